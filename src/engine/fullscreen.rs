@@ -1,0 +1,201 @@
+//! Passes that run one shader over a view, with their pipelines made on first use.
+
+use bevy::{
+    core_pipeline::FullscreenShader,
+    ecs::system::SystemParam,
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        GpuResourceAppExt, RenderApp,
+        diagnostic::RecordDiagnostics,
+        render_resource::*,
+        renderer::RenderContext,
+    },
+    shader::ShaderDefVal,
+};
+
+/// Everything that tells one of these pipelines from another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct PassShader {
+    /// Names the pass in debuggers and in Bevy's render diagnostics.
+    pub label: &'static str,
+    /// An `embedded://` path.
+    pub path: &'static str,
+    pub defs: Vec<ShaderDefVal>,
+    pub layouts: Vec<BindGroupLayoutDescriptor>,
+}
+
+/// Where a full-screen triangle is drawn.
+pub(crate) struct PassTarget<'a> {
+    pub attachment: RenderPassColorAttachment<'a>,
+    pub state: ColorTargetState,
+}
+
+/// A bind group with its dynamic offsets.
+pub(crate) type Binding<'a> = (&'a BindGroup, &'a [u32]);
+
+#[derive(Resource, Default)]
+pub(crate) struct PassPipelines {
+    render: HashMap<(PassShader, Vec<ColorTargetState>, u32), CachedRenderPipelineId>,
+    compute: HashMap<PassShader, CachedComputePipelineId>,
+}
+
+/// Records full-screen and compute passes.
+#[derive(SystemParam)]
+pub(crate) struct Passes<'w, 's> {
+    pub context: RenderContext<'w, 's>,
+    cache: Res<'w, PipelineCache>,
+    pipelines: ResMut<'w, PassPipelines>,
+    assets: Res<'w, AssetServer>,
+    vertex_shader: Res<'w, FullscreenShader>,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.sub_app_mut(RenderApp).init_gpu_resource::<PassPipelines>();
+}
+
+impl Passes<'_, '_> {
+    /// A bind group for the last of the shader's layouts.
+    pub fn bind(&self, shader: &PassShader, entries: &[BindGroupEntry]) -> BindGroup {
+        let layout = shader.layouts.last().expect("a pass has bindings");
+        let layout = self.cache.get_bind_group_layout(layout);
+        let device = self.context.render_device();
+        device.create_bind_group(shader.label, &layout, entries)
+    }
+
+    /// The pipeline for [`Self::draw`], or `None` while it compiles.
+    pub fn render_pipeline(
+        &mut self,
+        shader: &PassShader,
+        targets: Vec<ColorTargetState>,
+        samples: u32,
+    ) -> Option<RenderPipeline> {
+        let entry = self.pipelines.render.entry((shader.clone(), targets, samples));
+        let id = *entry.or_insert_with_key(|(_, targets, _)| {
+            self.cache.queue_render_pipeline(RenderPipelineDescriptor {
+                label: Some(shader.label.into()),
+                layout: shader.layouts.clone(),
+                vertex: self.vertex_shader.to_vertex_state(),
+                fragment: Some(FragmentState {
+                    shader: self.assets.load(shader.path),
+                    shader_defs: shader.defs.clone(),
+                    targets: targets.iter().cloned().map(Some).collect(),
+                    ..default()
+                }),
+                multisample: MultisampleState {
+                    count: samples,
+                    ..default()
+                },
+                ..default()
+            })
+        });
+        self.cache.get_render_pipeline(id).cloned()
+    }
+
+    /// Shades the pixels of `area`, or all of them. Returns `None` while the pipeline compiles.
+    pub fn draw(
+        &mut self,
+        shader: &PassShader,
+        bindings: &[Binding],
+        targets: &[PassTarget],
+        area: Option<URect>,
+    ) -> Option<()> {
+        let samples = targets[0].attachment.view.texture().sample_count();
+        let states = targets.iter().map(|target| target.state.clone()).collect();
+        let pipeline = self.render_pipeline(shader, states, samples)?;
+        let attachments: Vec<_> = (targets.iter())
+            .map(|target| Some(target.attachment.clone()))
+            .collect();
+
+        let recorder = self.context.diagnostic_recorder();
+        let recorder = recorder.as_deref();
+        let mut pass = self.context.command_encoder().begin_render_pass(&RenderPassDescriptor {
+            label: Some(shader.label),
+            color_attachments: &attachments,
+            ..default()
+        });
+        let span = recorder.pass_span(&mut pass, shader.label);
+        if let Some(area) = area {
+            pass.set_scissor_rect(area.min.x, area.min.y, area.width(), area.height());
+        }
+        pass.set_pipeline(&pipeline);
+        for (index, (group, offsets)) in (0..).zip(bindings) {
+            pass.set_bind_group(index, *group, offsets);
+        }
+        pass.draw(0..3, 0..1);
+        span.end(&mut pass);
+        Some(())
+    }
+
+    /// Runs a compute shader. Returns `None` while the pipeline compiles.
+    pub fn dispatch(&mut self, shader: &PassShader, binding: Binding, groups: UVec2) -> Option<()> {
+        let id = *self.pipelines.compute.entry(shader.clone()).or_insert_with(|| {
+            self.cache.queue_compute_pipeline(ComputePipelineDescriptor {
+                label: Some(shader.label.into()),
+                layout: shader.layouts.clone(),
+                shader: self.assets.load(shader.path),
+                shader_defs: shader.defs.clone(),
+                ..default()
+            })
+        });
+        let pipeline = self.cache.get_compute_pipeline(id)?;
+
+        let recorder = self.context.diagnostic_recorder();
+        let recorder = recorder.as_deref();
+        let mut pass = self.context.command_encoder().begin_compute_pass(&ComputePassDescriptor {
+            label: Some(shader.label),
+            ..default()
+        });
+        let span = recorder.pass_span(&mut pass, shader.label);
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, binding.0, binding.1);
+        pass.dispatch_workgroups(groups.x, groups.y, 1);
+        span.end(&mut pass);
+        Some(())
+    }
+}
+
+/// A two-dimensional texture with one sample and one mip level, for `TextureCache`.
+pub(crate) fn screen_texture(
+    label: &'static str,
+    size: UVec2,
+    format: TextureFormat,
+    usage: TextureUsages,
+) -> TextureDescriptor<'static> {
+    TextureDescriptor {
+        label: Some(label),
+        size: bevy::image::ToExtents::to_extents(size),
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: TextureDimension::D2,
+        format,
+        usage: usage | TextureUsages::TEXTURE_BINDING,
+        view_formats: &[],
+    }
+}
+
+/// An attachment that starts out as zero.
+pub(crate) fn cleared(view: &TextureView) -> RenderPassColorAttachment<'_> {
+    RenderPassColorAttachment {
+        view,
+        depth_slice: None,
+        resolve_target: None,
+        ops: default(),
+    }
+}
+
+/// The layout entry and shader definition for reading a view's depth.
+pub(crate) fn depth_binding(msaa: Msaa) -> (BindGroupLayoutEntryBuilder, Vec<ShaderDefVal>) {
+    match msaa {
+        Msaa::Off => (binding_types::texture_depth_2d(), Vec::new()),
+        _ => (
+            binding_types::texture_depth_2d_multisampled(),
+            vec!["MULTISAMPLED".into()],
+        ),
+    }
+}
+
+/// The pixels of its target that a view covers.
+pub(crate) fn viewport(view: &bevy::render::view::ExtractedView) -> URect {
+    URect::from_corners(view.viewport.xy(), view.viewport.xy() + view.viewport.zw())
+}

@@ -1,0 +1,66 @@
+//! What the effects share, and the only code that reaches into Bevy's renderer below its
+//! documented extension points.
+
+// Each effect uses a part of this module, so a build without one of them leaves some of it unused.
+#![cfg_attr(
+    not(all(feature = "fog", feature = "lines", feature = "surface", feature = "tessellation")),
+    allow(dead_code)
+)]
+
+pub(crate) mod camera;
+pub(crate) mod checked;
+pub(crate) mod fullscreen;
+pub(crate) mod gpu_mesh;
+pub(crate) mod inherit;
+pub(crate) mod mesh_readback;
+pub(crate) mod readback;
+pub(crate) mod swap;
+
+use bevy::{
+    prelude::*,
+    render::{RenderApp, renderer::RenderDevice},
+};
+
+/// The services that every effect builds on. [`ShadecraftPlugins`](crate::ShadecraftPlugins) adds
+/// it first.
+#[derive(Default)]
+pub struct EnginePlugin;
+
+/// The steps in `PostUpdate` between a game's components and the effects that read them.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum EngineSystems {
+    Check,
+    Inherit,
+}
+
+impl Plugin for EnginePlugin {
+    fn build(&self, app: &mut App) {
+        if !has_renderer(app) {
+            return;
+        }
+        app.configure_sets(
+            PostUpdate,
+            (EngineSystems::Check, EngineSystems::Inherit).chain(),
+        )
+        .add_plugins((
+            camera::plugin,
+            fullscreen::plugin,
+            gpu_mesh::plugin,
+            mesh_readback::plugin,
+            readback::plugin,
+            swap::plugin,
+        ));
+    }
+}
+
+/// False on a server, where the effects register their types and nothing else.
+pub(crate) fn has_renderer(app: &App) -> bool {
+    app.get_sub_app(RenderApp).is_some()
+}
+
+/// Whether the device runs our compute shaders. WebGL2 does not; WebGPU's default limits do.
+pub(crate) fn has_compute(device: &RenderDevice) -> bool {
+    let limits = device.limits();
+    limits.max_compute_invocations_per_workgroup >= 64
+        && limits.max_storage_buffers_per_shader_stage >= 8
+}

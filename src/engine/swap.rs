@@ -1,0 +1,207 @@
+//! Changes what an entity is drawn with, in the render world only.
+//!
+//! Bevy extracts an entity when it changes and keeps the result. So a swap has two halves: patch
+//! the entity whenever it is extracted, and have it extracted again when the swap itself changes.
+
+use bevy::{
+    asset::UntypedAssetId,
+    ecs::system::SystemParam,
+    pbr::*,
+    prelude::*,
+    render::{
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        camera::{DirtySpecializationSystems, DirtySpecializations},
+        render_resource::AtomicPod,
+        sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
+    },
+};
+
+/// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader.
+const LABEL_SHIFT: u32 = 16;
+const LABEL_FLAG_BITS: u32 = 11;
+const LABEL_FLAG_MASK: u32 = (1 << LABEL_FLAG_BITS) - 1;
+
+/// The part of `ExtractSchedule` in which effects use [`Swaps`].
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SwapSystems;
+
+#[derive(Resource, Default)]
+pub(crate) struct SwapTable {
+    meshes: MainEntityHashMap<AssetId<Mesh>>,
+    labels: MainEntityHashMap<u32>,
+    stale: MainEntityHashSet,
+}
+
+/// Sets and undoes swaps.
+#[derive(SystemParam)]
+pub(crate) struct Swaps<'w> {
+    table: ResMut<'w, SwapTable>,
+    materials: ResMut<'w, RenderMaterialInstances>,
+}
+
+impl Swaps<'_> {
+    /// Draws `entity` with `mesh`, which must be allocated in this frame; `None` restores its own.
+    pub fn set_mesh(&mut self, entity: MainEntity, mesh: Option<AssetId<Mesh>>) {
+        if replace(&mut self.table.meshes, entity, mesh) {
+            self.refresh(entity);
+        }
+    }
+
+    /// Gives `entity` a number that shaders read with `mesh_label`.
+    pub fn set_label(&mut self, entity: MainEntity, label: Option<u32>) {
+        if replace(&mut self.table.labels, entity, label) {
+            self.refresh(entity);
+        }
+    }
+
+    /// Draws `entity` with `material` until its visibility or its own material changes.
+    pub fn set_material(&mut self, entity: MainEntity, material: impl Into<UntypedAssetId>) {
+        if let Some(instance) = self.materials.instances.get_mut(&entity) {
+            instance.asset_id = material.into();
+        }
+    }
+
+    /// Has Bevy extract, specialize and bin `entity` again.
+    pub fn refresh(&mut self, entity: MainEntity) {
+        self.table.stale.insert(entity);
+    }
+}
+
+/// Returns whether the entry changed.
+fn replace<T: Copy + PartialEq>(
+    map: &mut MainEntityHashMap<T>,
+    entity: MainEntity,
+    value: Option<T>,
+) -> bool {
+    let previous = match value {
+        Some(value) => map.insert(entity, value),
+        None => map.remove(&entity),
+    };
+    previous != value
+}
+
+pub(super) fn plugin(app: &mut App) {
+    bevy::shader::load_shader_library!(app, "mesh_label.wgsl");
+    app.sub_app_mut(RenderApp)
+        .init_gpu_resource::<SwapTable>()
+        .configure_sets(ExtractSchedule, SwapSystems.after(MaterialExtractionSystems))
+        .add_systems(
+            ExtractSchedule,
+            refresh_stale
+                .after(SwapSystems)
+                .before(MeshExtractionSystems)
+                .in_set(DirtySpecializationSystems::CheckForChanges),
+        )
+        .add_systems(
+            Render,
+            patch_extracted
+                .run_if(|table: Res<SwapTable>| {
+                    !(table.meshes.is_empty() && table.labels.is_empty() && table.stale.is_empty())
+                })
+                .in_set(RenderSystems::PrepareMeshes)
+                .before(prepare_morph_descriptors)
+                .before(collect_meshes_for_gpu_building),
+        );
+}
+
+fn refresh_stale(
+    mut table: ResMut<SwapTable>,
+    meshes: Extract<Query<(), With<Mesh3d>>>,
+    reextract: Option<ResMut<MeshesToReextractNextFrame>>,
+    mut specializations: ResMut<DirtySpecializations>,
+) {
+    // Listing a despawned entity would keep Bevy from removing it.
+    table.stale.retain(|entity| meshes.contains(entity.id()));
+    specializations.changed_renderables.extend(&table.stale);
+    if let Some(mut reextract) = reextract {
+        reextract.extend(&table.stale);
+    }
+}
+
+fn patch_extracted(
+    mut table: ResMut<SwapTable>,
+    mut instances: ResMut<RenderMeshInstances>,
+    queues: Option<ResMut<RenderMeshInstanceGpuQueues>>,
+) {
+    table.stale.clear();
+    match (&mut *instances, queues) {
+        (RenderMeshInstances::GpuBuilding(instances), Some(mut queues)) => {
+            for queue in queues.iter_mut() {
+                patch_queue(&table, instances, queue);
+            }
+        }
+        // This table is rebuilt in every frame.
+        (RenderMeshInstances::CpuBuilding(instances), _) => {
+            for (entity, instance) in instances.iter_mut() {
+                if let Some(&mesh) = table.meshes.get(entity) {
+                    instance.set_mesh_asset_id(mesh);
+                }
+                if let Some(&label) = table.labels.get(entity) {
+                    instance.transforms.flags |= label_flags(label).bits();
+                }
+            }
+        }
+        (RenderMeshInstances::GpuBuilding(_), None) => {}
+    }
+}
+
+fn patch_queue(
+    table: &SwapTable,
+    instances: &RenderMeshInstancesGpu,
+    queue: &mut RenderMeshInstanceGpuQueue,
+) {
+    let patch = |entity: &MainEntity, builder: &mut RenderMeshInstanceGpuBuilder| {
+        let blob = RenderMeshInstanceSharedFlatBlob::default();
+        builder.shared.write_to_blob(&blob);
+        if let Some(&mesh) = table.meshes.get(entity) {
+            blob.set_mesh_asset_id(mesh);
+            builder.shared = AtomicPod::read_from_blob(&blob);
+        }
+        // Morph descriptors are built from the kept instance, before the queue is applied to it.
+        if let Some(instance) = instances.get(entity) {
+            instance.set_mesh_asset_id(blob.mesh_asset_id());
+        }
+        if let Some(&label) = table.labels.get(entity) {
+            builder.mesh_flags |= label_flags(label);
+            // Without a lightmap its rectangle is zero and unread, so it has room for the rest.
+            if builder.lightmap_uv_rect.y == 0 {
+                builder.lightmap_uv_rect.x = label >> LABEL_FLAG_BITS;
+            }
+        }
+    };
+    match queue {
+        RenderMeshInstanceGpuQueue::CpuCulling { changed, .. } => {
+            for (entity, builder) in changed {
+                patch(entity, builder);
+            }
+        }
+        RenderMeshInstanceGpuQueue::GpuCulling {
+            changed_cpu_culling,
+            changed_gpu_culling,
+            ..
+        } => {
+            for (entity, builder, _) in changed_cpu_culling.iter_mut().chain(changed_gpu_culling) {
+                patch(entity, builder);
+            }
+        }
+        RenderMeshInstanceGpuQueue::None => {}
+    }
+}
+
+fn label_flags(label: u32) -> MeshFlags {
+    MeshFlags::from_bits_retain((label & LABEL_FLAG_MASK) << LABEL_SHIFT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bevy_leaves_the_label_bits_free() {
+        let label = label_flags(u32::MAX).bits();
+        let flags = MeshFlags::all();
+        for (name, flag) in flags.iter_names().filter(|(name, _)| *name != "UNINITIALIZED") {
+            assert_eq!(flag.bits() & label, 0, "{name}");
+        }
+    }
+}

@@ -1,0 +1,24 @@
+// The prepass and shadow passes of the mirror material.
+
+#import "embedded://bevy_pbr/render/pbr_prepass.wgsl" as standard
+#import bevy_pbr::prepass_io
+
+#ifdef NORMAL_PREPASS
+#import bevy_shadecraft::facet::faceted
+#endif
+
+#ifdef PREPASS_FRAGMENT
+@fragment
+fn fragment(in: prepass_io::VertexOutput) -> prepass_io::FragmentOutput {
+#ifdef NORMAL_PREPASS
+    return standard::fragment(faceted(in), true);
+#else
+    return standard::fragment(in, true);
+#endif
+}
+#else
+@fragment
+fn fragment(in: prepass_io::VertexOutput) {
+    standard::fragment(in);
+}
+#endif

@@ -1,0 +1,149 @@
+//! Turns a soup of triangles into curved patches.
+
+use bevy::{platform::collections::HashMap, prelude::*};
+
+use super::{
+    Attributes, Bend, ControlMesh, Member, Patch, Wedge,
+    smoothing::{Smoothing, corner_angle},
+    soup::Soup,
+    weld::{NONE, corner_of},
+};
+use crate::tessellation::{Id, refusal::Refusal};
+
+/// In `Patch::edge_owners`: the side is a single point, as at the tip of the teapot's lid.
+const COLLAPSED: u32 = NONE;
+
+impl ControlMesh {
+    /// The control mesh of `members[own]`. Members come in the same order for all that meet.
+    pub fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
+        let soup = Soup::new(members, own)?;
+        let smoothing = Smoothing::new(&soup, members);
+        let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members);
+
+        let mut nets = Vec::new();
+        let mut patches = Vec::with_capacity(soup.faces.len());
+        for (at, face) in soup.faces.iter().enumerate() {
+            let Member { source, transform, .. } = &members[face.member];
+            let net = source.nets.get(face.index / 2).map_or(NONE, |net| {
+                nets.push(net.map(|point| transform.transform_point3(point)));
+                nets.len() as u32 - 1
+            });
+            let sides = [0, 1, 2].map(|side| at * 3 + side);
+            patches.push(Patch {
+                wedges: sides.map(|corner| wedge_of[corner]),
+                member: face.member as u32,
+                net,
+                edge_owners: sides.map(|side| edge_owner(&soup, side)),
+                bulges: sides.map(|side| [0, 1].map(|end| bulge(&soup, &smoothing, side, end))),
+            });
+        }
+
+        let source = &members[own].source;
+        let own_sides = soup.own_faces.start * 3..soup.own_faces.end * 3;
+        let total_length: f32 = own_sides.clone().map(|side| soup.along(side).length()).sum();
+        let mut mesh = Self {
+            id: Id::new(),
+            attributes: Attributes::new(&source.mesh, &own_vertices)?,
+            own_wedge_count: own_vertices.len() as u32,
+            own_patches: soup.own_faces.clone(),
+            bounds: source.welded()?.bounds,
+            mean_edge: total_length / own_sides.len() as f32,
+            max_bulge: 0.0,
+            common_direction: Some(wedges[0].direction).filter(|&first| {
+                nets.is_empty() && wedges.iter().all(|wedge| wedge.normal.abs_diff_eq(first, 1e-6))
+            }),
+            has_hard_edges: wedges.iter().any(|wedge| wedge.normal.dot(wedge.direction) < 0.9999),
+            max_bend: Bend::default(),
+            bends: Vec::new(),
+            wedges,
+            patches,
+            nets,
+            rings: soup.rings,
+        };
+        mesh.measure();
+        Ok(mesh)
+    }
+}
+
+/// The wedges, own ones first; the wedge of each corner; and the source vertex and unrounded normal
+/// of each own wedge.
+fn wedges(soup: &Soup, smoothing: &Smoothing, members: &[Member]) -> (Vec<Wedge>, Vec<u32>, Vec<(u32, Vec3)>) {
+    let corners = 0..soup.sides.len();
+    let mut directions = vec![Vec3::ZERO; soup.points.len()];
+    let mut owners = vec![NONE; soup.points.len()];
+    for corner in corners.clone() {
+        let point = soup.point(corner);
+        directions[point] += smoothing.shading_normal[corner] * corner_angle(soup, corner);
+        if owners[point] == NONE && soup.faces[corner / 3].corner_normals[corner % 3] != Vec3::ZERO {
+            owners[point] = corner as u32;
+        }
+    }
+
+    let (mut wedges, mut own_vertices) = (Vec::new(), Vec::new());
+    let mut wedge_of = vec![NONE; corners.len()];
+    let mut known = HashMap::new();
+    let (own, others): (Vec<_>, Vec<_>) = corners.partition(|&corner| soup.is_own(corner));
+    for corner in own.into_iter().chain(others) {
+        let (face, point) = (&soup.faces[corner / 3], soup.point(corner));
+        let (vertex, source) = (face.vertices[corner % 3], &members[face.member].source);
+        let key = (face.member, vertex, smoothing.sheet[corner]);
+        wedge_of[corner] = *known.entry(key).or_insert_with(|| {
+            // The two sides of a leaf cancel, and then neither moves.
+            let direction = directions[point];
+            let direction = if direction.length() > 1e-3 { direction.normalize() } else { Vec3::ZERO };
+            let normal = smoothing.shading_normal[corner].normalize_or(direction.normalize_or(Vec3::Y));
+            let uv = source.uvs().map(|uvs| Vec2::from(uvs[vertex as usize]));
+            if soup.is_own(corner) {
+                own_vertices.push((vertex, source.normal(vertex).unwrap_or(normal)));
+            }
+            if owners[point] == NONE {
+                owners[point] = corner as u32;
+            }
+            wedges.push(Wedge {
+                position: soup.points[point],
+                direction,
+                normal,
+                uv: uv.filter(|uv| uv.abs().cmplt(Vec2::splat(1e4)).all()).unwrap_or_default(),
+                owner: owners[point],
+                corner: corner as u32,
+            });
+            wedges.len() as u32 - 1
+        });
+    }
+    (wedges, wedge_of, own_vertices)
+}
+
+fn edge_owner(soup: &Soup, side: usize) -> u32 {
+    let points = soup.sides[side];
+    if points.iter().all(|&point| point == points[0]) {
+        return COLLAPSED;
+    }
+    soup.rings.first[side] << 1 | u32::from(soup.rings.reversed[side])
+}
+
+/// How far the inner control point near one end of a side lies from the straight edge.
+fn bulge(soup: &Soup, smoothing: &Smoothing, side: usize, end: usize) -> Vec3 {
+    let edge = soup.position(corner_of(side, 1 - end)) - soup.position(corner_of(side, end));
+    let mut normals = (soup.rings.around(side))
+        .map(|other| smoothing.shape_normal[soup.rings.matching_corner(side, end, other)])
+        .filter(|&normal| normal != Vec3::ZERO);
+    let Some(normal) = normals.next() else {
+        return Vec3::ZERO;
+    };
+    // Vlachos et al. 2001, "Curved PN triangles": drop the point a third along onto the tangent plane.
+    let onto_plane = |normal: Vec3| -edge.dot(normal) * normal / 3.0;
+
+    let bulge = match normals.find(|&other| normal.cross(other).length() > 1e-3) {
+        None => onto_plane(normal),
+        // A crease leaves along the line that both tangent planes share. That keeps a cylinder's
+        // rim a circle and its cap flat.
+        Some(other) => match normal.cross(other).normalize() {
+            tangent if tangent.dot(edge).abs() > 0.7 * edge.length() => {
+                (edge.project_onto_normalized(tangent) - edge) / 3.0
+            }
+            _ => std::cmp::min_by(onto_plane(normal), onto_plane(other), |a, b| a.length().total_cmp(&b.length())),
+        },
+    };
+    // What rounding leaves on a flat face must not count as curvature.
+    if bulge.length() > 1e-4 * edge.length() { bulge } else { Vec3::ZERO }
+}

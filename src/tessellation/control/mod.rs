@@ -1,0 +1,188 @@
+//! Control meshes: a game's triangles as curved patches that know who owns each edge and corner.
+//!
+//! A point on an edge or a corner is always computed by its owner, whichever patch asks for it.
+//! That is why hard edges, UV seams and the borders between meshes cannot crack.
+
+mod attributes;
+mod bend;
+pub(super) mod bezier;
+mod build;
+mod smoothing;
+mod soup;
+mod source;
+mod weld;
+
+use std::ops::Range;
+
+use bevy::{math::bounding::Aabb3d, prelude::*};
+use bytemuck::{Pod, Zeroable};
+
+pub(super) use self::{
+    attributes::{Attributes, VertexLayout},
+    bend::Bend,
+    soup::{Member, axis_lengths, max_scale},
+    source::{Source, Welded, has_faces},
+    weld::Welder,
+};
+use super::{Curvature, Id, Tessellated};
+
+/// What the faces of one smooth sheet share at one vertex. `control_mesh.wgsl` reads it by offset.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Wedge {
+    pub position: Vec3,
+    /// Of displacement; the same for all wedges at this position.
+    pub direction: Vec3,
+    pub normal: Vec3,
+    pub uv: Vec2,
+    /// The corner (three times the patch, plus 0 to 2) that computes this position.
+    owner: u32,
+    /// A corner that uses this wedge.
+    corner: u32,
+}
+
+/// A curved triangle. Side `n` runs from corner `n` to the next.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Patch {
+    wedges: [u32; 3],
+    pub member: u32,
+    /// The Bézier patch that this triangle is half of, if any.
+    net: u32,
+    /// Twice the side that computes this edge, plus one if it runs the other way.
+    edge_owners: [u32; 3],
+    /// For each side, the offsets of its two inner PN control points.
+    bulges: [[Vec3; 2]; 3],
+}
+
+/// Mixes the two bulges of a side into each control point. Phong tessellation is the cubic whose
+/// control points both have their sum.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Shape {
+    pub near: f32,
+    pub far: f32,
+}
+
+/// A point of the surface before displacement.
+pub(super) struct BasePoint {
+    pub position: Vec3,
+    pub normal: Vec3,
+    pub direction: Vec3,
+    pub uv: Vec2,
+}
+
+pub(super) struct ControlMesh {
+    pub id: Id,
+    pub wedges: Vec<Wedge>,
+    /// The mesh's own wedges come first, and are the first vertices of every output.
+    pub own_wedge_count: u32,
+    pub attributes: Attributes,
+    /// With those of neighbours that touch the mesh.
+    pub patches: Vec<Patch>,
+    pub own_patches: Range<usize>,
+    pub nets: Vec<bezier::Net>,
+    pub bends: Vec<Bend>,
+    pub max_bend: Bend,
+    pub bounds: Aabb3d,
+    pub mean_edge: f32,
+    max_bulge: f32,
+    common_direction: Option<Vec3>,
+    has_hard_edges: bool,
+    rings: weld::Rings,
+}
+
+impl From<&Tessellated> for Shape {
+    fn from(settings: &Tessellated) -> Self {
+        let (near, far) = match settings.curvature {
+            Curvature::Linear => (0.0, 0.0),
+            Curvature::Phong => (settings.strength, settings.strength),
+            Curvature::Pn => (settings.strength, 0.0),
+        };
+        Self { near, far }
+    }
+}
+
+impl Shape {
+    fn apply(self, bulges: [[Vec3; 2]; 3]) -> [[Vec3; 2]; 3] {
+        bulges.map(|[a, b]| [a * self.near + b * self.far, b * self.near + a * self.far])
+    }
+}
+
+impl BasePoint {
+    /// Moved `height` metres off the surface of an entity with these axis lengths. It is the twin
+    /// of `displaced` in `shapes.wgsl`.
+    pub fn displaced(&self, height: f32, scale: Vec3) -> Vec3 {
+        let (direction, normal) = (self.direction / scale, (self.normal / scale).normalize_or_zero());
+        let rise = direction.dot(normal).abs().max(0.5 * direction.length()).max(1e-20);
+        self.position + direction / scale * (height / rise)
+    }
+}
+
+impl ControlMesh {
+    pub fn wedge(&self, patch: &Patch, corner: usize) -> &Wedge {
+        &self.wedges[patch.wedges[corner] as usize]
+    }
+
+    pub fn own_member(&self) -> u32 {
+        self.patches[self.own_patches.start].member
+    }
+
+    fn net(&self, patch: &Patch) -> Option<&bezier::Net> {
+        self.nets.get(patch.net as usize)
+    }
+
+    /// Every side on the same edge as `side`, and whether it runs the other way.
+    pub fn sides_around(&self, side: usize) -> impl Iterator<Item = (usize, bool)> + Clone + '_ {
+        let rings = &self.rings;
+        rings.around(side).map(move |other| (other, rings.reversed[other] != rings.reversed[side]))
+    }
+
+    /// How far the curved surface can leave the flat triangles.
+    pub fn max_bulge(&self, shape: Shape) -> f32 {
+        self.max_bulge * (shape.near + shape.far)
+    }
+
+    /// How far one metre of displacement can move a point along each axis, in the mesh's units.
+    pub fn direction_reach(&self, scale: Vec3) -> Vec3 {
+        // A plane moves along its normal only. At a hard edge, `displaced` goes up to twice as far.
+        match self.common_direction {
+            Some(direction) => (direction / scale).normalize_or_zero().abs() / scale,
+            None => (1.0 + f32::from(self.has_hard_edges)) / scale,
+        }
+    }
+
+    pub fn uv(&self, patch: &Patch, weights: Vec3) -> Vec2 {
+        (0..3).map(|corner| self.wedge(patch, corner).uv * weights[corner]).sum()
+    }
+
+    /// The twin of `base_point` in `control_mesh.wgsl`.
+    pub fn base(&self, patch: &Patch, shape: Shape, weights: Vec3) -> BasePoint {
+        let uv = self.uv(patch, weights);
+        if let Some(net) = self.net(patch) {
+            let normal = bezier::normal(net, uv);
+            return BasePoint { position: bezier::position(net, uv), normal, direction: normal, uv };
+        }
+        let mix = |field: fn(&Wedge) -> Vec3| -> Vec3 {
+            (0..3).map(|corner| field(self.wedge(patch, corner)) * weights[corner]).sum()
+        };
+        let mut position = mix(|wedge| wedge.position);
+        for (side, [leaving, arriving]) in shape.apply(patch.bulges).into_iter().enumerate() {
+            let [a, b, c] = [0, 1, 2].map(|steps| weights[(side + steps) % 3]);
+            position += 3.0 * a * b * (leaving * (a + 0.5 * c) + arriving * (b + 0.5 * c));
+        }
+        BasePoint { position, normal: mix(|wedge| wedge.normal), direction: mix(|wedge| wedge.direction), uv }
+    }
+
+    /// What the GPU reads, in the order of the offsets in a job.
+    pub fn gpu_parts(&self) -> [&[u32]; 5] {
+        use bytemuck::cast_slice;
+        [
+            cast_slice(&self.wedges),
+            cast_slice(&self.patches),
+            cast_slice(&self.nets),
+            &self.attributes.words,
+            cast_slice(&self.attributes.morphs),
+        ]
+    }
+}

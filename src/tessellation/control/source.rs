@@ -1,0 +1,178 @@
+//! A game's mesh or Bézier patches, read into welded triangles.
+
+use std::sync::OnceLock;
+
+use bevy::{
+    math::bounding::{Aabb3d, BoundingVolume},
+    mesh::{PrimitiveTopology, VertexAttributeValues},
+    prelude::*,
+};
+
+use super::{
+    bezier::{self, Net},
+    weld::{EdgePoints, NONE, Rings, Welder},
+};
+use crate::tessellation::{Id, refusal::Refusal};
+
+/// Points closer than this fraction of the mesh's size are one point. The seam of a generated
+/// sphere is open by a few rounding errors.
+const WELD_FRACTION: f32 = 4e-6;
+
+/// Geometry to tessellate. It is cheap to make; the work happens on first use, off the main thread.
+pub(in crate::tessellation) struct Source {
+    pub id: Id,
+    pub mesh: Mesh,
+    /// For Bézier patches, one for every two triangles of `mesh`.
+    pub nets: Vec<Net>,
+    welded: OnceLock<Result<Welded, Refusal>>,
+}
+
+pub(in crate::tessellation) struct Welded {
+    /// Indices of the mesh's vertices.
+    pub triangles: Vec<[u32; 3]>,
+    pub points: Vec<Vec3>,
+    /// Three for each triangle, as indices of `points`.
+    pub(super) sides: Vec<EdgePoints>,
+    /// The points on edges with only one triangle, where another mesh may go on.
+    pub border: Vec<u32>,
+    pub bounds: Aabb3d,
+    pub tolerance: f32,
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Source {
+    pub fn from_mesh(mesh: Mesh) -> Self {
+        Self {
+            id: Id::new(),
+            mesh,
+            nets: Vec::new(),
+            welded: OnceLock::new(),
+        }
+    }
+
+    pub fn from_nets(nets: Vec<Net>) -> Self {
+        let mesh = bezier::to_mesh(&nets, 1);
+        Self {
+            nets,
+            ..Self::from_mesh(mesh)
+        }
+    }
+
+    pub fn welded(&self) -> Result<&Welded, Refusal> {
+        self.welded.get_or_init(|| self.weld()).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn normal(&self, vertex: u32) -> Option<Vec3> {
+        let normals = self.mesh.attribute(Mesh::ATTRIBUTE_NORMAL)?.as_float3()?;
+        Vec3::from(*normals.get(vertex as usize)?).try_normalize()
+    }
+
+    pub fn uvs(&self) -> Option<&[[f32; 2]]> {
+        match self.mesh.attribute(Mesh::ATTRIBUTE_UV_0)? {
+            VertexAttributeValues::Float32x2(uvs) => Some(uvs),
+            _ => None,
+        }
+    }
+
+    fn weld(&self) -> Result<Welded, Refusal> {
+        let positions = self.mesh.attribute(Mesh::ATTRIBUTE_POSITION);
+        let positions: &[Vec3] = positions
+            .and_then(VertexAttributeValues::as_float3)
+            .map(bytemuck::cast_slice)
+            .ok_or(Refusal::NoTriangles)?;
+        let mut triangles = triangles(&self.mesh)?;
+        // Squares of anything larger overflow.
+        let is_sane = |point: &Vec3| point.abs().cmplt(Vec3::splat(1e15)).all();
+        triangles.retain(|triangle| triangle.iter().all(|&vertex| is_sane(&positions[vertex as usize])));
+        if triangles.is_empty() || !self.nets.as_flattened().iter().all(is_sane) {
+            return Err(Refusal::NoTriangles);
+        }
+
+        let used = triangles.as_flattened().iter().map(|&vertex| positions[vertex as usize]);
+        let bounds = Aabb3d::from_point_cloud(Isometry3d::IDENTITY, used.chain(self.nets.concat()));
+        let magnitude = bounds.min.abs().max(bounds.max.abs()).max_element();
+        let tolerance = WELD_FRACTION * 2.0 * bounds.half_size().max_element() + f32::EPSILON * magnitude;
+
+        let mut welder = Welder::new(tolerance);
+        let mut point_of = vec![NONE; positions.len()];
+        for &vertex in triangles.as_flattened() {
+            if point_of[vertex as usize] == NONE {
+                point_of[vertex as usize] = welder.add(positions[vertex as usize]);
+            }
+        }
+        let corners = |triangle: &[u32; 3]| triangle.map(|vertex| point_of[vertex as usize]);
+        // Two equal corners make a flat triangle a line, but not a Bézier patch.
+        if self.nets.is_empty() {
+            triangles.retain(|triangle| matches!(corners(triangle), [a, b, c] if a != b && b != c && c != a));
+        }
+        if triangles.is_empty() {
+            return Err(Refusal::NoTriangles);
+        }
+
+        let mut sides = Vec::with_capacity(triangles.len() * 3);
+        for (index, triangle) in triangles.iter().enumerate() {
+            let corners = corners(triangle);
+            for side in 0..3 {
+                let [leaving, arriving] = match self.nets.get(index / 2) {
+                    Some(net) => bezier::inner_points(net, index % 2, side).map(|point| welder.add(point)),
+                    None => [NONE; 2],
+                };
+                sides.push([corners[side], leaving, arriving, corners[(side + 1) % 3]]);
+            }
+        }
+        Ok(Welded {
+            border: border(&sides),
+            triangles,
+            points: welder.positions,
+            sides,
+            bounds,
+            tolerance,
+        })
+    }
+}
+
+/// Whether the mesh is made of triangles. Points and lines are drawn as they are.
+pub(in crate::tessellation) fn has_faces(mesh: &Mesh) -> bool {
+    matches!(
+        mesh.primitive_topology(),
+        PrimitiveTopology::TriangleList | PrimitiveTopology::TriangleStrip
+    )
+}
+
+fn triangles(mesh: &Mesh) -> Result<Vec<[u32; 3]>, Refusal> {
+    let count = mesh.count_vertices() as u32;
+    let (indices, restart): (Vec<u32>, _) = match mesh.indices() {
+        Some(bevy::mesh::Indices::U16(indices)) => {
+            (indices.iter().map(|&index| index.into()).collect(), u16::MAX.into())
+        }
+        Some(bevy::mesh::Indices::U32(indices)) => (indices.clone(), u32::MAX),
+        None => ((0..count).collect(), u32::MAX),
+    };
+    let triangles: Vec<[u32; 3]> = if mesh.primitive_topology() == PrimitiveTopology::TriangleStrip {
+        let strips = indices.split(|&index| index == restart);
+        let windows = strips.flat_map(|strip| strip.windows(3).enumerate());
+        windows.map(|(at, corners)| [corners[at % 2], corners[1 - at % 2], corners[2]]).collect()
+    } else {
+        indices.as_chunks().0.to_vec()
+    };
+    match triangles.as_flattened().iter().all(|&index| index < count) {
+        true => Ok(triangles),
+        false => Err(Refusal::IndexOutOfRange),
+    }
+}
+
+fn border(sides: &[EdgePoints]) -> Vec<u32> {
+    let rings = Rings::new(sides.iter().copied());
+    // An odd count also finds the edges where a third face may be joined by a fourth.
+    let is_open = |&side: &usize| rings.around(side).count() % 2 == 1;
+    let open_sides = (0..sides.len()).filter(is_open);
+    let mut points: Vec<u32> = open_sides.flat_map(|side| sides[side]).filter(|&point| point != NONE).collect();
+    points.sort_unstable();
+    points.dedup();
+    points
+}

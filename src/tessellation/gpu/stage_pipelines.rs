@@ -1,0 +1,85 @@
+//! Compiles a game's stages, so that a fault in them is reported once.
+
+use bevy::{
+    ecs::system::SystemParam,
+    platform::collections::HashMap,
+    prelude::*,
+    render::render_resource::{binding_types::*, *},
+    shader::ShaderCacheError,
+};
+
+use super::dispatch::job_layout;
+
+/// Bevy waits for a missing import for ever and in silence. After this many tries we speak up.
+const IMPORT_PATIENCE: u32 = 100;
+
+#[derive(Resource, Default)]
+pub(super) struct Compilations(HashMap<AssetId<Shader>, Compilation>);
+
+struct Compilation {
+    control: CachedComputePipelineId,
+    evaluation: Option<CachedComputePipelineId>,
+    import_tries: u32,
+}
+
+#[derive(SystemParam)]
+pub(super) struct StagePipelines<'w> {
+    compilations: ResMut<'w, Compilations>,
+    cache: Res<'w, PipelineCache>,
+}
+
+pub(super) enum Progress {
+    Compiling,
+    Failed,
+    /// The control and the evaluation stage.
+    Ready([ComputePipeline; 2]),
+}
+
+impl StagePipelines<'_> {
+    pub fn get(&mut self, shader: &Handle<Shader>) -> Progress {
+        let queue = |entry_point: &'static str, first_layout| {
+            self.cache.queue_compute_pipeline(ComputePipelineDescriptor {
+                label: Some(entry_point.into()),
+                layout: vec![first_layout, stage_layout()],
+                shader: shader.clone(),
+                entry_point: Some(entry_point.into()),
+                ..default()
+            })
+        };
+        let compilation = self.compilations.0.entry(shader.id()).or_insert_with(|| Compilation {
+            control: queue("run_control_stage", empty_layout()),
+            evaluation: None,
+            import_tries: 0,
+        });
+        match self.cache.get_compute_pipeline_state(compilation.control) {
+            // Both stages are one module, so the second is queued only once that has compiled.
+            CachedPipelineState::Ok(Pipeline::ComputePipeline(control)) => {
+                let id = *compilation.evaluation.get_or_insert_with(|| queue("run_evaluation_stage", job_layout()));
+                let evaluation = self.cache.get_compute_pipeline(id);
+                evaluation.map_or(Progress::Compiling, |evaluation| Progress::Ready([control.clone(), evaluation.clone()]))
+            }
+            CachedPipelineState::Err(ShaderCacheError::ShaderImportNotYetAvailable) => {
+                compilation.import_tries += 1;
+                if compilation.import_tries == IMPORT_PATIENCE {
+                    error!("A PatchShader imports a module that has not been loaded; check its `#import` lines");
+                }
+                if compilation.import_tries < IMPORT_PATIENCE { Progress::Compiling } else { Progress::Failed }
+            }
+            CachedPipelineState::Err(ShaderCacheError::ProcessShaderError(_) | ShaderCacheError::CreateShaderModule(_)) => {
+                Progress::Failed
+            }
+            _ => Progress::Compiling,
+        }
+    }
+}
+
+pub(super) fn empty_layout() -> BindGroupLayoutDescriptor {
+    BindGroupLayoutDescriptor::new("empty", &[])
+}
+
+pub(super) fn stage_layout() -> BindGroupLayoutDescriptor {
+    let (texture, sampler) = (texture_2d(TextureSampleType::Float { filterable: true }), sampler(SamplerBindingType::Filtering));
+    let (read, write) = (storage_buffer_read_only_sized(false, None), storage_buffer_sized(false, None));
+    let entries = (uniform_buffer_sized(false, None), read, write, texture, sampler, texture, sampler, write);
+    BindGroupLayoutDescriptor::new("patch_stages", &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries))
+}

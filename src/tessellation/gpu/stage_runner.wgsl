@@ -1,0 +1,57 @@
+#define_import_path bevy_shadecraft::stage_runner
+
+// Feeds a game's stages and stores what they return.
+
+#import bevy_shadecraft::{
+    generator::{ONE, vertex_coordinate},
+    plan::{GROUP_SIZE, NONE, find_leaf, find_thread, output, write_vec3},
+    stages::{Levels, Patch, Vertex, patch_outputs, stage},
+}
+
+// A vertex, and also a morph target of one: position, normal and tangent, each padded.
+const VERTEX_WORDS: u32 = 12u;
+
+@group(1) @binding(7) var<storage, read_write> motion: array<vec4<f32>>;
+
+struct Task {
+    exists: bool,
+    source: Patch,
+    coordinate: vec3<f32>,
+    vertex: u32,
+    destination: u32,
+}
+
+fn control_task(group: vec3<u32>, groups: vec3<u32>, local: u32) -> Task {
+    let index = (group.y * groups.x + group.x) * GROUP_SIZE + local;
+    return Task(index < stage.patch_count, Patch(index, stage.points_per_patch), vec3(0.0), 0u, 0u);
+}
+
+fn store_levels(task: Task, levels: Levels) {
+    patch_outputs[2u * task.source.index] = levels.outer;
+    patch_outputs[2u * task.source.index + 1u] = vec4(levels.inner, 0.0, 0.0);
+}
+
+fn evaluation_task(group: vec3<u32>, groups: vec3<u32>, local: u32) -> Task {
+    let thread = find_thread(group, groups, local);
+    if thread.index >= thread.job.thread_count {
+        return Task();
+    }
+    let leaf = find_leaf(thread, 0u);
+    let coordinate = vec3<f32>(vertex_coordinate(leaf.pattern, thread.index - leaf.first_vertex)) / f32(ONE);
+    let destination = thread.job.output + thread.index * VERTEX_WORDS;
+    return Task(true, Patch(leaf.patch_index, stage.points_per_patch), coordinate, thread.index, destination);
+}
+
+fn store_vertex(task: Task, vertex: Vertex) {
+    let at = task.destination;
+    if stage.motion_offset != NONE {
+        // The slab still holds this vertex as it was in the last frame.
+        let previous = bitcast<vec3<f32>>(vec3(output[at], output[at + 1u], output[at + 2u]));
+        let target_at = stage.motion_offset + task.vertex * VERTEX_WORDS / 4u;
+        motion[target_at] = vec4(previous - vertex.position, 0.0);
+    }
+    write_vec3(at, vertex.position);
+    write_vec3(at + 3u, vertex.normal);
+    write_vec3(at + 6u, vec3(vertex.uv, vertex.color.r));
+    write_vec3(at + 9u, vertex.color.gba);
+}

@@ -1,0 +1,123 @@
+//! Tessellation in compute shaders, drawn by Bevy's own pipelines.
+//!
+//! A mesh becomes a *control mesh* of curved patches. A background *planner* gives every edge its
+//! level and every patch its place in the output. The GPU then generates and evaluates the vertices
+//! straight into Bevy's mesh slabs, and the entity is drawn with that *surface* in every pass.
+
+mod bake;
+mod bounds;
+mod control;
+mod gpu;
+mod ground;
+mod height;
+mod patches;
+mod plan;
+mod refusal;
+mod rounds;
+mod settings;
+mod sources;
+mod status;
+mod subjects;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bevy::{
+    camera::visibility::VisibilitySystems,
+    prelude::*,
+    render::{RenderApp, renderer::RenderDevice},
+};
+
+pub use self::{
+    bake::{BakeError, BakeTessellation, TessellationBaked},
+    ground::Ground,
+    patches::{PatchError, PatchFileError, PatchShader, PatchSurface, Patches},
+    plan::{Domain, Pattern, Spacing, Winding},
+    settings::{Curvature, Detail, Displacement, Tessellated, TriangleBudget},
+    status::TessellationStatus,
+};
+use crate::engine::{self, EngineSystems, inherit};
+
+/// Adds [`Tessellated`], [`Displacement`], [`PatchSurface`] and [`PatchShader`].
+#[derive(Default)]
+pub struct TessellationPlugin;
+
+/// The node that generates geometry: in Bevy's `RenderGraph` schedule, once a frame, before any
+/// shadow map or camera is drawn.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TessellationNode;
+
+/// Selects the meshes that are to be tessellated.
+type IsTessellated = Or<(
+    With<inherit::Inherited<Tessellated>>,
+    With<inherit::Inherited<Displacement>>,
+    With<PatchSurface>,
+)>;
+
+impl Plugin for TessellationPlugin {
+    fn build(&self, app: &mut App) {
+        app.register_type::<Tessellated>()
+            .register_type::<Displacement>()
+            .register_type::<TriangleBudget>()
+            .register_type::<inherit::OptOut<Tessellated>>()
+            .register_type::<inherit::OptOut<Displacement>>()
+            .init_resource::<TriangleBudget>()
+            .add_plugins((ground::plugin, patches::plugin, status::plugin));
+        if !engine::has_renderer(app) {
+            return;
+        }
+
+        let is_supported = |device: Res<RenderDevice>| engine::has_compute(&device);
+        let in_use = any_match_filter::<IsTessellated>.or_eager(|rounds: Res<rounds::Rounds>| rounds.is_active());
+        app.init_resource::<rounds::Rounds>()
+            .init_resource::<sources::Sources>()
+            .add_plugins((inherit::plugin::<Tessellated>, inherit::plugin::<Displacement>, gpu::plugin))
+            .add_systems(
+                PostUpdate,
+                (
+                    (
+                        rounds::finish,
+                        patches::link_stages,
+                        sources::forget_changed,
+                        subjects::gather,
+                        bounds::grow,
+                        rounds::start,
+                    )
+                        .chain()
+                        .run_if(in_use.and_then(is_supported)),
+                    warn_of_weak_device.run_if(any_match_filter::<IsTessellated>.and_then(not(is_supported)).and_then(run_once)),
+                    bake::advance.after(rounds::start),
+                )
+                    .after(EngineSystems::Inherit)
+                    .after(VisibilitySystems::CalculateBounds)
+                    .before(VisibilitySystems::CheckVisibility),
+            );
+    }
+
+    fn finish(&self, app: &mut App) {
+        if let Some(render_app) = app.get_sub_app_mut(RenderApp)
+            && engine::has_compute(render_app.world().resource())
+        {
+            engine::gpu_mesh::make_slabs_writable(render_app.world_mut());
+        }
+    }
+}
+
+fn warn_of_weak_device(entities: Query<NameOrEntity, IsTessellated>) {
+    if let Some(name) = entities.iter().next() {
+        warn!(
+            "Tessellation needs compute shaders, which this device lacks, so {name} and any others \
+             are drawn as they are. On the web, use WebGPU"
+        );
+    }
+}
+
+/// Names a piece of derived data for as long as the process runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Id(u64);
+
+impl Id {
+    fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,72 @@
+//! Decides, off the main thread, how finely every patch is cut and where its output goes.
+//!
+//! All that a round changes is shown in one frame, so neighbours never disagree about an edge. And
+//! since sizes are known before the GPU runs, outputs fit exactly and nothing can overflow.
+
+mod budget;
+mod density;
+mod leaves;
+mod pattern;
+mod planner;
+mod seams;
+mod split;
+mod surface;
+
+use std::sync::Arc;
+
+use bevy::{
+    asset::UntypedAssetId,
+    camera::visibility::RenderLayers,
+    math::{Affine3A, bounding::Aabb3d},
+    prelude::*,
+};
+
+pub use self::pattern::{Domain, Pattern, Spacing, Winding};
+pub(super) use self::{
+    density::{Density, Viewer},
+    leaves::{GROUP_SIZE, Plan},
+    pattern::{Levels, MAX_LEVEL},
+    planner::{Outcome, Planner, Round},
+    surface::{Limits, Recipe, Surface},
+};
+use super::{Tessellated, control::Source, height::Relief};
+
+/// What the planner knows of an entity.
+#[derive(Clone, PartialEq)]
+pub(super) enum Subject {
+    Mesh(Box<MeshSubject>),
+    Staged(Arc<StagedLevels>),
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct MeshSubject {
+    pub asset: UntypedAssetId,
+    pub source: Arc<Source>,
+    pub settings: Tessellated,
+    pub relief: Option<Relief>,
+    pub transform: Affine3A,
+    /// Metres per unit along each axis of the mesh. For a skinned mesh its joints decide that.
+    pub scale: Vec3,
+    /// Whether the mesh is skinned or morphed, and its bounds then, in the entity's space.
+    pub is_posed: bool,
+    pub posed_bounds: Option<Aabb3d>,
+    pub layers: RenderLayers,
+}
+
+/// What a game's control stage has asked for.
+#[derive(PartialEq)]
+pub(super) struct StagedLevels {
+    pub pattern: Pattern,
+    pub levels: Vec<Levels>,
+    pub has_motion: bool,
+    pub center: Vec3,
+}
+
+impl Subject {
+    pub fn as_mesh(&self) -> Option<&MeshSubject> {
+        match self {
+            Self::Mesh(mesh) => Some(mesh),
+            Self::Staged(_) => None,
+        }
+    }
+}

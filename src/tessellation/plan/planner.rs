@@ -1,0 +1,308 @@
+//! Keeps every entity's surface current, doing only the work that a round's changes call for.
+
+use std::sync::{Arc, Weak};
+
+use bevy::{
+    ecs::entity::{EntityHashMap, EntityHashSet},
+    math::{Affine3A, bounding::BoundingVolume},
+    platform::collections::HashMap,
+    prelude::*,
+};
+
+use super::{
+    Density, Limits, MeshSubject, Recipe, Subject, Surface, Viewer,
+    budget::{Coarsening, Tally},
+    density::Survey,
+    seams::{Link, find_links},
+    surface::{Excess, MemberSettings},
+};
+use crate::tessellation::{
+    Detail,
+    control::{ControlMesh, Member, Shape},
+    refusal::Refusal,
+    sources::shared,
+};
+
+/// A plan is given up at this many times the budget; up to there, it tells how far to coarsen.
+const OVERRUN: u64 = 4;
+
+/// What has happened since the last round.
+pub(in crate::tessellation) struct Round {
+    /// `None` for entities that are no longer tessellated.
+    pub changes: EntityHashMap<Option<Subject>>,
+    /// These have lost their surface and need it reported again, even if it comes out the same.
+    pub withdrawn: EntityHashSet,
+    pub viewers: Vec<Viewer>,
+    pub limits: Limits,
+}
+
+#[derive(Default)]
+pub(in crate::tessellation) struct Outcome {
+    pub surfaces: Vec<(Entity, Result<Arc<Surface>, Refusal>)>,
+    pub triangles: u64,
+    pub demand: u64,
+    /// Some entities moved, and may turn out to have come to rest beside others.
+    pub wants_another_round: bool,
+}
+
+#[derive(Default)]
+pub(in crate::tessellation) struct Planner {
+    entries: EntityHashMap<Entry>,
+    moving: EntityHashSet,
+    viewers: Vec<Viewer>,
+    coarsening: Coarsening,
+    controls: HashMap<Vec<u64>, Weak<ControlMesh>>,
+    surfaces: HashMap<Vec<u64>, Weak<Surface>>,
+}
+
+struct Entry {
+    subject: Subject,
+    /// The members of its control mesh in their order, itself included.
+    links: Vec<Link>,
+    control: Option<Result<Arc<ControlMesh>, Refusal>>,
+    density: Density,
+    surface: Option<Result<Arc<Surface>, Refusal>>,
+    is_reported: bool,
+}
+
+impl Planner {
+    pub fn run(&mut self, round: Round) -> Outcome {
+        let mut touched: EntityHashSet = round.changes.keys().copied().collect();
+        let mut stale = EntityHashSet::default();
+        let unlinked = self.apply(round.changes, &mut stale);
+        if !unlinked.is_empty() {
+            let relinked = self.relink(&unlinked);
+            stale.extend(&relinked);
+            touched.extend(relinked);
+        }
+        if self.viewers != round.viewers {
+            self.viewers = round.viewers;
+            touched.extend(self.entries.keys());
+        }
+        for entity in touched {
+            if self.update_density(entity) {
+                stale.insert(entity);
+            }
+        }
+        let neighbours = stale.iter().filter_map(|entity| self.entries.get(entity)).flat_map(|entry| &entry.links);
+        let neighbours: Vec<Entity> = neighbours.map(|link| link.entity).collect();
+        stale.extend(neighbours);
+
+        let tally = self.plan_within_budget(stale.into_iter().collect(), round.limits);
+        self.controls.retain(|_, control| control.strong_count() > 0);
+        self.surfaces.retain(|_, surface| surface.strong_count() > 0);
+        let unreported = self.entries.iter_mut().filter_map(|(&entity, entry)| {
+            let was_reported = std::mem::replace(&mut entry.is_reported, true) && !round.withdrawn.contains(&entity);
+            entry.surface.as_ref().filter(|_| !was_reported).map(|surface| (entity, surface.clone()))
+        });
+        Outcome {
+            surfaces: unreported.collect(),
+            triangles: tally.triangles,
+            demand: self.coarsening.demand(tally),
+            wants_another_round: !self.moving.is_empty(),
+        }
+    }
+
+    /// Returns the entities whose neighbours must be looked for again.
+    fn apply(&mut self, changes: EntityHashMap<Option<Subject>>, stale: &mut EntityHashSet) -> EntityHashSet {
+        // Entities keep their links while they move, as the parts of one model must.
+        let mut unlinked = std::mem::take(&mut self.moving);
+        for (entity, subject) in changes {
+            let old = self.entries.remove(&entity);
+            let meshes = (old.as_ref().and_then(|old| old.subject.as_mesh()), subject.as_ref().and_then(Subject::as_mesh));
+            let keeps_control = match meshes {
+                (Some(old), Some(new)) if old.source == new.source && old.settings.crease_angle == new.settings.crease_angle => {
+                    if old.transform != new.transform && new.source.welded().is_ok_and(|welded| !welded.border.is_empty()) {
+                        unlinked.remove(&entity);
+                        self.moving.insert(entity);
+                    }
+                    if (old.settings, &old.relief, old.scale) != (new.settings, &new.relief, new.scale) {
+                        stale.insert(entity);
+                    }
+                    true
+                }
+                _ => false,
+            };
+            if !keeps_control {
+                stale.insert(entity);
+                if meshes.0.is_some() || meshes.1.is_some() {
+                    unlinked.insert(entity);
+                }
+                // Neighbours hold a copy of its border.
+                for link in old.iter().flat_map(|old| &old.links) {
+                    if let Some(neighbour) = self.entries.get_mut(&link.entity) {
+                        neighbour.control = None;
+                    }
+                }
+            }
+            let Some(subject) = subject else { continue };
+            let entry = match old.filter(|_| keeps_control) {
+                Some(old) => Entry { subject, ..old },
+                None => Entry { subject, links: Vec::new(), control: None, density: Density::COARSEST, surface: None, is_reported: false },
+            };
+            self.entries.insert(entity, entry);
+        }
+        unlinked
+    }
+
+    /// Returns the entities that got a new control mesh.
+    fn relink(&mut self, unlinked: &EntityHashSet) -> Vec<Entity> {
+        let meshes = self.entries.iter().filter_map(|(&entity, entry)| Some((entity, entry.subject.as_mesh()?)));
+        let mut found: EntityHashMap<Vec<Link>> = default();
+        for (entity, link) in find_links(meshes.clone(), |entity| unlinked.contains(&entity)) {
+            found.entry(entity).or_default().push(link);
+        }
+        let is_affected = |entity: &Entity| {
+            let links = &self.entries[entity].links;
+            unlinked.contains(entity) || found.contains_key(entity) || links.iter().any(|link| unlinked.contains(&link.entity))
+        };
+        let mut affected: Vec<Entity> = meshes.map(|(entity, _)| entity).filter(is_affected).collect();
+
+        affected.retain(|&entity| {
+            let is_kept = |link: &&Link| link.entity != entity && !unlinked.contains(&entity) && !unlinked.contains(&link.entity);
+            let mut links = vec![Link { entity, transform: Affine3A::IDENTITY, slop: 0.0 }];
+            links.extend(self.entries[&entity].links.iter().filter(is_kept));
+            links.extend(found.remove(&entity).unwrap_or_default());
+            links.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
+            links.dedup_by(|a, b| a.transform == b.transform && self.mesh(a.entity).source == self.mesh(b.entity).source);
+
+            let entry = &self.entries[&entity];
+            if entry.links == links && entry.control.is_some() {
+                return false;
+            }
+            let control = self.control(entity, &links);
+            let entry = self.entries.get_mut(&entity).expect("it was just read");
+            (entry.links, entry.control) = (links, Some(control));
+            true
+        });
+        affected
+    }
+
+    fn mesh(&self, entity: Entity) -> &MeshSubject {
+        self.entries[&entity].subject.as_mesh().expect("only meshes are linked")
+    }
+
+    /// An order among neighbours that does not depend on which of them loaded first.
+    fn rank(&self, entity: Entity) -> Option<(usize, [[u32; 3]; 2])> {
+        let welded = self.mesh(entity).source.welded().ok()?;
+        let bounds = [welded.bounds.min, welded.bounds.max].map(|corner| corner.to_array().map(f32::to_bits));
+        Some((welded.triangles.len(), bounds))
+    }
+
+    fn control(&mut self, entity: Entity, links: &[Link]) -> Result<Arc<ControlMesh>, Refusal> {
+        let own = links.iter().position(|link| link.entity == entity).expect("it links to itself");
+        let mut key = vec![own as u64];
+        let members = links.iter().map(|&Link { entity, transform, slop }| {
+            let MeshSubject { source, settings, .. } = self.mesh(entity);
+            key.extend([source.id.0, settings.crease_angle.to_bits().into()]);
+            key.extend(transform.to_cols_array().map(|entry| u64::from(entry.to_bits())));
+            Member { source: source.clone(), transform, slop, crease_angle: settings.crease_angle }
+        });
+        let members: Vec<Member> = members.collect();
+        shared(&mut self.controls, key, || ControlMesh::new(&members, own))
+    }
+
+    /// Returns whether it changed.
+    fn update_density(&mut self, entity: Entity) -> bool {
+        let Some(Entry { subject: Subject::Mesh(subject), control: Some(Ok(control)), density, surface, .. }) =
+            self.entries.get_mut(&entity)
+        else {
+            return false;
+        };
+        let wanted = match subject.settings.detail {
+            Detail::Level(level) => Density::Level(level.ceil()),
+            Detail::PixelError(pixels) => {
+                let shape = Shape::from(&subject.settings);
+                let reach = subject.relief.as_ref().map_or(0.0, |relief| relief.reach());
+                let margin = control.max_bulge(shape) + reach * control.direction_reach(subject.scale);
+                let survey = Survey {
+                    bounds: control.bounds.grow(margin),
+                    coarsest: control.max_bend.of(shape) / 2.0 + 4.0 * reach / subject.scale.max_element(),
+                    clearance: surface.iter().flatten().next().map_or(0.0, |surface| surface.clearance),
+                };
+                density.adapted(pixels, subject, &survey, &self.viewers)
+            }
+        };
+        std::mem::replace(density, wanted) != *density
+    }
+
+    fn plan_within_budget(&mut self, mut stale: Vec<Entity>, limits: Limits) -> Tally {
+        let mut has_tightened = false;
+        loop {
+            let factor = self.coarsening.factor();
+            if let Some(tally) = self.plan(&stale, limits)
+                && !self.coarsening.fit(tally, has_tightened)
+            {
+                return tally;
+            }
+            has_tightened |= self.coarsening.factor() > factor;
+            stale = self.entries.keys().copied().collect();
+        }
+    }
+
+    /// Returns `None` after coarsening because one surface alone was too large.
+    fn plan(&mut self, stale: &[Entity], limits: Limits) -> Option<Tally> {
+        for &entity in stale {
+            let Some(entry) = self.entries.get(&entity) else { continue };
+            let (floor, factor) = (entry.floor(), self.coarsening.factor());
+            let limits = Limits { triangles: (limits.triangles * OVERRUN).max(floor), ..limits };
+            let planned = match (&entry.subject, &entry.control) {
+                (Subject::Staged(levels), _) => Surface::of_stages(levels, factor, limits).map(|surface| Ok(Arc::new(surface))),
+                (Subject::Mesh(subject), Some(Ok(control))) => {
+                    let recipe = self.recipe(subject, &entry.links, control);
+                    match recipe.fits_uncut(limits.bytes) {
+                        true => shared(&mut self.surfaces, recipe.fingerprint(), || Surface::of_mesh(recipe, limits)).map(Ok),
+                        false => Ok(Err(Refusal::TooLarge)),
+                    }
+                }
+                (Subject::Mesh(_), Some(Err(refusal))) => Ok(Err(refusal.clone())),
+                (Subject::Mesh(_), None) => unreachable!("linking gives every mesh a control mesh"),
+            };
+            let surface = match planned {
+                Ok(surface) => surface,
+                Err(Excess(excess)) if self.coarsening.tighten(excess) => return None,
+                Err(_) => Err(Refusal::TooLarge),
+            };
+            let entry = self.entries.get_mut(&entity).expect("it was just read");
+            let id = |surface: &Result<Arc<Surface>, Refusal>| surface.as_ref().ok().map(|surface| surface.id);
+            entry.is_reported &= entry.surface.as_ref().map(id) == Some(id(&surface));
+            entry.surface = Some(surface);
+        }
+
+        let mut tally = Tally { budget: limits.triangles, ..default() };
+        for entry in self.entries.values() {
+            if let Some(Ok(surface)) = &entry.surface {
+                tally.triangles += surface.plan.primitive_count;
+                tally.floor += entry.floor().min(surface.plan.primitive_count);
+            }
+        }
+        Some(tally)
+    }
+
+    fn recipe(&self, subject: &MeshSubject, links: &[Link], control: &Arc<ControlMesh>) -> Recipe {
+        let members = links.iter().map(|link| {
+            let member = self.mesh(link.entity);
+            let relative_scale = member.scale.max_element() / subject.scale.max_element();
+            let density = &self.entries[&link.entity].density;
+            MemberSettings {
+                shape: Shape::from(&member.settings),
+                relief: member.relief.clone(),
+                density: density.converted(&link.transform, relative_scale, self.coarsening.factor()),
+            }
+        });
+        let members: Vec<MemberSettings> = members.collect();
+        let needs_metres = members.iter().any(|member| member.relief.is_some() || !member.density.eyes().is_empty());
+        Recipe { control: control.clone(), members, scale: if needs_metres { subject.scale } else { Vec3::ONE } }
+    }
+}
+
+impl Entry {
+    /// The primitives it has with every level at 1.
+    fn floor(&self) -> u64 {
+        match (&self.subject, &self.control) {
+            (Subject::Staged(staged), _) => staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1),
+            (_, Some(Ok(control))) => control.own_patches.len() as u64,
+            _ => 0,
+        }
+    }
+}

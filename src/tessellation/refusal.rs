@@ -1,0 +1,32 @@
+//! The reasons for drawing less than was asked, each with its cure.
+
+use bevy::render::render_resource::TextureFormat;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("its mesh has no triangle with three distinct, finite corners; it is drawn as it is")]
+    NoTriangles,
+    #[error("its mesh has an index past its last vertex; it is drawn as it is")]
+    IndexOutOfRange,
+    #[error(
+        "its vertices exceed 256 bytes or have an attribute that is no multiple of 4 bytes; it is \
+         drawn as it is. Widen or remove that attribute"
+    )]
+    VertexLayout,
+    #[error("its mesh cannot be read from the GPU; give it `RenderAssetUsages::MAIN_WORLD` too")]
+    UnreadableMesh,
+    #[error("it is too large for this device's buffers even uncut; split it into smaller meshes")]
+    TooLarge,
+    #[error("its patches do not have the 16 points of a bicubic one; give it a `PatchShader`")]
+    NotBicubic,
+    #[error("its mesh has no UVs, so it is not displaced")]
+    NoUvs,
+    #[error("its height map is missing or failed to load, so it is not displaced")]
+    MapFailed,
+    #[error("its height map has no data on the CPU; give it `RenderAssetUsages::MAIN_WORLD` too")]
+    MapNotOnCpu,
+    #[error("its height map is {0:?}; use an uncompressed 8-bit, 16-bit or float image")]
+    MapFormat(TextureFormat),
+    #[error("its height map is empty, or larger than 8192 texels a side or this device's buffers")]
+    MapSize,
+}

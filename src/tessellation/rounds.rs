@@ -1,0 +1,165 @@
+//! Runs the planner in the background, one round at a time, and hands its surfaces to the entities.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::{
+    camera::visibility::RenderLayers,
+    ecs::entity::{EntityHashMap, EntityHashSet},
+    prelude::*,
+    render::renderer::RenderDevice,
+    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+};
+
+use super::{
+    TessellationStatus, TriangleBudget,
+    plan::{Limits, MeshSubject, Outcome, Planner, Round, Subject, Surface, Viewer},
+    refusal::Refusal,
+};
+use crate::engine::gpu_mesh;
+
+/// The surface that an entity is drawn with.
+#[derive(Component)]
+pub(super) struct Planned(pub Arc<Surface>);
+
+#[derive(Resource, Default)]
+pub(super) struct Rounds {
+    planner: Arc<Mutex<Planner>>,
+    task: Option<Task<Outcome>>,
+    /// What the planner has been told, or is about to be.
+    subjects: EntityHashMap<Subject>,
+    changes: EntityHashMap<Option<Subject>>,
+    /// Entities whose result from the running round is for geometry that they no longer have.
+    withdrawn: EntityHashSet,
+    /// Entities whose assets are on their way.
+    pub waiting: EntityHashSet,
+    pub viewers: Vec<Viewer>,
+    limits: Option<Limits>,
+    wants_another: bool,
+    warned: EntityHashMap<Vec<Refusal>>,
+    pub started: u64,
+    pub finished: u64,
+}
+
+impl Rounds {
+    pub fn is_active(&self) -> bool {
+        self.task.is_some() || !self.subjects.is_empty() || !self.changes.is_empty() || !self.waiting.is_empty()
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.task.is_some()
+    }
+
+    pub fn mesh_subject(&self, entity: Entity) -> Option<&MeshSubject> {
+        self.subjects.get(&entity)?.as_mesh()
+    }
+
+    pub fn set(&mut self, entity: Entity, subject: Subject) {
+        if self.subjects.get(&entity) != Some(&subject) {
+            self.subjects.insert(entity, subject.clone());
+            self.changes.insert(entity, Some(subject));
+        }
+    }
+
+    /// Has the entity drawn as it is, from this frame until it is set and planned again.
+    pub fn withdraw(&mut self, entity: Entity, commands: &mut Commands) {
+        if self.subjects.remove(&entity).is_some() {
+            self.changes.insert(entity, None);
+            self.withdrawn.insert(entity);
+            commands.entity(entity).try_remove::<Planned>();
+        }
+    }
+
+    pub fn set_waiting(&mut self, entity: Entity, is_waiting: bool) {
+        match is_waiting {
+            true => self.waiting.insert(entity),
+            false => self.waiting.remove(&entity),
+        };
+    }
+
+    pub fn forget(&mut self, entity: Entity, commands: &mut Commands) {
+        self.withdraw(entity, commands);
+        self.waiting.remove(&entity);
+        self.warned.remove(&entity);
+    }
+
+    pub fn warn(&mut self, entity: Entity, name: impl std::fmt::Display, refusal: &Refusal) {
+        let warned = self.warned.entry(entity).or_default();
+        if !warned.contains(refusal) {
+            warn!("Tessellation of {name}: {refusal}");
+            warned.push(refusal.clone());
+        }
+    }
+}
+
+pub(super) fn finish(
+    mut commands: Commands,
+    mut rounds: ResMut<Rounds>,
+    mut status: ResMut<TessellationStatus>,
+    names: Query<NameOrEntity>,
+    mut has_warned: Local<bool>,
+) {
+    let Some(outcome) = rounds.task.as_mut().and_then(check_ready) else {
+        return;
+    };
+    rounds.task = None;
+    rounds.finished += 1;
+    rounds.wants_another = outcome.wants_another_round;
+    (status.triangles, status.demand) = (outcome.triangles, outcome.demand);
+    if outcome.demand > outcome.triangles && !std::mem::replace(&mut *has_warned, true) {
+        warn!(
+            "Tessellation asks for about {} triangles and was coarsened to {}, to fit the \
+             `TriangleBudget` and this device's buffers. Raise the budget or lower the detail",
+            outcome.demand, outcome.triangles
+        );
+    }
+    for (entity, surface) in outcome.surfaces {
+        let Some(name) = names.get(entity).ok().filter(|_| !rounds.withdrawn.contains(&entity)) else {
+            continue;
+        };
+        match surface {
+            Ok(surface) => _ = commands.entity(entity).try_insert(Planned(surface)),
+            Err(refusal) => {
+                rounds.warn(entity, name, &refusal);
+                commands.entity(entity).try_remove::<Planned>();
+            }
+        }
+    }
+}
+
+pub(super) fn start(
+    mut rounds: ResMut<Rounds>,
+    mut status: ResMut<TessellationStatus>,
+    budget: Res<TriangleBudget>,
+    device: Res<RenderDevice>,
+    cameras: Query<(&Camera, &GlobalTransform, Option<&RenderLayers>), With<Camera3d>>,
+) {
+    if rounds.task.is_none() {
+        let viewers: Vec<Viewer> = cameras.iter().filter_map(viewer).collect();
+        let limits = Limits { triangles: budget.0.max(1).into(), bytes: gpu_mesh::max_allocation(&device) };
+        if !rounds.changes.is_empty() || rounds.wants_another || rounds.viewers != viewers || rounds.limits != Some(limits) {
+            (rounds.viewers, rounds.limits) = (viewers.clone(), Some(limits));
+            let withdrawn = std::mem::take(&mut rounds.withdrawn);
+            let round = Round { changes: std::mem::take(&mut rounds.changes), withdrawn, viewers, limits };
+            let planner = rounds.planner.clone();
+            rounds.task = Some(AsyncComputeTaskPool::get().spawn(async move { planner.lock().unwrap().run(round) }));
+            rounds.started += 1;
+        }
+    }
+    status.is_busy = rounds.task.is_some() || !rounds.waiting.is_empty();
+}
+
+fn viewer((camera, transform, layers): (&Camera, &GlobalTransform, Option<&RenderLayers>)) -> Option<Viewer> {
+    let height = camera.logical_viewport_size().filter(|_| camera.is_active)?.y;
+    let clip_from_view = camera.clip_from_view();
+    let half_extent = 1.0 / vec2(clip_from_view.x_axis.x, clip_from_view.y_axis.y).abs();
+    let has_perspective = clip_from_view.w_axis.w == 0.0;
+    // Perspective enlarges what is in a corner by 1 / cos², and any point may be turned there.
+    let enlargement = if has_perspective { 1.0 + half_extent.length_squared() } else { 1.0 };
+    let viewer = Viewer {
+        position: transform.translation(),
+        pixel_size: 2.0 * half_extent.y / height / enlargement,
+        near: has_perspective.then(|| clip_from_view.w_axis.z.abs().max(1e-4)),
+        layers: layers.cloned().unwrap_or_default(),
+    };
+    (viewer.position.is_finite() && viewer.pixel_size.is_normal()).then_some(viewer)
+}

@@ -1,0 +1,161 @@
+//! What a game sets.
+
+use bevy::{math::Affine2, prelude::*};
+
+use super::plan::MAX_LEVEL;
+use crate::engine::checked::{Check, Repairs};
+
+/// Rounds a mesh by cutting its triangles into smaller ones on the GPU.
+///
+/// Put it on a mesh or on an ancestor. The result is drawn by Bevy's own pipelines with any
+/// material, in every pass, and keeps the mesh's attributes, skinning and morph targets.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_shadecraft::prelude::*;
+/// # fn spawn(mut commands: Commands, fox: Entity, rock: Entity) {
+/// commands.entity(fox).insert(Tessellated::default());
+/// commands.entity(rock).insert(Tessellated { strength: 0.5, ..Tessellated::level(4.0) });
+/// # }
+/// ```
+#[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
+#[reflect(Component, Default)]
+pub struct Tessellated {
+    /// How finely to cut.
+    pub detail: Detail,
+    /// The curved surface that the new vertices lie on.
+    pub curvature: Curvature,
+    /// Scales the curvature, from 0 (flat) to 2. Default 1.
+    pub strength: f32,
+    /// Edges between flat-shaded faces are rounded where the faces turn by less than this many
+    /// degrees, and stay sharp otherwise. Smooth normals are followed as authored. Default 55.
+    pub crease_angle: f32,
+}
+
+/// How finely [`Tessellated`] cuts.
+#[derive(Reflect, Clone, Copy, Debug, PartialEq)]
+pub enum Detail {
+    /// Stays within this many logical pixels of the true surface, as seen by any camera, and leaves
+    /// flat faces whole. The default, with half a pixel.
+    PixelError(f32),
+    /// Cuts every edge into this many segments, rounded up, from 1 to 64.
+    Level(f32),
+}
+
+/// The surface that [`Tessellated`] spans between a triangle's corners.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Curvature {
+    /// The flat triangle itself, for [`Displacement`] or a vertex shader to move.
+    Linear,
+    /// Phong tessellation (Boubekeur and Alexa 2008): quadratic, and plumper than PN.
+    Phong,
+    /// PN triangles (Vlachos et al. 2001): cubic, and tangent to the normals at the corners.
+    #[default]
+    Pn,
+}
+
+impl Tessellated {
+    /// A fixed number of segments on every edge.
+    pub fn level(level: f32) -> Self {
+        Self {
+            detail: Detail::Level(level),
+            ..default()
+        }
+    }
+
+    /// Adaptive, with this largest error in logical pixels.
+    pub fn pixel_error(pixels: f32) -> Self {
+        Self {
+            detail: Detail::PixelError(pixels),
+            ..default()
+        }
+    }
+}
+
+impl Default for Tessellated {
+    fn default() -> Self {
+        Self {
+            detail: Detail::PixelError(0.5),
+            curvature: default(),
+            strength: 1.0,
+            crease_angle: 55.0,
+        }
+    }
+}
+
+impl Check for Tessellated {
+    fn check(&mut self, repairs: &mut Repairs) {
+        match &mut self.detail {
+            Detail::PixelError(pixels) => repairs.number("detail", pixels, 0.01..=1e4, 0.5),
+            Detail::Level(level) => repairs.number("detail", level, 1.0..=MAX_LEVEL, 1.0),
+        }
+        repairs.number("strength", &mut self.strength, 0.0..=2.0, 1.0);
+        let fallback = Self::default().crease_angle;
+        repairs.number("crease_angle", &mut self.crease_angle, 0.0..=180.0, fallback);
+    }
+}
+
+/// Moves a surface along its normals by a height map.
+///
+/// Put it on a mesh with UVs or on an ancestor. Without a [`Tessellated`] it uses the default one.
+/// [`Ground`](super::Ground) tells how high the result is.
+#[derive(Component, Reflect, Clone, Debug, PartialEq)]
+#[reflect(Component, Default)]
+pub struct Displacement {
+    /// The first channel is the height: 8-bit and 16-bit values as stored, from 0 to 1 and with no
+    /// sRGB curve, and floats as they are. It tiles if its sampler does.
+    pub map: Handle<Image>,
+    /// Metres between the values 0 and 1, whatever the entity's scale. Default 1.
+    pub height: f32,
+    /// The value that leaves the surface where it is. Default 0.
+    pub mid_level: f32,
+    /// Takes the mesh's first UVs to the map's.
+    pub uv_transform: Affine2,
+}
+
+impl Displacement {
+    /// Black stays in place and white rises by `height` metres.
+    pub fn new(map: Handle<Image>, height: f32) -> Self {
+        Self {
+            map,
+            height,
+            ..default()
+        }
+    }
+}
+
+impl Default for Displacement {
+    fn default() -> Self {
+        Self {
+            map: default(),
+            height: 1.0,
+            mid_level: 0.0,
+            uv_transform: Affine2::IDENTITY,
+        }
+    }
+}
+
+impl Check for Displacement {
+    fn check(&mut self, repairs: &mut Repairs) {
+        repairs.number("height", &mut self.height, -1e6..=1e6, 0.0);
+        repairs.number("mid_level", &mut self.mid_level, -1e6..=1e6, 0.0);
+        let mut entries = self.uv_transform.to_cols_array();
+        for (entry, identity) in entries.iter_mut().zip(Affine2::IDENTITY.to_cols_array()) {
+            repairs.number("uv_transform", entry, -1e4..=1e4, identity);
+        }
+        self.uv_transform = Affine2::from_cols_array(&entries);
+    }
+}
+
+/// The most triangles that all tessellated entities may have together. Default 4 million.
+///
+/// When they ask for more, all of them coarsen alike, at most down to their source meshes.
+#[derive(Resource, Reflect, Clone, Copy, Debug, PartialEq, Eq)]
+#[reflect(Resource, Default)]
+pub struct TriangleBudget(pub u32);
+
+impl Default for TriangleBudget {
+    fn default() -> Self {
+        Self(4_000_000)
+    }
+}

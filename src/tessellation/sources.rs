@@ -1,0 +1,130 @@
+//! The planner's copies of meshes, patches and height maps, shared by all entities that use them.
+
+use std::{
+    hash::Hash,
+    sync::{Arc, Weak},
+};
+
+use bevy::{
+    asset::UntypedAssetId,
+    ecs::system::SystemParam,
+    platform::collections::{HashMap, HashSet},
+    prelude::*,
+    render::renderer::RenderDevice,
+};
+
+use super::{
+    Patches,
+    control::{Source, has_faces},
+    height::HeightSource,
+    refusal::Refusal,
+};
+use crate::engine::{
+    gpu_mesh,
+    mesh_readback::{MeshReadbacks, MeshReading},
+};
+
+/// Why an asset cannot be used.
+pub(super) enum Unavailable {
+    Loading,
+    /// It may be added later.
+    Absent,
+    Refused(Refusal),
+}
+
+#[derive(Resource, Default)]
+pub(super) struct Sources {
+    geometry: HashMap<UntypedAssetId, Weak<Source>>,
+    heights: HashMap<UntypedAssetId, Weak<HeightSource>>,
+    /// Meshes that keep no data in the main world.
+    reading: HashMap<UntypedAssetId, MeshReading>,
+    /// In this frame.
+    pub changed: HashSet<UntypedAssetId>,
+}
+
+pub(super) fn forget_changed(
+    mut sources: ResMut<Sources>,
+    mut meshes: MessageReader<AssetEvent<Mesh>>,
+    mut images: MessageReader<AssetEvent<Image>>,
+    mut patches: MessageReader<AssetEvent<Patches>>,
+) {
+    fn id<A: Asset>(event: &AssetEvent<A>) -> Option<UntypedAssetId> {
+        match *event {
+            AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } => Some(id.untyped()),
+            _ => None,
+        }
+    }
+    let Sources { geometry, heights, reading, changed } = &mut *sources;
+    changed.clear();
+    changed.extend(meshes.read().filter_map(id).chain(images.read().filter_map(id)).chain(patches.read().filter_map(id)));
+    if !changed.is_empty() {
+        geometry.retain(|id, source| !changed.contains(id) && source.strong_count() > 0);
+        heights.retain(|id, source| !changed.contains(id) && source.strong_count() > 0);
+        reading.retain(|id, _| !changed.contains(id));
+    }
+}
+
+#[derive(SystemParam)]
+pub(super) struct SourceAssets<'w> {
+    pub sources: ResMut<'w, Sources>,
+    meshes: Res<'w, Assets<Mesh>>,
+    images: Res<'w, Assets<Image>>,
+    patches: Res<'w, Assets<Patches>>,
+    server: Res<'w, AssetServer>,
+    readbacks: ResMut<'w, MeshReadbacks>,
+    device: Res<'w, RenderDevice>,
+}
+
+impl SourceAssets<'_> {
+    pub fn mesh(&mut self, id: AssetId<Mesh>) -> Result<Arc<Source>, Unavailable> {
+        let Sources { geometry, reading, .. } = &mut *self.sources;
+        shared(geometry, id.untyped(), || {
+            let mesh = self.meshes.get(id).ok_or_else(|| missing(&self.server, id))?;
+            if !has_faces(mesh) {
+                return Err(Unavailable::Absent);
+            }
+            if mesh.try_attributes().is_ok() {
+                return Ok(Source::from_mesh(mesh.clone()));
+            }
+            let copy = reading.entry(id.untyped()).or_insert_with(|| self.readbacks.read(id));
+            let copy = copy.get().ok_or(Unavailable::Loading)?.clone();
+            reading.remove(&id.untyped());
+            copy.map(Source::from_mesh).ok_or(Unavailable::Refused(Refusal::UnreadableMesh))
+        })
+    }
+
+    pub fn bezier(&mut self, id: AssetId<Patches>) -> Result<Arc<Source>, Unavailable> {
+        shared(&mut self.sources.geometry, id.untyped(), || {
+            let patches = self.patches.get(id).ok_or_else(|| missing(&self.server, id))?;
+            patches.nets().map(Source::from_nets).ok_or(Unavailable::Refused(Refusal::NotBicubic))
+        })
+    }
+
+    pub fn height(&mut self, id: AssetId<Image>) -> Result<Arc<HeightSource>, Unavailable> {
+        shared(&mut self.sources.heights, id.untyped(), || {
+            let image = self.images.get(id).ok_or_else(|| missing(&self.server, id))?;
+            HeightSource::new(image, gpu_mesh::max_allocation(&self.device)).map_err(Unavailable::Refused)
+        })
+    }
+}
+
+fn missing(server: &AssetServer, id: impl Into<UntypedAssetId>) -> Unavailable {
+    match server.load_state(id) {
+        state if state.is_loading() => Unavailable::Loading,
+        _ => Unavailable::Absent,
+    }
+}
+
+/// The value that something else already holds under `key`, or else a new one.
+pub(super) fn shared<K: Eq + Hash, T, E>(
+    cache: &mut HashMap<K, Weak<T>>,
+    key: K,
+    make: impl FnOnce() -> Result<T, E>,
+) -> Result<Arc<T>, E> {
+    if let Some(value) = cache.get(&key).and_then(Weak::upgrade) {
+        return Ok(value);
+    }
+    let value = Arc::new(make()?);
+    cache.insert(key, Arc::downgrade(&value));
+    Ok(value)
+}

@@ -1,0 +1,224 @@
+//! A headless app with the plugin, and shorthands for filling and photographing it.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use bevy::{
+    asset::RenderAssetUsages,
+    camera::RenderTarget,
+    core_pipeline::{
+        prepass::{DeferredPrepass, DepthPrepass},
+        tonemapping::{DebandDither, Tonemapping},
+    },
+    pbr::DefaultOpaqueRendererMethod,
+    prelude::*,
+    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
+};
+use bevy_shadecraft::{prelude::*, tessellation::BakeError};
+use headless::{Headless, Picture};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Renderer {
+    Forward,
+    Deferred,
+}
+
+#[derive(Deref, DerefMut)]
+pub struct Stage {
+    #[deref]
+    pub app: Headless,
+    pub target: Handle<Image>,
+    pub camera: Entity,
+}
+
+impl Stage {
+    /// A black scene with no light, whose camera shows linear values without MSAA.
+    pub fn new(size: UVec2) -> Self {
+        Self::with(size, headless::plugins(), |_| {})
+    }
+
+    pub fn with(size: UVec2, plugins: bevy::app::PluginGroupBuilder, configure: impl FnOnce(&mut App)) -> Self {
+        let mut app = App::new();
+        app.add_plugins((plugins, ShadecraftPlugins))
+            .insert_resource(ClearColor(Color::BLACK))
+            .insert_resource(bevy::light::DirectionalLightShadowMap { size: 1024 })
+            .insert_resource(GlobalAmbientLight::NONE);
+        configure(&mut app);
+        let mut app = Headless::new(app);
+        app.wait_while(|world| world.resource::<TessellationStatus>().is_busy);
+        let target = app.target(size, TextureFormat::Rgba16Float);
+        let camera = app.world_mut().spawn(plain_camera(&target)).id();
+        let mut stage = Self { app, target, camera };
+        stage.look(vec3(0.0, 0.0, 4.0), Vec3::ZERO);
+        stage
+    }
+
+    pub fn using(size: UVec2, renderer: Renderer) -> Self {
+        let mut stage = Self::new(size);
+        if renderer == Renderer::Deferred {
+            stage.insert_resource(DefaultOpaqueRendererMethod::deferred());
+            stage.on_camera((DepthPrepass, DeferredPrepass));
+        }
+        stage
+    }
+
+    pub fn look(&mut self, from: Vec3, at: Vec3) {
+        let up = if (at - from).xz() == Vec2::ZERO { Vec3::NEG_Z } else { Vec3::Y };
+        self.on_camera(Transform::from_translation(from).looking_at(at, up));
+    }
+
+    pub fn on_camera(&mut self, bundle: impl Bundle) {
+        self.insert(self.camera, bundle);
+    }
+
+    pub fn insert(&mut self, entity: Entity, bundle: impl Bundle) {
+        self.world_mut().entity_mut(entity).insert(bundle);
+    }
+
+    pub fn remove<B: Bundle>(&mut self, entity: Entity) {
+        self.world_mut().entity_mut(entity).remove::<B>();
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world_mut().spawn(bundle).id()
+    }
+
+    pub fn add<A: Asset>(&mut self, asset: impl Into<A>) -> Handle<A> {
+        self.world_mut().add_asset(asset)
+    }
+
+    pub fn object(&mut self, mesh: impl Into<Mesh>, material: impl Into<StandardMaterial>, extra: impl Bundle) -> Entity {
+        let (mesh, material) = (self.add(mesh), self.add::<StandardMaterial>(material));
+        self.spawn((Mesh3d(mesh), MeshMaterial3d(material), extra))
+    }
+
+    pub fn sun(&mut self, toward: Vec3, shadows: bool) -> Entity {
+        let light = DirectionalLight { illuminance: 3000.0, shadow_maps_enabled: shadows, ..default() };
+        let cascades = bevy::light::CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 20.0, ..default() };
+        self.spawn((light, cascades.build(), Transform::default().looking_to(toward, Vec3::Z)))
+    }
+
+    /// Loads a file and all that it refers to.
+    pub fn load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Handle<A> {
+        let server = self.world().resource::<AssetServer>().clone();
+        let handle = server.load(path.into());
+        while !server.is_loaded_with_dependencies(&handle) {
+            assert!(!server.recursive_dependency_load_state(&handle).is_failed(), "{:?}", handle.path());
+            self.frames(1);
+        }
+        handle
+    }
+
+    pub fn frames(&mut self, count: u32) {
+        for _ in 0..count {
+            self.frame().unwrap();
+        }
+    }
+
+    /// The picture once everything has loaded. It is saved if `SHADECRAFT_PICTURES` names a folder.
+    pub fn shot(&mut self) -> Picture {
+        self.settle().unwrap();
+        self.picture()
+    }
+
+    /// The picture of the last frame.
+    pub fn picture(&self) -> Picture {
+        let picture = self.read(&self.target);
+        assert!(picture.pixels.iter().all(|pixel| pixel.is_finite()), "a pixel is not finite");
+        if let Some(folder) = std::env::var_os("SHADECRAFT_PICTURES") {
+            let test = std::thread::current().name().unwrap().replace("::", "-");
+            let mut paths = (0..).map(|number| PathBuf::from(&folder).join(format!("{test}-{number:02}.png")));
+            picture.save(paths.find(|path| !path.exists()).unwrap()).unwrap();
+        }
+        picture
+    }
+
+    pub fn try_bake(&mut self, entities: &[Entity]) -> Vec<Result<Mesh, BakeError>> {
+        self.settle().unwrap();
+        let results: Arc<Mutex<Vec<_>>> = default();
+        let mut observers = Vec::new();
+        for (order, &entity) in entities.iter().enumerate() {
+            let results = results.clone();
+            let observer = Observer::new(move |baked: On<TessellationBaked>| results.lock().unwrap().push((order, baked.mesh.clone())));
+            observers.push(self.spawn(observer.with_entity(entity)));
+            self.insert(entity, BakeTessellation);
+        }
+        for _ in 0..100 {
+            if results.lock().unwrap().len() < entities.len() {
+                self.frames(1);
+            }
+        }
+        observers.into_iter().for_each(|observer| _ = self.world_mut().despawn(observer));
+        let mut results = std::mem::take(&mut *results.lock().unwrap());
+        assert_eq!(results.len(), entities.len(), "a bake never finished");
+        results.sort_by_key(|(order, _)| *order);
+        results.into_iter().map(|(_, mesh)| mesh).collect()
+    }
+
+    pub fn bake(&mut self, entity: Entity) -> Mesh {
+        self.try_bake(&[entity]).remove(0).unwrap()
+    }
+
+    pub fn status(&self) -> TessellationStatus {
+        *self.world().resource()
+    }
+
+    /// The pixel that shows a world position.
+    pub fn pixel_of(&self, position: Vec3) -> Vec2 {
+        let (camera, transform) = self.world().entity(self.camera).components::<(&Camera, &GlobalTransform)>();
+        camera.world_to_viewport(transform, position).unwrap()
+    }
+
+    pub fn ray_through(&self, pixel: UVec2) -> Ray3d {
+        let (camera, transform) = self.world().entity(self.camera).components::<(&Camera, &GlobalTransform)>();
+        camera.viewport_to_world(transform, pixel.as_vec2() + 0.5).unwrap()
+    }
+}
+
+pub fn plain_camera(target: &Handle<Image>) -> impl Bundle + use<> {
+    (Camera3d::default(), RenderTarget::from(target.clone()), Tonemapping::None, DebandDither::Disabled, Msaa::Off)
+}
+
+pub fn unlit(color: impl Into<Color>) -> StandardMaterial {
+    StandardMaterial { base_color: color.into(), unlit: true, ..default() }
+}
+
+/// A diffuse white surface with no highlight.
+pub fn matte() -> StandardMaterial {
+    StandardMaterial { perceptual_roughness: 1.0, reflectance: 0.0, ..default() }
+}
+
+pub fn image(size: UVec2, format: TextureFormat, texel: impl Fn(UVec2) -> Vec<u8>) -> Image {
+    let data = (0..size.element_product()).flat_map(|at| texel(uvec2(at % size.x, at / size.x))).collect();
+    let extent = Extent3d { width: size.x, height: size.y, depth_or_array_layers: 1 };
+    Image::new(extent, TextureDimension::D2, data, format, RenderAssetUsages::default())
+}
+
+pub fn float_map(side: u32, height: impl Fn(UVec2) -> f32) -> Image {
+    image(UVec2::splat(side), TextureFormat::R32Float, |at| height(at).to_ne_bytes().into())
+}
+
+/// How many pixels differ by more than `tolerance` in a colour channel.
+pub fn differing(a: &Picture, b: &Picture, tolerance: f32) -> usize {
+    a.pixels.iter().zip(&b.pixels).filter(|(a, b)| !a.xyz().abs_diff_eq(b.xyz(), tolerance)).count()
+}
+
+pub fn count(picture: &Picture, predicate: impl Fn(Vec3) -> bool) -> usize {
+    picture.pixels.iter().filter(|pixel| predicate(pixel.xyz())).count()
+}
+
+/// The files under `SHADECRAFT_MODELS` that `keep` accepts; none if that is not set.
+pub fn sample_files(keep: impl Fn(&std::path::Path) -> bool) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    let mut folders: Vec<_> = std::env::var_os("SHADECRAFT_MODELS").map(PathBuf::from).into_iter().collect();
+    while let Some(folder) = folders.pop() {
+        for entry in folder.read_dir().expect("SHADECRAFT_MODELS names a folder") {
+            let path = entry.unwrap().path().canonicalize().unwrap();
+            if path.is_dir() { folders.push(path) } else if keep(&path) { files.push(path) }
+        }
+    }
+    files.sort();
+    files
+}

@@ -1,0 +1,17 @@
+mod adaptive;
+mod displacement;
+mod drawing;
+mod generator;
+mod meshes;
+mod patches;
+mod seams;
+mod stages;
+
+use bevy::prelude::*;
+
+const SMALL: UVec2 = uvec2(32, 32);
+
+/// An icosahedron with the normals of its sphere.
+fn coarse_ball() -> Mesh {
+    Sphere::new(1.0).mesh().ico(0).unwrap()
+}
