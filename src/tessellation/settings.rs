@@ -36,7 +36,7 @@ pub struct Tessellated {
 #[derive(Reflect, Clone, Copy, Debug, PartialEq)]
 pub enum Detail {
     /// Stays within this many logical pixels of the true surface, as seen by any camera, and leaves
-    /// flat faces whole. The default, with half a pixel.
+    /// flat faces whole. The default, with one pixel.
     PixelError(f32),
     /// Cuts every edge into this many segments, rounded up, from 1 to 64.
     Level(f32),
@@ -75,7 +75,7 @@ impl Tessellated {
 impl Default for Tessellated {
     fn default() -> Self {
         Self {
-            detail: Detail::PixelError(0.5),
+            detail: Detail::PixelError(1.0),
             curvature: default(),
             strength: 1.0,
             crease_angle: 55.0,
@@ -86,7 +86,7 @@ impl Default for Tessellated {
 impl Check for Tessellated {
     fn check(&mut self, repairs: &mut Repairs) {
         match &mut self.detail {
-            Detail::PixelError(pixels) => repairs.number("detail", pixels, 0.01..=1e4, 0.5),
+            Detail::PixelError(pixels) => repairs.number("detail", pixels, 0.01..=1e4, 1.0),
             Detail::Level(level) => repairs.number("detail", level, 1.0..=MAX_LEVEL, 1.0),
         }
         repairs.number("strength", &mut self.strength, 0.0..=2.0, 1.0);

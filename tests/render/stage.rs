@@ -14,7 +14,7 @@ use bevy::{
     },
     pbr::DefaultOpaqueRendererMethod,
     prelude::*,
-    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
+    render::{RenderPlugin, render_resource::{Extent3d, TextureDimension, TextureFormat}, settings::{WgpuLimits, WgpuSettings, WgpuSettingsPriority}},
 };
 use bevy_shadecraft::{prelude::*, tessellation::BakeError};
 use headless::{Headless, Picture};
@@ -53,6 +53,13 @@ impl Stage {
         let mut stage = Self { app, target, camera };
         stage.look(vec3(0.0, 0.0, 4.0), Vec3::ZERO);
         stage
+    }
+
+    pub fn without_compute(size: UVec2) -> Self {
+        let limits = WgpuLimits { max_compute_invocations_per_workgroup: 0, max_compute_workgroup_size_x: 0, max_compute_workgroup_storage_size: 0, max_storage_textures_per_shader_stage: 0, ..default() };
+        let settings = WgpuSettings { limits, priority: WgpuSettingsPriority::WebGPU, ..default() };
+        let renderer = RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() };
+        Self::with(size, headless::plugins().set(renderer), |_| {})
     }
 
     pub fn using(size: UVec2, renderer: Renderer) -> Self {

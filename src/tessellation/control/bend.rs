@@ -5,6 +5,8 @@ use bevy::prelude::*;
 use super::{ControlMesh, Patch, Shape};
 
 /// Bounds on second derivatives, per barycentric unit along any of a patch's three directions.
+///
+/// What lies along the direction itself only slides points on the surface, and is left out.
 #[derive(Clone, Copy, Default)]
 pub(in crate::tessellation) struct Bend {
     pn: f32,
@@ -63,9 +65,10 @@ impl ControlMesh {
             let (a, b) = (wedges[at], wedges[(at + 1) % 3]);
             a.direction.distance(b.direction).max(a.normal.distance(b.normal))
         });
+        let sides = [0, 1, 2].map(|at| (wedges[(at + 1) % 3].position - wedges[at].position).normalize_or_zero());
         Bend {
-            pn: cubic_bend(Shape { near: 1.0, far: 0.0 }.apply(patch.bulges)),
-            phong: cubic_bend(Shape { near: 1.0, far: 1.0 }.apply(patch.bulges)),
+            pn: cubic_bend(Shape { near: 1.0, far: 0.0 }.apply(patch.bulges), sides),
+            phong: cubic_bend(Shape { near: 1.0, far: 1.0 }.apply(patch.bulges), sides),
             bezier: 0.0,
             turn: turn.fold(0.0, f32::max),
         }
@@ -82,7 +85,7 @@ impl ControlMesh {
                     continue;
                 }
                 let [a, b, c] = [middle - step, middle, middle + step].map(at);
-                let second = (a.position - 2.0 * b.position + c.position).length() * (STEPS * STEPS) as f32;
+                let second = across(a.position - 2.0 * b.position + c.position, (c.position - a.position).normalize_or_zero()) * (STEPS * STEPS) as f32;
                 bend.bezier = bend.bezier.max(second);
                 bend.turn = bend.turn.max(a.normal.distance(b.normal) * STEPS as f32);
             }
@@ -92,13 +95,18 @@ impl ControlMesh {
 }
 
 /// The second derivative of a cubic is linear, so it is largest at a corner.
-fn cubic_bend(bulges: [[Vec3; 2]; 3]) -> f32 {
+fn cubic_bend(bulges: [[Vec3; 2]; 3], sides: [Vec3; 3]) -> f32 {
     let center = bulges.as_flattened().iter().sum::<Vec3>() / 4.0;
     let at_corner = |corner: usize| {
         let ([near_a, far_a], [far_b, near_b]) = (bulges[corner], bulges[(corner + 2) % 3]);
         let (along_a, along_b) = (far_a - 2.0 * near_a, far_b - 2.0 * near_b);
-        let across = along_a + along_b - 2.0 * (center - near_a - near_b);
-        6.0 * along_a.length().max(along_b.length()).max(across.length())
+        let opposite = along_a + along_b - 2.0 * (center - near_a - near_b);
+        let by_side = [along_a, opposite, along_b];
+        6.0 * (0..3).map(|steps| across(by_side[steps], sides[(corner + steps) % 3])).fold(0.0, f32::max)
     };
     (0..3).map(at_corner).fold(0.0, f32::max)
+}
+
+fn across(vector: Vec3, direction: Vec3) -> f32 {
+    (vector - direction * vector.dot(direction)).length()
 }

@@ -4,7 +4,8 @@
 
 #import bevy_shadecraft::{
     generator::vertex_coordinate,
-    plan::{Job, NONE, Thread, data, find_leaf},
+    grid::grid_coordinate,
+    plan::{Job, NONE, Thread, data, find_leaf, is_grid},
 }
 
 const WEDGE_WORDS: u32 = 13u;
@@ -72,7 +73,13 @@ fn find_site(thread: Thread) -> Site {
         return corner_site(data[thread.job.wedges + thread.index * WEDGE_WORDS + WEDGE_CORNER]);
     }
     let leaf = find_leaf(thread, 0u);
-    let at = vertex_coordinate(leaf.pattern, thread.index - leaf.first_vertex + leaf.shared_corners);
+    let vertex = thread.index - leaf.first_vertex + leaf.shared_corners;
+    var at: vec3<u32>;
+    if is_grid(thread.job) && vertex >= leaf.pattern.rim {
+        at = grid_coordinate(leaf.pattern, vertex);
+    } else {
+        at = vertex_coordinate(leaf.pattern, vertex);
+    }
     let weights = at.x * leaf_corner(data[leaf.offset + 3u])
         + at.y * leaf_corner(data[leaf.offset + 4u])
         + at.z * leaf_corner(data[leaf.offset + 5u]);

@@ -3,7 +3,8 @@
 #import bevy_shadecraft::{
     control_mesh::wedge_index,
     generator::{ISOLINES, primitive_vertices},
-    plan::{GROUP_SIZE, NONE, find_leaf, find_thread, is_clockwise, is_point_mode, output},
+    grid::grid_vertices,
+    plan::{GROUP_SIZE, NONE, find_leaf, find_thread, is_clockwise, is_grid, is_point_mode, output},
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -24,7 +25,12 @@ fn main(
     }
 
     let leaf = find_leaf(thread, 1u);
-    let local_vertices = primitive_vertices(leaf.pattern, thread.index - leaf.first_primitive);
+    var local_vertices: vec3<u32>;
+    if is_grid(job) {
+        local_vertices = grid_vertices(leaf.pattern, thread.index - leaf.first_primitive);
+    } else {
+        local_vertices = primitive_vertices(leaf.pattern, thread.index - leaf.first_primitive);
+    }
     var vertices = leaf.first_vertex + local_vertices - leaf.shared_corners;
     if any(local_vertices < vec3(leaf.shared_corners)) {
         for (var corner = 0u; corner < 3u; corner++) {

@@ -11,8 +11,8 @@ use crate::tessellation::{
 
 const NONE: u32 = u32::MAX;
 
-/// Slopes of a height map are averaged over this many tolerances either way: 3 pixels by default.
-const FOOTPRINT_TOLERANCES: f32 = 6.0;
+/// Slopes of a height map are averaged over this many tolerances either way.
+const FOOTPRINT_TOLERANCES: f32 = 4.0;
 
 /// The outputs of a surface, in the order of `MeshShape::bytes`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,7 +87,7 @@ impl Job {
                 Output::Indices => plan.primitive_count as u32,
                 Output::Vertices | Output::Morphs => surface.mesh.vertex_count,
             },
-            pattern: plan.pattern.bits(),
+            pattern: plan.pattern_bits(),
             leaves: if is_empty { NONE } else { offsets[0] },
             group_starts: offsets[1 + usize::from(output == Output::Indices)],
             morph_target_count: surface.mesh.morph_target_count,
@@ -121,7 +121,7 @@ impl Job {
         if control.nets.is_empty() {
             offsets[2] = NONE;
         }
-        let density = &recipe.members[control.own_member() as usize].density;
+        let density = &recipe.own().density;
         let footprint = match density {
             Density::Level(level) => 0.5 * control.mean_edge / level,
             Density::Tolerance { uniform, .. } => (FOOTPRINT_TOLERANCES * uniform).min(0.5 * control.mean_edge),

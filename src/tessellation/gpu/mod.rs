@@ -75,6 +75,7 @@ impl Outputs {
 pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "control_mesh.wgsl");
     load_shader_library!(app, "generator.wgsl");
+    load_shader_library!(app, "grid.wgsl");
     load_shader_library!(app, "height.wgsl");
     load_shader_library!(app, "plan.wgsl");
     load_shader_library!(app, "shapes.wgsl");

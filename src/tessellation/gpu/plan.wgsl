@@ -112,6 +112,10 @@ fn is_clockwise(job: Job) -> bool {
     return (job.pattern & 16u) != 0u;
 }
 
+fn is_grid(job: Job) -> bool {
+    return (job.pattern & 64u) != 0u;
+}
+
 fn is_point_mode(job: Job) -> bool {
     return (job.pattern & 32u) != 0u;
 }

@@ -8,7 +8,7 @@ use bevy::{
     shader::ShaderCacheError,
 };
 
-use super::dispatch::job_layout;
+use super::dispatch::{Pipelines, job_layout};
 
 /// Bevy waits for a missing import for ever and in silence. After this many tries we speak up.
 const IMPORT_PATIENCE: u32 = 100;
@@ -25,7 +25,9 @@ struct Compilation {
 #[derive(SystemParam)]
 pub(super) struct StagePipelines<'w> {
     compilations: ResMut<'w, Compilations>,
+    built_in: ResMut<'w, Pipelines>,
     cache: Res<'w, PipelineCache>,
+    assets: Res<'w, AssetServer>,
 }
 
 pub(super) enum Progress {
@@ -37,6 +39,10 @@ pub(super) enum Progress {
 
 impl StagePipelines<'_> {
     pub fn get(&mut self, shader: &Handle<Shader>) -> Progress {
+        // A pipeline is compiled again, and fails again, as each library that it imports loads.
+        if !self.built_in.are_ready(&self.cache, &self.assets) {
+            return Progress::Compiling;
+        }
         let queue = |entry_point: &'static str, first_layout| {
             self.cache.queue_compute_pipeline(ComputePipelineDescriptor {
                 label: Some(entry_point.into()),

@@ -5,12 +5,14 @@ use bevy::prelude::*;
 use super::{HeightMap, Wrap};
 
 /// Class `c` is a line of `2 << c` texels.
-const CLASSES: usize = 16;
+const CLASSES: usize = 15;
+/// The entry after the classes is the spline's largest second derivative, per square texel.
+const CURVATURE: usize = CLASSES;
 /// The finest cells are `1 << FINEST` texels wide.
 const FINEST: usize = 2;
 
 /// For each class, the largest gap between the map and the middle of a line that is centred here.
-type Gaps = [f32; CLASSES];
+type Gaps = [f32; CLASSES + 1];
 
 /// A pyramid of cells. A cell knows the classes up to four times its width.
 pub(super) struct Roughness {
@@ -40,7 +42,7 @@ impl Roughness {
                 let at = ivec2(index % size.x, index / size.x);
                 let (mut gaps, first_new_class) = match levels.last() {
                     Some(finer) => (finer.largest(at * 2..at * 2 + 2), shift + 1),
-                    None => ([0.0; CLASSES], 0),
+                    None => (largest_curvature(map, at * width, width), 0),
                 };
                 for class in first_new_class..shift + 2 {
                     // A longer line also misses whatever a shorter one does.
@@ -68,7 +70,7 @@ impl Roughness {
             let (low, high) = ((middle[axis] - radius) as i32, (middle[axis] + radius) as i32);
             covered(map.wrap[axis], low, high, map.size[axis])
         });
-        let mut gaps = [0.0; CLASSES];
+        let mut gaps = Gaps::default();
         for (x, y) in columns.into_iter().flatten().flat_map(|x| rows.into_iter().flatten().map(move |y| (x, y))) {
             let [low, high] = [0, 1].map(|end| ivec2(x[end], y[end]) >> (level + FINEST) as i32);
             gaps = max_each(gaps, &self.levels[level].largest(low..high + 1));
@@ -82,7 +84,7 @@ impl Level {
         let end = cells.end.min(self.size);
         (cells.start.y..end.y)
             .flat_map(|y| &self.cells[(y * self.size.x + cells.start.x) as usize..(y * self.size.x + end.x) as usize])
-            .fold([0.0; CLASSES], max_each)
+            .fold(Gaps::default(), max_each)
     }
 }
 
@@ -102,6 +104,20 @@ fn covered(wrap: Wrap, low: i32, high: i32, size: i32) -> [Option<[i32; 2]>; 2] 
         Wrap::Mirror => [Some([least, size - 1]), None],
         _ => [Some([first, size - 1]), Some([0, last])],
     }
+}
+
+fn largest_curvature(map: &HeightMap, corner: IVec2, width: i32) -> Gaps {
+    let mut gaps = Gaps::default();
+    for at in (0..width * width).map(|index| corner + ivec2(index % width, index / width)) {
+        // Along an axis it is linear between two texels, and these are its ends.
+        let [x, y] = IVec2::AXES.map(|axis| {
+            let [a, b, c, d] = [-1, 0, 1, 2].map(|step| map.texel(at + axis * step));
+            (2.0 * a - 5.0 * b + 4.0 * c - d).abs().max((2.0 * d - 5.0 * c + 4.0 * b - a).abs())
+        });
+        let twist = map.texel(at + 1) - map.texel(at + IVec2::X) - map.texel(at + IVec2::Y) + map.texel(at);
+        gaps[CURVATURE] = gaps[CURVATURE].max(x.max(y) + twist.abs());
+    }
+    gaps
 }
 
 fn largest_gap(map: &HeightMap, corner: IVec2, width: i32, class: usize) -> f32 {
@@ -127,7 +143,8 @@ impl Stretch {
     /// The most that the map leaves the straight line between the two ends.
     pub fn sag(&self) -> f32 {
         let class = (self.length.log2().ceil().max(1.0) as usize) - 1;
-        if class < self.known_classes { self.gaps[class] * (0.75 * self.length * self.length).min(1.0) } else { self.range }
+        let gap = if class < self.known_classes { self.gaps[class] } else { self.range };
+        gap.min(self.gaps[CURVATURE] * self.length * self.length / 8.0)
     }
 
     /// In how many pieces the line stays within `tolerance` of the map.
@@ -135,14 +152,13 @@ impl Stretch {
         let gaps = &self.gaps[..self.known_classes];
         let spacing = match gaps.iter().position(|&gap| gap > tolerance) {
             None => return 0.0,
-            // Between texels the spline's second derivative is at most six times the gap.
-            Some(0) => (tolerance / (0.75 * gaps[0])).sqrt(),
+            Some(0) => 0.0,
             Some(class) => {
                 let (passing, failing) = (gaps[class - 1], gaps[class]);
                 (1 << class) as f32 * (1.0 + (tolerance - passing) / (failing - passing)).min((tolerance / passing).sqrt())
             }
         };
-        self.length / spacing
+        self.length / spacing.max((8.0 * tolerance / self.gaps[CURVATURE]).sqrt())
     }
 
     pub fn length(&self) -> f32 {

@@ -30,6 +30,8 @@ struct Leaf {
 
 pub(in crate::tessellation) struct Plan {
     pub pattern: Pattern,
+    /// Whether the inside of each leaf is the regular grid of `grid.wgsl`, and not OpenGL's rings.
+    pub(super) is_grid: bool,
     pub vertex_count: u64,
     pub primitive_count: u64,
     shared_vertex_count: u32,
@@ -42,6 +44,7 @@ impl Plan {
     pub(super) fn new(pattern: Pattern, shared_vertex_count: u32) -> Self {
         Self {
             pattern,
+            is_grid: false,
             vertex_count: shared_vertex_count.into(),
             primitive_count: 0,
             shared_vertex_count,
@@ -59,7 +62,7 @@ impl Plan {
             corners: corners.map(|corner| [corner.y as u16, corner.z as u16]),
             levels,
         });
-        let (vertices, primitives) = self.pattern.counts(&levels);
+        let (vertices, primitives) = if self.is_grid { grid_counts(&levels) } else { self.pattern.counts(&levels) };
         self.vertex_count += u64::from(vertices - if shares_corners { 3 } else { 0 });
         self.primitive_count += u64::from(primitives);
     }
@@ -82,8 +85,18 @@ impl Plan {
         ];
     }
 
+    pub fn pattern_bits(&self) -> u32 {
+        self.pattern.bits() | u32::from(self.is_grid) << 6
+    }
+
     /// What the GPU reads, in the order of the offsets in a job.
     pub fn gpu_parts(&self) -> [&[u32]; 3] {
         [bytemuck::cast_slice(&self.leaves), &self.group_starts[0], &self.group_starts[1]]
     }
+}
+
+fn grid_counts(levels: &Levels) -> (u32, u32) {
+    let (rim, inner) = (levels[..3].iter().sum::<f32>() as u32, levels[4] as u32);
+    let interior = (inner - 1) * inner.saturating_sub(2) / 2;
+    (rim + interior, rim + 2 * interior - 2)
 }

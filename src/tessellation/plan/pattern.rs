@@ -119,8 +119,8 @@ impl Pattern {
         }
     }
 
-    /// As `job_pattern` in `plan.wgsl` unpacks it.
-    pub(in crate::tessellation) fn bits(self) -> u32 {
+    /// As `plan.wgsl` unpacks it.
+    pub(super) fn bits(self) -> u32 {
         self.domain as u32 | (self.spacing as u32) << 2 | (self.winding as u32) << 4 | u32::from(self.point_mode) << 5
     }
 }

@@ -16,8 +16,11 @@ use crate::tessellation::control::Bend;
 /// large ones are cheaper to plan.
 const MAX_LEAF_SEGMENTS: f32 = 12.0;
 
-/// The diagonals between the rings of a triangle pattern reach this much further than a segment.
-const DIAGONAL: f32 = 4.0 / 3.0;
+/// The middle of a triangle strays up to this much further from a surface than its edges do.
+const INSIDE: f32 = 4.0 / 3.0;
+/// Triangles that stitch unequal levels together are longer than a segment. Bounds on height maps
+/// have that much room in them already; those on curves are tight.
+const STITCH: f32 = 1.4;
 
 /// What an edge asks for, in segments.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +49,7 @@ impl<'a> Splitter<'a> {
             clearance: f32::MAX,
             give_up_at,
         };
+        splitter.plan.is_grid = !matches!(recipe.own().density, Density::Level(_));
         for patch in recipe.control.own_patches.clone() {
             let edges = [0, 1, 2].map(|side| splitter.edge(patch, WHOLE_PATCH[side], WHOLE_PATCH[(side + 1) % 3]));
             splitter.triangle(patch, WHOLE_PATCH, edges);
@@ -66,10 +70,15 @@ impl<'a> Splitter<'a> {
         let longest = (0..3).filter(|&side| edges[side].splits).max_by(|a, b| length(a).total_cmp(&length(b)));
         let Some(side) = longest else {
             let level = |segments: f32| segments.ceil().clamp(1.0, MAX_LEVEL);
-            let inner = edges.iter().map(|edge| edge.inner).fold(0.0, f32::max);
+            let mut inner = level(edges.iter().map(|edge| edge.inner).fold(0.0, f32::max));
             // OpenGL numbers an outer level by the corner that it faces.
             let [ab, bc, ca] = edges.map(|edge| level(edge.outer));
-            return self.plan.push(patch, corners, [bc, ca, ab, 1.0, level(inner), 1.0]);
+            // A grid has interior vertices from level 3 on, and can do without them only so far.
+            let finest = ab.max(bc).max(ca);
+            if self.plan.is_grid && (finest > 2.0 || inner > finest) {
+                inner = inner.max(3.0);
+            }
+            return self.plan.push(patch, corners, [bc, ca, ab, 1.0, inner, 1.0]);
         };
 
         let [a, b, c] = [0, 1, 2].map(|steps| corners[(side + steps) % 3]);
@@ -153,7 +162,7 @@ impl<'a> Splitter<'a> {
 
         // A chord of a curve with second derivative M strays from it by M / 8 at most. Each cause of
         // error falls with the square of the segments, so their squares add.
-        let mut squared = second_derivative / (8.0 * tolerance);
+        let mut squared = STITCH * second_derivative / (8.0 * tolerance);
         if let Some((relief, stretch)) = relief {
             squared += stretch.segments(tolerance / relief.height.abs()).powi(2);
             // Heights that change while the direction turns push the surface sideways.
@@ -161,7 +170,7 @@ impl<'a> Splitter<'a> {
             let twist = turn / (4.0 * tolerance);
             squared += (range * twist).powi(2).min(steepest * stretch.length() * twist);
         }
-        (DIAGONAL * squared.sqrt(), true)
+        ((INSIDE * squared).sqrt(), true)
     }
 }
 

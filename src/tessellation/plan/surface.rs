@@ -89,6 +89,10 @@ impl Recipe {
         words
     }
 
+    pub fn own(&self) -> &MemberSettings {
+        &self.members[self.control.own_member() as usize]
+    }
+
     /// How far the surface can leave the source's bounds, along each of the mesh's axes.
     pub fn margin(&self) -> Vec3 {
         let margin = |member: &MemberSettings| {

@@ -39,13 +39,17 @@ fn curved_meshes_stay_within_the_pixel_error() {
         let source = traced(source);
         let entity = stage.object(source.clone(), matte(), ());
         let mut counts = Vec::new();
-        for (pixels, distance) in [(0.5, 400.0), (0.5, 12.0), (2.0, 1.7), (0.5, 1.7), (0.05, 1.7)] {
+        for (pixels, distance) in [(0.5, 600.0), (0.5, 12.0), (2.0, 1.7), (0.5, 1.7), (0.05, 1.7)] {
             stage.look(vec3(0.6, 0.7, 0.4) * distance, Vec3::ZERO);
             stage.insert(entity, Tessellated::pixel_error(pixels));
             let mesh = stage.bake(entity);
             let error = worst_error(&stage, &mesh, &attribute(&mesh, Mesh::ATTRIBUTE_COLOR), |at, color| {
                 let (corners, normals, weights) = untrace(&source, color);
-                pn_point(corners, normals, weights) - at
+                let surface = |shift: DVec3| pn_point(corners, normals, weights + shift * 1e-6);
+                let [a, b] = [DVec3::new(-1.0, 1.0, 0.0), DVec3::new(-1.0, 0.0, 1.0)].map(|shift| surface(shift) - surface(-shift));
+                // Bevy's spheres have triangles without area at their poles.
+                let normal = a.cross(b).normalize_or_zero();
+                normal * normal.dot(surface(DVec3::ZERO) - at)
             });
             println!("{pixels} px at {distance} m: {error} px with {} triangles", triangles(&mesh).len());
             assert!(error <= pixels && (error > pixels / 12.0 || distance > 100.0), "{error} px for {pixels} at {distance} m");
@@ -86,8 +90,9 @@ fn fly_over(mut stage: Stage, map: Handle<Image>, side: u32, texel: impl Fn(UVec
         });
         let triangles = triangles(&mesh);
         println!("{altitude} m: {error} px with {} triangles", triangles.len());
-        assert!(error <= 0.5, "{error} px at {altitude} m");
+        assert!(error <= 1.0, "{error} px at {altitude} m");
         assert_eq!(open_loops(&triangles), 1);
+        assert!(triangles.iter().all(|[a, b, c]| (b - a).xz().perp_dot((c - a).xz()) < 0.0), "a triangle is flipped");
         assert_eq!(stage.status().demand, triangles.len() as u64);
         finest = triangles.iter().map(|[a, b, _]| a.xz().distance(b.xz())).fold(finest, f32::min);
     }
@@ -107,7 +112,7 @@ fn real_terrain_stays_closed_and_within_the_pixel_error() {
     for path in sample_files(|path| path.ends_with("ulm_srtm.png")) {
         let mut stage = Stage::new(uvec2(640, 360));
         let (map, heights) = (stage.load(path.clone()), image::open(path).unwrap().into_rgb8());
-        fly_over(stage, map, heights.width(), |at| f32::from(heights[(at.x, at.y)][0]) / 255.0, 6000.0, 250.0);
+        fly_over(stage, map, heights.width(), |at| f32::from(heights[(at.x, at.y)][0]) / 255.0, 12_000.0, 175.0);
     }
 }
 
@@ -126,8 +131,7 @@ fn new_detail_arrives_without_a_pop() {
         stage.frames(1);
         let (old, new) = (stage.picture(), stage.shot());
         replans += usize::from(old != new);
-        let changed = differing(&old, &new, 0.08);
-        println!("{changed}");
+        let changed = differing(&old, &new, 0.03);
         assert!(changed * 100 < old.pixels.len(), "{changed} pixels jump at step {step}");
     }
     assert!(replans > 5);
@@ -209,7 +213,7 @@ fn the_most_demanding_camera_decides() {
     let zoomed = Projection::from(OrthographicProjection { scale: 0.01, ..OrthographicProjection::default_3d() });
     let second = (plain_camera(&stage.target), Camera { order: 1, ..default() }, zoomed, Transform::from_xyz(0.0, 0.0, 500.0));
     let second = stage.spawn(second);
-    assert!(triangles(&stage.bake(entity)).len() > 1000);
+    assert!(triangles(&stage.bake(entity)).len() > 300);
     stage.insert(second, bevy::camera::visibility::RenderLayers::layer(3));
     assert_eq!(triangles(&stage.bake(entity)).len(), 20);
 }

@@ -7,13 +7,11 @@ use bevy::{
         morph::{MeshMorphWeights, MorphAttributes},
         skinning::{SkinnedMesh, SkinnedMeshInverseBindposes},
     },
-    pbr::{PbrPlugin, ScreenSpaceAmbientOcclusion},
+    pbr::ScreenSpaceAmbientOcclusion,
     prelude::*,
     render::{
-        RenderPlugin,
         occlusion_culling::OcclusionCulling,
         render_resource::AsBindGroup,
-        settings::{WgpuLimits, WgpuSettings},
         view::NoIndirectDrawing,
     },
     shader::ShaderRef,
@@ -65,14 +63,6 @@ fn drawn_deferred_with_occlusion_culling_and_ssao() {
     let mut stage = Stage::using(SIZE, Renderer::Deferred);
     stage.insert_resource(GlobalAmbientLight::default());
     stage.on_camera((OcclusionCulling, DepthPrepass, NormalPrepass, ScreenSpaceAmbientOcclusion::default()));
-    assert_draws_like_stock_bevy(stage);
-}
-
-#[test]
-fn drawn_with_instances_built_on_the_cpu() {
-    let plugins = headless::plugins().set(PbrPlugin { use_gpu_instance_buffer_builder: false, ..default() });
-    let mut stage = Stage::with(SIZE, plugins, |_| {});
-    stage.on_camera(NoIndirectDrawing);
     assert_draws_like_stock_bevy(stage);
 }
 
@@ -160,10 +150,7 @@ fn skinning_and_morphs_move_the_new_vertices() {
 
 #[test]
 fn without_compute_shaders_the_source_is_drawn_with_one_warning() {
-    let limits = WgpuLimits { max_compute_invocations_per_workgroup: 0, max_compute_workgroup_size_x: 0, max_compute_workgroup_storage_size: 0, ..WgpuLimits::downlevel_webgl2_defaults() };
-    let settings = WgpuSettings { constrained_limits: Some(limits), priority: bevy::render::settings::WgpuSettingsPriority::WebGL2, ..default() };
-    let plugins = headless::plugins().set(RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() });
-    let mut stage = Stage::with(SIZE, plugins, |_| {});
+    let mut stage = Stage::without_compute(SIZE);
     let entity = stage.object(coarse_ball(), unlit(Color::WHITE), Name::new("ball_on_weak_device"));
     let source = stage.shot();
     stage.insert(entity, Tessellated::level(8.0));

@@ -51,8 +51,11 @@ fn vertices_and_normals_lie_on_the_bezier_surface_within_the_pixel_error() {
         assert!(normal.angle_between(along_u.cross(along_v).normalize().as_vec3()).to_degrees() < 1.0);
     }
     let uvs: Vec<Vec4> = uvs.iter().map(|uv| uv.xyxy()).collect();
-    let error = worst_error(&stage, &mesh, &uvs, |point, uv| at(uv.xy()) - point);
-    assert!((0.04..=0.5).contains(&error), "{error} px");
+    let error = worst_error(&stage, &mesh, &uvs, |point, uv| {
+        let [along_u, along_v] = Vec2::AXES.map(|axis| at(uv.xy() + axis * 1e-3) - at(uv.xy() - axis * 1e-3));
+        (at(uv.xy()) - point).project_onto(along_u.cross(along_v))
+    });
+    assert!((0.1..=1.0).contains(&error), "{error} px");
 }
 
 #[test]
