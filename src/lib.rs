@@ -1,7 +1,13 @@
 //! Placeholder
 #![warn(missing_docs)]
 
+#[cfg(any(feature = "lines", feature = "surface"))]
+pub mod edges;
 mod engine;
+#[cfg(feature = "fog")]
+pub mod fog;
+#[cfg(feature = "lines")]
+pub mod lines;
 #[cfg(feature = "surface")]
 pub mod surface;
 #[cfg(feature = "tessellation")]
@@ -13,8 +19,14 @@ pub use engine::{EnginePlugin, inherit::OptOut};
 
 /// Everything that a game usually needs. No name in it clashes with `bevy::prelude`.
 pub mod prelude {
+    #[cfg(feature = "fog")]
+    pub use crate::fog::{DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape};
+    #[cfg(any(feature = "lines", feature = "surface"))]
+    pub use crate::edges::{Derivatives, EdgeMode, Edges};
+    #[cfg(feature = "lines")]
+    pub use crate::lines::{EdgeSmoothing, ImageEdges, InkLine, InkLines, NoInk, OutlineSide, Outlined};
     #[cfg(feature = "surface")]
-    pub use crate::surface::FlatShaded;
+    pub use crate::surface::{FlatShaded, TextureEdges};
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{
         BakeTessellation, Curvature, Detail, Displacement, Domain, Ground, PatchShader,
@@ -32,5 +44,9 @@ plugin_group! {
         surface:::SurfacePlugin,
         #[cfg(feature = "tessellation")]
         tessellation:::TessellationPlugin,
+        #[cfg(feature = "fog")]
+        fog:::FogLightingPlugin,
+        #[cfg(feature = "lines")]
+        lines:::LinesPlugin,
     }
 }

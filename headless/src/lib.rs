@@ -1,5 +1,7 @@
 //! A Bevy app without a window that is stepped by hand and treats every render fault as an error.
 
+pub mod bench;
+mod bounds;
 mod log;
 mod picture;
 
@@ -26,6 +28,7 @@ use bevy::{
     winit::WinitPlugin,
 };
 
+pub use bounds::{bounding_box, bounding_sphere, meshes_under, placement};
 pub use log::logged;
 pub use picture::Picture;
 
@@ -42,6 +45,8 @@ pub enum Fault {
     Pipeline(String),
     #[error("assets or pipelines were still not ready after {PATIENCE:?}")]
     Timeout,
+    #[error("stopped; the cause is above")]
+    Exit,
 }
 
 #[derive(Resource, Default)]
@@ -124,6 +129,7 @@ impl Headless {
         self.wait_for_gpu();
         match self.world().resource::<RenderErrors>().0.first() {
             Some(error) => Err(Fault::Render(error.clone())),
+            None if self.should_exit().is_some_and(|exit| exit.is_error()) => Err(Fault::Exit),
             None => Ok(()),
         }
     }

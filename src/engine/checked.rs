@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, ops::RangeInclusive};
 
-use bevy::prelude::*;
+use bevy::{prelude::*, render::{extract_component::{ExtractComponent, ExtractComponentPlugin}, sync_component::SyncComponent}};
 
 use super::EngineSystems;
 
@@ -77,6 +77,29 @@ pub(crate) fn plugin<C: Check>(app: &mut App) {
         .add_observer(|remove: On<Remove, C>, mut commands: Commands| {
             commands.entity(remove.entity).try_remove::<Checked<C>>();
         });
+}
+
+/// The repaired `C` of a camera or a light, on its entity in the render world.
+#[derive(Component, Deref)]
+pub(crate) struct Extracted<C: Check>(pub C);
+
+impl<C: Check> SyncComponent for Checked<C> {
+    type Target = Extracted<C>;
+}
+
+impl<C: Check> ExtractComponent for Checked<C> {
+    type QueryData = &'static Self;
+    type QueryFilter = ();
+    type Out = Extracted<C>;
+
+    fn extract_component(checked: &Self) -> Option<Self::Out> {
+        Some(Extracted(checked.value.clone()))
+    }
+}
+
+/// Like [`plugin`], and also keeps an [`Extracted<C>`] in the render world.
+pub(crate) fn extracted<C: Check>(app: &mut App) {
+    app.add_plugins((plugin::<C>, ExtractComponentPlugin::<Checked<C>>::default()));
 }
 
 fn check<C: Check>(

@@ -10,12 +10,13 @@ use bevy::{
         diagnostic::RecordDiagnostics,
         render_resource::*,
         renderer::RenderContext,
+        texture::FallbackImageZero,
     },
     shader::ShaderDefVal,
 };
 
 /// Everything that tells one of these pipelines from another.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct PassShader {
     /// Names the pass in debuggers and in Bevy's render diagnostics.
     pub label: &'static str,
@@ -23,6 +24,8 @@ pub(crate) struct PassShader {
     pub path: &'static str,
     pub defs: Vec<ShaderDefVal>,
     pub layouts: Vec<BindGroupLayoutDescriptor>,
+    /// Above 1, the view is covered that many times, by the shader's own vertex stage.
+    pub layers: u32,
 }
 
 /// Where a full-screen triangle is drawn.
@@ -38,6 +41,7 @@ pub(crate) type Binding<'a> = (&'a BindGroup, &'a [u32]);
 pub(crate) struct PassPipelines {
     render: HashMap<(PassShader, Vec<ColorTargetState>, u32), CachedRenderPipelineId>,
     compute: HashMap<PassShader, CachedComputePipelineId>,
+    samplers: Option<(Sampler, Sampler)>,
 }
 
 /// Records full-screen and compute passes.
@@ -48,6 +52,7 @@ pub(crate) struct Passes<'w, 's> {
     pipelines: ResMut<'w, PassPipelines>,
     assets: Res<'w, AssetServer>,
     vertex_shader: Res<'w, FullscreenShader>,
+    blank: Res<'w, FallbackImageZero>,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -63,6 +68,42 @@ impl Passes<'_, '_> {
         device.create_bind_group(shader.label, &layout, entries)
     }
 
+    /// A layout and its bind group, numbered in the order given.
+    pub fn group(
+        &self,
+        label: &'static str,
+        stages: ShaderStages,
+        bindings: Vec<(BindGroupLayoutEntryBuilder, BindingResource)>,
+    ) -> (BindGroupLayoutDescriptor, BindGroup) {
+        let numbered = (0..).zip(bindings).map(|(binding, (kind, resource))| (kind.build(binding, stages), BindGroupEntry { binding, resource }));
+        let (kinds, entries): (Vec<_>, Vec<_>) = numbered.unzip();
+        let layout = BindGroupLayoutDescriptor::new(label, &kinds);
+        let group = self.context.render_device().create_bind_group(label, &self.cache.get_bind_group_layout(&layout), &entries);
+        (layout, group)
+    }
+
+    /// A uniform buffer for this frame.
+    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> Buffer {
+        let mut bytes = encase::UniformBuffer::new(Vec::new());
+        bytes.write(value).expect("a vector grows to fit");
+        let descriptor = BufferInitDescriptor { label: None, contents: bytes.as_ref(), usage: BufferUsages::UNIFORM };
+        self.context.render_device().create_buffer_with_data(&descriptor)
+    }
+
+    /// A linear and a nearest sampler, both clamping.
+    pub fn samplers(&mut self) -> (Sampler, Sampler) {
+        let sampler = |filter| {
+            let descriptor = SamplerDescriptor { mag_filter: filter, min_filter: filter, ..default() };
+            self.context.render_device().create_sampler(&descriptor)
+        };
+        self.pipelines.samplers.get_or_insert_with(|| (sampler(FilterMode::Linear), sampler(FilterMode::Nearest))).clone()
+    }
+
+    /// One transparent black texel.
+    pub fn blank(&self) -> TextureView {
+        self.blank.texture_view.clone()
+    }
+
     /// The pipeline for [`Self::draw`], or `None` while it compiles.
     pub fn render_pipeline(
         &mut self,
@@ -75,7 +116,10 @@ impl Passes<'_, '_> {
             self.cache.queue_render_pipeline(RenderPipelineDescriptor {
                 label: Some(shader.label.into()),
                 layout: shader.layouts.clone(),
-                vertex: self.vertex_shader.to_vertex_state(),
+                vertex: match shader.layers {
+                    0 | 1 => self.vertex_shader.to_vertex_state(),
+                    _ => VertexState { shader: self.assets.load(shader.path), shader_defs: shader.defs.clone(), ..default() },
+                },
                 fragment: Some(FragmentState {
                     shader: self.assets.load(shader.path),
                     shader_defs: shader.defs.clone(),
@@ -122,13 +166,13 @@ impl Passes<'_, '_> {
         for (index, (group, offsets)) in (0..).zip(bindings) {
             pass.set_bind_group(index, *group, offsets);
         }
-        pass.draw(0..3, 0..1);
+        pass.draw(0..3, 0..shader.layers.max(1));
         span.end(&mut pass);
         Some(())
     }
 
     /// Runs a compute shader. Returns `None` while the pipeline compiles.
-    pub fn dispatch(&mut self, shader: &PassShader, binding: Binding, groups: UVec2) -> Option<()> {
+    pub fn dispatch(&mut self, shader: &PassShader, bindings: &[Binding], groups: UVec2) -> Option<()> {
         let id = *self.pipelines.compute.entry(shader.clone()).or_insert_with(|| {
             self.cache.queue_compute_pipeline(ComputePipelineDescriptor {
                 label: Some(shader.label.into()),
@@ -148,7 +192,9 @@ impl Passes<'_, '_> {
         });
         let span = recorder.pass_span(&mut pass, shader.label);
         pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, binding.0, binding.1);
+        for (index, (group, offsets)) in (0..).zip(bindings) {
+            pass.set_bind_group(index, &***group, offsets);
+        }
         pass.dispatch_workgroups(groups.x, groups.y, 1);
         span.end(&mut pass);
         Some(())

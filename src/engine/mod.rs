@@ -12,8 +12,11 @@ pub(crate) mod checked;
 pub(crate) mod fullscreen;
 pub(crate) mod gpu_mesh;
 pub(crate) mod inherit;
+pub(crate) mod interfaces;
+pub(crate) mod lit_view;
 pub(crate) mod mesh_readback;
 pub(crate) mod readback;
+pub(crate) mod screen;
 pub(crate) mod swap;
 
 use bevy::{
@@ -46,10 +49,17 @@ impl Plugin for EnginePlugin {
             camera::plugin,
             fullscreen::plugin,
             gpu_mesh::plugin,
+            lit_view::plugin,
             mesh_readback::plugin,
             readback::plugin,
             swap::plugin,
         ));
+    }
+
+    fn finish(&self, app: &mut App) {
+        if has_renderer(app) {
+            interfaces::finish(app);
+        }
     }
 }
 

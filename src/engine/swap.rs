@@ -25,10 +25,19 @@ const LABEL_FLAG_MASK: u32 = (1 << LABEL_FLAG_BITS) - 1;
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SwapSystems;
 
+/// Marks an entity for an effect's own pass.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Label {
+    /// What shaders read with `mesh_label`.
+    pub number: u32,
+    /// Keeps it drawn where it is hidden behind others.
+    pub ignores_occlusion: bool,
+}
+
 #[derive(Resource, Default)]
 pub(crate) struct SwapTable {
     meshes: MainEntityHashMap<AssetId<Mesh>>,
-    labels: MainEntityHashMap<u32>,
+    labels: MainEntityHashMap<Label>,
     stale: MainEntityHashSet,
 }
 
@@ -47,8 +56,7 @@ impl Swaps<'_> {
         }
     }
 
-    /// Gives `entity` a number that shaders read with `mesh_label`.
-    pub fn set_label(&mut self, entity: MainEntity, label: Option<u32>) {
+    pub fn set_label(&mut self, entity: MainEntity, label: Option<Label>) {
         if replace(&mut self.table.labels, entity, label) {
             self.refresh(entity);
         }
@@ -137,7 +145,7 @@ fn patch_extracted(
                     instance.set_mesh_asset_id(mesh);
                 }
                 if let Some(&label) = table.labels.get(entity) {
-                    instance.transforms.flags |= label_flags(label).bits();
+                    instance.transforms.flags |= label_flags(label.number).bits();
                 }
             }
         }
@@ -162,10 +170,10 @@ fn patch_queue(
             instance.set_mesh_asset_id(blob.mesh_asset_id());
         }
         if let Some(&label) = table.labels.get(entity) {
-            builder.mesh_flags |= label_flags(label);
+            builder.mesh_flags |= label_flags(label.number);
             // Without a lightmap its rectangle is zero and unread, so it has room for the rest.
             if builder.lightmap_uv_rect.y == 0 {
-                builder.lightmap_uv_rect.x = label >> LABEL_FLAG_BITS;
+                builder.lightmap_uv_rect.x = label.number >> LABEL_FLAG_BITS;
             }
         }
     };
@@ -180,8 +188,12 @@ fn patch_queue(
             changed_gpu_culling,
             ..
         } => {
-            for (entity, builder, _) in changed_cpu_culling.iter_mut().chain(changed_gpu_culling) {
+            for (entity, builder, culling) in changed_cpu_culling.iter_mut().chain(changed_gpu_culling) {
                 patch(entity, builder);
+                if table.labels.get(entity).is_some_and(|label| label.ignores_occlusion) {
+                    // A box round the camera is never behind anything.
+                    culling.aabb_half_extents = Vec3::splat(1e9).extend(0.0);
+                }
             }
         }
         RenderMeshInstanceGpuQueue::None => {}

@@ -2,11 +2,19 @@
 
 use bevy::{
     asset::embedded_asset,
-    pbr::{ExtendedMaterial, MaterialExtension},
+    mesh::MeshVertexBufferLayoutRef,
+    pbr::{ExtendedMaterial, MaterialExtension, MaterialExtensionKey, MaterialExtensionPipeline},
     prelude::*,
-    render::render_resource::{AsBindGroup, ShaderType},
+    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType, SpecializedMeshPipelineError, encase},
     shader::{ShaderRef, load_shader_library},
 };
+
+use crate::{
+    edges::{self, GpuEdges},
+    engine::interfaces::StandardShaders,
+};
+
+const SHADE: &str = "embedded://bevy_shadecraft/surface/shade.wgsl";
 
 pub(super) type Mirror = ExtendedMaterial<StandardMaterial, SurfaceExtension>;
 
@@ -14,37 +22,86 @@ pub(super) type Mirror = ExtendedMaterial<StandardMaterial, SurfaceExtension>;
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
 #[data(50, SurfaceUniform, binding_array(101))]
 #[bindless(index_table(range(50..51), binding(100)))]
-pub(super) struct SurfaceExtension {}
+#[bind_group_data(Features)]
+pub(super) struct SurfaceExtension {
+    pub features: Features,
+    pub uniform: SurfaceUniform,
+}
 
-#[derive(ShaderType, Default)]
-struct SurfaceUniform {
-    flatness: Vec4,
+/// Which parts of the shaders are compiled in. No number belongs here, or animating it would
+/// compile pipelines.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Features {
+    pub flat: bool,
+    pub texture_edges: bool,
+}
+
+/// `Settings` in `bindings.wgsl`.
+#[derive(ShaderType, Clone, Default)]
+pub(super) struct SurfaceUniform {
+    pub edges: GpuEdges,
+}
+
+/// Equal for extensions that shade alike.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Fingerprint(Features, Vec<u8>);
+
+impl SurfaceExtension {
+    pub fn fingerprint(&self) -> Fingerprint {
+        let mut bytes = encase::StorageBuffer::new(Vec::new());
+        bytes.write(&self.uniform).expect("a vector grows to fit");
+        Fingerprint(self.features, bytes.into_inner())
+    }
 }
 
 impl From<&SurfaceExtension> for SurfaceUniform {
-    fn from(_: &SurfaceExtension) -> Self {
-        Self { flatness: Vec4::ONE }
+    fn from(extension: &SurfaceExtension) -> Self {
+        extension.uniform.clone()
+    }
+}
+
+impl From<&SurfaceExtension> for Features {
+    fn from(extension: &SurfaceExtension) -> Self {
+        extension.features
     }
 }
 
 impl MaterialExtension for SurfaceExtension {
     fn fragment_shader() -> ShaderRef {
-        "embedded://bevy_shadecraft/surface/shade.wgsl".into()
+        SHADE.into()
     }
 
     fn deferred_fragment_shader() -> ShaderRef {
-        Self::fragment_shader()
+        SHADE.into()
     }
 
     fn prepass_fragment_shader() -> ShaderRef {
         "embedded://bevy_shadecraft/surface/prepass.wgsl".into()
     }
+
+    fn specialize(
+        _: &MaterialExtensionPipeline,
+        descriptor: &mut RenderPipelineDescriptor,
+        _: &MeshVertexBufferLayoutRef,
+        key: MaterialExtensionKey<Self>,
+    ) -> Result<(), SpecializedMeshPipelineError> {
+        let Features { flat, texture_edges } = key.bind_group_data;
+        let defs = [("FLAT_SHADED", flat), ("TEXTURE_EDGES", texture_edges)];
+        if let Some(fragment) = &mut descriptor.fragment {
+            fragment.shader_defs.extend(defs.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.into()));
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn plugin(app: &mut App) {
+    edges::load_library(app);
+    load_shader_library!(app, "bindings.wgsl");
     load_shader_library!(app, "derivatives.wgsl");
     load_shader_library!(app, "facet.wgsl");
+    load_shader_library!(app, "texture_edges.wgsl");
     embedded_asset!(app, "shade.wgsl");
     embedded_asset!(app, "prepass.wgsl");
+    app.world_mut().get_resource_or_init::<StandardShaders>().0.push(SHADE);
     app.add_plugins(MaterialPlugin::<Mirror>::default());
 }

@@ -1,10 +1,10 @@
-//! Keeps one mirror of each material in use and draws the shaded entities with it.
+//! Keeps one mirror for each material and settings in use, and draws the shaded entities with it.
 //!
 //! Mirrors exist in the render world only, so an edit to the source shows in the same frame.
 
 use bevy::{
     asset::uuid::Uuid,
-    platform::collections::HashMap,
+    platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, RenderApp,
@@ -13,55 +13,45 @@ use bevy::{
     },
 };
 
-use super::{FlatShaded, material::Mirror};
-use crate::engine::{
-    EngineSystems,
-    inherit::Inherited,
-    swap::{SwapSystems, Swaps},
+use super::{
+    material::{Fingerprint, Mirror, SurfaceExtension},
+    merge::Merged,
 };
+use crate::engine::swap::{SwapSystems, Swaps};
 
 type Source = MeshMaterial3d<StandardMaterial>;
+type Key = (AssetId<StandardMaterial>, Fingerprint);
 
 #[derive(Resource, Default)]
 struct Mirrors {
-    of_source: HashMap<AssetId<StandardMaterial>, MirrorEntry>,
-    source_of: MainEntityHashMap<AssetId<StandardMaterial>>,
+    by_key: HashMap<Key, AssetId<Mirror>>,
+    entries: HashMap<AssetId<Mirror>, Entry>,
+    of_entity: MainEntityHashMap<AssetId<Mirror>>,
 }
 
-struct MirrorEntry {
-    id: AssetId<Mirror>,
+struct Entry {
+    key: Key,
+    extension: SurfaceExtension,
     users: MainEntityHashSet,
 }
 
 impl Mirrors {
     /// Forgets `entity`, and returns its mirror if that has no other user.
     fn release(&mut self, entity: MainEntity) -> Option<AssetId<Mirror>> {
-        let source = self.source_of.remove(&entity)?;
-        let users = &mut self.of_source.get_mut(&source)?.users;
+        let id = self.of_entity.remove(&entity)?;
+        let users = &mut self.entries.get_mut(&id)?.users;
         users.remove(&entity);
-        users.is_empty().then(|| self.of_source.remove(&source))?.map(|entry| entry.id)
+        if !users.is_empty() {
+            return None;
+        }
+        self.by_key.remove(&self.entries.remove(&id)?.key)
     }
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_systems(PostUpdate, warn_of_other_materials.after(EngineSystems::Inherit));
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Mirrors>()
-        .add_systems(
-            ExtractSchedule,
-            update_mirrors.in_set(SwapSystems).after(AssetExtractionSystems),
-        );
-}
-
-fn warn_of_other_materials(
-    unshadable: Query<NameOrEntity, (Added<Inherited<FlatShaded>>, Without<Source>)>,
-) {
-    for name in &unshadable {
-        warn!(
-            "FlatShaded reaches {name}, which has no StandardMaterial. Import \
-             `bevy_shadecraft::derivatives` in its own shader, or give it `OptOut<FlatShaded>`"
-        );
-    }
+        .add_systems(ExtractSchedule, update_mirrors.in_set(SwapSystems).after(AssetExtractionSystems));
 }
 
 fn update_mirrors(
@@ -70,70 +60,62 @@ fn update_mirrors(
     mut extracted: ResMut<ExtractedAssets<MeshMaterial3d<Mirror>>>,
     materials: Extract<Res<Assets<StandardMaterial>>>,
     mut material_events: Extract<MessageReader<AssetEvent<StandardMaterial>>>,
-    shaded: Extract<Query<(Entity, &Source), With<Inherited<FlatShaded>>>>,
-    touched: Extract<
-        Query<
-            (Entity, &Source),
-            (
-                With<Inherited<FlatShaded>>,
-                Or<(Changed<Inherited<FlatShaded>>, Changed<Source>, Changed<ViewVisibility>)>,
-            ),
-        >,
-    >,
-    sources: Extract<Query<&Source>>,
-    mut unshaded: Extract<RemovedComponents<Inherited<FlatShaded>>>,
+    meshes: Extract<Query<(&Source, Option<&Merged>)>>,
+    all: Extract<Query<Entity, With<Merged>>>,
+    changed: Extract<Query<Entity, (With<Merged>, Or<(Changed<Merged>, Changed<Source>)>)>>,
+    shown: Extract<Query<Entity, (With<Merged>, Changed<ViewVisibility>)>>,
+    mut unmerged: Extract<RemovedComponents<Merged>>,
     mut unsourced: Extract<RemovedComponents<Source>>,
 ) {
-    for entity in unshaded.read().chain(unsourced.read()) {
-        if !mirrors.source_of.contains_key(&MainEntity::from(entity)) {
-            continue;
-        }
-        extracted.removed.extend(mirrors.release(entity.into()));
-        if let Ok(source) = sources.get(entity) {
+    let was_mirrored = |entity: &Entity| mirrors.of_entity.contains_key(&MainEntity::from(*entity));
+    let mut due: Vec<Entity> = unmerged.read().chain(unsourced.read()).filter(was_mirrored).collect();
+    // The table is new at start-up and after a lost device.
+    due.extend(changed.iter().chain(mirrors.is_added().then(|| all.iter()).into_iter().flatten()));
+    let mirrors = &mut *mirrors;
+
+    // A mirror whose users all move on is used again, so animating a number allocates nothing.
+    let mut spare: Vec<_> = due.iter().filter_map(|&entity| mirrors.release(entity.into())).collect();
+    let mut outdated = HashSet::new();
+    for entity in due {
+        let Ok((source, merged)) = meshes.get(entity) else { continue };
+        swaps.refresh(entity.into());
+        let Some(extension) = merged else {
             swaps.set_material(entity.into(), source.id());
-            swaps.refresh(entity.into());
-        }
+            continue;
+        };
+        let id = *mirrors.by_key.entry((source.id(), extension.fingerprint())).or_insert_with_key(|key| {
+            let id = spare.pop().unwrap_or_else(|| Uuid::new_v4().into());
+            mirrors.entries.insert(id, Entry { key: key.clone(), extension: SurfaceExtension::clone(extension), users: default() });
+            outdated.insert(id);
+            id
+        });
+        mirrors.entries.get_mut(&id).expect("every key has an entry").users.insert(entity.into());
+        mirrors.of_entity.insert(entity.into(), id);
+        swaps.set_material(entity.into(), id);
+    }
+    extracted.removed.extend(spare);
+    for entity in shown.iter().map(MainEntity::from) {
+        mirrors.of_entity.get(&entity).into_iter().for_each(|&id| swaps.set_material(entity, id));
     }
 
-    let mut outdated: Vec<_> = (material_events.read())
+    let edited: HashSet<_> = (material_events.read())
         .filter_map(|event| match *event {
             AssetEvent::Added { id } | AssetEvent::Modified { id } => Some(id),
             _ => None,
         })
         .collect();
-
-    // The table is new at start-up and after a lost device.
-    let all = mirrors.is_added().then(|| shaded.iter()).into_iter().flatten();
-    for (entity, source) in touched.iter().chain(all) {
-        let (entity, source) = (MainEntity::from(entity), source.id());
-        if mirrors.source_of.get(&entity) != Some(&source) {
-            extracted.removed.extend(mirrors.release(entity));
-            mirrors.source_of.insert(entity, source);
-            swaps.refresh(entity);
-        }
-        let entry = mirrors.of_source.entry(source).or_insert_with(|| {
-            outdated.push(source);
-            MirrorEntry {
-                id: Uuid::new_v4().into(),
-                users: default(),
-            }
-        });
-        entry.users.insert(entity);
-        swaps.set_material(entity, entry.id);
+    if !edited.is_empty() {
+        outdated.extend(mirrors.entries.iter().filter(|(_, entry)| edited.contains(&entry.key.0)).map(|(&id, _)| id));
     }
-
-    outdated.sort_unstable();
-    outdated.dedup();
-    for source in outdated {
-        let (Some(entry), Some(base)) = (mirrors.of_source.get(&source), materials.get(source)) else {
+    for id in outdated {
+        let entry = &mirrors.entries[&id];
+        let Some(base) = materials.get(entry.key.0) else {
+            // A mirror that is used again must not go on showing its last material.
+            extracted.removed.insert(id);
             continue;
         };
-        let mirror = Mirror {
-            base: base.clone(),
-            extension: default(),
-        };
-        extracted.extracted.push((entry.id, mirror));
-        extracted.added.insert(entry.id);
+        extracted.extracted.push((id, Mirror { base: base.clone(), extension: entry.extension.clone() }));
+        extracted.added.insert(id);
         // A material that is prepared again may move to another slot.
         entry.users.iter().for_each(|&user| swaps.refresh(user));
     }

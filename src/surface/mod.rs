@@ -1,35 +1,27 @@
 //! Components that change how a `StandardMaterial` is shaded.
 //!
 //! The entity keeps its material. In the render world it is drawn with a *mirror*: a copy of that
-//! material, extended with our shaders.
+//! material, extended with our shaders. All components on one entity feed the same mirror.
 
 mod material;
+mod merge;
 mod mirror;
+mod settings;
 
 use bevy::prelude::*;
 
-use crate::engine::{self, checked::Check, inherit};
+pub use self::settings::{FlatShaded, TextureEdges};
+use crate::engine;
 
-/// Shades every triangle with its own face normal, taken from screen-space derivatives.
-///
-/// Put it on a mesh with a `StandardMaterial`, or on an ancestor. The mesh needs no normals and
-/// gains no vertices, and the facets follow skinning, morphs and tessellation.
-#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
-#[reflect(Component, Default)]
-pub struct FlatShaded;
-
-impl Check for FlatShaded {}
-
-/// Adds [`FlatShaded`].
+/// Adds [`FlatShaded`] and [`TextureEdges`].
 #[derive(Default)]
 pub struct SurfacePlugin;
 
 impl Plugin for SurfacePlugin {
     fn build(&self, app: &mut App) {
-        app.register_type::<FlatShaded>()
-            .register_type::<inherit::OptOut<FlatShaded>>();
+        app.add_plugins((merge::feature::<FlatShaded>, merge::feature::<TextureEdges>));
         if engine::has_renderer(app) {
-            app.add_plugins((inherit::plugin::<FlatShaded>, material::plugin, mirror::plugin));
+            app.add_plugins((material::plugin, merge::plugin, mirror::plugin));
         }
     }
 }

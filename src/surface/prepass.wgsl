@@ -9,11 +9,15 @@
 
 #ifdef PREPASS_FRAGMENT
 @fragment
-fn fragment(in: prepass_io::VertexOutput) -> prepass_io::FragmentOutput {
+fn fragment(in: prepass_io::VertexOutput, @builtin(front_facing) is_front: bool) -> prepass_io::FragmentOutput {
 #ifdef NORMAL_PREPASS
+#ifdef FLAT_SHADED
     return standard::fragment(faceted(in), true);
 #else
-    return standard::fragment(in, true);
+    return standard::fragment(in, is_front);
+#endif
+#else
+    return standard::fragment(in, is_front);
 #endif
 }
 #else

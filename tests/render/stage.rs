@@ -14,7 +14,7 @@ use bevy::{
     },
     pbr::DefaultOpaqueRendererMethod,
     prelude::*,
-    render::{RenderPlugin, render_resource::{Extent3d, TextureDimension, TextureFormat}, settings::{WgpuLimits, WgpuSettings, WgpuSettingsPriority}},
+    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
 };
 use bevy_shadecraft::{prelude::*, tessellation::BakeError};
 use headless::{Headless, Picture};
@@ -53,13 +53,6 @@ impl Stage {
         let mut stage = Self { app, target, camera };
         stage.look(vec3(0.0, 0.0, 4.0), Vec3::ZERO);
         stage
-    }
-
-    pub fn without_compute(size: UVec2) -> Self {
-        let limits = WgpuLimits { max_compute_invocations_per_workgroup: 0, max_compute_workgroup_size_x: 0, max_compute_workgroup_storage_size: 0, max_storage_textures_per_shader_stage: 0, ..default() };
-        let settings = WgpuSettings { limits, priority: WgpuSettingsPriority::WebGPU, ..default() };
-        let renderer = RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() };
-        Self::with(size, headless::plugins().set(renderer), |_| {})
     }
 
     pub fn using(size: UVec2, renderer: Renderer) -> Self {
@@ -107,15 +100,19 @@ impl Stage {
         self.spawn((light, cascades.build(), Transform::default().looking_to(toward, Vec3::Z)))
     }
 
-    /// Loads a file and all that it refers to.
     pub fn load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Handle<A> {
+        self.try_load(path).expect("the file loads")
+    }
+
+    /// Loads a file and all that it refers to.
+    pub fn try_load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Option<Handle<A>> {
         let server = self.world().resource::<AssetServer>().clone();
         let handle = server.load(path.into());
         while !server.is_loaded_with_dependencies(&handle) {
-            assert!(!server.recursive_dependency_load_state(&handle).is_failed(), "{:?}", handle.path());
+            if server.recursive_dependency_load_state(&handle).is_failed() { return None; }
             self.frames(1);
         }
-        handle
+        Some(handle)
     }
 
     pub fn frames(&mut self, count: u32) {
@@ -178,14 +175,15 @@ impl Stage {
         camera.world_to_viewport(transform, position).unwrap()
     }
 
+    /// From the eye of a perspective camera.
     pub fn ray_through(&self, pixel: UVec2) -> Ray3d {
         let (camera, transform) = self.world().entity(self.camera).components::<(&Camera, &GlobalTransform)>();
-        camera.viewport_to_world(transform, pixel.as_vec2() + 0.5).unwrap()
+        Ray3d { origin: transform.translation(), ..camera.viewport_to_world(transform, pixel.as_vec2() + 0.5).unwrap() }
     }
 }
 
 pub fn plain_camera(target: &Handle<Image>) -> impl Bundle + use<> {
-    (Camera3d::default(), RenderTarget::from(target.clone()), Tonemapping::None, DebandDither::Disabled, Msaa::Off)
+    (Camera3d::default(), bevy::camera::ShadowLodOrigin, RenderTarget::from(target.clone()), Tonemapping::None, DebandDither::Disabled, Msaa::Off)
 }
 
 pub fn unlit(color: impl Into<Color>) -> StandardMaterial {

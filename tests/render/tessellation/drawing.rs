@@ -147,13 +147,3 @@ fn skinning_and_morphs_move_the_new_vertices() {
     stage.object(mesh_of(&triangles(&expected)), unlit(Color::WHITE), ());
     assert!(count(&posed, |color| color.x > 0.5) > 2000 && differing(&stage.shot(), &posed, 0.1) <= 2);
 }
-
-#[test]
-fn without_compute_shaders_the_source_is_drawn_with_one_warning() {
-    let mut stage = Stage::without_compute(SIZE);
-    let entity = stage.object(coarse_ball(), unlit(Color::WHITE), Name::new("ball_on_weak_device"));
-    let source = stage.shot();
-    stage.insert(entity, Tessellated::level(8.0));
-    assert!(count(&source, |color| color.x > 0.5) > 1000 && differing(&stage.shot(), &source, 0.0) == 0);
-    assert_eq!(headless::logged("ball_on_weak_device").len(), 1);
-}

@@ -1,6 +1,6 @@
 mod adaptive;
 mod displacement;
-mod drawing;
+pub mod drawing;
 mod generator;
 mod meshes;
 mod patches;

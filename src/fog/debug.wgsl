@@ -1,0 +1,46 @@
+// The views of `FogDebugView`, in the order of its variants.
+
+#import bevy_pbr::view_transformations::{frag_coord_to_ndc, position_ndc_to_world}
+#import bevy_shadecraft::{fog_bindings::{fog, tile_masks}, fog_glow::tile_lines}
+
+#ifdef DEFERRED_PREPASS
+#import bevy_pbr::{mesh_view_bindings::deferred_prepass_texture, pbr_deferred_functions::pbr_input_from_deferred_gbuffer}
+#endif
+
+#ifdef MULTISAMPLED
+@group(3) @binding(0) var depth_texture: texture_depth_multisampled_2d;
+#else
+@group(3) @binding(0) var depth_texture: texture_depth_2d;
+#endif
+
+fn lights_per_tile(pixel: vec2<f32>) -> vec3<f32> {
+    let lines = tile_lines(pixel);
+    var count = 0u;
+    for (var word = 1u; word < fog.words_per_line; word++) {
+        count += countOneBits(tile_masks[lines.x + word] & tile_masks[lines.y + word]);
+    }
+    return saturate(1.0 - abs(min(f32(count) / 16.0, 2.0) - vec3(2.0, 1.0, 0.0))) * f32(count > 0u);
+}
+
+fn debug_color(position: vec4<f32>) -> vec3<f32> {
+    if #{MODE}u == 0u {
+        return lights_per_tile(position.xy);
+    }
+    if position.z <= 0.0 {
+        return vec3(0.0);
+    }
+    if #{MODE}u == 1u {
+        return fract(position_ndc_to_world(frag_coord_to_ndc(position)));
+    }
+#ifdef DEFERRED_PREPASS
+    let surface = pbr_input_from_deferred_gbuffer(position, textureLoad(deferred_prepass_texture, vec2<i32>(position.xy), 0));
+    return select(surface.material.base_color.rgb, surface.N * 0.5 + 0.5, #{MODE}u == 2u);
+#else
+    return vec3(0.0);
+#endif
+}
+
+@fragment
+fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
+    return vec4(debug_color(vec4(position.xy, textureLoad(depth_texture, vec2<i32>(position.xy), 0), 1.0)), 1.0);
+}

@@ -1,0 +1,132 @@
+#define_import_path bevy_shadecraft::fog_glow
+
+// The light that point and spot lights scatter toward the camera.
+
+#import bevy_pbr::{
+    mesh_view_bindings::{clustered_lights, view},
+    mesh_view_types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
+    shadows::{fetch_point_shadow, fetch_spot_shadow},
+}
+#import bevy_shadecraft::{
+    fog_bindings::{Light, fog, lamps, tile_masks},
+    fog_medium::{PI, air_at, mean_density, visibility},
+    fog_ray::{Ray, air_on, change_at, depth_at},
+}
+
+const TILE: f32 = 16.0;
+
+// Lights without shadows give a smooth glow; the others' is sampled, and needs a blur.
+struct Glow {
+    exact: vec3<f32>,
+    sampled: vec3<f32>,
+}
+
+// The offsets in `tile_masks` of a pixel's column and row.
+fn tile_lines(pixel: vec2<f32>) -> vec2<u32> {
+    let tile = vec2<u32>((pixel - view.viewport.xy) / TILE);
+    return vec2(tile.x, fog.columns + tile.y) * fog.words_per_line;
+}
+
+// `jitter` places shadow samples, from 0 to 1.
+fn gather_glow(ray: Ray, pixel: vec2<f32>, jitter: f32) -> Glow {
+    var glow: Glow;
+    let lines = tile_lines(pixel);
+    for (var words = tile_masks[lines.x] & tile_masks[lines.y]; words != 0u; words &= words - 1u) {
+        let word = firstTrailingBit(words);
+        for (var bits = tile_masks[lines.x + 1u + word] & tile_masks[lines.y + 1u + word]; bits != 0u; bits &= bits - 1u) {
+            add_light(&glow, ray, word * 32u + firstTrailingBit(bits), pixel, jitter);
+        }
+    }
+    return Glow(glow.exact * fog.albedo, glow.sampled * fog.albedo);
+}
+
+// The part of a line inside a cone, measured from where it passes the apex at the offset `passing`.
+fn cone_interval(light: Light, passing: vec3<f32>, direction: vec3<f32>) -> vec2<f32> {
+    // The line and the apex span a plane, which cuts the cone in a wedge.
+    let miss = max(length(passing), 1e-6);
+    let axis = vec2(dot(light.axis, passing) / miss, dot(light.axis, direction));
+    let sine_squared = dot(axis, axis) - light.cos_outer * light.cos_outer;
+    let across = vec2(-axis.y, axis.x) * sqrt(max(sine_squared, 0.0));
+    let first = axis * light.cos_outer - across;
+    let last = axis * light.cos_outer + across;
+    if sine_squared <= 0.0 || max(first.x, last.x) <= 0.0 {
+        return vec2(0.0);
+    }
+    return miss * vec2(first.y / max(first.x, 1e-12), last.y / max(last.x, 1e-12));
+}
+
+// Six Gauss-Legendre points from 0 to 1, with their weights.
+fn gauss_point(index: u32) -> vec2<f32> {
+    let mirrored = min(index, 5u - index);
+    let point = vec2(vec3(0.03376524, 0.16939531, 0.38069041)[mirrored], vec3(0.08566225, 0.18038079, 0.23395697)[mirrored]);
+    return vec2(select(point.x, 1.0 - point.x, index > 2u), point.y);
+}
+
+fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, jitter: f32) {
+    let nearest = dot(lamps[index].position - ray.origin, ray.direction);
+    let passing = ray.origin + ray.direction * nearest - lamps[index].position;
+    let half_chord = sqrt(max(lamps[index].range * lamps[index].range - dot(passing, passing), 0.0));
+    var ends = vec2(max(-half_chord, -nearest), min(half_chord, ray.length - nearest));
+    if ends.x >= ends.y {
+        return;
+    }
+    let light = lamps[index];
+    let is_spot = light.cos_outer > 0.0;
+    if is_spot {
+        let inside = cone_interval(light, passing, ray.direction);
+        ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
+        if ends.x >= ends.y {
+            return;
+        }
+    }
+
+    // A core narrower than a pixel would flicker as it moves, so a light is at least that wide.
+    let is_orthographic = view.clip_from_view[3].w == 1.0;
+    let pixel_size = 2.0 * select(abs(nearest) + fog.medium.start, 1.0, is_orthographic) / (view.clip_from_view[1].y * view.viewport.w);
+    let miss = sqrt(dot(passing, passing) + max(light.radius * light.radius, pixel_size * pixel_size));
+
+    // In Kepler's eccentric anomaly, the inverse square law times Schlick's phase function becomes
+    // 1 + k cos(anomaly). What is left to integrate has no peak.
+    let k = fog.medium.eccentricity;
+    let flatness = sqrt(1.0 - k * k);
+    let anomalies = atan2(vec2(flatness * miss), -ends - k * sqrt(ends * ends + miss * miss));
+
+    let has_shadows = fog.shaft_samples > 0u && (clustered_lights.data[light.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+    let count = select(6u, max(fog.shaft_samples / 2u, 6u), has_shadows);
+    let at_light = air_at(fog.medium, light.position.y);
+    var sum = 0.0;
+    for (var sample = 0u; sample < count; sample++) {
+        let node = select(gauss_point(min(sample, 5u)), vec2(f32(sample) + jitter, 1.0) / f32(count), has_shadows);
+        let anomaly = mix(anomalies.x, anomalies.y, node.x);
+        let cosine = cos(anomaly);
+        let along = clamp(-miss * (cosine + k) / max(flatness * sin(anomaly), 1e-9), ends.x, ends.y);
+        let offset = passing + ray.direction * along;
+        let distance = length(offset);
+
+        // Bevy's fade toward the light's range, and its cone.
+        let reach = distance * distance / (light.range * light.range);
+        let cone = saturate((dot(offset, light.axis) / max(distance, 1e-6) - light.cos_outer) * light.cone_scale);
+        let window = saturate(1.0 - reach * reach) * select(1.0, cone, is_spot);
+
+        let t = nearest + along;
+        let air = air_on(ray, t);
+        let change = change_at(ray, t, air);
+        let before = distance * max(mean_density(fog.medium, at_light, air) + change, 0.0);
+        var value = (air.density + change) * visibility(fog.medium, depth_at(ray, t, air), before) * window * window;
+        if has_shadows {
+            value *= lit_fraction(light, light.position + offset, pixel);
+        }
+        sum += node.y * (1.0 + k * cosine) * value;
+    }
+
+    let scattered = light.intensity * (sum * max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
+    (*glow).exact += scattered * f32(!has_shadows);
+    (*glow).sampled += scattered * f32(has_shadows);
+}
+
+fn lit_fraction(light: Light, position: vec3<f32>, pixel: vec2<f32>) -> f32 {
+    if light.cos_outer > 0.0 {
+        return fetch_spot_shadow(light.index, vec4(position, 1.0), vec3(0.0), clustered_lights.data[light.index].shadow_map_near_z, pixel);
+    }
+    return fetch_point_shadow(light.index, vec4(position, 1.0), vec3(0.0), pixel);
+}

@@ -1,0 +1,108 @@
+//! Height fog that is lit by the scene's lights.
+//!
+//! What is smooth, the glow of lamps and the shafts, is gathered at half resolution. What has edges,
+//! the fog's opacity and the sun, is worked out for every pixel in closed form. Blended materials
+//! call the same shader functions at their own depth.
+
+mod blended;
+mod deferred;
+mod exempt;
+mod lights;
+mod passes;
+mod regions;
+mod settings;
+mod view;
+
+use bevy::{
+    asset::embedded_asset,
+    camera::Hdr,
+    core_pipeline::{Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, tonemapping::tonemapping},
+    pbr::main_transmissive_pass_3d,
+    prelude::*,
+    render::RenderApp,
+    shader::load_shader_library,
+};
+
+pub use self::{
+    deferred::DeferredRenderingPlugin,
+    lights::MAX_GLOWING_LIGHTS,
+    regions::MAX_REGIONS,
+    settings::{FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape},
+};
+use crate::engine::{self, camera, checked, inherit};
+
+/// Adds [`FogLighting`], [`FogRegion`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
+#[derive(Default)]
+pub struct FogLightingPlugin;
+
+/// The node that draws the fog: in `Core3d`, after the opaque pass and the skybox, and before
+/// transmissive and blended materials.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FogNode;
+
+impl Plugin for FogLightingPlugin {
+    fn build(&self, app: &mut App) {
+        app.register_type::<FogLighting>()
+            .register_type::<FogRegion>()
+            .register_type::<FogGlow>()
+            .register_type::<FogDebugView>()
+            .register_type::<NoFog>()
+            .register_type::<inherit::OptOut<NoFog>>();
+        if !engine::has_renderer(app) {
+            return;
+        }
+        load_shader_library!(app, "bindings.wgsl");
+        load_shader_library!(app, "dimming.wgsl");
+        load_shader_library!(app, "fog.wgsl");
+        load_shader_library!(app, "glow.wgsl");
+        load_shader_library!(app, "medium.wgsl");
+        load_shader_library!(app, "ray.wgsl");
+        load_shader_library!(app, "regions.wgsl");
+        load_shader_library!(app, "sun.wgsl");
+        load_shader_library!(app, "view_fog.wgsl");
+        embedded_asset!(app, "blur.wgsl");
+        embedded_asset!(app, "composite.wgsl");
+        embedded_asset!(app, "debug.wgsl");
+        embedded_asset!(app, "scatter.wgsl");
+
+        app.insert_resource(engine::interfaces::FogIsAvailable).add_plugins((
+            checked::extracted::<FogLighting>,
+            checked::extracted::<FogGlow>,
+            checked::extracted::<FogDebugView>,
+            checked::plugin::<FogRegion>,
+            camera::lend::<FogLighting, Hdr>,
+            exempt::plugin,
+            regions::plugin,
+            view::plugin,
+        ))
+        .add_systems(PostUpdate, warn_of_misuse);
+        app.sub_app_mut(RenderApp)
+            .configure_sets(
+                Core3d,
+                FogNode.in_set(Core3dSystems::MainPass).after(main_opaque_pass_3d).before(main_transmissive_pass_3d),
+            )
+            .add_systems(
+                Core3d,
+                (
+                    passes::draw_fog.in_set(FogNode),
+                    passes::draw_debug_view.in_set(Core3dSystems::PostProcess).after(tonemapping),
+                ),
+            );
+    }
+
+    fn finish(&self, app: &mut App) {
+        if engine::has_renderer(app) {
+            blended::finish(app);
+        }
+    }
+}
+
+fn warn_of_misuse(added: Query<(NameOrEntity, Has<Camera3d>, Has<DistanceFog>), Added<FogLighting>>) {
+    for (name, is_camera, has_distance_fog) in &added {
+        if !is_camera {
+            warn!("FogLighting on {name} does nothing, as that is no 3D camera. For local fog, use a FogRegion");
+        } else if has_distance_fog {
+            warn!("{name} has both FogLighting and DistanceFog, and so is fogged twice. Remove DistanceFog");
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Gives each outlined model a group number, and keeps the table of the groups' styles.
+
+use bevy::{
+    ecs::entity::EntityHashMap,
+    prelude::*,
+    render::{
+        Extract,
+        render_resource::{Buffer, BufferInitDescriptor, BufferUsages},
+        renderer::RenderDevice,
+        sync_world::{MainEntity, MainEntityHashMap},
+    },
+};
+
+use crate::{
+    engine::{
+        inherit::Inherited,
+        swap::{Label, Swaps},
+    },
+    lines::{NoInk, Outlined, outline::GpuStyle},
+};
+
+/// Set in the label of a mesh that takes no ink. The bits below it are the group; 0 is none.
+const NO_INK: u32 = 0x8000;
+
+/// Hidden parts are told apart for this many groups. Further groups share a slot with one that
+/// looks the same, and their hidden parts merge where they overlap.
+pub(in crate::lines) const X_RAY_SLOTS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Labelled {
+    source: Option<Entity>,
+    pub has_x_ray: bool,
+}
+
+struct Group {
+    style: Outlined,
+    members: usize,
+}
+
+#[derive(Resource, Default)]
+pub(in crate::lines) struct Labels {
+    pub(super) meshes: MainEntityHashMap<Labelled>,
+    number_of: EntityHashMap<usize>,
+    /// The group with number `n` is at `n - 1`.
+    groups: Vec<Option<Group>>,
+    free: Vec<usize>,
+    /// `None` after a change.
+    table: Option<Buffer>,
+    /// The distinct sizes and kinds among the styles.
+    pub kinds: Vec<Outlined>,
+}
+
+impl Labels {
+    pub fn has_outlines(&self) -> bool {
+        !self.number_of.is_empty()
+    }
+
+    pub fn has_x_ray(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.hidden_color.is_some())
+    }
+
+    /// The style of each X-ray slot, and then of each group from 1 on.
+    pub fn styles(&mut self, device: &RenderDevice) -> &Buffer {
+        self.table.get_or_insert_with(|| {
+            let mut slots: Vec<&Outlined> = Vec::new();
+            let hidden = || self.groups.iter().flatten().map(|group| &group.style).filter(|style| style.hidden_color.is_some());
+            // Every look gets a slot before any gets a second.
+            let is_crowded = hidden().count() > X_RAY_SLOTS;
+            let slot_of = self.groups.iter().map(|group| {
+                let style = &group.as_ref()?.style;
+                style.hidden_color?;
+                let shared = slots.iter().position(|&slot| slot == style).filter(|_| is_crowded);
+                if shared.is_none() && slots.len() == X_RAY_SLOTS {
+                    warn_once!("More than {X_RAY_SLOTS} different outlines have a `hidden_color`; the others show only where visible");
+                    return None;
+                }
+                shared.or_else(|| {
+                    slots.push(style);
+                    Some(slots.len() - 1)
+                })
+            });
+            let slot_of: Vec<_> = slot_of.collect();
+            let slot_styles = (0..X_RAY_SLOTS).map(|slot| slots.get(slot).map_or_else(default, |style| GpuStyle::hidden(style, slot)));
+            let group_styles = self.groups.iter().zip(slot_of).map(|(group, slot)| {
+                group.as_ref().map_or_else(default, |group| GpuStyle::visible(&group.style, slot))
+            });
+            let styles: Vec<GpuStyle> = slot_styles.chain(group_styles).collect();
+            let contents = bytemuck::cast_slice(&styles);
+            device.create_buffer_with_data(&BufferInitDescriptor { label: Some("outline_styles"), contents, usage: BufferUsages::STORAGE })
+        })
+    }
+
+    fn join(&mut self, source: Entity, style: &Outlined) -> Option<usize> {
+        if !self.number_of.contains_key(&source) {
+            let number = self.free.pop().unwrap_or(self.groups.len() + 1);
+            if number >= NO_INK as usize {
+                warn_once!("More than {} models are outlined at once; the others get no line", NO_INK - 1);
+                return None;
+            }
+            self.groups.resize_with(self.groups.len().max(number), || None);
+            self.number_of.insert(source, number);
+        }
+        let number = self.number_of[&source];
+        let group = self.groups[number - 1].get_or_insert(Group { style: *style, members: 0 });
+        (group.style, group.members) = (*style, group.members + 1);
+        Some(number)
+    }
+
+    fn leave(&mut self, source: Entity) {
+        let number = self.number_of[&source];
+        let slot = &mut self.groups[number - 1];
+        slot.as_mut().expect("the group has this member").members -= 1;
+        if slot.take_if(|group| group.members == 0).is_some() {
+            self.number_of.remove(&source);
+            self.free.push(number);
+        }
+    }
+}
+
+type IsLabelled = Or<(With<Inherited<Outlined>>, With<Inherited<NoInk>>)>;
+
+pub(super) fn extract(
+    mut labels: ResMut<Labels>,
+    mut swaps: Swaps,
+    meshes: Extract<Query<(Entity, Option<&Inherited<Outlined>>, Has<Inherited<NoInk>>), IsLabelled>>,
+    changed: Extract<Query<Entity, Or<(Changed<Inherited<Outlined>>, Changed<Inherited<NoInk>>)>>>,
+    mut unoutlined: Extract<RemovedComponents<Inherited<Outlined>>>,
+    mut inked: Extract<RemovedComponents<Inherited<NoInk>>>,
+) {
+    // The table is new at start-up and after a lost device.
+    let all = labels.is_added().then(|| meshes.iter().map(|(entity, ..)| entity)).into_iter().flatten();
+    let due: Vec<Entity> = changed.iter().chain(unoutlined.read()).chain(inked.read()).chain(all).collect();
+    if due.is_empty() {
+        return;
+    }
+    for entity in due {
+        let now = meshes.get(entity).ok().map(|(_, outline, is_exempt)| {
+            // Joining before leaving keeps the number of a group whose style has changed.
+            let joined = outline.and_then(|outline| Some((outline, labels.join(outline.source, outline)?)));
+            let labelled = Labelled {
+                source: joined.map(|(outline, _)| outline.source),
+                has_x_ray: joined.is_some_and(|(outline, _)| outline.hidden_color.is_some()),
+            };
+            let number = joined.map_or(0, |(_, number)| number as u32) | if is_exempt { NO_INK } else { 0 };
+            (labelled, Label { number, ignores_occlusion: labelled.has_x_ray })
+        });
+        let entity = MainEntity::from(entity);
+        if let Some(source) = labels.meshes.remove(&entity).and_then(|before| before.source) {
+            labels.leave(source);
+        }
+        labels.meshes.extend(now.map(|(labelled, _)| (entity, labelled)));
+        swaps.set_label(entity, now.map(|(_, label)| label));
+    }
+
+    let labels = &mut *labels;
+    labels.table = None;
+    labels.kinds.clear();
+    for group in labels.groups.iter().flatten() {
+        group.style.merge_into(&mut labels.kinds);
+    }
+}

@@ -1,0 +1,123 @@
+//! Draws which outline group each pixel belongs to, and which pixels take no ink.
+//!
+//! Only the meshes that have such a label are drawn, with their own vertex shaders and against the
+//! scene's depth. So the result follows skinning, morphs, tessellation and alpha masks.
+
+mod labels;
+mod phase;
+mod queue;
+
+use bevy::{
+    asset::embedded_asset,
+    pbr::MeshPipeline,
+    prelude::*,
+    render::{
+        GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        camera::ExtractedCamera,
+        diagnostic::RecordDiagnostics,
+        render_phase::{AddRenderCommand, BinnedRenderPhasePlugin, DrawFunctions, ViewBinnedRenderPhases},
+        render_resource::*,
+        renderer::{RenderContext, RenderDevice, ViewQuery},
+        texture::TextureCache,
+        view::{ExtractedView, ViewDepthTexture},
+    },
+};
+
+pub(super) use self::labels::{Labels, X_RAY_SLOTS};
+use self::phase::{DrawIds, IdPhase};
+use crate::engine::{
+    fullscreen::{cleared, screen_texture},
+    swap::SwapSystems,
+};
+
+const FORMAT: TextureFormat = TextureFormat::Rg16Uint;
+
+/// On a view that has labelled meshes to draw.
+#[derive(Component)]
+pub(super) struct ViewIds {
+    pub texture: TextureView,
+    /// Which X-ray slots cover each pixel, seen or not: four bits for each slot, for four samples.
+    pub x_ray_cover: Buffer,
+    bind_group: BindGroup,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    embedded_asset!(app, "ids.wgsl");
+    app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(default()));
+    app.sub_app_mut(RenderApp)
+        .init_resource::<DrawFunctions<IdPhase>>()
+        .init_gpu_resource::<Labels>()
+        .init_gpu_resource::<queue::IdPipelines>()
+        .add_render_command::<IdPhase, DrawIds>()
+        .add_systems(ExtractSchedule, (labels::extract.in_set(SwapSystems), queue::extract_phases).chain().run_if(super::is_supported))
+        .add_systems(Render, (queue::queue.in_set(RenderSystems::QueueMeshes), prepare.in_set(RenderSystems::PrepareResources)));
+}
+
+fn layout() -> BindGroupLayoutDescriptor {
+    let entries = (
+        binding_types::storage_buffer_sized(false, None),
+        binding_types::storage_buffer_read_only_sized(false, None),
+    );
+    BindGroupLayoutDescriptor::new("line_ids", &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries))
+}
+
+fn prepare(
+    mut commands: Commands,
+    views: Query<(Entity, Option<(&ExtractedView, &ExtractedCamera, &Msaa)>, Option<&ViewIds>), With<Camera3d>>,
+    phases: Res<ViewBinnedRenderPhases<IdPhase>>,
+    mut labels: ResMut<Labels>,
+    mut textures: ResMut<TextureCache>,
+    (device, cache): (Res<RenderDevice>, Res<PipelineCache>),
+) {
+    for (entity, view, previous) in &views {
+        let active = view.filter(|(view, ..)| phases.contains_key(&view.retained_view_entity));
+        let Some((view, size, msaa)) = active.and_then(|(view, camera, msaa)| Some((view, camera.physical_target_size?, msaa))) else {
+            if previous.is_some() {
+                commands.entity(entity).remove::<ViewIds>();
+            }
+            continue;
+        };
+        let descriptor = screen_texture("line_ids", size, FORMAT, TextureUsages::RENDER_ATTACHMENT);
+        let texture = textures.get(&device, TextureDescriptor { sample_count: msaa.samples(), ..descriptor }).default_view;
+
+        let pixels = if labels.has_x_ray() { u64::from(view.viewport.zw().element_product()) } else { 1 };
+        let bytes = (pixels * X_RAY_SLOTS as u64 / 2).min(device.limits().max_storage_buffer_binding_size);
+        let kept = previous.map(|ids| ids.x_ray_cover.clone()).filter(|buffer| buffer.size() == bytes);
+        let x_ray_cover = kept.unwrap_or_else(|| {
+            let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
+            device.create_buffer(&BufferDescriptor { label: Some("x_ray_cover"), size: bytes, usage, mapped_at_creation: false })
+        });
+        let entries = BindGroupEntries::sequential((x_ray_cover.as_entire_binding(), labels.styles(&device).as_entire_binding()));
+        let bind_group = device.create_bind_group("line_ids", &cache.get_bind_group_layout(&layout()), &entries);
+        commands.entity(entity).insert(ViewIds { texture, x_ray_cover, bind_group });
+    }
+}
+
+pub(super) fn draw(
+    world: &World,
+    view: ViewQuery<(&ViewIds, &ExtractedView, &ExtractedCamera, &ViewDepthTexture)>,
+    phases: Res<ViewBinnedRenderPhases<IdPhase>>,
+    mut context: RenderContext,
+) {
+    let entity = view.entity();
+    let (ids, view, camera, depth) = view.into_inner();
+    let Some(phase) = phases.get(&view.retained_view_entity) else { return };
+    context.command_encoder().clear_buffer(&ids.x_ray_cover, 0, None);
+
+    let recorder = context.diagnostic_recorder();
+    let recorder = recorder.as_deref();
+    let mut pass = context.begin_tracked_render_pass(RenderPassDescriptor {
+        label: Some("line_ids"),
+        color_attachments: &[Some(cleared(&ids.texture))],
+        depth_stencil_attachment: Some(RenderPassDepthStencilAttachment { view: depth.view(), depth_ops: None, stencil_ops: None }),
+        ..default()
+    });
+    let span = recorder.pass_span(&mut pass, "line_ids");
+    if let Some(viewport) = &camera.viewport {
+        pass.set_camera_viewport(viewport);
+    }
+    if let Err(error) = phase.render(&mut pass, world, entity) {
+        error!("Outlines could not be drawn: {error:?}");
+    }
+    span.end(&mut pass);
+}

@@ -1,0 +1,144 @@
+// Seeds silhouettes, creases and colour edges.
+//
+// Each test looks at three differences along a row of four pixels. An edge lies between the middle
+// two where the middle difference stands out from both others. Device depth is linear across a
+// plane's pixels, so no plane has a silhouette, however grazing the view.
+
+#import bevy_shadecraft::{
+    edges::encode,
+    ink::{COLOR_EDGE, CREASE, SILHOUETTE, ink, reach},
+    seeds::{ALONG_X, ALONG_Y, NO_INK, Seed, device_depth, field, ids_at, in_metres, on_target, plant, sample_count},
+}
+
+#ifdef MULTISAMPLED
+@group(1) @binding(1) var normals: texture_multisampled_2d<f32>;
+#else
+@group(1) @binding(1) var normals: texture_2d<f32>;
+#endif
+@group(1) @binding(2) var picture: texture_2d<f32>;
+
+// These two are in the depth that equals one pixel's width at the surface.
+// Less of a kink than this is a plane, with no edge of any kind.
+const LEAST_KINK: f32 = 0.1;
+// A step must be this deep.
+const LEAST_STEP: f32 = 3.0;
+// Rounding of vertices to the pixel grid leaves steps of this fraction of a surface's slope.
+const SNAPPING: f32 = 0.1;
+// Ground that would reach infinity within this many pixels ends in the horizon, which is no outline.
+const HORIZON: f32 = 3.0;
+
+fn normal_at(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
+    return textureLoad(normals, on_target(pixel), i32(sample)).xyz * 2.0 - 1.0;
+}
+
+fn angle_between(a: vec3<f32>, b: vec3<f32>) -> f32 {
+    return atan2(length(cross(a, b)), dot(a, b));
+}
+
+// Squeezed from HDR as a tonemapper would.
+fn color_at(pixel: vec2<i32>) -> vec3<f32> {
+    let color = max(textureLoad(picture, on_target(pixel), 0).rgb, vec3(0.0));
+    return encode(color / max(max(color.r, color.g), max(color.b, 1.0)));
+}
+
+// Whether the surface ends in the middle of a row of four device depths.
+fn is_step(depths: vec4<f32>, unit: f32) -> bool {
+    let slopes = depths.yzw - depths.xyz;
+    let jump = min(slopes.x, slopes.z) - slopes.y;
+    return slopes.y < 0.0 && jump > LEAST_STEP * unit + SNAPPING * min(abs(slopes.x), abs(slopes.z));
+}
+
+fn is_crease(pixel: vec2<i32>, step: vec2<i32>) -> bool {
+    let here = normal_at(pixel, 0u);
+    let there = normal_at(pixel + step, 0u);
+    let angle = angle_between(here, there);
+    if angle <= ink.crease_angle {
+        return false;
+    }
+    // A small or distant ball turns as fast as this at every pixel.
+    let turn = min(angle_between(normal_at(pixel - step, 0u), here), angle_between(there, normal_at(pixel + 2 * step, 0u)));
+    return angle > 3.0 * turn;
+}
+
+fn is_color_edge(pixel: vec2<i32>, step: vec2<i32>) -> bool {
+    let here = color_at(pixel);
+    let there = color_at(pixel + step);
+    let jump = distance(here, there);
+    return jump > ink.color_threshold && jump > distance(color_at(pixel - step), here) && jump >= distance(there, color_at(pixel + 2 * step));
+}
+
+// How far along `step` the edge is, from how many samples of both pixels are on this side of it.
+fn edge_offset(kind: u32, pixel: vec2<i32>, step: vec2<i32>) -> f32 {
+    if sample_count() == 1u || kind == COLOR_EDGE {
+        return 0.5;
+    }
+    let middle = 0.5 * (device_depth(pixel, 0u) + device_depth(pixel + step, 0u));
+    let between = normal_at(pixel, 0u) - normal_at(pixel + step, 0u);
+    var count = 0u;
+    for (var sample = 0u; sample < 2u * sample_count(); sample++) {
+        let at = pixel + step * i32(sample & 1u);
+        if kind == SILHOUETTE {
+            count += u32(device_depth(at, sample / 2u) > middle);
+        } else {
+            count += u32(dot(normal_at(at, sample / 2u), between) > 0.0);
+        }
+    }
+    return f32(count) / f32(sample_count()) - 0.5;
+}
+
+@compute @workgroup_size(8, 8)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    let pixel = vec2<i32>(id.xy);
+    if any(pixel >= field.area.zw) {
+        return;
+    }
+    let here = device_depth(pixel, 0u);
+    if here == 0.0 {
+        return;
+    }
+    let around = vec4(device_depth(pixel + vec2(1, 0), 0u), device_depth(pixel - vec2(1, 0), 0u), device_depth(pixel + vec2(0, 1), 0u), device_depth(pixel - vec2(0, 1), 0u));
+    // One pixel's width as device depth, and the rounding error of a difference of depths.
+    let unit = here * field.pixel_size.y + field.pixel_size.x / max(abs(field.view_from_clip[2].z), 1e-20);
+    let noise = 4e-7 * here;
+    let kinks = abs(around.xz + around.yw - 2.0 * here);
+    let is_kinked = kinks > vec2(LEAST_KINK * unit - noise);
+
+    let is_horizon = here < HORIZON * (max(max(around.x, around.y), max(around.z, around.w)) - here);
+
+    var kind = 3u;
+    var step: vec2<i32>;
+#ifndef COLOR_EDGES
+    if !any(is_kinked) {
+        return;
+    }
+#endif
+    for (var side = 0; side < 4 && kind != SILHOUETTE; side++) {
+        let toward = select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
+        // The viewport's border repeats its last pixel, which would look like a fold.
+        let ends = vec4(pixel - toward, pixel + 2 * toward);
+        let is_inside = all(ends >= vec4(0)) && all(ends < field.viewport.zwzw);
+        var found = 3u;
+        if is_kinked[side / 2] && is_inside {
+            let depths = vec4(around[side ^ 1], here, around[side], device_depth(ends.zw, 0u));
+            if select(is_step(depths, unit + noise), !is_horizon, depths.z == 0.0) {
+                found = SILHOUETTE;
+            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, unit + noise) && is_crease(pixel, toward) {
+                found = CREASE;
+            }
+        }
+#ifdef COLOR_EDGES
+        if found == 3u && (side & 1) == 0 && around[side] > 0.0 && is_color_edge(pixel, toward) {
+            found = COLOR_EDGE;
+        }
+#endif
+        if found < kind && ink.widths[found] > 0.0 && (found == SILHOUETTE || (ids_at(pixel + toward, 0u).x & NO_INK) == 0u) {
+            kind = found;
+            step = toward;
+        }
+    }
+
+    if kind < 3u && (ids_at(pixel, 0u).x & NO_INK) == 0u {
+        let offset = edge_offset(kind, pixel, step) * f32(step.x + step.y);
+        plant(pixel, Seed(kind, reach(kind), offset, select(ALONG_X, ALONG_Y, step.x == 0), in_metres(here)));
+    }
+}

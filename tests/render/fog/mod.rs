@@ -1,0 +1,53 @@
+mod deferred;
+mod materials;
+mod medium;
+mod reference;
+mod shafts;
+
+use bevy::{camera::Hdr, prelude::*};
+use bevy_shadecraft::prelude::*;
+
+use crate::stage::*;
+
+const EYE: Vec3 = vec3(0.0, 1.7, 0.0);
+const WALL_DISTANCE: f32 = 30.0;
+
+/// Unlit ground, closed off by a wall that fills the rest of the view.
+fn yard(size: UVec2, color: Color) -> Stage {
+    let mut stage = Stage::new(size);
+    stage.on_camera(Hdr);
+    stage.look(EYE, EYE + Vec3::NEG_Z);
+    stage.object(Plane3d::default().mesh().size(200.0, 200.0), unlit(color), bevy::light::NotShadowCaster);
+    stage.object(Rectangle::from_length(200.0), unlit(color), (Transform::from_xyz(0.0, 0.0, -WALL_DISTANCE), bevy::light::NotShadowCaster));
+    stage
+}
+
+fn distance_in_yard(ray: Ray3d) -> f32 {
+    let to_ground = ray.intersect_plane(Vec3::ZERO, InfinitePlane3d::new(Vec3::Y));
+    (-WALL_DISTANCE / ray.direction.z).min(to_ground.unwrap_or(f32::INFINITY))
+}
+
+/// Fog with no colour of its own.
+fn black(falloff: FogShape) -> FogLighting {
+    FogLighting { falloff, color: Color::BLACK, ..default() }
+}
+
+fn even(visibility: f32) -> FogShape {
+    FogShape::Exponential { visibility }
+}
+
+fn layered(visibility: f32) -> FogShape {
+    FogShape::Height { visibility, base: 0.5, thickness: 3.0 }
+}
+
+fn some_pixels(size: UVec2, count: usize) -> Vec<UVec2> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..count).map(|_| uvec2(random.u32(..size.x), random.u32(..size.y))).collect()
+}
+
+/// The values at the median and at the 95th percentile.
+fn percentiles(mut values: Vec<f64>) -> [f64; 2] {
+    assert!(values.len() >= 40, "only {} values", values.len());
+    values.sort_by(f64::total_cmp);
+    [values[values.len() / 2], values[values.len() * 95 / 100]]
+}
