@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::{anti_alias::smaa::Smaa, light::NotShadowCaster, post_process::bloom::Bloom, prelude::*};
+use bevy::{light::NotShadowCaster, post_process::bloom::Bloom, prelude::*};
 use bevy_shadecraft::prelude::*;
 
 const FLAME: Color = Color::srgb(1.0, 0.62, 0.28);
@@ -30,7 +30,7 @@ fn glowing(assets: &AssetServer, brightness: f32) -> Handle<StandardMaterial> {
 
 fn air(mut commands: Commands) {
     let fog = FogLighting { falloff: FogShape::Height { visibility: 70.0, base: 0.0, thickness: 9.0 }, color: Color::srgb(0.05, 0.08, 0.15), ..default() };
-    commands.spawn((common::Orbit::camera(vec3(1.0, 1.7, 9.0), vec3(0.0, 2.5, -2.0)), fog, Bloom::NATURAL, Smaa::default()));
+    commands.spawn((common::Orbit::camera(vec3(1.0, 1.7, 9.0), vec3(0.0, 2.5, -2.0)), fog, Bloom::NATURAL, EdgeSmoothing::default()));
     let mist = FogRegion { shape: RegionShape::Box, visibility: 14.0, softness: 1.0, noise: 1.0, noise_size: 2.0, ..default() };
     commands.spawn((mist, Transform::from_xyz(0.0, 0.0, -8.0).with_scale(vec3(30.0, 1.6, 44.0))));
     let moon = DirectionalLight { color: Color::srgb(0.55, 0.7, 1.0), illuminance: 260.0, shadow_maps_enabled: true, ..default() };

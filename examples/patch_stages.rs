@@ -25,7 +25,7 @@ fn main() -> std::process::ExitCode {
 fn camera_and_sun(mut commands: Commands) {
     let fog = FogLighting { falloff: FogShape::Height { visibility: 160.0, base: 0.0, thickness: 5.0 }, start_distance: 14.0, ..default() };
     commands.spawn((common::Orbit::camera(vec3(0.0, 3.0, 9.0), vec3(0.0, 1.8, 0.0)), fog));
-    commands.spawn((DirectionalLight { illuminance: 5000.0, ..default() }, Transform::default().looking_to(vec3(-0.5, -0.7, 0.6), Vec3::Y)));
+    commands.spawn((DirectionalLight { illuminance: 5000.0, ..default() }, Transform::default().looking_to(vec3(-0.6, -0.7, -0.1), Vec3::Y)));
 }
 
 fn surface(assets: &AssetServer, points_per_patch: usize, points: impl Iterator<Item = Vec3>, material: StandardMaterial) -> impl Bundle {
@@ -49,12 +49,12 @@ fn ocean(mut commands: Commands, assets: Res<AssetServer>) {
     let corners = cells.flat_map(|cell| [IVec2::Y, IVec2::ONE, IVec2::ZERO, IVec2::X].map(|corner| vec3(line(cell.x + corner.x), 0.0, line(cell.y + corner.y))));
     let pattern = Pattern { domain: Domain::Quads, spacing: Spacing::FractionalEven, ..default() };
     let stages = PatchShader { shader: assets.load("shaders/ocean.wgsl"), pattern, reach: Some(1.0), ..default() };
-    commands.spawn((surface(&assets, 4, corners, StandardMaterial { perceptual_roughness: 0.25, ..default() }), stages));
+    commands.spawn((surface(&assets, 4, corners, StandardMaterial { perceptual_roughness: 0.4, reflectance: 0.3, ..default() }), stages));
 }
 
 fn grass(mut commands: Commands, assets: Res<AssetServer>) {
     let squash = vec3(1.0, 0.4, 1.0);
-    let soil = StandardMaterial { perceptual_roughness: 1.0, ..Color::srgb(0.2, 0.27, 0.1).into() };
+    let soil = StandardMaterial { perceptual_roughness: 1.0, ..Color::srgb(0.3, 0.33, 0.16).into() };
     commands.spawn((Mesh3d(assets.add(Sphere::new(ISLAND_RADIUS).into())), MeshMaterial3d(assets.add(soil)), Transform::from_scale(squash)));
 
     // A sunflower's spiral spreads the tufts evenly.

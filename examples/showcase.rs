@@ -12,8 +12,8 @@ const SIDE: f32 = 240.0;
 
 fn main() -> std::process::ExitCode {
     common::run("showcase", |app: &mut App| {
-        app.insert_resource(ClearColor(Color::srgb(0.13, 0.2, 0.4)))
-            .insert_resource(GlobalAmbientLight { color: Color::srgb(0.55, 0.7, 1.0), brightness: 260.0, ..default() })
+        app.insert_resource(ClearColor(Color::srgb(0.1, 0.24, 0.48)))
+            .insert_resource(GlobalAmbientLight { color: Color::srgb(0.55, 0.7, 1.0), brightness: 520.0, ..default() })
             .add_systems(Startup, (camera_and_sun, ground, forest, lanterns, stones));
     })
 }
@@ -39,12 +39,12 @@ fn matte(color: Color) -> StandardMaterial {
 }
 
 fn camera_and_sun(mut commands: Commands) {
-    let fog = FogLighting { falloff: FogShape::Height { visibility: 130.0, base: 0.0, thickness: 7.0 }, color: Color::srgb(0.16, 0.22, 0.36), anisotropy: 0.55, ..default() };
+    let fog = FogLighting { falloff: FogShape::Height { visibility: 170.0, base: 0.0, thickness: 5.0 }, color: Color::srgb(0.2, 0.33, 0.5), anisotropy: 0.65, start_distance: 4.0, ..default() };
     commands.spawn((Orbit::camera(vec3(1.6, 1.9, 8.0), vec3(0.6, 2.0, 0.0)), fog, Bloom::NATURAL));
     commands.spawn((
-        DirectionalLight { color: Color::srgb(1.0, 0.62, 0.34), illuminance: 4200.0, shadow_maps_enabled: true, ..default() },
+        DirectionalLight { color: Color::srgb(1.0, 0.76, 0.48), illuminance: 3600.0, shadow_maps_enabled: true, ..default() },
         CascadeShadowConfigBuilder { num_cascades: 3, maximum_distance: 90.0, ..default() }.build(),
-        Transform::default().looking_to(vec3(0.55, -0.36, 0.8), Vec3::Y),
+        Transform::default().looking_to(vec3(0.68, -0.36, 0.66), Vec3::Y),
     ));
 }
 
@@ -88,7 +88,7 @@ fn lanterns(mut commands: Commands, assets: Res<AssetServer>) {
     let [post, pane, roof] = [Mesh::from(Cuboid::new(0.07, 3.8, 0.07)), Cuboid::new(0.18, 0.26, 0.18).into(), Cone::new(0.2, 0.14).into()].map(|mesh| Mesh3d(assets.add(mesh)));
     for index in 0..9 {
         let z = 0.5 - 6.0 * index as f32;
-        let light = PointLight { color: flame, intensity: 90_000.0, range: 9.0, radius: 0.1, ..default() };
+        let light = PointLight { color: flame, intensity: 160_000.0, range: 9.0, radius: 0.1, ..default() };
         let parts = children![
             (pane.clone(), glass.clone(), light, NotShadowCaster, Transform::from_xyz(0.0, 2.03, 0.0)),
             (roof.clone(), iron.clone(), Transform::from_xyz(0.0, 2.23, 0.0)),
@@ -112,7 +112,7 @@ fn stones(mut commands: Commands, assets: Res<AssetServer>) {
     let pebble = |y, size: f32| (stone.clone(), jade.clone(), Transform::from_xyz(0.0, y, 0.0).with_rotation(Quat::from_rotation_z(y.sin() * 0.2)).with_scale(vec3(1.0, 0.6, 0.9) * size));
     commands.spawn((
         Subject,
-        (Tessellated::pixel_error(0.5), Outlined { glow: 8.0, ..Outlined::new(LinearRgba::rgb(0.4, 2.2, 2.6), 2.5) }),
+        (Tessellated::pixel_error(0.5), Outlined { glow: 4.0, ..Outlined::new(LinearRgba::rgb(0.4, 2.2, 2.6), 2.0) }),
         (on_ground(-1.1, 1.0), Visibility::default()),
         children![pebble(0.3, 0.7), pebble(0.92, 0.5), pebble(1.36, 0.33)],
     ));

@@ -1,4 +1,28 @@
-//! Placeholder
+//! GPU tessellation, outlines, lit fog and derivative shading, as components on the entities that a
+//! game already has.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use bevy_shadecraft::prelude::*;
+//!
+//! App::new().add_plugins((DefaultPlugins, ShadecraftPlugins)).add_systems(Startup, spawn).run();
+//!
+//! fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
+//!     commands.spawn((Camera3d::default(), FogLighting::default(), InkLines::default()));
+//!     let fox = WorldAssetRoot(assets.load("fox.glb#Scene0"));
+//!     commands.spawn((fox, Tessellated::default(), Outlined::default()));
+//! }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Show facets without more vertices | [`surface`] |
+//! | Round a model, displace terrain, draw patches, write tessellation stages | [`tessellation`] |
+//! | Have height fog that lights glow in | [`fog`] |
+//! | Outline a model, ink a scene, find the edges of a picture | [`lines`] |
+//!
+//! A component on an ancestor reaches every mesh below it; [`OptOut`] exempts a subtree. Removing the
+//! component restores the picture.
 #![warn(missing_docs)]
 
 #[cfg(any(feature = "lines", feature = "surface"))]
@@ -50,3 +74,7 @@ plugin_group! {
         lines:::LinesPlugin,
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeCompiles;

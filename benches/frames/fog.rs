@@ -54,7 +54,7 @@ fn scene(size: UVec2, is_deferred: bool, lamps: u32, fog: Fog) -> Scene {
 fn compare(report: &mut Report, name: &str, lamps: u32, details: &[(&str, f64)]) {
     let results = [false, true].map(|is_deferred| {
         let sides = [(lamps, Fog::None), (lamps, Fog::Ours), (0, Fog::None), (0, Fog::Volumetric)];
-        let [lit, ours, plain, volumetric] = report.interleave(9, sides.map(|(lamps, fog)| scene(SIZE, is_deferred, lamps, fog)).each_mut());
+        let [lit, ours, plain, volumetric] = report.interleave(7, sides.map(|(lamps, fog)| scene(SIZE, is_deferred, lamps, fog)).each_mut());
         let added = (ours.added_to(&lit), volumetric.added_to(&plain));
         report.add(&format!("{name}_{}", if is_deferred { "deferred" } else { "forward" }), &added.0, &added.1, &[]);
         added

@@ -143,7 +143,7 @@ pub fn adaptive(report: &mut Report) {
     let mut ours = landscape(Method::Adaptive, "tess_adaptive");
     let mut dense = landscape(Method::Static, "tess_adaptive_static");
     let mut stepped = landscape(Method::LevelsOfDetail, "tess_adaptive_lods");
-    let [times, dense, stepped] = report.interleave(15, [&mut ours, &mut dense, &mut stepped]);
+    let [times, dense, stepped] = report.interleave(7, [&mut ours, &mut dense, &mut stepped]);
     let status = ours.world().resource::<TessellationStatus>();
     let details = [("triangles", status.triangles as f64), ("output_mb", status.output_bytes as f64 / 1e6), ("control_mb", status.input_bytes as f64 / 1e6)];
     report.add("tess_adaptive", &times, &dense, &details);

@@ -8,7 +8,7 @@ use crate::with_plugin;
 
 /// It cuts each of 100 times 80 triangles into 121.
 const LEVEL: f32 = 9.0;
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 9;
 
 #[derive(Resource, Default)]
 struct Generated(u64);

@@ -36,7 +36,7 @@ fn set_up(world: &mut World) -> Result<(), String> {
 
     // The model's sphere fits the narrower side of the picture.
     let half_view = (PerspectiveProjection::default().fov / 2.0).tan() * (options.output.size.x as f32 / options.output.size.y as f32).min(1.0);
-    let eye = center + vec3(0.68, 0.3, 0.67) * radius / half_view.atan().sin();
+    let eye = center + vec3(0.66, 0.3, 0.65) * radius / half_view.atan().sin();
     let projection = Projection::from(PerspectiveProjection { near: 0.01 * radius, far: 1000.0 * radius, ..default() });
     let mut camera = world.spawn((Orbit::camera(eye, center), projection));
     if options.ink {
@@ -56,7 +56,7 @@ fn set_up(world: &mut World) -> Result<(), String> {
 }
 
 fn add_floor_and_sun(world: &mut World, floor: Vec3, radius: f32) {
-    let mesh = world.add_asset(Plane3d::default().mesh().size(400.0 * radius, 400.0 * radius).subdivisions(15));
+    let mesh = world.add_asset(Plane3d::default().mesh().size(3000.0 * radius, 3000.0 * radius).subdivisions(63));
     let material = world.add_asset::<StandardMaterial>(StandardMaterial { perceptual_roughness: 1.0, ..Color::srgb(0.36, 0.38, 0.42).into() });
     world.spawn((Mesh3d(mesh), MeshMaterial3d(material), Transform::from_translation(floor), bevy::light::NotShadowCaster));
     world.spawn((

@@ -12,7 +12,7 @@ use bevy::{
     },
 };
 
-use super::EngineSystems;
+use super::{EngineSystems, usage::AddEffectSystems};
 
 /// Marks a camera whose `T` was added by an effect.
 #[derive(Component, Default)]
@@ -31,7 +31,7 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
             commands.entity(camera).queue_silenced(take_back::<T>);
         }
     };
-    app.add_systems(
+    app.add_effect_systems(
         PostUpdate,
         update.in_set(EngineSystems::Check).before(CameraUpdateSystems),
     )
@@ -70,8 +70,8 @@ struct CamerasWithLentHdr(MainEntityHashSet);
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<CamerasWithLentHdr>()
-        .add_systems(ExtractSchedule, extract_lent_hdr)
-        .add_systems(
+        .add_effect_systems(ExtractSchedule, extract_lent_hdr)
+        .add_effect_systems(
             Render,
             layer_overlays
                 .run_if(|lent: Res<CamerasWithLentHdr>| !lent.is_empty())

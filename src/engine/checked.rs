@@ -2,9 +2,9 @@
 
 use std::{fmt::Debug, ops::RangeInclusive};
 
-use bevy::{prelude::*, render::{extract_component::{ExtractComponent, ExtractComponentPlugin}, sync_component::SyncComponent}};
+use bevy::{prelude::*, render::{Extract, RenderApp, sync_component::{SyncComponent, SyncComponentPlugin}, sync_world::RenderEntity}};
 
-use super::EngineSystems;
+use super::{EngineSystems, usage::{self, AddEffectSystems}};
 
 /// A component whose fields have limits.
 pub(crate) trait Check: Component + Clone + PartialEq {
@@ -73,7 +73,7 @@ pub(crate) fn repaired<C: Check>(component: &C) -> C {
 
 /// Keeps a [`Checked<C>`] on every entity that has a `C`.
 pub(crate) fn plugin<C: Check>(app: &mut App) {
-    app.add_systems(PostUpdate, check::<C>.in_set(EngineSystems::Check))
+    app.add_plugins(usage::wakes::<C>).add_effect_systems(PostUpdate, check::<C>.in_set(EngineSystems::Check))
         .add_observer(|remove: On<Remove, C>, mut commands: Commands| {
             commands.entity(remove.entity).try_remove::<Checked<C>>();
         });
@@ -87,19 +87,15 @@ impl<C: Check> SyncComponent for Checked<C> {
     type Target = Extracted<C>;
 }
 
-impl<C: Check> ExtractComponent for Checked<C> {
-    type QueryData = &'static Self;
-    type QueryFilter = ();
-    type Out = Extracted<C>;
-
-    fn extract_component(checked: &Self) -> Option<Self::Out> {
-        Some(Extracted(checked.value.clone()))
-    }
-}
-
 /// Like [`plugin`], and also keeps an [`Extracted<C>`] in the render world.
 pub(crate) fn extracted<C: Check>(app: &mut App) {
-    app.add_plugins((plugin::<C>, ExtractComponentPlugin::<Checked<C>>::default()));
+    app.add_plugins((plugin::<C>, SyncComponentPlugin::<Checked<C>>::default()));
+    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, extract::<C>);
+}
+
+fn extract<C: Check>(mut commands: Commands, components: Extract<Query<(RenderEntity, &Checked<C>)>>) {
+    let values = components.iter().map(|(entity, checked)| (entity, Extracted(checked.value.clone())));
+    commands.try_insert_batch(values.collect::<Vec<_>>());
 }
 
 fn check<C: Check>(

@@ -19,7 +19,7 @@ use bevy::{
     },
 };
 
-use super::mesh_readback::unpack_vertices;
+use super::{mesh_readback::unpack_vertices, usage::AddEffectSystems};
 
 const CLASSES: [ElementClass; 3] = [
     ElementClass::Vertex,
@@ -127,7 +127,7 @@ pub(super) fn plugin(app: &mut App) {
     let has_work = |meshes: Res<GpuMeshes>| !(meshes.to_create.is_empty() && meshes.to_destroy.is_empty());
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<GpuMeshes>()
-        .add_systems(
+        .add_effect_systems(
             Render,
             (
                 (

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use bevy::{ecs::{entity::EntityHashSet, system::SystemParam}, prelude::*};
 
-use super::{
+use super::{usage::AddEffectSystems, 
     EngineSystems,
     checked::{self, Check, Checked},
 };
@@ -53,7 +53,7 @@ impl<C: Check + Default> Nearest<'_, '_, C> {
 /// Keeps an [`Inherited<C>`] on every mesh that a `C` reaches.
 pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
     let in_use = any_match_filter::<Or<(With<C>, With<Inherited<C>>)>>;
-    app.add_plugins(checked::plugin::<C>).add_systems(
+    app.add_plugins(checked::plugin::<C>).add_effect_systems(
         PostUpdate,
         inherit::<C>.run_if(in_use).in_set(EngineSystems::Inherit),
     );

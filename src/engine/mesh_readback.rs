@@ -22,6 +22,7 @@ use bevy::{
 use bytemuck::pod_collect_to_vec;
 
 use super::readback::{Readbacks, Reading};
+use super::usage::AddEffectSystems;
 
 /// A mesh on its way back from the GPU; `None` inside if it is not there or cannot be read.
 pub(crate) type MeshReading = Arc<OnceLock<Option<Mesh>>>;
@@ -55,16 +56,16 @@ struct Parts {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<MeshReadbacks>()
-        .add_systems(First, |mut requests: ResMut<MeshReadbacks>| requests.0.clear());
+        .add_effect_systems(First, |mut requests: ResMut<MeshReadbacks>| requests.0.clear());
     app.sub_app_mut(RenderApp)
         .init_resource::<InFlight>()
-        .add_systems(
+        .add_effect_systems(
             ExtractSchedule,
             |mut flight: ResMut<InFlight>, requests: Extract<Res<MeshReadbacks>>| {
                 flight.requested.extend_from_slice(&requests.0);
             },
         )
-        .add_systems(Render, advance.in_set(RenderSystems::PrepareResources));
+        .add_effect_systems(Render, advance.in_set(RenderSystems::PrepareResources));
 }
 
 fn advance(

@@ -18,6 +18,7 @@ pub(crate) mod mesh_readback;
 pub(crate) mod readback;
 pub(crate) mod screen;
 pub(crate) mod swap;
+pub(crate) mod usage;
 
 use bevy::{
     prelude::*,
@@ -53,6 +54,7 @@ impl Plugin for EnginePlugin {
             mesh_readback::plugin,
             readback::plugin,
             swap::plugin,
+            usage::plugin,
         ));
     }
 

@@ -16,6 +16,8 @@ use bevy::{
     },
 };
 
+use super::usage::AddEffectSystems;
+
 /// Bytes that arrive a few frames after they were asked for; `None` inside if the device was lost.
 #[derive(Clone, Default)]
 pub(crate) struct Reading(Arc<OnceLock<Option<Vec<u8>>>>);
@@ -47,7 +49,7 @@ impl Readbacks {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Readbacks>()
-        .add_systems(
+        .add_effect_systems(
             Render,
             copy_and_map
                 .run_if(|readbacks: Res<Readbacks>| !readbacks.0.is_empty())

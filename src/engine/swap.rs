@@ -10,11 +10,13 @@ use bevy::{
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
-        camera::{DirtySpecializationSystems, DirtySpecializations},
+        camera::{DirtySpecializationSystems, DirtySpecializations, DirtyWireframeSpecializations},
         render_resource::AtomicPod,
         sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
     },
 };
+
+use super::usage::AddEffectSystems;
 
 /// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader.
 const LABEL_SHIFT: u32 = 16;
@@ -93,14 +95,14 @@ pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<SwapTable>()
         .configure_sets(ExtractSchedule, SwapSystems.after(MaterialExtractionSystems))
-        .add_systems(
+        .add_effect_systems(
             ExtractSchedule,
             refresh_stale
                 .after(SwapSystems)
                 .before(MeshExtractionSystems)
                 .in_set(DirtySpecializationSystems::CheckForChanges),
         )
-        .add_systems(
+        .add_effect_systems(
             Render,
             patch_extracted
                 .run_if(|table: Res<SwapTable>| {
@@ -117,10 +119,12 @@ fn refresh_stale(
     meshes: Extract<Query<(), With<Mesh3d>>>,
     reextract: Option<ResMut<MeshesToReextractNextFrame>>,
     mut specializations: ResMut<DirtySpecializations>,
+    mut wireframes: ResMut<DirtyWireframeSpecializations>,
 ) {
     // Listing a despawned entity would keep Bevy from removing it.
     table.stale.retain(|entity| meshes.contains(entity.id()));
     specializations.changed_renderables.extend(&table.stale);
+    wireframes.changed_renderables.extend(&table.stale);
     if let Some(mut reextract) = reextract {
         reextract.extend(&table.stale);
     }

@@ -21,7 +21,7 @@ use bevy::{
 };
 
 use super::{exempt::Exempt, view};
-use crate::engine::interfaces::{StandardShaders, ViewFog};
+use crate::engine::{interfaces::{StandardShaders, ViewFog}, usage::AddEffectSystems};
 
 /// The first after Bevy's four.
 const GROUP: usize = 4;
@@ -66,8 +66,8 @@ pub(super) fn finish(app: &mut App) {
         .init_gpu_resource::<Variants>()
         .add_render_command::<Transparent3d, DrawFogged>()
         .add_render_command::<Transmissive3d, DrawFogged>()
-        .add_systems(ExtractSchedule, warn_of_unfogged_shaders)
-        .add_systems(Render, (swap_pipelines::<Transparent3d>, swap_pipelines::<Transmissive3d>).in_set(RenderSystems::PhaseSort));
+        .add_effect_systems(ExtractSchedule, warn_of_unfogged_shaders)
+        .add_effect_systems(Render, (swap_pipelines::<Transparent3d>, swap_pipelines::<Transmissive3d>).in_set(RenderSystems::PhaseSort));
 }
 
 trait Blended: SortedPhaseItem {

@@ -20,7 +20,7 @@ use bevy::{
 };
 
 use super::{FogLighting, NoFog, view::FogBuffers};
-use crate::engine::inherit::{self, Inherited};
+use crate::engine::{inherit::{self, Inherited}, usage::AddEffectSystems};
 
 /// The mesh's `StandardMaterial` has `fog_enabled: false`.
 #[derive(Component)]
@@ -32,7 +32,7 @@ pub(super) struct Exempt(MainEntityHashSet);
 
 pub(super) fn plugin(app: &mut App) {
     app.add_plugins(inherit::plugin::<NoFog>)
-        .add_systems(PostUpdate, follow_materials.run_if(any_with_component::<FogLighting>).after(AssetEventSystems))
+        .add_effect_systems(PostUpdate, follow_materials.run_if(any_with_component::<FogLighting>).after(AssetEventSystems))
         .add_observer(|remove: On<Remove, MeshMaterial3d<StandardMaterial>>, mut commands: Commands, marked: Query<(), With<FogDisabled>>| {
             if marked.contains(remove.entity) {
                 commands.entity(remove.entity).try_remove::<FogDisabled>();
@@ -40,8 +40,8 @@ pub(super) fn plugin(app: &mut App) {
         });
     app.sub_app_mut(RenderApp)
         .init_resource::<Exempt>()
-        .add_systems(ExtractSchedule, extract)
-        .add_systems(Render, queue_again.in_set(RenderSystems::QueueMeshes).after(queue_material_meshes));
+        .add_effect_systems(ExtractSchedule, extract)
+        .add_effect_systems(Render, queue_again.in_set(RenderSystems::QueueMeshes).after(queue_material_meshes));
 }
 
 fn follow_materials(

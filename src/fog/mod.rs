@@ -29,7 +29,7 @@ pub use self::{
     regions::MAX_REGIONS,
     settings::{FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape},
 };
-use crate::engine::{self, camera, checked, inherit};
+use crate::engine::{usage::AddEffectSystems, self, camera, checked, inherit};
 
 /// Adds [`FogLighting`], [`FogRegion`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
 #[derive(Default)]
@@ -75,13 +75,13 @@ impl Plugin for FogLightingPlugin {
             regions::plugin,
             view::plugin,
         ))
-        .add_systems(PostUpdate, warn_of_misuse);
+        .add_effect_systems(PostUpdate, warn_of_misuse);
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
                 FogNode.in_set(Core3dSystems::MainPass).after(main_opaque_pass_3d).before(main_transmissive_pass_3d),
             )
-            .add_systems(
+            .add_effect_systems(
                 Core3d,
                 (
                     passes::draw_fog.in_set(FogNode),

@@ -11,7 +11,7 @@ use bevy::{
 };
 
 use super::{FogRegion, RegionShape, view::extinction};
-use crate::engine::checked::Checked;
+use crate::engine::{checked::Checked, usage::AddEffectSystems};
 
 /// The most [`FogRegion`]s that one view shows. Beyond it, the furthest are left out.
 pub const MAX_REGIONS: usize = 32;
@@ -35,7 +35,7 @@ pub(super) struct GpuRegion {
 pub(super) struct Regions(Vec<(GpuRegion, Affine3A, RenderLayers)>);
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).init_resource::<Regions>().add_systems(ExtractSchedule, extract);
+    app.sub_app_mut(RenderApp).init_resource::<Regions>().add_effect_systems(ExtractSchedule, extract);
 }
 
 fn extract(

@@ -22,7 +22,7 @@ use super::{
     lights::{Candidate, GpuLight, TiledLights},
     regions::{GpuRegion, Regions},
 };
-use crate::engine::{
+use crate::engine::{usage::AddEffectSystems, 
     camera::expose_depth,
     checked::{Checked, Extracted},
     interfaces::ViewFog,
@@ -80,7 +80,7 @@ pub(super) struct FogBuffers {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, extract_skies).add_systems(
+    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, extract_skies).add_effect_systems(
         Render,
         (
             (expose_depth::<Extracted<FogLighting>>, add_and_remove_buffers).in_set(RenderSystems::PrepareAssets),

@@ -21,7 +21,7 @@ pub use self::{
     outline::{OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
-use crate::engine::{self, inherit::OptOut};
+use crate::engine::{usage::AddEffectSystems, self, inherit::OptOut};
 
 /// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Plugin for LinesPlugin {
         if !engine::has_renderer(app) {
             return;
         }
-        app.add_plugins((field::plugin, ids::plugin, ink::plugin, outline::plugin, picture::plugin)).add_systems(
+        app.add_plugins((field::plugin, ids::plugin, ink::plugin, outline::plugin, picture::plugin)).add_effect_systems(
             PostUpdate,
             warn_of_weak_device.run_if(
                 any_match_filter::<Or<(With<Outlined>, With<InkLines>)>>.and_then(not(is_supported)).and_then(run_once),
@@ -65,7 +65,7 @@ impl Plugin for LinesPlugin {
                 ),
             )
             .configure_sets(Core2d, LinesNode::Picture.in_set(Core2dSystems::PostProcess).after(tonemapping))
-            .add_systems(
+            .add_effect_systems(
                 Core3d,
                 (
                     (ids::draw, ink::draw, outline::draw_in_scene).chain().in_set(LinesNode::Scene),

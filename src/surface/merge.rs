@@ -10,7 +10,7 @@ use super::{
     FlatShaded, TextureEdges,
     material::{Features, SurfaceExtension},
 };
-use crate::engine::{
+use crate::engine::{usage::AddEffectSystems, 
     self, EngineSystems,
     checked::Check,
     inherit::{self, Inherited, OptOut},
@@ -39,11 +39,11 @@ pub(super) fn feature<C: Check + Default + GetTypeRegistration + Typed>(app: &mu
     let notice = |mut outdated: ResMut<Outdated>, changed: Query<Entity, Changed<Inherited<C>>>, mut removed: RemovedComponents<Inherited<C>>| {
         outdated.0.extend(changed.iter().chain(removed.read()));
     };
-    app.add_plugins(inherit::plugin::<C>).add_systems(PostUpdate, notice.after(EngineSystems::Inherit).before(merge));
+    app.add_plugins(inherit::plugin::<C>).add_effect_systems(PostUpdate, notice.after(EngineSystems::Inherit).before(merge));
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Outdated>().add_systems(PostUpdate, merge);
+    app.init_resource::<Outdated>().add_effect_systems(PostUpdate, merge);
 }
 
 fn merge(

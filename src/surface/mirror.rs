@@ -17,7 +17,7 @@ use super::{
     material::{Fingerprint, Mirror, SurfaceExtension},
     merge::Merged,
 };
-use crate::engine::swap::{SwapSystems, Swaps};
+use crate::engine::{swap::{SwapSystems, Swaps}, usage::AddEffectSystems};
 
 type Source = MeshMaterial3d<StandardMaterial>;
 type Key = (AssetId<StandardMaterial>, Fingerprint);
@@ -51,7 +51,7 @@ impl Mirrors {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Mirrors>()
-        .add_systems(ExtractSchedule, update_mirrors.in_set(SwapSystems).after(AssetExtractionSystems));
+        .add_effect_systems(ExtractSchedule, update_mirrors.in_set(SwapSystems).after(AssetExtractionSystems));
 }
 
 fn update_mirrors(

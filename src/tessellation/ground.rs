@@ -64,7 +64,7 @@ struct Prepared {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<GroundCache>()
-        .add_systems(First, forget_changed.run_if(resource_exists::<Assets<Mesh>>));
+        .add_systems(First, forget_changed.run_if(|cache: Res<GroundCache>| !cache.0.lock().unwrap().is_empty()));
 }
 
 fn forget_changed(mut cache: ResMut<GroundCache>, mut events: MessageReader<AssetEvent<Mesh>>) {

@@ -35,7 +35,7 @@ pub use self::{
     settings::{Curvature, Detail, Displacement, Tessellated, TriangleBudget},
     status::TessellationStatus,
 };
-use crate::engine::{self, EngineSystems, inherit};
+use crate::engine::{usage::{self, AddEffectSystems}, self, EngineSystems, inherit};
 
 /// Adds [`Tessellated`], [`Displacement`], [`PatchSurface`] and [`PatchShader`].
 #[derive(Default)]
@@ -71,7 +71,8 @@ impl Plugin for TessellationPlugin {
         app.init_resource::<rounds::Rounds>()
             .init_resource::<sources::Sources>()
             .add_plugins((inherit::plugin::<Tessellated>, inherit::plugin::<Displacement>, gpu::plugin))
-            .add_systems(
+.add_plugins((usage::wakes::<PatchSurface>, usage::wakes::<BakeTessellation>))
+            .add_effect_systems(
                 PostUpdate,
                 (
                     (

@@ -7,6 +7,8 @@ use bevy::{
     prelude::*,
 };
 
+use crate::engine::usage::AddEffectSystems;
+
 /// The current state of tessellation. The sizes also appear in Bevy's diagnostics.
 #[derive(Resource, Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -66,7 +68,7 @@ impl GpuReport {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<TessellationStatus>().init_resource::<GpuReport>().add_systems(First, measure);
+    app.init_resource::<TessellationStatus>().init_resource::<GpuReport>().add_effect_systems(First, measure);
     for (path, _) in TessellationStatus::default().measurements() {
         app.register_diagnostic(Diagnostic::new(path));
     }

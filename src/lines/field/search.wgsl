@@ -12,6 +12,8 @@
 #endif
 
 const NOWHERE: u32 = 0xffffffffu;
+// This near to a wide line's edge, the lattice's error would show as ripples in a glow.
+const EXACT_REACH: i32 = 5;
 
 // The four frontmost lines in reach, each with its nearest seed. Unused places have the depth SKY.
 struct Lines {
@@ -81,6 +83,9 @@ fn lines_near(pixel: vec2<i32>) -> Lines {
             for (var sources = lattice[lattice_index(node + vec2(corner & 1, corner >> 1u))]; sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
                 consider(&lines, pixel, vec2<i32>(vec2(sources.x & 0xffffu, sources.x >> 16u)), 0.0);
             }
+        }
+        if any(lines.distances < vec4(f32(EXACT_REACH))) {
+            search(&lines, pixel, true, EXACT_REACH, 0.0);
         }
     }
     return lines;

@@ -101,6 +101,11 @@ fn ids_at(pixel: vec2<i32>, sample: u32) -> vec2<u32> {
 #endif
 }
 
+// Right, left, down and up.
+fn neighbour(side: i32) -> vec2<i32> {
+    return select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
+}
+
 fn pixel_size(depth: f32) -> f32 {
     return field.pixel_size.x + field.pixel_size.y * depth;
 }

@@ -25,7 +25,7 @@ use bevy::{
 
 pub(super) use self::labels::{Labels, X_RAY_SLOTS};
 use self::phase::{DrawIds, IdPhase};
-use crate::engine::{
+use crate::engine::{usage::AddEffectSystems, 
     fullscreen::{cleared, screen_texture},
     swap::SwapSystems,
 };
@@ -49,8 +49,8 @@ pub(super) fn plugin(app: &mut App) {
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<queue::IdPipelines>()
         .add_render_command::<IdPhase, DrawIds>()
-        .add_systems(ExtractSchedule, (labels::extract.in_set(SwapSystems), queue::extract_phases).chain().run_if(super::is_supported))
-        .add_systems(Render, (queue::queue.in_set(RenderSystems::QueueMeshes), prepare.in_set(RenderSystems::PrepareResources)));
+        .add_effect_systems(ExtractSchedule, (labels::extract.in_set(SwapSystems), queue::extract_phases).chain().run_if(super::is_supported))
+        .add_effect_systems(Render, (queue::queue.in_set(RenderSystems::QueueMeshes), prepare.in_set(RenderSystems::PrepareResources)));
 }
 
 fn layout() -> BindGroupLayoutDescriptor {

@@ -18,7 +18,7 @@ use super::{
     field::{Field, FieldShader, FieldView, Reach},
     ids::ViewIds,
 };
-use crate::engine::{
+use crate::engine::{usage::AddEffectSystems, 
     camera::{self, expose_depth},
     checked::{self, Check, Checked, Repairs},
     fullscreen::Passes,
@@ -107,8 +107,8 @@ pub(super) fn plugin(app: &mut App) {
     embedded_asset!(app, "seed.wgsl");
     app.add_plugins((checked::plugin::<InkLines>, inherit::plugin::<NoInk>, camera::lend::<InkLines, NormalPrepass>));
     app.sub_app_mut(RenderApp)
-        .add_systems(ExtractSchedule, extract.run_if(super::is_supported))
-        .add_systems(Render, expose_depth::<ViewInk>.in_set(RenderSystems::PrepareAssets));
+        .add_effect_systems(ExtractSchedule, extract.run_if(super::is_supported))
+        .add_effect_systems(Render, expose_depth::<ViewInk>.in_set(RenderSystems::PrepareAssets));
 }
 
 fn extract(

@@ -7,7 +7,7 @@
 #import bevy_shadecraft::{
     edges::encode,
     ink::{COLOR_EDGE, CREASE, SILHOUETTE, ink, reach},
-    seeds::{ALONG_X, ALONG_Y, NO_INK, Seed, device_depth, field, ids_at, in_metres, on_target, plant, sample_count},
+    seeds::{ALONG_X, ALONG_Y, NO_INK, Seed, device_depth, field, ids_at, in_metres, neighbour, on_target, plant, sample_count},
 }
 
 #ifdef MULTISAMPLED
@@ -86,6 +86,23 @@ fn edge_offset(kind: u32, pixel: vec2<i32>, step: vec2<i32>) -> f32 {
     return f32(count) / f32(sample_count()) - 0.5;
 }
 
+fn nearest_edge(kind: u32, pixel: vec2<i32>, sides: u32, depth: f32) -> Seed {
+    var seed = Seed(kind, reach(kind), 2.0, ALONG_X, depth);
+    for (var rest = sides; rest != 0u; rest &= rest - 1u) {
+        let step = neighbour(i32(firstTrailingBit(rest)));
+        let offset = edge_offset(kind, pixel, step) * f32(step.x + step.y);
+        if abs(offset) < abs(seed.offset) {
+            seed.offset = offset;
+            seed.offset_kind = select(ALONG_X, ALONG_Y, step.x == 0);
+        }
+    }
+    // Without samples to tell, a slanted edge is taken to cross the corner pixel of each stair.
+    if sample_count() == 1u && (sides & 3u) != 0u && (sides & 12u) != 0u {
+        seed.offset = 0.0;
+    }
+    return seed;
+}
+
 @compute @workgroup_size(8, 8)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let pixel = vec2<i32>(id.xy);
@@ -106,14 +123,15 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let is_horizon = here < HORIZON * (max(max(around.x, around.y), max(around.z, around.w)) - here);
 
     var kind = 3u;
-    var step: vec2<i32>;
+    // A bit for each side that has an edge of that kind.
+    var sides = 0u;
 #ifndef COLOR_EDGES
     if !any(is_kinked) {
         return;
     }
 #endif
-    for (var side = 0; side < 4 && kind != SILHOUETTE; side++) {
-        let toward = select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
+    for (var side = 0; side < 4; side++) {
+        let toward = neighbour(side);
         // The viewport's border repeats its last pixel, which would look like a fold.
         let ends = vec4(pixel - toward, pixel + 2 * toward);
         let is_inside = all(ends >= vec4(0)) && all(ends < field.viewport.zwzw);
@@ -131,14 +149,13 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
             found = COLOR_EDGE;
         }
 #endif
-        if found < kind && ink.widths[found] > 0.0 && (found == SILHOUETTE || (ids_at(pixel + toward, 0u).x & NO_INK) == 0u) {
+        if found <= min(kind, COLOR_EDGE) && ink.widths[min(found, COLOR_EDGE)] > 0.0 && (found == SILHOUETTE || (ids_at(pixel + toward, 0u).x & NO_INK) == 0u) {
+            sides = select(0u, sides, found == kind) | (1u << u32(side));
             kind = found;
-            step = toward;
         }
     }
 
     if kind < 3u && (ids_at(pixel, 0u).x & NO_INK) == 0u {
-        let offset = edge_offset(kind, pixel, step) * f32(step.x + step.y);
-        plant(pixel, Seed(kind, reach(kind), offset, select(ALONG_X, ALONG_Y, step.x == 0), in_metres(here)));
+        plant(pixel, nearest_edge(kind, pixel, sides, in_metres(here)));
     }
 }

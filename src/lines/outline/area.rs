@@ -11,7 +11,7 @@ use bevy::{
 };
 
 use super::Outlined;
-use crate::engine::{inherit::Inherited, screen::sphere_on_screen};
+use crate::engine::{usage::AddEffectSystems, inherit::Inherited, screen::sphere_on_screen};
 
 /// In physical pixels from the viewport's corner.
 #[derive(Component)]
@@ -21,7 +21,7 @@ pub(in crate::lines) struct OutlinedArea {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, extract);
+    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, extract);
 }
 
 fn extract(

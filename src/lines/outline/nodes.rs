@@ -14,7 +14,7 @@ use bevy::{
 
 use super::{Outlined, area::OutlinedArea};
 use crate::{
-    engine::{
+    engine::{usage::AddEffectSystems, 
         camera::expose_depth,
         fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture, viewport},
         interfaces::ViewFog,
@@ -42,7 +42,7 @@ pub(in crate::lines) struct OutlineFields {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_systems(
+    app.sub_app_mut(RenderApp).add_effect_systems(
         Render,
         (expose_depth::<OutlinedArea>.in_set(RenderSystems::PrepareAssets), maintain_fields.in_set(RenderSystems::PrepareBindGroups)),
     );

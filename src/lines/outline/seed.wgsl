@@ -3,7 +3,7 @@
 #import bevy_shadecraft::{
     outline_cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
     outline_style::INSIDE,
-    seeds::{OUTWARD, Seed, device_depth, field, in_metres, pixel_size, plant, sample_count},
+    seeds::{OUTWARD, Seed, device_depth, field, in_metres, neighbour, pixel_size, plant, sample_count},
 }
 
 // What is this many pixels' worth nearer than a model is in front of it, and not under its feet.
@@ -11,10 +11,6 @@ const IN_FRONT: f32 = 16.0;
 
 // How far inside a slanted edge the corner pixel of a stair lies: sqrt(1/2) - 1/2.
 const STAIR_DEPTH: f32 = 0.2;
-
-fn neighbour(side: i32) -> vec2<i32> {
-    return select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
-}
 
 fn is_stair(pixel: vec2<i32>, id: u32) -> bool {
     let is_open = vec4(cover(id, pixel + neighbour(0)), cover(id, pixel + neighbour(1)), cover(id, pixel + neighbour(2)), cover(id, pixel + neighbour(3))) == vec4(0u);

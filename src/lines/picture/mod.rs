@@ -15,7 +15,7 @@ use bevy::{
 use super::LinesNode;
 use crate::{
     edges::{self, Edges, GpuEdges},
-    engine::{
+    engine::{usage::AddEffectSystems, 
         checked::{self, Check, Extracted, Repairs},
         fullscreen::{PassShader, PassTarget, Passes, cleared},
     },
@@ -77,8 +77,8 @@ pub(super) fn plugin(app: &mut App) {
     embedded_asset!(app, "smoothing.wgsl");
     app.add_plugins((checked::extracted::<ImageEdges>, checked::extracted::<EdgeSmoothing>));
     app.sub_app_mut(RenderApp)
-        .add_systems(Core3d, (draw_edges, smooth_edges).chain().in_set(LinesNode::Picture))
-        .add_systems(Core2d, (draw_edges, smooth_edges).chain().in_set(LinesNode::Picture));
+        .add_effect_systems(Core3d, (draw_edges, smooth_edges).chain().in_set(LinesNode::Picture))
+        .add_effect_systems(Core2d, (draw_edges, smooth_edges).chain().in_set(LinesNode::Picture));
 }
 
 fn draw_edges(view: ViewQuery<(&Extracted<ImageEdges>, &ExtractedView, &ViewTarget)>, mut passes: Passes) {

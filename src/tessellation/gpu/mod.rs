@@ -32,7 +32,7 @@ use super::{
     rounds::Planned,
     status::{GpuReport, GpuWork},
 };
-use crate::engine::{
+use crate::engine::{usage::AddEffectSystems, 
     gpu_mesh::GpuMeshes,
     swap::{SwapSystems, Swaps},
 };
@@ -92,8 +92,8 @@ pub(super) fn plugin(app: &mut App) {
         .init_gpu_resource::<stages::Stages>()
         .init_gpu_resource::<stage_pipelines::Compilations>()
         .configure_sets(RenderGraph, TessellationNode.in_set(RenderGraphSystems::Render).before(camera_driver))
-        .add_systems(ExtractSchedule, (stages::extract, extract_surfaces.in_set(SwapSystems)).chain())
-        .add_systems(RenderGraph, (stages::run, dispatch::generate).chain().in_set(TessellationNode));
+        .add_effect_systems(ExtractSchedule, (stages::extract, extract_surfaces.in_set(SwapSystems)).chain())
+        .add_effect_systems(RenderGraph, (stages::run, dispatch::generate).chain().in_set(TessellationNode));
 }
 
 fn extract_surfaces(

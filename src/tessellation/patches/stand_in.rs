@@ -11,6 +11,7 @@ use bevy::{
 
 use super::{PatchShader, PatchSurface, Patches};
 use crate::{engine::EngineSystems, tessellation::control::bezier};
+use crate::engine::usage::AddEffectSystems;
 
 /// A stand-in for Bézier patches has about this many cells in all, and at most 8 by 8 in a patch.
 const CELLS: usize = 1 << 14;
@@ -21,7 +22,7 @@ struct StandIn(AssetId<Patches>, bool);
 
 pub(super) fn plugin(app: &mut App) {
     // It runs before asset events are sent, so that a new mesh reaches the GPU with its entity.
-    app.add_systems(PostUpdate, update.before(AssetEventSystems).before(EngineSystems::Check))
+    app.add_effect_systems(PostUpdate, update.before(AssetEventSystems).before(EngineSystems::Check))
         .add_observer(|remove: On<Remove, PatchSurface>, mut commands: Commands| {
             commands.entity(remove.entity).try_remove::<(StandIn, Mesh3d, Aabb, NoAutoAabb)>();
         });

@@ -201,3 +201,26 @@ fn silhouettes_have_no_halo_under_msaa() {
         assert!((fogged.x - cover.x * empty.x).abs() < 0.04 * empty.x, "{at}: {fogged} for {cover} of {empty}");
     }
 }
+
+#[test]
+fn an_orthographic_camera_measures_along_its_parallel_rays() {
+    let mut stage = yard(uvec2(64, 64), Color::WHITE);
+    stage.on_camera((Projection::from(OrthographicProjection { scale: 0.05, ..OrthographicProjection::default_3d() }), black(even(60.0))));
+    let expected = 0.05_f32.powf(WALL_DISTANCE / 60.0);
+    assert!(stage.shot().pixels.iter().all(|pixel| (pixel.x / expected - 1.0).abs() < 0.005));
+}
+
+#[test]
+fn noise_drifts_with_the_wind_and_nothing_else_changes_between_frames() {
+    let mut stage = yard(uvec2(96, 64), Color::WHITE);
+    stage.on_camera(FogLighting::default());
+    stage.sun(vec3(0.3, -0.5, 0.6), true);
+    stage.object(Sphere::new(1.0), unlit(Color::BLACK), Transform::from_xyz(0.0, 4.0, -8.0));
+    let patchy = FogRegion { noise: 1.0, noise_size: 2.0, wind: Vec3::ZERO, ..default() };
+    let region = stage.spawn((patchy, Transform::from_xyz(0.0, 2.0, -10.0).with_scale(vec3(12.0, 6.0, 4.0))));
+    let still = stage.shot();
+    stage.set_time_step(std::time::Duration::from_millis(100));
+    assert_eq!(differing(&stage.shot(), &still, 0.0), 0);
+    stage.insert(region, FogRegion { wind: Vec3::X * 2.0, ..patchy });
+    assert!(differing(&stage.shot(), &still, 0.02) > 300);
+}

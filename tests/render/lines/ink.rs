@@ -100,3 +100,16 @@ fn no_ink_exempts_a_subtree_in_both_renderers() {
         assert!(!stage.world().entity(stage.camera).contains::<NormalPrepass>());
     }
 }
+
+#[test]
+fn a_slanted_silhouette_has_no_gaps() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = pixel_stage(uvec2(128, 64));
+        let silhouettes = InkLine { width: 2.0, color: Color::WHITE };
+        stage.on_camera((msaa, InkLines { silhouettes, thinning_distance: f32::INFINITY, ..default() }));
+        stage.object(Rectangle::new(400.0, 200.0), unlit(Color::BLACK), Transform::from_xyz(0.0, -100.0, 0.0).with_rotation(Quat::from_rotation_z(0.13)));
+        let picture = stage.shot();
+        let widths: Vec<f32> = (0..128).map(|x| (0..64).map(|y| picture.at(x, y).x).sum()).collect();
+        assert!(widths.iter().all(|width| (width - 2.0).abs() <= 0.5), "{msaa:?}: {widths:?}");
+    }
+}

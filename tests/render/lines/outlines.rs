@@ -172,3 +172,22 @@ fn lines_fade_in_fog_with_their_posts_unless_they_keep_their_exact_colour() {
     posts.iter().for_each(|&post| stage.insert(post, Outlined { exact_color: true, ..line(0, 3.0) }));
     assert!(brightest(&mut stage).iter().all(|color| color.x == 1.0));
 }
+
+#[derive(Asset, bevy::render::render_resource::AsBindGroup, TypePath, Clone)]
+struct Magenta {}
+
+impl Material for Magenta {}
+
+#[test]
+fn a_games_own_material_gets_outlines_and_ink_also_when_culled_by_occlusion() {
+    let mut stage = Stage::with(uvec2(96, 96), headless::plugins(), |app| _ = app.add_plugins(MaterialPlugin::<Magenta>::default()));
+    let (mesh, material) = (stage.add(Cuboid::default()), stage.add::<Magenta>(Magenta {}));
+    let x_ray = Outlined { hidden_color: Some(LinearRgba::BLUE.into()), ..line(1, 4.0) };
+    stage.spawn((Mesh3d(mesh), MeshMaterial3d(material), x_ray));
+    let ink = InkLines { silhouettes: InkLine { width: 4.0, color: LinearRgba::RED.into() }, ..default() };
+    stage.on_camera((ink, bevy::core_pipeline::prepass::DepthPrepass, bevy::render::occlusion_culling::OcclusionCulling));
+    let lengths = |picture: Picture| [0, 1, 2].map(|channel| count(&picture, |color| is_mostly(color, channel)) > 200);
+    assert_eq!(lengths(stage.shot()), [true, true, false]);
+    square(&mut stage, 10.0, Vec3::Z * 2.0, ());
+    assert_eq!(lengths(stage.shot()), [false, false, true]);
+}

@@ -1,0 +1,45 @@
+//! Keeps all systems asleep until a game first uses an effect.
+//!
+//! A system that finds nothing to do still costs the executor some microseconds, and there are many.
+
+use bevy::{
+    ecs::{schedule::ScheduleLabel, system::ScheduleSystem},
+    prelude::*,
+    render::{MainWorld, RenderApp},
+};
+
+/// In both worlds, from the first component on. It stays, so that effects can tidy up after the last.
+#[derive(Resource, Default)]
+struct InUse;
+
+pub(crate) trait AddEffectSystems {
+    /// Like `add_systems`, for systems that have no work before an effect is used.
+    fn add_effect_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self;
+}
+
+impl AddEffectSystems for SubApp {
+    fn add_effect_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+        self.add_systems(schedule, systems.run_if(is_in_use))
+    }
+}
+
+impl AddEffectSystems for App {
+    fn add_effect_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+        self.add_systems(schedule, systems.run_if(is_in_use))
+    }
+}
+
+/// Extraction asks the main world, so that an effect shows in the frame in which it is added.
+fn is_in_use(own: Option<Res<InUse>>, main: Option<Res<MainWorld>>) -> bool {
+    own.is_some() || main.is_some_and(|main| main.contains_resource::<InUse>())
+}
+
+pub(super) fn plugin(app: &mut App) {
+    let wake = |mut commands: Commands| commands.init_resource::<InUse>();
+    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, wake.run_if(not(resource_exists::<InUse>)));
+}
+
+/// Counts any `C` as use.
+pub(crate) fn wakes<C: Component>(app: &mut App) {
+    app.add_observer(|_: On<Add, C>, mut commands: Commands| commands.init_resource::<InUse>());
+}
