@@ -16,7 +16,7 @@
 //!
 //! | To | See |
 //! |---|---|
-//! | Show facets without more vertices | [`surface`] |
+//! | Show facets, bumps, grid lines or the back of a surface | [`surface`] |
 //! | Round a model, displace terrain, draw patches, write tessellation stages | [`tessellation`] |
 //! | Have height fog that lights glow in | [`fog`] |
 //! | Outline a model, ink a scene, find the edges of a picture | [`lines`] |
@@ -43,14 +43,22 @@ pub use engine::{EnginePlugin, inherit::OptOut};
 
 /// Everything that a game usually needs. No name in it clashes with `bevy::prelude`.
 pub mod prelude {
-    #[cfg(feature = "fog")]
-    pub use crate::fog::{DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape};
     #[cfg(any(feature = "lines", feature = "surface"))]
     pub use crate::edges::{Derivatives, EdgeMode, Edges};
+    #[cfg(feature = "fog")]
+    pub use crate::fog::{
+        DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog,
+        RegionShape,
+    };
     #[cfg(feature = "lines")]
-    pub use crate::lines::{EdgeSmoothing, ImageEdges, InkLine, InkLines, NoInk, OutlineSide, Outlined};
+    pub use crate::lines::{
+        EdgeSmoothing, ImageEdges, InkLine, InkLines, NoInk, OutlineSide, Outlined,
+    };
     #[cfg(feature = "surface")]
-    pub use crate::surface::{FlatShaded, TextureEdges};
+    pub use crate::surface::{
+        BackFace, Bump, BumpMapping, DerivedTangents, FlatShaded, LinePattern, SpecularSmoothing,
+        SurfaceLines, TextureEdges,
+    };
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{
         BakeTessellation, Curvature, Detail, Displacement, Domain, Ground, PatchShader,

@@ -25,8 +25,16 @@ fn each_effect_works_or_warns_once_and_steps_aside() {
         max_compute_workgroup_storage_size: 0,
         ..default()
     };
-    let settings = WgpuSettings { limits, priority: WgpuSettingsPriority::WebGPU, ..default() };
-    let renderer = RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() };
+    let settings = WgpuSettings {
+        limits,
+        priority: WgpuSettingsPriority::WebGPU,
+        ..default()
+    };
+    let renderer = RenderPlugin {
+        render_creation: settings.into(),
+        synchronous_pipeline_compilation: true,
+        ..default()
+    };
     let mut app = App::new();
     app.add_plugins((headless::plugins().set(renderer), ShadecraftPlugins));
     let mut app = Headless::new(app);
@@ -35,26 +43,65 @@ fn each_effect_works_or_warns_once_and_steps_aside() {
     let world = app.world_mut();
     // Bevy would cluster lights in a compute shader, since the adapter itself has them.
     world.resource_mut::<GlobalClusterSettings>().gpu_clustering = None;
-    let (mesh, material) = (world.add_asset(Sphere::new(1.0).mesh().ico(0).unwrap()), world.add_asset::<StandardMaterial>(Color::WHITE));
-    let ball = world.spawn((Mesh3d(mesh), MeshMaterial3d(material), Transform::from_xyz(0.0, 0.0, -4.0), Name::new("the ball"))).id();
-    let camera = world.spawn((Camera3d::default(), bevy::camera::Hdr, RenderTarget::from(target.clone()))).id();
-    world.spawn(DirectionalLight { illuminance: 2000.0, ..default() });
+    let (mesh, material) = (
+        world.add_asset(Sphere::new(1.0).mesh().ico(0).unwrap()),
+        world.add_asset::<StandardMaterial>(Color::WHITE),
+    );
+    let ball = world
+        .spawn((
+            Mesh3d(mesh),
+            MeshMaterial3d(material),
+            Transform::from_xyz(0.0, 0.0, -4.0),
+            Name::new("the ball"),
+        ))
+        .id();
+    let camera = world
+        .spawn((
+            Camera3d::default(),
+            bevy::camera::Hdr,
+            RenderTarget::from(target.clone()),
+        ))
+        .id();
+    world.spawn(DirectionalLight {
+        illuminance: 2000.0,
+        ..default()
+    });
 
     // Some of Bevy's own pipelines wait for ever on this device, so the app never settles.
     let shot = |app: &mut Headless| {
         (0..60).for_each(|_| app.frame().unwrap());
         app.read(&target)
     };
-    let changed = |a: &Picture, b: &Picture| a.pixels.iter().zip(&b.pixels).filter(|(a, b)| a != b).count();
+    let changed = |a: &Picture, b: &Picture| {
+        a.pixels
+            .iter()
+            .zip(&b.pixels)
+            .filter(|(a, b)| a != b)
+            .count()
+    };
     let plain = shot(&mut app);
-    app.world_mut().entity_mut(ball).insert((Tessellated::level(8.0), Outlined::default()));
-    app.world_mut().entity_mut(camera).insert(FogLighting::THICK);
+    app.world_mut()
+        .entity_mut(ball)
+        .insert((Tessellated::level(8.0), Outlined::default()));
+    app.world_mut()
+        .entity_mut(camera)
+        .insert(FogLighting::THICK);
     assert_eq!(changed(&shot(&mut app), &plain), 0);
-    assert_eq!((headless::logged("the ball").len(), headless::logged("FogLighting needs").len()), (2, 1));
+    assert_eq!(
+        (
+            headless::logged("the ball").len(),
+            headless::logged("FogLighting needs").len()
+        ),
+        (2, 1)
+    );
 
     app.world_mut().entity_mut(ball).insert(FlatShaded);
     let flat = shot(&mut app);
-    app.world_mut().entity_mut(camera).insert((ImageEdges::default(), EdgeSmoothing::default(), InkLines::default()));
+    app.world_mut().entity_mut(camera).insert((
+        ImageEdges::default(),
+        EdgeSmoothing::default(),
+        InkLines::default(),
+    ));
     assert!(changed(&flat, &plain) > 300 && changed(&shot(&mut app), &flat) > 100);
     assert_eq!(headless::logged("ERROR"), [""; 0]);
 }

@@ -34,17 +34,46 @@ fn scene(size: UVec2, is_deferred: bool, lamps: u32, fog: Fog) -> Scene {
     scene.add_spheres(100);
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..lamps {
-        let lamp = PointLight { color: Color::hsl(360.0 * random.f32(), 1.0, 0.6), intensity: 1e5, range: 6.0, ..default() };
-        scene.world_mut().spawn((lamp, Transform::from_xyz(40.0 * random.f32() - 20.0, 1.0 + 2.0 * random.f32(), 40.0 * random.f32() - 20.0)));
+        let lamp = PointLight {
+            color: Color::hsl(360.0 * random.f32(), 1.0, 0.6),
+            intensity: 1e5,
+            range: 6.0,
+            ..default()
+        };
+        scene.world_mut().spawn((
+            lamp,
+            Transform::from_xyz(
+                40.0 * random.f32() - 20.0,
+                1.0 + 2.0 * random.f32(),
+                40.0 * random.f32() - 20.0,
+            ),
+        ));
     }
     match fog {
         Fog::None => {}
-        Fog::Ours => scene.on_camera(FogLighting { falloff: FogShape::Exponential { visibility: VISIBILITY }, ceiling: VOLUME.y, ..default() }),
+        Fog::Ours => scene.on_camera(FogLighting {
+            falloff: FogShape::Exponential {
+                visibility: VISIBILITY,
+            },
+            ceiling: VOLUME.y,
+            ..default()
+        }),
         Fog::Volumetric => {
-            scene.on_camera(VolumetricFog { step_count: 64, ..default() });
+            scene.on_camera(VolumetricFog {
+                step_count: 64,
+                ..default()
+            });
             scene.world_mut().entity_mut(sun).insert(VolumetricLight);
-            let volume = FogVolume { density_factor: -(0.05_f32.ln()) / VISIBILITY, absorption: 0.0, scattering: 1.0, ..default() };
-            scene.world_mut().spawn((volume, Transform::from_xyz(0.0, VOLUME.y / 2.0 - 0.1, 0.0).with_scale(VOLUME)));
+            let volume = FogVolume {
+                density_factor: -(0.05_f32.ln()) / VISIBILITY,
+                absorption: 0.0,
+                scattering: 1.0,
+                ..default()
+            };
+            scene.world_mut().spawn((
+                volume,
+                Transform::from_xyz(0.0, VOLUME.y / 2.0 - 0.1, 0.0).with_scale(VOLUME),
+            ));
         }
     }
     scene.ready(&format!("fog_{fog:?}_{lamps}_{is_deferred}"))
@@ -53,10 +82,28 @@ fn scene(size: UVec2, is_deferred: bool, lamps: u32, fog: Fog) -> Scene {
 /// Reports both renderers, and the worse of them under the plain name.
 fn compare(report: &mut Report, name: &str, lamps: u32, details: &[(&str, f64)]) {
     let results = [false, true].map(|is_deferred| {
-        let sides = [(lamps, Fog::None), (lamps, Fog::Ours), (0, Fog::None), (0, Fog::Volumetric)];
-        let [lit, ours, plain, volumetric] = report.interleave(7, sides.map(|(lamps, fog)| scene(SIZE, is_deferred, lamps, fog)).each_mut());
+        let sides = [
+            (lamps, Fog::None),
+            (lamps, Fog::Ours),
+            (0, Fog::None),
+            (0, Fog::Volumetric),
+        ];
+        let [lit, ours, plain, volumetric] = report.interleave(
+            7,
+            sides
+                .map(|(lamps, fog)| scene(SIZE, is_deferred, lamps, fog))
+                .each_mut(),
+        );
         let added = (ours.added_to(&lit), volumetric.added_to(&plain));
-        report.add(&format!("{name}_{}", if is_deferred { "deferred" } else { "forward" }), &added.0, &added.1, &[]);
+        report.add(
+            &format!(
+                "{name}_{}",
+                if is_deferred { "deferred" } else { "forward" }
+            ),
+            &added.0,
+            &added.1,
+            &[],
+        );
         added
     });
     let ratio = |(ours, baseline): &(Times, Times)| ours.median() / baseline.median();
@@ -71,10 +118,19 @@ pub fn sun(report: &mut Report) {
 pub fn lights(report: &mut Report) {
     let [without, with] = [Fog::None, Fog::Ours].map(|fog| {
         let scene = scene(uvec2(1920, 1080), true, 256, fog);
-        let allocations = scene.world().resource::<RenderDevice>().wgpu_device().generate_allocator_report();
+        let allocations = scene
+            .world()
+            .resource::<RenderDevice>()
+            .wgpu_device()
+            .generate_allocator_report();
         allocations.map_or(f64::NAN, |report| report.total_allocated_bytes as f64 / 1e6)
     });
-    compare(report, "fog_lights", 256, &[("added_mb_at_1080p", with - without)]);
+    compare(
+        report,
+        "fog_lights",
+        256,
+        &[("added_mb_at_1080p", with - without)],
+    );
 }
 
 pub fn few_and_many_lights(report: &mut Report) {

@@ -12,6 +12,7 @@ use headless::bench::{self, Scene};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     bench::main(&[
         ("idle", surface::idle),
+        ("idle_cpu", surface::idle_cpu),
         ("flat", surface::flat),
         ("tess_regenerate", tessellation::regenerate),
         ("tess_adaptive", terrain::adaptive),

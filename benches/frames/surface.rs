@@ -15,10 +15,18 @@ fn spheres(mut scene: Scene, name: &str, extra: impl Bundle + Clone) -> Scene {
 }
 
 pub fn idle(report: &mut Report) {
-    let [ours, baseline] = report.interleave(61, [&mut spheres(with_plugin(SIZE), "idle", ()), &mut spheres(stock(SIZE), "stock", ())]);
+    let [ours, baseline] = report.interleave(
+        61,
+        [
+            &mut spheres(with_plugin(SIZE), "idle", ()),
+            &mut spheres(stock(SIZE), "stock", ()),
+        ],
+    );
     report.add("idle", &ours, &baseline, &[]);
+}
 
-    // With a tiny target and the camera turned away, the frame is the CPU's.
+/// With a tiny target and the camera turned away, the frame is the CPU's.
+pub fn idle_cpu(report: &mut Report) {
     let [mut ours, mut baseline] = [with_plugin, stock].map(|new| {
         let mut scene = new(UVec2::splat(8));
         scene.add_spheres(10_000);
@@ -26,10 +34,21 @@ pub fn idle(report: &mut Report) {
         scene.ready("idle_cpu")
     });
     let [ours, baseline] = report.interleave(1001, [&mut ours, &mut baseline]);
-    report.add("idle_cpu", &ours, &baseline, &[("added_ms", ours.added_to(&baseline).median())]);
+    report.add(
+        "idle_cpu",
+        &ours,
+        &baseline,
+        &[("added_ms", ours.added_to(&baseline).median())],
+    );
 }
 
 pub fn flat(report: &mut Report) {
-    let [ours, baseline] = report.interleave(41, [&mut spheres(with_plugin(SIZE), "flat", FlatShaded), &mut spheres(stock(SIZE), "stock", ())]);
+    let [ours, baseline] = report.interleave(
+        41,
+        [
+            &mut spheres(with_plugin(SIZE), "flat", FlatShaded),
+            &mut spheres(stock(SIZE), "stock", ()),
+        ],
+    );
     report.add("flat", &ours, &baseline, &[]);
 }

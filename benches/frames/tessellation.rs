@@ -21,19 +21,35 @@ fn strength(ball: Entity, frame: u32) -> f32 {
 fn balls(size: UVec2) -> (Scene, Vec<Entity>) {
     let mut scene = with_plugin(size);
     scene.add_sun();
-    let balls = scene.add_objects(100, Sphere::new(1.0).mesh().ico(1).expect("one subdivision fits"));
+    let balls = scene.add_objects(
+        100,
+        Sphere::new(1.0)
+            .mesh()
+            .ico(1)
+            .expect("one subdivision fits"),
+    );
     for &ball in &balls {
-        scene.world_mut().entity_mut(ball).insert(Tessellated { strength: strength(ball, 0), ..Tessellated::level(LEVEL) });
+        scene.world_mut().entity_mut(ball).insert(Tessellated {
+            strength: strength(ball, 0),
+            ..Tessellated::level(LEVEL)
+        });
     }
     (scene.ready("tess_regenerate"), balls)
 }
 
 fn animate(scene: &mut Scene) {
-    let change = |mut balls: Query<(Entity, &mut Tessellated)>, frame: Res<FrameCount>, status: Res<TessellationStatus>, mut generated: ResMut<Generated>| {
-        balls.iter_mut().for_each(|(ball, mut tessellated)| tessellated.strength = strength(ball, frame.0));
+    let change = |mut balls: Query<(Entity, &mut Tessellated)>,
+                  frame: Res<FrameCount>,
+                  status: Res<TessellationStatus>,
+                  mut generated: ResMut<Generated>| {
+        balls
+            .iter_mut()
+            .for_each(|(ball, mut tessellated)| tessellated.strength = strength(ball, frame.0));
         generated.0 += status.generated_triangles;
     };
-    scene.init_resource::<Generated>().add_systems(Update, change);
+    scene
+        .init_resource::<Generated>()
+        .add_systems(Update, change);
     (0..6).for_each(|_| scene.frame().expect("the frame renders"));
     scene.insert_resource(Generated(0));
 }
@@ -44,12 +60,19 @@ fn generated_per_frame(scene: &Scene) -> f64 {
 
 pub fn regenerate(report: &mut Report) {
     let (mut baked, entities) = balls(SIZE);
-    baked.add_observer(|baked: On<TessellationBaked>, mut commands: Commands, mut meshes: ResMut<Assets<Mesh>>| {
-        let mesh = meshes.add(baked.mesh.clone().expect("the ball is tessellated"));
-        commands.entity(baked.entity).insert(Mesh3d(mesh)).remove::<Tessellated>();
-    });
+    baked.add_observer(
+        |baked: On<TessellationBaked>, mut commands: Commands, mut meshes: ResMut<Assets<Mesh>>| {
+            let mesh = meshes.add(baked.mesh.clone().expect("the ball is tessellated"));
+            commands
+                .entity(baked.entity)
+                .insert(Mesh3d(mesh))
+                .remove::<Tessellated>();
+        },
+    );
     baked.wait_while(|world| world.resource::<TessellationStatus>().triangles > 0);
-    entities.into_iter().for_each(|ball| _ = baked.world_mut().entity_mut(ball).insert(BakeTessellation));
+    entities
+        .into_iter()
+        .for_each(|ball| _ = baked.world_mut().entity_mut(ball).insert(BakeTessellation));
     let mut baked = baked.ready("tess_static");
 
     let (mut ours, _) = balls(SIZE);
@@ -67,11 +90,21 @@ pub fn regenerate(report: &mut Report) {
     let [mut moving, mut still] = [(); 2].map(|()| {
         let (mut scene, _) = balls(UVec2::splat(8));
         let camera = scene.camera;
-        scene.world_mut().get_mut::<Camera>(camera).expect("it is a camera").is_active = false;
+        scene
+            .world_mut()
+            .get_mut::<Camera>(camera)
+            .expect("it is a camera")
+            .is_active = false;
         scene.ready("tess_generate")
     });
     animate(&mut moving);
     let [times, baseline] = report.interleave(ROUNDS, [&mut moving, &mut still]);
-    let millions_per_second = generated_per_frame(&moving) / times.added_to(&baseline).median() / 1e3;
-    report.add("tess_generate", &times, &baseline, &[("million_triangles_per_second", millions_per_second)]);
+    let millions_per_second =
+        generated_per_frame(&moving) / times.added_to(&baseline).median() / 1e3;
+    report.add(
+        "tess_generate",
+        &times,
+        &baseline,
+        &[("million_triangles_per_second", millions_per_second)],
+    );
 }

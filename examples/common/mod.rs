@@ -7,7 +7,12 @@ pub mod panel;
 
 use std::{error::Error, path::PathBuf, process::ExitCode};
 
-use bevy::{asset::UnapprovedPathMode, camera::{RenderTarget, ShadowLodOrigin}, prelude::*, render::render_resource::TextureFormat};
+use bevy::{
+    asset::UnapprovedPathMode,
+    camera::{RenderTarget, ShadowLodOrigin},
+    prelude::*,
+    render::render_resource::TextureFormat,
+};
 use bevy_egui::EguiPlugin;
 use bevy_shadecraft::prelude::*;
 use clap::Parser;
@@ -31,9 +36,17 @@ pub struct Output {
 pub struct Loading;
 
 fn parse_size(text: &str) -> Result<UVec2, String> {
-    let side = |text: &str| text.parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
-    let size = text.split_once(['x', 'X']).and_then(|(width, height)| Some(uvec2(side(width)?, side(height)?)));
-    size.ok_or(format!("expected a size such as 1280x720, with sides from 1 to {MAX_SIDE}"))
+    let side = |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|side| (1..=MAX_SIDE).contains(side))
+    };
+    let size = text
+        .split_once(['x', 'X'])
+        .and_then(|(width, height)| Some(uvec2(side(width)?, side(height)?)));
+    size.ok_or(format!(
+        "expected a size such as 1280x720, with sides from 1 to {MAX_SIDE}"
+    ))
 }
 
 /// Runs an example that has no arguments of its own.
@@ -42,26 +55,53 @@ pub fn run(name: &str, scene: impl Plugin) -> ExitCode {
 }
 
 pub fn report(result: Result<(), Box<dyn Error>>) -> ExitCode {
-    result.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    result
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn has_display() -> bool {
-    !cfg!(target_os = "linux") || std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty())
+    !cfg!(target_os = "linux")
+        || std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty())
 }
 
 impl Output {
     /// In a window if there can be one and no screenshot is asked for, and in a file otherwise.
     pub fn show(mut self, name: &str, scene: impl Plugin) -> Result<(), Box<dyn Error>> {
         if self.screenshot.is_some() || !has_display() {
-            self.screenshot.get_or_insert_with(|| std::env::temp_dir().join(format!("shadecraft-{name}.png")));
+            self.screenshot
+                .get_or_insert_with(|| std::env::temp_dir().join(format!("shadecraft-{name}.png")));
             return self.render_offscreen(scene).map(drop);
         }
-        let window = Window { title: name.into(), resolution: self.size.into(), ..default() };
+        let window = Window {
+            title: name.into(),
+            resolution: self.size.into(),
+            ..default()
+        };
         let plugins = DefaultPlugins
-            .set(WindowPlugin { primary_window: Some(window), ..default() })
-            .set(AssetPlugin { unapproved_path_mode: UnapprovedPathMode::Allow, ..default() });
-        let exit = App::new().add_plugins((plugins, ShadecraftPlugins, EguiPlugin::default(), orbit::plugin, panel::plugin, scene)).run();
-        if exit.is_error() { Err("stopped; the cause is above".into()) } else { Ok(()) }
+            .set(WindowPlugin {
+                primary_window: Some(window),
+                ..default()
+            })
+            .set(AssetPlugin {
+                unapproved_path_mode: UnapprovedPathMode::Allow,
+                ..default()
+            });
+        let exit = App::new()
+            .add_plugins((
+                plugins,
+                ShadecraftPlugins,
+                EguiPlugin::default(),
+                orbit::plugin,
+                panel::plugin,
+                scene,
+            ))
+            .run();
+        if exit.is_error() {
+            Err("stopped; the cause is above".into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Waits for the scene to settle with its clock stopped, and saves the screenshot if one is asked for.
@@ -72,12 +112,18 @@ impl Output {
         let target = app.target(self.size, TextureFormat::Rgba8UnormSrgb);
         let on_cameras = RenderTarget::from(target.clone());
         app.add_observer(move |add: On<Add, Camera3d>, mut commands: Commands| {
-            commands.entity(add.entity).insert((on_cameras.clone(), ShadowLodOrigin));
+            commands
+                .entity(add.entity)
+                .insert((on_cameras.clone(), ShadowLodOrigin));
         });
-        app.wait_while(|world| world.contains_resource::<Loading>() || world.resource::<TessellationStatus>().is_busy);
+        app.wait_while(|world| {
+            world.contains_resource::<Loading>() || world.resource::<TessellationStatus>().is_busy
+        });
         app.settle()?;
         if let Some(path) = &self.screenshot {
-            app.read(&target).save(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+            app.read(&target)
+                .save(path)
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
             println!("{}", path.display());
         }
         Ok(app)

@@ -32,7 +32,12 @@ fn color(ui: &mut Ui, color: &mut Color) {
 }
 
 /// A check box for having the component, and its settings while the entity has it.
-fn effect<C: Component + Default + Clone + PartialEq>(ui: &mut Ui, commands: &mut Commands, entity: EntityRef, edit: impl FnOnce(&mut Ui, &mut C)) {
+fn effect<C: Component + Default + Clone + PartialEq>(
+    ui: &mut Ui,
+    commands: &mut Commands,
+    entity: EntityRef,
+    edit: impl FnOnce(&mut Ui, &mut C),
+) {
     let (name, before) = (ShortName::of::<C>().to_string(), entity.get::<C>());
     let mut is_on = before.is_some();
     ui.checkbox(&mut is_on, &name);
@@ -53,7 +58,11 @@ fn show(
     camera: Single<Entity, With<Camera3d>>,
     subject: Option<Single<Entity, With<Subject>>>,
 ) -> Result {
-    let (context, camera, subject) = (contexts.ctx_mut()?.clone(), *camera, subject.map(|subject| *subject));
+    let (context, camera, subject) = (
+        contexts.ctx_mut()?.clone(),
+        *camera,
+        subject.map(|subject| *subject),
+    );
     commands.queue(move |world: &mut World| {
         let triangles = world.resource::<TessellationStatus>().triangles;
         let (entities, mut commands) = world.entities_and_commands();
@@ -62,7 +71,13 @@ fn show(
                 model_effects(ui, &mut commands, subject);
                 ui.separator();
             }
-            camera_effects(ui, &mut commands, entities.get(camera).expect("the camera was there in this frame"));
+            camera_effects(
+                ui,
+                &mut commands,
+                entities
+                    .get(camera)
+                    .expect("the camera was there in this frame"),
+            );
             ui.label(format!("{triangles} tessellated triangles"));
         });
     });
@@ -74,13 +89,23 @@ fn model_effects(ui: &mut Ui, commands: &mut Commands, model: EntityRef) {
     effect::<Tessellated>(ui, commands, model, |ui, tessellated| {
         let mut is_adaptive = matches!(tessellated.detail, Detail::PixelError(_));
         if ui.checkbox(&mut is_adaptive, "adaptive").changed() {
-            tessellated.detail = if is_adaptive { Detail::PixelError(1.0) } else { Detail::Level(4.0) };
+            tessellated.detail = if is_adaptive {
+                Detail::PixelError(1.0)
+            } else {
+                Detail::Level(4.0)
+            };
         }
         ui.add(match &mut tessellated.detail {
-            Detail::PixelError(pixels) => Slider::new(pixels, 0.1..=20.0).logarithmic(true).text("error, px"),
+            Detail::PixelError(pixels) => Slider::new(pixels, 0.1..=20.0)
+                .logarithmic(true)
+                .text("error, px"),
             Detail::Level(level) => Slider::new(level, 1.0..=64.0).integer().text("level"),
         });
-        choice(ui, &mut tessellated.curvature, &[Curvature::Linear, Curvature::Phong, Curvature::Pn]);
+        choice(
+            ui,
+            &mut tessellated.curvature,
+            &[Curvature::Linear, Curvature::Phong, Curvature::Pn],
+        );
         ui.add(Slider::new(&mut tessellated.strength, 0.0..=2.0).text("strength"));
         ui.add(Slider::new(&mut tessellated.crease_angle, 0.0..=180.0).text("crease, °"));
     });
@@ -88,7 +113,11 @@ fn model_effects(ui: &mut Ui, commands: &mut Commands, model: EntityRef) {
         color(ui, &mut outlined.color);
         ui.add(Slider::new(&mut outlined.width, 0.0..=64.0).text("width, px"));
         ui.add(Slider::new(&mut outlined.glow, 0.0..=64.0).text("glow, px"));
-        choice(ui, &mut outlined.side, &[OutlineSide::Outside, OutlineSide::Inside]);
+        choice(
+            ui,
+            &mut outlined.side,
+            &[OutlineSide::Outside, OutlineSide::Inside],
+        );
         ui.checkbox(&mut outlined.exact_color, "exact colour");
     });
 }
@@ -96,9 +125,22 @@ fn model_effects(ui: &mut Ui, commands: &mut Commands, model: EntityRef) {
 fn camera_effects(ui: &mut Ui, commands: &mut Commands, camera: EntityRef) {
     effect::<FogLighting>(ui, commands, camera, |ui, fog| {
         color(ui, &mut fog.color);
-        if let FogShape::Height { visibility, thickness, .. } = &mut fog.falloff {
-            ui.add(Slider::new(visibility, 1.0..=1e4).logarithmic(true).text("visibility, m"));
-            ui.add(Slider::new(thickness, 0.1..=1e3).logarithmic(true).text("thickness, m"));
+        if let FogShape::Height {
+            visibility,
+            thickness,
+            ..
+        } = &mut fog.falloff
+        {
+            ui.add(
+                Slider::new(visibility, 1.0..=1e4)
+                    .logarithmic(true)
+                    .text("visibility, m"),
+            );
+            ui.add(
+                Slider::new(thickness, 0.1..=1e3)
+                    .logarithmic(true)
+                    .text("thickness, m"),
+            );
         }
         ui.add(Slider::new(&mut fog.anisotropy, -0.9..=0.9).text("anisotropy"));
     });
@@ -108,7 +150,13 @@ fn camera_effects(ui: &mut Ui, commands: &mut Commands, camera: EntityRef) {
         ui.add(Slider::new(&mut ink.crease_angle, 1.0..=180.0).text("crease, °"));
     });
     effect::<ImageEdges>(ui, commands, camera, |ui, edges| {
-        for mode in [default(), EdgeMode::X_DERIVATIVE, EdgeMode::Y_DERIVATIVE, EdgeMode::STEPPED_GRADIENT, EdgeMode::STEPPED_FWIDTH] {
+        for mode in [
+            default(),
+            EdgeMode::X_DERIVATIVE,
+            EdgeMode::Y_DERIVATIVE,
+            EdgeMode::STEPPED_GRADIENT,
+            EdgeMode::STEPPED_FWIDTH,
+        ] {
             ui.selectable_value(&mut edges.mode, mode, format!("{mode:?}"));
         }
     });

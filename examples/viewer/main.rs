@@ -61,14 +61,20 @@ struct Options {
 fn number_in(range: RangeInclusive<f32>) -> impl Fn(&str) -> Result<f32, String> + Clone {
     move |text| {
         let number = text.parse().ok().filter(|number| range.contains(number));
-        number.ok_or(format!("expected a number from {} to {}", range.start(), range.end()))
+        number.ok_or(format!(
+            "expected a number from {} to {}",
+            range.start(),
+            range.end()
+        ))
     }
 }
 
 fn parse_detail(text: &str) -> Result<Detail, String> {
     match text {
         "adaptive" => Ok(Tessellated::default().detail),
-        _ => number_in(1.0..=64.0)(text).map(Detail::Level).map_err(|error| error + ", or \"adaptive\""),
+        _ => number_in(1.0..=64.0)(text)
+            .map(Detail::Level)
+            .map_err(|error| error + ", or \"adaptive\""),
     }
 }
 
@@ -77,8 +83,13 @@ fn main() -> ExitCode {
 }
 
 fn view(mut options: Options) -> Result<(), Box<dyn Error>> {
-    for path in [Some(&mut options.model), options.displace.as_mut()].into_iter().flatten() {
-        *path = path.canonicalize().map_err(|error| format!("cannot open {}: {error}", path.display()))?;
+    for path in [Some(&mut options.model), options.displace.as_mut()]
+        .into_iter()
+        .flatten()
+    {
+        *path = path
+            .canonicalize()
+            .map_err(|error| format!("cannot open {}: {error}", path.display()))?;
         if !path.is_file() {
             return Err(format!("{} is not a file", path.display()).into());
         }
@@ -91,7 +102,8 @@ fn view(mut options: Options) -> Result<(), Box<dyn Error>> {
         if settings.wireframe {
             app.add_plugins(WireframePlugin::default());
         }
-        app.insert_resource(settings.clone()).add_plugins((loading::plugin, studio::plugin));
+        app.insert_resource(settings.clone())
+            .add_plugins((loading::plugin, studio::plugin));
     };
     match &options.export {
         Some(path) => export::write_obj(&mut options.output.render_offscreen(scene)?, path),

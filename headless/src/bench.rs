@@ -54,8 +54,16 @@ pub struct Scene {
 pub fn main(cases: &[Case]) -> Result<(), Box<dyn Error>> {
     let options = Options::parse();
     let names: Vec<_> = cases.iter().map(|(name, _)| *name).collect();
-    if let Some(unknown) = options.cases.iter().find(|name| !names.contains(&name.as_str())) {
-        return Err(format!("there is no case {unknown}; these are: {}", names.join(", ")).into());
+    if let Some(unknown) = options
+        .cases
+        .iter()
+        .find(|name| !names.contains(&name.as_str()))
+    {
+        return Err(format!(
+            "there is no case {unknown}; these are: {}",
+            names.join(", ")
+        )
+        .into());
     }
     let mut report = Report::default();
     if let Some(path) = options.json.as_ref().filter(|_| options.append) {
@@ -67,7 +75,9 @@ pub fn main(cases: &[Case]) -> Result<(), Box<dyn Error>> {
         }
     }
     println!("on {}", report.adapter);
-    Ok(options.json.map_or(Ok(()), |path| std::fs::write(path, format!("{:#}\n", Value::from(report.rows))))?)
+    Ok(options.json.map_or(Ok(()), |path| {
+        std::fs::write(path, format!("{:#}\n", Value::from(report.rows)))
+    })?)
 }
 
 impl Times {
@@ -88,13 +98,23 @@ impl Times {
 
     /// What this app takes beyond `base`, round by round.
     pub fn added_to(&self, base: &Self) -> Self {
-        Self(self.0.iter().zip(&base.0).map(|(with, without)| with - without).collect())
+        Self(
+            self.0
+                .iter()
+                .zip(&base.0)
+                .map(|(with, without)| with - without)
+                .collect(),
+        )
     }
 }
 
 impl Report {
     /// Each frame includes the wait for the GPU.
-    pub fn interleave<const N: usize>(&mut self, rounds: usize, scenes: [&mut Scene; N]) -> [Times; N] {
+    pub fn interleave<const N: usize>(
+        &mut self,
+        rounds: usize,
+        scenes: [&mut Scene; N],
+    ) -> [Times; N] {
         let info = scenes[0].world().resource::<RenderAdapterInfo>();
         self.adapter = format!("{} ({})", info.name, info.driver_info);
         let mut times = [const { Times(Vec::new()) }; N];
@@ -112,7 +132,13 @@ impl Report {
     /// Prints one result, with any further figures in `details`, and keeps it for the JSON file.
     pub fn add(&mut self, case: &str, ours: &Times, baseline: &Times, details: &[(&str, f64)]) {
         let ratio = ours.median() / baseline.median();
-        print!("{case:24} {:8.2} ms ± {:<6.2} against {:8.2} ms ± {:<6.2} ratio {ratio:.3}", ours.median(), ours.spread() / 2.0, baseline.median(), baseline.spread() / 2.0);
+        print!(
+            "{case:24} {:8.2} ms ± {:<6.2} against {:8.2} ms ± {:<6.2} ratio {ratio:.3}",
+            ours.median(),
+            ours.spread() / 2.0,
+            baseline.median(),
+            baseline.spread() / 2.0
+        );
         let mut row = json!({
             "case": case, "ours_ms": ours.median(), "baseline_ms": baseline.median(), "ratio": ratio,
             "ours_spread_ms": ours.spread(), "baseline_spread_ms": baseline.spread(), "adapter": self.adapter,
@@ -134,8 +160,20 @@ impl Scene {
         let mut app = Headless::new(app);
         let target = app.target(size, TextureFormat::Rgba8UnormSrgb);
         let place = Transform::from_xyz(0.0, 9.0, 22.0).looking_at(vec3(0.0, 0.0, 3.0), Vec3::Y);
-        let camera = app.world_mut().spawn((Camera3d::default(), RenderTarget::from(target.clone()), ShadowLodOrigin, place)).id();
-        Self { app, camera, target }
+        let camera = app
+            .world_mut()
+            .spawn((
+                Camera3d::default(),
+                RenderTarget::from(target.clone()),
+                ShadowLodOrigin,
+                place,
+            ))
+            .id();
+        Self {
+            app,
+            camera,
+            target,
+        }
     }
 
     pub fn on_camera(&mut self, bundle: impl Bundle) {
@@ -144,15 +182,27 @@ impl Scene {
     }
 
     pub fn add_sun(&mut self) -> Entity {
-        let sun = DirectionalLight { shadow_maps_enabled: true, ..default() };
-        self.world_mut().spawn((sun, Transform::default().looking_to(vec3(-0.4, -0.8, 0.45), Vec3::Y))).id()
+        let sun = DirectionalLight {
+            shadow_maps_enabled: true,
+            ..default()
+        };
+        self.world_mut()
+            .spawn((
+                sun,
+                Transform::default().looking_to(vec3(-0.4, -0.8, 0.45), Vec3::Y),
+            ))
+            .id()
     }
 
     /// The usual scene: a floor with a grid of `count` copies of a mesh of radius 1, 20 m across.
     pub fn add_objects(&mut self, count: u32, mesh: Mesh) -> Vec<Entity> {
         let world = self.world_mut();
-        let material = MeshMaterial3d(world.add_asset::<StandardMaterial>(Color::srgb(0.6, 0.55, 0.5)));
-        let (floor, mesh) = (world.add_asset(Plane3d::default().mesh().size(80.0, 80.0)), world.add_asset(mesh));
+        let material =
+            MeshMaterial3d(world.add_asset::<StandardMaterial>(Color::srgb(0.6, 0.55, 0.5)));
+        let (floor, mesh) = (
+            world.add_asset(Plane3d::default().mesh().size(80.0, 80.0)),
+            world.add_asset(mesh),
+        );
         world.spawn((Mesh3d(floor), material.clone()));
         let side = count.isqrt();
         let pitch = 20.0 / side as f32;
@@ -160,19 +210,33 @@ impl Scene {
             let cell = (uvec2(index % side, index / side).as_vec2() + 0.5) * pitch - 10.0;
             Transform::from_xyz(cell.x, 0.35 * pitch, cell.y).with_scale(Vec3::splat(0.35 * pitch))
         };
-        (0..count).map(|index| world.spawn((Mesh3d(mesh.clone()), material.clone(), place(index))).id()).collect()
+        (0..count)
+            .map(|index| {
+                world
+                    .spawn((Mesh3d(mesh.clone()), material.clone(), place(index)))
+                    .id()
+            })
+            .collect()
     }
 
     /// Spheres of 320 triangles.
     pub fn add_spheres(&mut self, count: u32) -> Vec<Entity> {
-        self.add_objects(count, Sphere::new(1.0).mesh().ico(3).expect("three subdivisions fit"))
+        self.add_objects(
+            count,
+            Sphere::new(1.0)
+                .mesh()
+                .ico(3)
+                .expect("three subdivisions fit"),
+        )
     }
 
     /// Waits for pipelines. If `SHADECRAFT_PICTURES` names a folder, the picture is saved there.
     pub fn ready(mut self, name: &str) -> Self {
         self.settle().expect("the scene renders");
         if let Some(folder) = std::env::var_os("SHADECRAFT_PICTURES") {
-            self.read(&self.target).save(PathBuf::from(folder).join(format!("{name}.png"))).expect("the folder exists");
+            self.read(&self.target)
+                .save(PathBuf::from(folder).join(format!("{name}.png")))
+                .expect("the folder exists");
         }
         self
     }

@@ -19,7 +19,9 @@ use bevy::{
         RenderApp, RenderPlugin,
         error_handler::{RenderErrorHandler, RenderErrorPolicy},
         pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{CachedPipelineState, PipelineCache, PollType, TextureFormat, TextureUsages},
+        render_resource::{
+            CachedPipelineState, PipelineCache, PollType, TextureFormat, TextureUsages,
+        },
         renderer::RenderDevice,
     },
     shader::ShaderCacheError,

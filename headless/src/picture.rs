@@ -34,7 +34,8 @@ impl Picture {
 
     /// Writes an opaque sRGB PNG.
     pub fn save(&self, path: impl AsRef<Path>) -> image::ImageResult<()> {
-        let encode = |pixel: &Vec4| Srgba::from(LinearRgba::from_vec4(*pixel)).to_u8_array_no_alpha();
+        let encode =
+            |pixel: &Vec4| Srgba::from(LinearRgba::from_vec4(*pixel)).to_u8_array_no_alpha();
         let bytes: Vec<u8> = self.pixels.iter().flat_map(encode).collect();
         let (color, format) = (image::ColorType::Rgb8, image::ImageFormat::Png);
         image::save_buffer_with_format(path, &bytes, self.size.x, self.size.y, color, format)
@@ -64,8 +65,15 @@ impl Headless {
         });
         let mut encoder = device.create_command_encoder(&default());
         let blitter = wgpu::util::TextureBlitter::new(device.wgpu_device(), format);
-        blitter.copy(device.wgpu_device(), &mut encoder, view, &copy.create_view(&default()));
-        self.world().resource::<RenderQueue>().submit([encoder.finish()]);
+        blitter.copy(
+            device.wgpu_device(),
+            &mut encoder,
+            view,
+            &copy.create_view(&default()),
+        );
+        self.world()
+            .resource::<RenderQueue>()
+            .submit([encoder.finish()]);
         self.copy_to_cpu(&copy)
     }
 

@@ -68,38 +68,62 @@ impl EdgeMode {
     /// [`Self::Y`] with the usual gain.
     pub const Y_DERIVATIVE: Self = Self::Y { gain: 5.0 };
     /// [`Self::Gradient`] with the usual threshold.
-    pub const STEPPED_GRADIENT: Self = Self::Gradient { threshold: Some(0.06) };
+    pub const STEPPED_GRADIENT: Self = Self::Gradient {
+        threshold: Some(0.06),
+    };
     /// [`Self::Fwidth`] with the usual threshold.
-    pub const STEPPED_FWIDTH: Self = Self::Fwidth { threshold: Some(0.07) };
+    pub const STEPPED_FWIDTH: Self = Self::Fwidth {
+        threshold: Some(0.07),
+    };
 }
 
 impl Default for EdgeMode {
     fn default() -> Self {
-        Self::FullResolution { threshold: Some(0.07) }
+        Self::FullResolution {
+            threshold: Some(0.07),
+        }
     }
 }
 
 impl Default for Edges {
     fn default() -> Self {
-        Self { mode: default(), derivatives: default(), color: Color::BLACK, background: None }
+        Self {
+            mode: default(),
+            derivatives: default(),
+            color: Color::BLACK,
+            background: None,
+        }
     }
 }
 
 impl Edges {
     /// White edges on black.
     pub fn alone(mode: EdgeMode) -> Self {
-        Self { mode, color: Color::WHITE, background: Some(Color::BLACK), ..default() }
+        Self {
+            mode,
+            color: Color::WHITE,
+            background: Some(Color::BLACK),
+            ..default()
+        }
     }
 
     pub(crate) fn check(&mut self, repairs: &mut Repairs) {
         match &mut self.mode {
-            EdgeMode::X { gain } | EdgeMode::Y { gain } => repairs.number("gain", gain, -1e4..=1e4, 5.0),
-            EdgeMode::FullResolution { threshold } | EdgeMode::Gradient { threshold } | EdgeMode::Fwidth { threshold } => {
-                threshold.iter_mut().for_each(|threshold| repairs.number("threshold", threshold, 0.0..=1e4, 0.07));
+            EdgeMode::X { gain } | EdgeMode::Y { gain } => {
+                repairs.number("gain", gain, -1e4..=1e4, 5.0)
+            }
+            EdgeMode::FullResolution { threshold }
+            | EdgeMode::Gradient { threshold }
+            | EdgeMode::Fwidth { threshold } => {
+                threshold
+                    .iter_mut()
+                    .for_each(|threshold| repairs.number("threshold", threshold, 0.0..=1e4, 0.07));
             }
         }
         repairs.color("color", &mut self.color);
-        self.background.iter_mut().for_each(|background| repairs.color("background", background));
+        self.background
+            .iter_mut()
+            .for_each(|background| repairs.color("background", background));
     }
 }
 
@@ -126,7 +150,11 @@ impl From<&Edges> for GpuEdges {
         };
         Self {
             color: edges.color.to_linear().to_vec4(),
-            background: edges.background.unwrap_or(Color::NONE).to_linear().to_vec4(),
+            background: edges
+                .background
+                .unwrap_or(Color::NONE)
+                .to_linear()
+                .to_vec4(),
             mode,
             is_coarse: (edges.derivatives == Derivatives::Coarse).into(),
             gain,

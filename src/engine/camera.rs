@@ -25,7 +25,9 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
                   unneeded: Query<Entity, (With<Lent<T>>, Without<C>)>| {
         for camera in &lacking {
             let mut camera = commands.entity(camera);
-            camera.try_insert(T::default()).try_insert(Lent::<T>::default());
+            camera
+                .try_insert(T::default())
+                .try_insert(Lent::<T>::default());
         }
         for camera in &unneeded {
             commands.entity(camera).queue_silenced(take_back::<T>);
@@ -33,7 +35,9 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
     };
     app.add_effect_systems(
         PostUpdate,
-        update.in_set(EngineSystems::Check).before(CameraUpdateSystems),
+        update
+            .in_set(EngineSystems::Check)
+            .before(CameraUpdateSystems),
     )
     // A `T` that the game inserts later is the game's.
     .add_observer(|insert: On<Insert, T>, mut commands: Commands| {

@@ -2,9 +2,20 @@
 
 use std::{fmt::Debug, ops::RangeInclusive};
 
-use bevy::{prelude::*, render::{Extract, RenderApp, sync_component::{SyncComponent, SyncComponentPlugin}, sync_world::RenderEntity}};
+use bevy::{
+    math::Affine2,
+    prelude::*,
+    render::{
+        Extract, RenderApp,
+        sync_component::{SyncComponent, SyncComponentPlugin},
+        sync_world::RenderEntity,
+    },
+};
 
-use super::{EngineSystems, usage::{self, AddEffectSystems}};
+use super::{
+    EngineSystems,
+    usage::{self, AddEffectSystems},
+};
 
 /// A component whose fields have limits.
 pub(crate) trait Check: Component + Clone + PartialEq {
@@ -49,6 +60,14 @@ impl Repairs {
         *value = repaired;
     }
 
+    pub fn uv_transform(&mut self, field: &str, transform: &mut Affine2) {
+        let mut entries = transform.to_cols_array();
+        for (entry, identity) in entries.iter_mut().zip(Affine2::IDENTITY.to_cols_array()) {
+            self.number(field, entry, -1e4..=1e4, identity);
+        }
+        *transform = Affine2::from_cols_array(&entries);
+    }
+
     /// Keeps a colour within what a 16-bit float target can hold.
     pub fn color(&mut self, field: &str, color: &mut Color) {
         let mut linear = color.to_linear();
@@ -73,7 +92,8 @@ pub(crate) fn repaired<C: Check>(component: &C) -> C {
 
 /// Keeps a [`Checked<C>`] on every entity that has a `C`.
 pub(crate) fn plugin<C: Check>(app: &mut App) {
-    app.add_plugins(usage::wakes::<C>).add_effect_systems(PostUpdate, check::<C>.in_set(EngineSystems::Check))
+    app.add_plugins(usage::wakes::<C>)
+        .add_effect_systems(PostUpdate, check::<C>.in_set(EngineSystems::Check))
         .add_observer(|remove: On<Remove, C>, mut commands: Commands| {
             commands.entity(remove.entity).try_remove::<Checked<C>>();
         });
@@ -90,11 +110,17 @@ impl<C: Check> SyncComponent for Checked<C> {
 /// Like [`plugin`], and also keeps an [`Extracted<C>`] in the render world.
 pub(crate) fn extracted<C: Check>(app: &mut App) {
     app.add_plugins((plugin::<C>, SyncComponentPlugin::<Checked<C>>::default()));
-    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, extract::<C>);
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, extract::<C>);
 }
 
-fn extract<C: Check>(mut commands: Commands, components: Extract<Query<(RenderEntity, &Checked<C>)>>) {
-    let values = components.iter().map(|(entity, checked)| (entity, Extracted(checked.value.clone())));
+fn extract<C: Check>(
+    mut commands: Commands,
+    components: Extract<Query<(RenderEntity, &Checked<C>)>>,
+) {
+    let values = components
+        .iter()
+        .map(|(entity, checked)| (entity, Extracted(checked.value.clone())));
     commands.try_insert_batch(values.collect::<Vec<_>>());
 }
 

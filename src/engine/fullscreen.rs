@@ -6,11 +6,8 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        GpuResourceAppExt, RenderApp,
-        diagnostic::RecordDiagnostics,
-        render_resource::*,
-        renderer::RenderContext,
-        texture::FallbackImageZero,
+        GpuResourceAppExt, RenderApp, diagnostic::RecordDiagnostics, render_resource::*,
+        renderer::RenderContext, texture::FallbackImageZero,
     },
     shader::ShaderDefVal,
 };
@@ -24,8 +21,8 @@ pub(crate) struct PassShader {
     pub path: &'static str,
     pub defs: Vec<ShaderDefVal>,
     pub layouts: Vec<BindGroupLayoutDescriptor>,
-    /// Above 1, the view is covered that many times, by the shader's own vertex stage.
-    pub layers: u32,
+    /// How many triangles the shader's own vertex stage makes. `None` covers the view with one.
+    pub triangles: Option<u32>,
 }
 
 /// Where a full-screen triangle is drawn.
@@ -56,7 +53,8 @@ pub(crate) struct Passes<'w, 's> {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).init_gpu_resource::<PassPipelines>();
+    app.sub_app_mut(RenderApp)
+        .init_gpu_resource::<PassPipelines>();
 }
 
 impl Passes<'_, '_> {
@@ -75,10 +73,19 @@ impl Passes<'_, '_> {
         stages: ShaderStages,
         bindings: Vec<(BindGroupLayoutEntryBuilder, BindingResource)>,
     ) -> (BindGroupLayoutDescriptor, BindGroup) {
-        let numbered = (0..).zip(bindings).map(|(binding, (kind, resource))| (kind.build(binding, stages), BindGroupEntry { binding, resource }));
+        let numbered = (0..).zip(bindings).map(|(binding, (kind, resource))| {
+            (
+                kind.build(binding, stages),
+                BindGroupEntry { binding, resource },
+            )
+        });
         let (kinds, entries): (Vec<_>, Vec<_>) = numbered.unzip();
         let layout = BindGroupLayoutDescriptor::new(label, &kinds);
-        let group = self.context.render_device().create_bind_group(label, &self.cache.get_bind_group_layout(&layout), &entries);
+        let group = self.context.render_device().create_bind_group(
+            label,
+            &self.cache.get_bind_group_layout(&layout),
+            &entries,
+        );
         (layout, group)
     }
 
@@ -86,17 +93,30 @@ impl Passes<'_, '_> {
     pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> Buffer {
         let mut bytes = encase::UniformBuffer::new(Vec::new());
         bytes.write(value).expect("a vector grows to fit");
-        let descriptor = BufferInitDescriptor { label: None, contents: bytes.as_ref(), usage: BufferUsages::UNIFORM };
-        self.context.render_device().create_buffer_with_data(&descriptor)
+        let descriptor = BufferInitDescriptor {
+            label: None,
+            contents: bytes.as_ref(),
+            usage: BufferUsages::UNIFORM,
+        };
+        self.context
+            .render_device()
+            .create_buffer_with_data(&descriptor)
     }
 
     /// A linear and a nearest sampler, both clamping.
     pub fn samplers(&mut self) -> (Sampler, Sampler) {
         let sampler = |filter| {
-            let descriptor = SamplerDescriptor { mag_filter: filter, min_filter: filter, ..default() };
+            let descriptor = SamplerDescriptor {
+                mag_filter: filter,
+                min_filter: filter,
+                ..default()
+            };
             self.context.render_device().create_sampler(&descriptor)
         };
-        self.pipelines.samplers.get_or_insert_with(|| (sampler(FilterMode::Linear), sampler(FilterMode::Nearest))).clone()
+        self.pipelines
+            .samplers
+            .get_or_insert_with(|| (sampler(FilterMode::Linear), sampler(FilterMode::Nearest)))
+            .clone()
     }
 
     /// One transparent black texel.
@@ -111,14 +131,23 @@ impl Passes<'_, '_> {
         targets: Vec<ColorTargetState>,
         samples: u32,
     ) -> Option<RenderPipeline> {
-        let entry = self.pipelines.render.entry((shader.clone(), targets, samples));
+        // Only whether there is a vertex stage matters, not how much it draws.
+        let key = PassShader {
+            triangles: shader.triangles.and(Some(0)),
+            ..shader.clone()
+        };
+        let entry = self.pipelines.render.entry((key, targets, samples));
         let id = *entry.or_insert_with_key(|(_, targets, _)| {
             self.cache.queue_render_pipeline(RenderPipelineDescriptor {
                 label: Some(shader.label.into()),
                 layout: shader.layouts.clone(),
-                vertex: match shader.layers {
-                    0 | 1 => self.vertex_shader.to_vertex_state(),
-                    _ => VertexState { shader: self.assets.load(shader.path), shader_defs: shader.defs.clone(), ..default() },
+                vertex: match shader.triangles {
+                    None => self.vertex_shader.to_vertex_state(),
+                    Some(_) => VertexState {
+                        shader: self.assets.load(shader.path),
+                        shader_defs: shader.defs.clone(),
+                        ..default()
+                    },
                 },
                 fragment: Some(FragmentState {
                     shader: self.assets.load(shader.path),
@@ -153,11 +182,14 @@ impl Passes<'_, '_> {
 
         let recorder = self.context.diagnostic_recorder();
         let recorder = recorder.as_deref();
-        let mut pass = self.context.command_encoder().begin_render_pass(&RenderPassDescriptor {
-            label: Some(shader.label),
-            color_attachments: &attachments,
-            ..default()
-        });
+        let mut pass = self
+            .context
+            .command_encoder()
+            .begin_render_pass(&RenderPassDescriptor {
+                label: Some(shader.label),
+                color_attachments: &attachments,
+                ..default()
+            });
         let span = recorder.pass_span(&mut pass, shader.label);
         if let Some(area) = area {
             pass.set_scissor_rect(area.min.x, area.min.y, area.width(), area.height());
@@ -166,30 +198,43 @@ impl Passes<'_, '_> {
         for (index, (group, offsets)) in (0..).zip(bindings) {
             pass.set_bind_group(index, *group, offsets);
         }
-        pass.draw(0..3, 0..shader.layers.max(1));
+        pass.draw(0..3 * shader.triangles.unwrap_or(1), 0..1);
         span.end(&mut pass);
         Some(())
     }
 
     /// Runs a compute shader. Returns `None` while the pipeline compiles.
-    pub fn dispatch(&mut self, shader: &PassShader, bindings: &[Binding], groups: UVec2) -> Option<()> {
-        let id = *self.pipelines.compute.entry(shader.clone()).or_insert_with(|| {
-            self.cache.queue_compute_pipeline(ComputePipelineDescriptor {
-                label: Some(shader.label.into()),
-                layout: shader.layouts.clone(),
-                shader: self.assets.load(shader.path),
-                shader_defs: shader.defs.clone(),
-                ..default()
-            })
-        });
+    pub fn dispatch(
+        &mut self,
+        shader: &PassShader,
+        bindings: &[Binding],
+        groups: UVec2,
+    ) -> Option<()> {
+        let id = *self
+            .pipelines
+            .compute
+            .entry(shader.clone())
+            .or_insert_with(|| {
+                self.cache
+                    .queue_compute_pipeline(ComputePipelineDescriptor {
+                        label: Some(shader.label.into()),
+                        layout: shader.layouts.clone(),
+                        shader: self.assets.load(shader.path),
+                        shader_defs: shader.defs.clone(),
+                        ..default()
+                    })
+            });
         let pipeline = self.cache.get_compute_pipeline(id)?;
 
         let recorder = self.context.diagnostic_recorder();
         let recorder = recorder.as_deref();
-        let mut pass = self.context.command_encoder().begin_compute_pass(&ComputePassDescriptor {
-            label: Some(shader.label),
-            ..default()
-        });
+        let mut pass = self
+            .context
+            .command_encoder()
+            .begin_compute_pass(&ComputePassDescriptor {
+                label: Some(shader.label),
+                ..default()
+            });
         let span = recorder.pass_span(&mut pass, shader.label);
         pass.set_pipeline(pipeline);
         for (index, (group, offsets)) in (0..).zip(bindings) {

@@ -42,7 +42,10 @@ pub(crate) struct MeshShape {
 
 impl MeshShape {
     pub fn vertex_bytes(&self) -> u64 {
-        self.attributes.iter().map(|attribute| attribute.format.size()).sum()
+        self.attributes
+            .iter()
+            .map(|attribute| attribute.format.size())
+            .sum()
     }
 
     /// The sizes of the vertices, the indices and the morph targets.
@@ -59,7 +62,11 @@ impl MeshShape {
     /// The allocator's element layouts have no public constructor; it makes them from a mesh.
     fn prototype(&self) -> Mesh {
         let mut mesh = Mesh::new(self.topology, RenderAssetUsages::RENDER_WORLD);
-        unpack_vertices(&mut mesh, &self.attributes, &vec![0; self.vertex_bytes() as usize]);
+        unpack_vertices(
+            &mut mesh,
+            &self.attributes,
+            &vec![0; self.vertex_bytes() as usize],
+        );
         mesh.insert_indices(Indices::U32(vec![0]));
         if self.morph_target_count > 0 {
             mesh.set_morph_targets(vec![default()]);
@@ -86,8 +93,8 @@ pub(crate) const MOTION_WEIGHTS: [f32; 2] = [0.0, 1.0];
 /// The size of the largest buffer range that can be allocated and then bound, in bytes.
 pub(crate) fn max_allocation(device: &RenderDevice) -> u64 {
     let limits = device.limits();
-    let bindable =
-        limits.max_storage_buffer_binding_size - u64::from(limits.min_storage_buffer_offset_alignment);
+    let bindable = limits.max_storage_buffer_binding_size
+        - u64::from(limits.min_storage_buffer_offset_alignment);
     // Larger allocations get a slab of their own, which shaders cannot write.
     bindable.min(slab_settings(device).large_threshold - 1)
 }
@@ -104,7 +111,9 @@ fn slab_settings(device: &RenderDevice) -> SlabAllocatorSettings {
 
 /// Call from `Plugin::finish`, before the allocator is built.
 pub(crate) fn make_slabs_writable(render_world: &mut World) {
-    render_world.resource_mut::<MeshAllocatorSettings>().extra_buffer_usages |= BufferUsages::STORAGE;
+    render_world
+        .resource_mut::<MeshAllocatorSettings>()
+        .extra_buffer_usages |= BufferUsages::STORAGE;
 }
 
 /// The buffer and first byte of a mesh's vertices, indices and morph targets.
@@ -119,12 +128,16 @@ pub(crate) fn locate<'a>(
     [
         in_bytes(allocator.mesh_vertex_slice(&id), shape.vertex_bytes()),
         in_bytes(allocator.mesh_index_slice(&id), 4),
-        in_bytes(allocator.mesh_morph_target_slice(&id), size_of::<MorphAttributes>() as u64),
+        in_bytes(
+            allocator.mesh_morph_target_slice(&id),
+            size_of::<MorphAttributes>() as u64,
+        ),
     ]
 }
 
 pub(super) fn plugin(app: &mut App) {
-    let has_work = |meshes: Res<GpuMeshes>| !(meshes.to_create.is_empty() && meshes.to_destroy.is_empty());
+    let has_work =
+        |meshes: Res<GpuMeshes>| !(meshes.to_create.is_empty() && meshes.to_destroy.is_empty());
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<GpuMeshes>()
         .add_effect_systems(
@@ -146,7 +159,10 @@ pub(super) fn plugin(app: &mut App) {
         );
 }
 
-fn submit_prototypes(meshes: ResMut<GpuMeshes>, mut extracted: ResMut<ExtractedAssets<RenderMesh>>) {
+fn submit_prototypes(
+    meshes: ResMut<GpuMeshes>,
+    mut extracted: ResMut<ExtractedAssets<RenderMesh>>,
+) {
     let meshes = meshes.into_inner();
     let mut known = bevy::platform::collections::HashMap::new();
     for (_, shape) in &meshes.to_create {
@@ -174,7 +190,10 @@ fn create_and_destroy(
     let mut keys = Vec::new();
     for ((id, shape), &prototype) in meshes.to_create.drain(..).zip(&meshes.prototypes) {
         for (class, bytes) in CLASSES.into_iter().zip(shape.bytes()) {
-            let slab = stage.allocator.key_to_slab.get(&MeshAllocationKey::new(prototype, class));
+            let slab = stage
+                .allocator
+                .key_to_slab
+                .get(&MeshAllocationKey::new(prototype, class));
             let Some(slab) = slab else { continue };
             let layout = *stage.allocator.slabs[slab].element_layout();
             let key = MeshAllocationKey::new(id, class);
@@ -192,9 +211,15 @@ fn create_and_destroy(
     // Freeing comes last, so that a slab whose only mesh is replaced is not dropped and made again.
     meshes.prototypes.sort_unstable();
     meshes.prototypes.dedup();
-    extracted.extracted.retain(|(id, _)| !meshes.prototypes.contains(id));
+    extracted
+        .extracted
+        .retain(|(id, _)| !meshes.prototypes.contains(id));
     let mut stage = allocator.stage_deallocation();
-    for id in meshes.to_destroy.drain(..).chain(meshes.prototypes.drain(..)) {
+    for id in meshes
+        .to_destroy
+        .drain(..)
+        .chain(meshes.prototypes.drain(..))
+    {
         for class in CLASSES {
             stage.free(&MeshAllocationKey::new(id, class));
         }
@@ -205,9 +230,14 @@ fn create_and_destroy(
 
 fn render_mesh(shape: &MeshShape, layouts: &mut MeshVertexBufferLayouts) -> RenderMesh {
     let index_format = IndexFormat::Uint32;
-    let mut key_bits =
-        BaseMeshPipelineKey::from_primitive_topology_and_strip_index(shape.topology, Some(index_format));
-    key_bits.set(BaseMeshPipelineKey::MORPH_TARGETS, shape.morph_target_count > 0);
+    let mut key_bits = BaseMeshPipelineKey::from_primitive_topology_and_strip_index(
+        shape.topology,
+        Some(index_format),
+    );
+    key_bits.set(
+        BaseMeshPipelineKey::MORPH_TARGETS,
+        shape.morph_target_count > 0,
+    );
     RenderMesh {
         vertex_count: shape.vertex_count,
         aabb_center: shape.center,
@@ -229,7 +259,11 @@ fn point_at_motion_weights(
     let Some(descriptors) = &mut uniforms.descriptors_buffer else {
         return;
     };
-    for index in meshes.with_motion.iter().filter_map(|&entity| indices.morph_descriptor_index(entity)) {
+    for index in meshes
+        .with_motion
+        .iter()
+        .filter_map(|&entity| indices.morph_descriptor_index(entity))
+    {
         let descriptor = &mut descriptors.values_mut()[index.0 as usize];
         if descriptor.weight_count == MOTION_WEIGHTS.len() as u32 {
             descriptor.weight_count = 1;

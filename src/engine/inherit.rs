@@ -2,11 +2,15 @@
 
 use std::marker::PhantomData;
 
-use bevy::{ecs::{entity::EntityHashSet, system::SystemParam}, prelude::*};
+use bevy::{
+    ecs::{entity::EntityHashSet, system::SystemParam},
+    prelude::*,
+};
 
-use super::{usage::AddEffectSystems, 
+use super::{
     EngineSystems,
     checked::{self, Check, Checked},
+    usage::AddEffectSystems,
 };
 
 /// Keeps an ancestor's `C` from reaching this entity and everything below it.
@@ -89,24 +93,29 @@ fn inherit<C: Check + Default>(
 
     let mut stack = Vec::new();
     for &root in &roots {
-        let reaching = nearest.decider(root).and_then(|source| Some((source, checked.get(source).ok()?)));
+        let reaching = nearest
+            .decider(root)
+            .and_then(|source| Some((source, checked.get(source).ok()?)));
 
         stack.push(root);
         while let Some(entity) = stack.pop() {
             let Ok((is_mesh, current, children)) = nodes.get_mut(entity) else {
                 continue;
             };
-            let wanted = reaching.filter(|_| is_mesh).map(|(source, value)| Inherited {
-                value: C::clone(value),
-                source,
-            });
+            let wanted = reaching
+                .filter(|_| is_mesh)
+                .map(|(source, value)| Inherited {
+                    value: C::clone(value),
+                    source,
+                });
             match (current, wanted) {
                 (Some(mut current), Some(wanted)) => _ = current.set_if_neq(wanted),
                 (None, Some(wanted)) => _ = commands.entity(entity).try_insert(wanted),
                 (Some(_), None) => _ = commands.entity(entity).try_remove::<Inherited<C>>(),
                 (None, None) => {}
             }
-            let follows = |child: &&Entity| !nearest.deciders.contains(**child) && !roots.contains(*child);
+            let follows =
+                |child: &&Entity| !nearest.deciders.contains(**child) && !roots.contains(*child);
             stack.extend(children.into_iter().flatten().filter(follows));
         }
     }

@@ -16,7 +16,10 @@ pub(crate) struct ViewFog {
 impl ViewFog {
     /// The definitions for a shader that has this bind group as its number `group`.
     pub fn defs(group: u32) -> [ShaderDefVal; 2] {
-        ["SHADECRAFT_FOG".into(), ShaderDefVal::UInt("FOG_GROUP".into(), group)]
+        [
+            "SHADECRAFT_FOG".into(),
+            ShaderDefVal::UInt("FOG_GROUP".into(), group),
+        ]
     }
 }
 
@@ -40,7 +43,10 @@ struct EmptyFogModule(#[expect(dead_code, reason = "the handle keeps it loaded")
 /// An import must exist even where an `#ifdef` leaves it out.
 pub(super) fn finish(app: &mut App) {
     if !app.world().contains_resource::<FogIsAvailable>() {
-        let shader = Shader::from_wgsl("#define_import_path bevy_shadecraft::fog_ray", "no_fog.wgsl");
+        let shader = Shader::from_wgsl(
+            "#define_import_path bevy_shadecraft::fog_ray",
+            "no_fog.wgsl",
+        );
         let handle = app.world_mut().add_asset(shader);
         app.insert_resource(EmptyFogModule(handle));
     }

@@ -36,12 +36,18 @@ impl LitViews<'_> {
     pub fn interface(&mut self, view: &ExtractedView) -> Option<Interface> {
         let key = *self.keys.get(&view.retained_view_entity)?;
         if !self.known.0.contains_key(&key) {
-            let layout = Mesh::from(Triangle3d::default()).get_mesh_vertex_buffer_layout(&mut MeshVertexBufferLayouts::default());
+            let layout = Mesh::from(Triangle3d::default())
+                .get_mesh_vertex_buffer_layout(&mut MeshVertexBufferLayouts::default());
             let descriptor = self.pipeline.specialize(key, &layout).ok()?;
             let mut defs = descriptor.fragment?.shader_defs;
             // As in Bevy's deferred pass, any pixel of the G-buffer may have a clear coat.
-            defs.extend(["STANDARD_MATERIAL_CLEARCOAT".into(), ShaderDefVal::UInt("MATERIAL_BIND_GROUP".into(), 3)]);
-            self.known.0.insert(key, (defs, descriptor.layout[..2].to_vec()));
+            defs.extend([
+                "STANDARD_MATERIAL_CLEARCOAT".into(),
+                ShaderDefVal::UInt("MATERIAL_BIND_GROUP".into(), 3),
+            ]);
+            self.known
+                .0
+                .insert(key, (defs, descriptor.layout[..2].to_vec()));
         }
         self.known.0.get(&key).cloned()
     }

@@ -56,7 +56,9 @@ struct Parts {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<MeshReadbacks>()
-        .add_effect_systems(First, |mut requests: ResMut<MeshReadbacks>| requests.0.clear());
+        .add_effect_systems(First, |mut requests: ResMut<MeshReadbacks>| {
+            requests.0.clear()
+        });
     app.sub_app_mut(RenderApp)
         .init_resource::<InFlight>()
         .add_effect_systems(
@@ -81,7 +83,10 @@ fn advance(
             None => _ = reading.set(None),
         }
     }
-    for (parts, reading) in flight.copying.extract_if(.., |(parts, _)| parts.have_arrived()) {
+    for (parts, reading) in flight
+        .copying
+        .extract_if(.., |(parts, _)| parts.have_arrived())
+    {
         _ = reading.set(parts.assemble());
     }
 }
@@ -129,7 +134,10 @@ impl Parts {
     fn have_arrived(&self) -> bool {
         let indices = self.indices.as_ref().map(|(_, reading)| reading);
         let readings = [Some(&self.vertices), indices, self.morph_targets.as_ref()];
-        readings.into_iter().flatten().all(|reading| reading.get().is_some())
+        readings
+            .into_iter()
+            .flatten()
+            .all(|reading| reading.get().is_some())
     }
 
     fn assemble(&self) -> Option<Mesh> {

@@ -3,7 +3,12 @@
 
 // Each effect uses a part of this module, so a build without one of them leaves some of it unused.
 #![cfg_attr(
-    not(all(feature = "fog", feature = "lines", feature = "surface", feature = "tessellation")),
+    not(all(
+        feature = "fog",
+        feature = "lines",
+        feature = "surface",
+        feature = "tessellation"
+    )),
     allow(dead_code)
 )]
 
@@ -11,6 +16,7 @@ pub(crate) mod camera;
 pub(crate) mod checked;
 pub(crate) mod fullscreen;
 pub(crate) mod gpu_mesh;
+pub(crate) mod heights;
 pub(crate) mod inherit;
 pub(crate) mod interfaces;
 pub(crate) mod lit_view;

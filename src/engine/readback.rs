@@ -57,7 +57,11 @@ pub(super) fn plugin(app: &mut App) {
         );
 }
 
-fn copy_and_map(mut readbacks: ResMut<Readbacks>, device: Res<RenderDevice>, queue: Res<RenderQueue>) {
+fn copy_and_map(
+    mut readbacks: ResMut<Readbacks>,
+    device: Res<RenderDevice>,
+    queue: Res<RenderQueue>,
+) {
     let mut encoder = device.create_command_encoder(&default());
     for (source, bytes, reading) in readbacks.0.drain(..) {
         let length = bytes.end - bytes.start;

@@ -94,7 +94,10 @@ pub(super) fn plugin(app: &mut App) {
     bevy::shader::load_shader_library!(app, "mesh_label.wgsl");
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<SwapTable>()
-        .configure_sets(ExtractSchedule, SwapSystems.after(MaterialExtractionSystems))
+        .configure_sets(
+            ExtractSchedule,
+            SwapSystems.after(MaterialExtractionSystems),
+        )
         .add_effect_systems(
             ExtractSchedule,
             refresh_stale
@@ -192,9 +195,15 @@ fn patch_queue(
             changed_gpu_culling,
             ..
         } => {
-            for (entity, builder, culling) in changed_cpu_culling.iter_mut().chain(changed_gpu_culling) {
+            for (entity, builder, culling) in
+                changed_cpu_culling.iter_mut().chain(changed_gpu_culling)
+            {
                 patch(entity, builder);
-                if table.labels.get(entity).is_some_and(|label| label.ignores_occlusion) {
+                if table
+                    .labels
+                    .get(entity)
+                    .is_some_and(|label| label.ignores_occlusion)
+                {
                     // A box round the camera is never behind anything.
                     culling.aabb_half_extents = Vec3::splat(1e9).extend(0.0);
                 }
@@ -216,7 +225,10 @@ mod tests {
     fn bevy_leaves_the_label_bits_free() {
         let label = label_flags(u32::MAX).bits();
         let flags = MeshFlags::all();
-        for (name, flag) in flags.iter_names().filter(|(name, _)| *name != "UNINITIALIZED") {
+        for (name, flag) in flags
+            .iter_names()
+            .filter(|(name, _)| *name != "UNINITIALIZED")
+        {
             assert_eq!(flag.bits() & label, 0, "{name}");
         }
     }

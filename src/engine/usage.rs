@@ -14,17 +14,29 @@ struct InUse;
 
 pub(crate) trait AddEffectSystems {
     /// Like `add_systems`, for systems that have no work before an effect is used.
-    fn add_effect_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self;
+    fn add_effect_systems<M>(
+        &mut self,
+        schedule: impl ScheduleLabel,
+        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+    ) -> &mut Self;
 }
 
 impl AddEffectSystems for SubApp {
-    fn add_effect_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+    fn add_effect_systems<M>(
+        &mut self,
+        schedule: impl ScheduleLabel,
+        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+    ) -> &mut Self {
         self.add_systems(schedule, systems.run_if(is_in_use))
     }
 }
 
 impl AddEffectSystems for App {
-    fn add_effect_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+    fn add_effect_systems<M>(
+        &mut self,
+        schedule: impl ScheduleLabel,
+        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+    ) -> &mut Self {
         self.add_systems(schedule, systems.run_if(is_in_use))
     }
 }
@@ -36,7 +48,8 @@ fn is_in_use(own: Option<Res<InUse>>, main: Option<Res<MainWorld>>) -> bool {
 
 pub(super) fn plugin(app: &mut App) {
     let wake = |mut commands: Commands| commands.init_resource::<InUse>();
-    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, wake.run_if(not(resource_exists::<InUse>)));
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, wake.run_if(not(resource_exists::<InUse>)));
 }
 
 /// Counts any `C` as use.

@@ -21,7 +21,10 @@ use bevy::{
 };
 
 use super::{exempt::Exempt, view};
-use crate::engine::{interfaces::{StandardShaders, ViewFog}, usage::AddEffectSystems};
+use crate::engine::{
+    interfaces::{StandardShaders, ViewFog},
+    usage::AddEffectSystems,
+};
 
 /// The first after Bevy's four.
 const GROUP: usize = 4;
@@ -35,7 +38,13 @@ impl<P: PhaseItem> RenderCommand<P> for SetFogBindGroup {
     type ViewQuery = &'static ViewFog;
     type ItemQuery = ();
 
-    fn render<'w>(_: &P, fog: &'w ViewFog, _: Option<()>, (): (), pass: &mut TrackedRenderPass<'w>) -> RenderCommandResult {
+    fn render<'w>(
+        _: &P,
+        fog: &'w ViewFog,
+        _: Option<()>,
+        (): (),
+        pass: &mut TrackedRenderPass<'w>,
+    ) -> RenderCommandResult {
         pass.set_bind_group(GROUP, &fog.bind_group, &[]);
         RenderCommandResult::Success
     }
@@ -55,10 +64,18 @@ struct Variants {
 }
 
 pub(super) fn finish(app: &mut App) {
-    let paths = app.world_mut().get_resource_or_init::<StandardShaders>().0.clone();
+    let paths = app
+        .world_mut()
+        .get_resource_or_init::<StandardShaders>()
+        .0
+        .clone();
     let wrappers = paths.into_iter().map(|path| {
         let source = include_str!("wrapper.wgsl").replace("STANDARD_SHADER", path);
-        (path.to_owned(), app.world_mut().add_asset(Shader::from_wgsl(source, format!("{path} (with fog)"))))
+        (
+            path.to_owned(),
+            app.world_mut()
+                .add_asset(Shader::from_wgsl(source, format!("{path} (with fog)"))),
+        )
     });
     let wrappers = Wrappers(wrappers.collect());
     app.sub_app_mut(RenderApp)
@@ -67,7 +84,14 @@ pub(super) fn finish(app: &mut App) {
         .add_render_command::<Transparent3d, DrawFogged>()
         .add_render_command::<Transmissive3d, DrawFogged>()
         .add_effect_systems(ExtractSchedule, warn_of_unfogged_shaders)
-        .add_effect_systems(Render, (swap_pipelines::<Transparent3d>, swap_pipelines::<Transmissive3d>).in_set(RenderSystems::PhaseSort));
+        .add_effect_systems(
+            Render,
+            (
+                swap_pipelines::<Transparent3d>,
+                swap_pipelines::<Transmissive3d>,
+            )
+                .in_set(RenderSystems::PhaseSort),
+        );
 }
 
 trait Blended: SortedPhaseItem {
@@ -102,9 +126,15 @@ fn swap_pipelines<P: Blended>(
     exempt: Res<Exempt>,
     mut cache: VariantCache,
 ) {
-    let (draw_plain, draw_fogged) = (functions.read().id::<DrawMaterial>(), functions.read().id::<DrawFogged>());
+    let (draw_plain, draw_fogged) = (
+        functions.read().id::<DrawMaterial>(),
+        functions.read().id::<DrawFogged>(),
+    );
     for (view, has_fog) in &views {
-        let Some(phase) = phases.get_mut(&view.retained_view_entity).filter(|_| has_fog || !cache.variants.plain.is_empty()) else {
+        let Some(phase) = phases
+            .get_mut(&view.retained_view_entity)
+            .filter(|_| has_fog || !cache.variants.plain.is_empty())
+        else {
             continue;
         };
         for item in phase.items.values_mut() {
@@ -126,22 +156,42 @@ fn swap_pipelines<P: Blended>(
 
 impl VariantCache<'_> {
     /// `None` until the variant has compiled.
-    fn fogged(&mut self, plain: CachedRenderPipelineId, user: MainEntity) -> Option<CachedRenderPipelineId> {
+    fn fogged(
+        &mut self,
+        plain: CachedRenderPipelineId,
+        user: MainEntity,
+    ) -> Option<CachedRenderPipelineId> {
         if let Some(&fogged) = self.variants.fogged.get(&plain) {
             return self.cache.get_render_pipeline(fogged).map(|_| fogged);
         }
         if self.device.limits().max_bind_groups <= GROUP as u32 {
-            warn_once!("Blended materials get no FogLighting, as this device has only {GROUP} bind groups");
+            warn_once!(
+                "Blended materials get no FogLighting, as this device has only {GROUP} bind groups"
+            );
             return None;
         }
         // A descriptor can be read only once the cache has taken its pipeline up.
         self.cache.get_render_pipeline(plain)?;
         let mut descriptor = self.cache.get_render_pipeline_descriptor(plain).clone();
-        let fragment = descriptor.fragment.as_mut().filter(|_| descriptor.layout.len() == GROUP)?;
+        let fragment = descriptor
+            .fragment
+            .as_mut()
+            .filter(|_| descriptor.layout.len() == GROUP)?;
         fragment.shader_defs.extend(ViewFog::defs(GROUP as u32));
-        let blend = fragment.targets.first().and_then(|target| target.as_ref()?.blend);
-        fragment.shader_defs.extend(blend.filter(|blend| blend.color.dst_factor == BlendFactor::One).map(|_| "BLEND_ADD".into()));
-        match fragment.shader.path().and_then(|path| self.wrappers.0.get(&path.to_string())) {
+        let blend = fragment
+            .targets
+            .first()
+            .and_then(|target| target.as_ref()?.blend);
+        fragment.shader_defs.extend(
+            blend
+                .filter(|blend| blend.color.dst_factor == BlendFactor::One)
+                .map(|_| "BLEND_ADD".into()),
+        );
+        match fragment
+            .shader
+            .path()
+            .and_then(|path| self.wrappers.0.get(&path.to_string()))
+        {
             Some(wrapper) => fragment.shader = wrapper.clone(),
             None => self.variants.unchecked.push((fragment.shader.id(), user)),
         }
@@ -154,8 +204,14 @@ impl VariantCache<'_> {
     }
 }
 
-fn warn_of_unfogged_shaders(variants: ResMut<Variants>, shaders: Extract<Res<Assets<Shader>>>, names: Extract<Query<NameOrEntity>>) {
-    let Variants { unchecked, checked, .. } = variants.into_inner();
+fn warn_of_unfogged_shaders(
+    variants: ResMut<Variants>,
+    shaders: Extract<Res<Assets<Shader>>>,
+    names: Extract<Query<NameOrEntity>>,
+) {
+    let Variants {
+        unchecked, checked, ..
+    } = variants.into_inner();
     for (id, user) in unchecked.drain(..).filter(|(id, _)| checked.insert(*id)) {
         let (Some(shader), Ok(name)) = (shaders.get(id), names.get(user.id())) else {
             continue;
@@ -163,8 +219,15 @@ fn warn_of_unfogged_shaders(variants: ResMut<Variants>, shaders: Extract<Res<Ass
         let mut imports: Vec<&ShaderImport> = shader.imports.iter().collect();
         let mut next = 0;
         while let Some(&import) = imports.get(next) {
-            let further = shaders.iter().filter(|(_, other)| other.import_path == *import).flat_map(|(_, other)| &other.imports);
-            imports.extend(further.filter(|import| !imports.contains(import)).collect::<Vec<_>>());
+            let further = shaders
+                .iter()
+                .filter(|(_, other)| other.import_path == *import)
+                .flat_map(|(_, other)| &other.imports);
+            imports.extend(
+                further
+                    .filter(|import| !imports.contains(import))
+                    .collect::<Vec<_>>(),
+            );
             next += 1;
         }
         if !imports.contains(&&ShaderImport::Custom("bevy_shadecraft::fog".into())) {

@@ -66,8 +66,8 @@ struct Samples {
 }
 
 @vertex
-fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) layer: u32) -> Layer {
-    return Layer(vec4(f32(corner == 1u) * 4.0 - 1.0, f32(corner == 2u) * 4.0 - 1.0, 0.0, 1.0), layer);
+fn vertex(@builtin(vertex_index) index: u32) -> Layer {
+    return Layer(vec4(f32(index % 3u == 1u) * 4.0 - 1.0, f32(index % 3u == 2u) * 4.0 - 1.0, 0.0, 1.0), index / 3u);
 }
 
 @fragment

@@ -26,7 +26,9 @@ impl Plugin for DeferredRenderingPlugin {
         // Bevy warns in `PostUpdate` of MSAA on a deferred camera, so an observer gets there first.
         app.insert_resource(DefaultOpaqueRendererMethod::deferred())
             .add_observer(|add: On<Add, Camera3d>, mut commands: Commands| {
-                commands.entity(add.entity).try_insert((DepthPrepass, DeferredPrepass, Msaa::Off));
+                commands
+                    .entity(add.entity)
+                    .try_insert((DepthPrepass, DeferredPrepass, Msaa::Off));
             })
             .add_systems(PostUpdate, restore_prepasses.before(CameraUpdateSystems));
     }
@@ -35,9 +37,17 @@ impl Plugin for DeferredRenderingPlugin {
 /// Removing another effect, such as TAA, may take a prepass with it.
 fn restore_prepasses(
     mut commands: Commands,
-    lacking: Query<Entity, (With<Camera3d>, Or<(Without<DepthPrepass>, Without<DeferredPrepass>)>)>,
+    lacking: Query<
+        Entity,
+        (
+            With<Camera3d>,
+            Or<(Without<DepthPrepass>, Without<DeferredPrepass>)>,
+        ),
+    >,
 ) {
     for camera in &lacking {
-        commands.entity(camera).try_insert((DepthPrepass, DeferredPrepass, Msaa::Off));
+        commands
+            .entity(camera)
+            .try_insert((DepthPrepass, DeferredPrepass, Msaa::Off));
     }
 }

@@ -55,26 +55,54 @@ pub(super) struct TiledLights {
 
 impl Candidate {
     /// `None` if the light gives no glow in this view.
-    pub fn new(light: &ExtractedPointLight, glow: f32, index: usize, view: &ExtractedView, view_from_world: &Mat4) -> Option<Self> {
-        let (inner, outer) = light.spot_light_angles.map_or((0.0, -1.0), |(inner, outer)| (inner.cos(), outer.cos().max(1e-3)));
+    pub fn new(
+        light: &ExtractedPointLight,
+        glow: f32,
+        index: usize,
+        view: &ExtractedView,
+        view_from_world: &Mat4,
+    ) -> Option<Self> {
+        let (inner, outer) = light
+            .spot_light_angles
+            .map_or((0.0, -1.0), |(inner, outer)| {
+                (inner.cos(), outer.cos().max(1e-3))
+            });
         let gpu = GpuLight {
             position: light.transform.translation(),
             range: light.range.min(1e5),
             intensity: light.color.to_vec3() * light.intensity * glow,
             radius: light.radius.max(MIN_RADIUS),
-            axis: light.transform.affine().transform_vector3(Vec3::NEG_Z).normalize_or(Vec3::NEG_Z),
+            axis: light
+                .transform
+                .affine()
+                .transform_vector3(Vec3::NEG_Z)
+                .normalize_or(Vec3::NEG_Z),
             cos_outer: outer,
             cone_scale: 1.0 / (inner - outer).max(1e-4),
             index: index as u32,
         };
         // A narrow cone fits in a smaller sphere than its range.
-        let radius = if outer > 0.5 { gpu.range / (2.0 * outer) } else { gpu.range };
-        let center = if outer > 0.5 { gpu.position + gpu.axis * radius } else { gpu.position };
+        let radius = if outer > 0.5 {
+            gpu.range / (2.0 * outer)
+        } else {
+            gpu.range
+        };
+        let center = if outer > 0.5 {
+            gpu.position + gpu.axis * radius
+        } else {
+            gpu.position
+        };
         let center = view_from_world.transform_point3(center);
 
-        let importance = LinearRgba::from_vec3(gpu.intensity).luminance() * radius / center.length_squared().max(radius * radius);
-        let tiles = covered_tiles(center, radius, view).filter(|_| importance > 0.0 && importance.is_finite())?;
-        Some(Self { light: gpu, tiles, importance })
+        let importance = LinearRgba::from_vec3(gpu.intensity).luminance() * radius
+            / center.length_squared().max(radius * radius);
+        let tiles = covered_tiles(center, radius, view)
+            .filter(|_| importance > 0.0 && importance.is_finite())?;
+        Some(Self {
+            light: gpu,
+            tiles,
+            importance,
+        })
     }
 }
 
@@ -82,8 +110,11 @@ impl Candidate {
 fn covered_tiles(center: Vec3, radius: f32, view: &ExtractedView) -> Option<URect> {
     let size = view.viewport.zw().as_vec2();
     // The margin covers the blocks that the glow is gathered in, and TAA's jitter.
-    let pixels = sphere_on_screen(center, radius, &view.clip_from_view, size)?.inflate(2.0).intersect(Rect::from_corners(Vec2::ZERO, size - 0.5));
-    (!pixels.is_empty()).then(|| URect::from_corners(pixels.min.as_uvec2() / TILE, pixels.max.as_uvec2() / TILE))
+    let pixels = sphere_on_screen(center, radius, &view.clip_from_view, size)?
+        .inflate(2.0)
+        .intersect(Rect::from_corners(Vec2::ZERO, size - 0.5));
+    (!pixels.is_empty())
+        .then(|| URect::from_corners(pixels.min.as_uvec2() / TILE, pixels.max.as_uvec2() / TILE))
 }
 
 impl TiledLights {
@@ -98,19 +129,35 @@ impl TiledLights {
             candidates.truncate(MAX_GLOWING_LIGHTS);
         }
         // Neighbours then share words, and most words of a column are empty.
-        candidates.sort_by_key(|candidate| (candidate.tiles.min.x + candidate.tiles.max.x, candidate.light.index));
+        candidates.sort_by_key(|candidate| {
+            (
+                candidate.tiles.min.x + candidate.tiles.max.x,
+                candidate.light.index,
+            )
+        });
 
-        let [columns, rows] = view.viewport.zw().to_array().map(|pixels| pixels.div_ceil(TILE) + 1);
+        let [columns, rows] = view
+            .viewport
+            .zw()
+            .to_array()
+            .map(|pixels| pixels.div_ceil(TILE) + 1);
         let words_per_line = 1 + candidates.len().div_ceil(32);
         let mut masks = vec![0; (columns + rows) as usize * words_per_line];
         for (at, Candidate { tiles, .. }) in candidates.iter().enumerate() {
-            for line in (tiles.min.x..=tiles.max.x).chain(columns + tiles.min.y..=columns + tiles.max.y) {
+            for line in
+                (tiles.min.x..=tiles.max.x).chain(columns + tiles.min.y..=columns + tiles.max.y)
+            {
                 let words = &mut masks[line as usize * words_per_line..];
                 words[0] |= 1 << (at / 32);
                 words[1 + at / 32] |= 1 << (at % 32);
             }
         }
         let lights = candidates.iter().map(|candidate| candidate.light).collect();
-        Self { lights, masks, words_per_line: words_per_line as u32, columns }
+        Self {
+            lights,
+            masks,
+            words_per_line: words_per_line as u32,
+            columns,
+        }
     }
 }

@@ -16,7 +16,9 @@ mod view;
 use bevy::{
     asset::embedded_asset,
     camera::Hdr,
-    core_pipeline::{Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, tonemapping::tonemapping},
+    core_pipeline::{
+        Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, tonemapping::tonemapping,
+    },
     pbr::main_transmissive_pass_3d,
     prelude::*,
     render::RenderApp,
@@ -29,7 +31,7 @@ pub use self::{
     regions::MAX_REGIONS,
     settings::{FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape},
 };
-use crate::engine::{usage::AddEffectSystems, self, camera, checked, inherit};
+use crate::engine::{self, camera, checked, inherit, usage::AddEffectSystems};
 
 /// Adds [`FogLighting`], [`FogRegion`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
 #[derive(Default)]
@@ -65,27 +67,33 @@ impl Plugin for FogLightingPlugin {
         embedded_asset!(app, "debug.wgsl");
         embedded_asset!(app, "scatter.wgsl");
 
-        app.insert_resource(engine::interfaces::FogIsAvailable).add_plugins((
-            checked::extracted::<FogLighting>,
-            checked::extracted::<FogGlow>,
-            checked::extracted::<FogDebugView>,
-            checked::plugin::<FogRegion>,
-            camera::lend::<FogLighting, Hdr>,
-            exempt::plugin,
-            regions::plugin,
-            view::plugin,
-        ))
-        .add_effect_systems(PostUpdate, warn_of_misuse);
+        app.insert_resource(engine::interfaces::FogIsAvailable)
+            .add_plugins((
+                checked::extracted::<FogLighting>,
+                checked::extracted::<FogGlow>,
+                checked::extracted::<FogDebugView>,
+                checked::plugin::<FogRegion>,
+                camera::lend::<FogLighting, Hdr>,
+                exempt::plugin,
+                regions::plugin,
+                view::plugin,
+            ))
+            .add_effect_systems(PostUpdate, warn_of_misuse);
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
-                FogNode.in_set(Core3dSystems::MainPass).after(main_opaque_pass_3d).before(main_transmissive_pass_3d),
+                FogNode
+                    .in_set(Core3dSystems::MainPass)
+                    .after(main_opaque_pass_3d)
+                    .before(main_transmissive_pass_3d),
             )
             .add_effect_systems(
                 Core3d,
                 (
                     passes::draw_fog.in_set(FogNode),
-                    passes::draw_debug_view.in_set(Core3dSystems::PostProcess).after(tonemapping),
+                    passes::draw_debug_view
+                        .in_set(Core3dSystems::PostProcess)
+                        .after(tonemapping),
                 ),
             );
     }
@@ -97,12 +105,18 @@ impl Plugin for FogLightingPlugin {
     }
 }
 
-fn warn_of_misuse(added: Query<(NameOrEntity, Has<Camera3d>, Has<DistanceFog>), Added<FogLighting>>) {
+fn warn_of_misuse(
+    added: Query<(NameOrEntity, Has<Camera3d>, Has<DistanceFog>), Added<FogLighting>>,
+) {
     for (name, is_camera, has_distance_fog) in &added {
         if !is_camera {
-            warn!("FogLighting on {name} does nothing, as that is no 3D camera. For local fog, use a FogRegion");
+            warn!(
+                "FogLighting on {name} does nothing, as that is no 3D camera. For local fog, use a FogRegion"
+            );
         } else if has_distance_fog {
-            warn!("{name} has both FogLighting and DistanceFog, and so is fogged twice. Remove DistanceFog");
+            warn!(
+                "{name} has both FogLighting and DistanceFog, and so is fogged twice. Remove DistanceFog"
+            );
         }
     }
 }

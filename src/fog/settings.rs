@@ -77,7 +77,11 @@ pub enum FogShape {
 impl FogLighting {
     /// The default: light fog that lies low.
     pub const LIGHT: Self = Self {
-        falloff: FogShape::Height { visibility: 200.0, base: 0.0, thickness: 12.0 },
+        falloff: FogShape::Height {
+            visibility: 200.0,
+            base: 0.0,
+            thickness: 12.0,
+        },
         ceiling: 60.0,
         start_distance: 0.0,
         color: Color::srgb(0.42, 0.49, 0.6),
@@ -90,7 +94,11 @@ impl FogLighting {
 
     /// Thin air that shows only over kilometres.
     pub const HAZE: Self = Self {
-        falloff: FogShape::Height { visibility: 4000.0, base: 0.0, thickness: 300.0 },
+        falloff: FogShape::Height {
+            visibility: 4000.0,
+            base: 0.0,
+            thickness: 300.0,
+        },
         ceiling: 2000.0,
         anisotropy: 0.6,
         ..Self::LIGHT
@@ -98,13 +106,21 @@ impl FogLighting {
 
     /// A dense layer on the ground that a person's head is above.
     pub const MIST: Self = Self {
-        falloff: FogShape::Height { visibility: 25.0, base: 0.0, thickness: 1.2 },
+        falloff: FogShape::Height {
+            visibility: 25.0,
+            base: 0.0,
+            thickness: 1.2,
+        },
         ..Self::LIGHT
     };
 
     /// Fog that hides the other side of a square.
     pub const THICK: Self = Self {
-        falloff: FogShape::Height { visibility: 35.0, base: 0.0, thickness: 20.0 },
+        falloff: FogShape::Height {
+            visibility: 35.0,
+            base: 0.0,
+            thickness: 20.0,
+        },
         ceiling: 100.0,
         ..Self::LIGHT
     };
@@ -118,13 +134,22 @@ impl Default for FogLighting {
 
 /// A visibility may be infinite, for no fog at all.
 fn check_visibility(visibility: &mut f32, repairs: &mut Repairs) {
-    repairs.number("visibility", visibility, 0.01..=f32::INFINITY, f32::INFINITY);
+    repairs.number(
+        "visibility",
+        visibility,
+        0.01..=f32::INFINITY,
+        f32::INFINITY,
+    );
 }
 
 impl Check for FogLighting {
     fn check(&mut self, repairs: &mut Repairs) {
         match &mut self.falloff {
-            FogShape::Height { visibility, base, thickness } => {
+            FogShape::Height {
+                visibility,
+                base,
+                thickness,
+            } => {
                 check_visibility(visibility, repairs);
                 repairs.number("base", base, -1e6..=1e6, 0.0);
                 repairs.number("thickness", thickness, 0.05..=1e4, 12.0);
@@ -137,7 +162,12 @@ impl Check for FogLighting {
                 repairs.number("end", end, *start + 0.01..=f32::INFINITY, f32::INFINITY);
             }
         }
-        repairs.number("ceiling", &mut self.ceiling, -1e6..=1e6, Self::LIGHT.ceiling);
+        repairs.number(
+            "ceiling",
+            &mut self.ceiling,
+            -1e6..=1e6,
+            Self::LIGHT.ceiling,
+        );
         repairs.number("start_distance", &mut self.start_distance, 0.0..=1e5, 0.0);
         repairs.color("color", &mut self.color);
         repairs.number("sky_tint", &mut self.sky_tint, 0.0..=1.0, 0.0);
@@ -203,7 +233,13 @@ pub enum RegionShape {
 impl FogRegion {
     /// A box of clear air, as for the inside of a building.
     pub fn clearing() -> Self {
-        Self { shape: RegionShape::Box, visibility: f32::INFINITY, carve: 1.0, softness: 0.05, ..default() }
+        Self {
+            shape: RegionShape::Box,
+            visibility: f32::INFINITY,
+            carve: 1.0,
+            softness: 0.05,
+            ..default()
+        }
     }
 }
 

@@ -3,7 +3,10 @@
 use bevy::{
     camera::{primitives::Frustum, visibility::RenderLayers},
     core_pipeline::Skybox,
-    pbr::{ExtractedDirectionalLight, ExtractedPointLight, GlobalClusterableObjectMeta, MAX_DIRECTIONAL_LIGHTS},
+    pbr::{
+        ExtractedDirectionalLight, ExtractedPointLight, GlobalClusterableObjectMeta,
+        MAX_DIRECTIONAL_LIGHTS,
+    },
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderSystems,
@@ -22,10 +25,11 @@ use super::{
     lights::{Candidate, GpuLight, TiledLights},
     regions::{GpuRegion, Regions},
 };
-use crate::engine::{usage::AddEffectSystems, 
+use crate::engine::{
     camera::expose_depth,
     checked::{Checked, Extracted},
     interfaces::ViewFog,
+    usage::AddEffectSystems,
 };
 
 /// The fog's two and Bevy's own, in one shader. It is also the least that WebGPU promises.
@@ -80,13 +84,19 @@ pub(super) struct FogBuffers {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, extract_skies).add_effect_systems(
-        Render,
-        (
-            (expose_depth::<Extracted<FogLighting>>, add_and_remove_buffers).in_set(RenderSystems::PrepareAssets),
-            prepare.in_set(RenderSystems::PrepareBindGroups),
-        ),
-    );
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, extract_skies)
+        .add_effect_systems(
+            Render,
+            (
+                (
+                    expose_depth::<Extracted<FogLighting>>,
+                    add_and_remove_buffers,
+                )
+                    .in_set(RenderSystems::PrepareAssets),
+                prepare.in_set(RenderSystems::PrepareBindGroups),
+            ),
+        );
 }
 
 /// Per metre, for a visibility at which 5% is left.
@@ -102,17 +112,32 @@ pub(super) fn layout() -> BindGroupLayoutDescriptor {
         texture_cube(TextureSampleType::Float { filterable: true }),
         sampler(SamplerBindingType::Filtering),
     );
-    BindGroupLayoutDescriptor::new("fog", &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries))
+    BindGroupLayoutDescriptor::new(
+        "fog",
+        &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries),
+    )
 }
 
 fn extract_skies(
     mut commands: Commands,
-    cameras: Extract<Query<(RenderEntity, Option<&Skybox>, Option<&EnvironmentMapLight>), With<Checked<FogLighting>>>>,
+    cameras: Extract<
+        Query<
+            (RenderEntity, Option<&Skybox>, Option<&EnvironmentMapLight>),
+            With<Checked<FogLighting>>,
+        >,
+    >,
 ) {
     for (view, skybox, environment) in &cameras {
-        let from_skybox = skybox.and_then(|sky| Some((sky.image.as_ref()?.id(), sky.brightness, sky.rotation)));
-        match from_skybox.or(environment.map(|map| (map.specular_map.id(), map.intensity, map.rotation))) {
-            Some((image, brightness, rotation)) => commands.entity(view).try_insert(Sky { image, brightness, rotation }),
+        let from_skybox =
+            skybox.and_then(|sky| Some((sky.image.as_ref()?.id(), sky.brightness, sky.rotation)));
+        match from_skybox
+            .or(environment.map(|map| (map.specular_map.id(), map.intensity, map.rotation)))
+        {
+            Some((image, brightness, rotation)) => commands.entity(view).try_insert(Sky {
+                image,
+                brightness,
+                rotation,
+            }),
             None => commands.entity(view).try_remove::<Sky>(),
         };
     }
@@ -120,13 +145,22 @@ fn extract_skies(
 
 fn add_and_remove_buffers(
     mut commands: Commands,
-    lacking: Query<Entity, (With<Extracted<FogLighting>>, With<Camera3d>, Without<FogBuffers>)>,
+    lacking: Query<
+        Entity,
+        (
+            With<Extracted<FogLighting>>,
+            With<Camera3d>,
+            Without<FogBuffers>,
+        ),
+    >,
     unneeded: Query<Entity, (With<FogBuffers>, Without<Extracted<FogLighting>>)>,
     device: Res<RenderDevice>,
 ) {
     for view in &lacking {
         if device.limits().max_storage_buffers_per_shader_stage < STORAGE_BUFFERS {
-            warn_once!("FogLighting needs storage buffers, which this device lacks. On the web, use WebGPU or DistanceFog");
+            warn_once!(
+                "FogLighting needs storage buffers, which this device lacks. On the web, use WebGPU or DistanceFog"
+            );
         } else {
             commands.entity(view).insert(FogBuffers::default());
         }
@@ -146,8 +180,18 @@ fn prepare(
         Option<&RenderLayers>,
         Option<&Sky>,
     )>,
-    lamps: Query<(Entity, &ExtractedPointLight, Option<&RenderLayers>, Option<&Extracted<FogGlow>>)>,
-    suns: Query<(Entity, &ExtractedDirectionalLight, Option<&RenderLayers>, Option<&Extracted<FogGlow>>)>,
+    lamps: Query<(
+        Entity,
+        &ExtractedPointLight,
+        Option<&RenderLayers>,
+        Option<&Extracted<FogGlow>>,
+    )>,
+    suns: Query<(
+        Entity,
+        &ExtractedDirectionalLight,
+        Option<&RenderLayers>,
+        Option<&Extracted<FogGlow>>,
+    )>,
     (clustered, regions): (Res<GlobalClusterableObjectMeta>, Res<Regions>),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     (device, queue, cache): (Res<RenderDevice>, Res<RenderQueue>, Res<PipelineCache>),
@@ -156,29 +200,58 @@ fn prepare(
         let layers = layers.unwrap_or_default();
         let glow = |glow: Option<&Extracted<FogGlow>>| glow.map_or(1.0, |glow| glow.0.0);
         let view_from_world = view.world_from_view.to_matrix().inverse();
-        let candidates = (lamps.iter().filter(|(_, _, own, _)| own.unwrap_or_default().intersects(layers))).filter_map(
-            |(lamp, light, _, scale)| {
-                Candidate::new(light, glow(scale) * camera.exposure, *clustered.entity_to_index.get(&lamp)?, view, &view_from_world)
-            },
-        );
-        let TiledLights { mut lights, masks, words_per_line, columns } = TiledLights::new(candidates.collect(), view);
+        let candidates = (lamps
+            .iter()
+            .filter(|(_, _, own, _)| own.unwrap_or_default().intersects(layers)))
+        .filter_map(|(lamp, light, _, scale)| {
+            Candidate::new(
+                light,
+                glow(scale) * camera.exposure,
+                *clustered.entity_to_index.get(&lamp)?,
+                view,
+                &view_from_world,
+            )
+        });
+        let TiledLights {
+            mut lights,
+            masks,
+            words_per_line,
+            columns,
+        } = TiledLights::new(candidates.collect(), view);
 
         // In the order in which Bevy lists them for this view.
-        let mut suns: Vec<_> = suns.iter().filter(|(_, _, own, _)| own.unwrap_or_default().intersects(layers)).collect();
+        let mut suns: Vec<_> = suns
+            .iter()
+            .filter(|(_, _, own, _)| own.unwrap_or_default().intersects(layers))
+            .collect();
         suns.sort_by_key(|&(sun, light, ..)| (light.volumetric, light.shadow_maps_enabled, sun));
         let sun_glow = |index: usize| suns.get(index).map_or(0.0, |&(.., scale)| glow(scale));
 
-        let sky = sky.and_then(|sky| Some((sky, images.get(sky.image).filter(|image| is_filterable_cube(image, &device))?)));
+        let sky = sky.and_then(|sky| {
+            Some((
+                sky,
+                images
+                    .get(sky.image)
+                    .filter(|image| is_filterable_cube(image, &device))?,
+            ))
+        });
         let regions = regions.in_view(frustum, layers, view.world_from_view.translation());
         let uniform = FogUniform {
             medium: Medium::from(&settings.0),
             color: settings.color.to_linear().to_vec3(),
-            sky_tint: if sky.is_some() { settings.sky_tint } else { 0.0 },
+            sky_tint: if sky.is_some() {
+                settings.sky_tint
+            } else {
+                0.0
+            },
             albedo: settings.albedo.to_linear().to_vec3(),
             sky_brightness: sky.map_or(0.0, |(sky, _)| sky.brightness * camera.exposure),
             // Cube maps are left-handed.
-            sky_from_world: Mat3::from_diagonal(vec3(1.0, 1.0, -1.0)) * Mat3::from_quat(sky.map_or(Quat::IDENTITY, |(sky, _)| sky.rotation.inverse())),
-            sun_glows: std::array::from_fn(|four| Vec4::from([0, 1, 2, 3].map(|at| sun_glow(4 * four + at)))),
+            sky_from_world: Mat3::from_diagonal(vec3(1.0, 1.0, -1.0))
+                * Mat3::from_quat(sky.map_or(Quat::IDENTITY, |(sky, _)| sky.rotation.inverse())),
+            sun_glows: std::array::from_fn(|four| {
+                Vec4::from([0, 1, 2, 3].map(|at| sun_glow(4 * four + at)))
+            }),
             words_per_line,
             columns,
             region_count: regions.len() as u32,
@@ -188,7 +261,8 @@ fn prepare(
         };
 
         let buffers = buffers.into_inner();
-        let has_shafts = settings.shaft_samples > 0 && suns.iter().any(|(_, light, ..)| light.shadow_maps_enabled);
+        let has_shafts = settings.shaft_samples > 0
+            && suns.iter().any(|(_, light, ..)| light.shadow_maps_enabled);
         buffers.has_glow_or_shafts = has_shafts || !lights.is_empty();
         // A binding cannot be empty.
         lights.resize(lights.len().max(1), default());
@@ -200,17 +274,32 @@ fn prepare(
         buffers.masks.write_buffer(&device, &queue);
 
         let sky = sky.map_or(&fallback.cube, |(_, image)| image);
-        let entries = BindGroupEntries::sequential((&buffers.uniform, &buffers.lights, &buffers.masks, &sky.texture_view, &sky.sampler));
+        let entries = BindGroupEntries::sequential((
+            &buffers.uniform,
+            &buffers.lights,
+            &buffers.masks,
+            &sky.texture_view,
+            &sky.sampler,
+        ));
         let layout = layout();
-        let bind_group = device.create_bind_group("fog", &cache.get_bind_group_layout(&layout), &entries);
-        commands.entity(entity).insert(ViewFog { layout, bind_group });
+        let bind_group =
+            device.create_bind_group("fog", &cache.get_bind_group_layout(&layout), &entries);
+        commands
+            .entity(entity)
+            .insert(ViewFog { layout, bind_group });
     }
 }
 
 fn is_filterable_cube(image: &GpuImage, device: &RenderDevice) -> bool {
-    let dimension = image.texture_view_descriptor.as_ref().and_then(|view| view.dimension);
+    let dimension = image
+        .texture_view_descriptor
+        .as_ref()
+        .and_then(|view| view.dimension);
     dimension == Some(TextureViewDimension::Cube)
-        && image.view_format().sample_type(None, Some(device.features())) == Some(TextureSampleType::Float { filterable: true })
+        && image
+            .view_format()
+            .sample_type(None, Some(device.features()))
+            == Some(TextureSampleType::Float { filterable: true })
 }
 
 impl From<&FogLighting> for Medium {
@@ -218,7 +307,11 @@ impl From<&FogLighting> for Medium {
         // Even fog is height fog whose base is its ceiling.
         let even = |shape, start: f32, visibility| (shape, start, visibility, fog.ceiling, 1.0);
         let (shape, start, visibility, base, thickness) = match fog.falloff {
-            FogShape::Height { visibility, base, thickness } => (0, 0.0, visibility, base.min(fog.ceiling), thickness),
+            FogShape::Height {
+                visibility,
+                base,
+                thickness,
+            } => (0, 0.0, visibility, base.min(fog.ceiling), thickness),
             FogShape::Exponential { visibility } => even(0, 0.0, visibility),
             FogShape::ExponentialSquared { visibility } => even(1, 0.0, visibility),
             FogShape::Linear { start, end } => even(2, start, end - start),
@@ -232,7 +325,8 @@ impl From<&FogLighting> for Medium {
             shape,
             start: start.max(fog.start_distance),
             // Blasi, Le Saec and Schlick 1993, fitted to Henyey-Greenstein by Pharr and Humphreys.
-            eccentricity: (1.55 * fog.anisotropy - 0.55 * fog.anisotropy.powi(3)).clamp(-0.99, 0.99),
+            eccentricity: (1.55 * fog.anisotropy - 0.55 * fog.anisotropy.powi(3))
+                .clamp(-0.99, 0.99),
         }
     }
 }

@@ -11,7 +11,10 @@ mod outline;
 mod picture;
 
 use bevy::{
-    core_pipeline::{Core2d, Core2dSystems, Core3d, Core3dSystems, core_3d::main_transparent_pass_3d, tonemapping::tonemapping},
+    core_pipeline::{
+        Core2d, Core2dSystems, Core3d, Core3dSystems, core_3d::main_transparent_pass_3d,
+        tonemapping::tonemapping,
+    },
     prelude::*,
     render::{RenderApp, renderer::RenderDevice},
 };
@@ -21,7 +24,7 @@ pub use self::{
     outline::{OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
-use crate::engine::{usage::AddEffectSystems, self, inherit::OptOut};
+use crate::engine::{self, inherit::OptOut, usage::AddEffectSystems};
 
 /// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
 #[derive(Default)]
@@ -50,25 +53,46 @@ impl Plugin for LinesPlugin {
         if !engine::has_renderer(app) {
             return;
         }
-        app.add_plugins((field::plugin, ids::plugin, ink::plugin, outline::plugin, picture::plugin)).add_effect_systems(
+        app.add_plugins((
+            field::plugin,
+            ids::plugin,
+            ink::plugin,
+            outline::plugin,
+            picture::plugin,
+        ))
+        .add_effect_systems(
             PostUpdate,
             warn_of_weak_device.run_if(
-                any_match_filter::<Or<(With<Outlined>, With<InkLines>)>>.and_then(not(is_supported)).and_then(run_once),
+                any_match_filter::<Or<(With<Outlined>, With<InkLines>)>>
+                    .and_then(not(is_supported))
+                    .and_then(run_once),
             ),
         );
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
                 (
-                    LinesNode::Scene.in_set(Core3dSystems::MainPass).after(main_transparent_pass_3d),
-                    (LinesNode::Overlay, LinesNode::Picture).chain().in_set(Core3dSystems::PostProcess).after(tonemapping),
+                    LinesNode::Scene
+                        .in_set(Core3dSystems::MainPass)
+                        .after(main_transparent_pass_3d),
+                    (LinesNode::Overlay, LinesNode::Picture)
+                        .chain()
+                        .in_set(Core3dSystems::PostProcess)
+                        .after(tonemapping),
                 ),
             )
-            .configure_sets(Core2d, LinesNode::Picture.in_set(Core2dSystems::PostProcess).after(tonemapping))
+            .configure_sets(
+                Core2d,
+                LinesNode::Picture
+                    .in_set(Core2dSystems::PostProcess)
+                    .after(tonemapping),
+            )
             .add_effect_systems(
                 Core3d,
                 (
-                    (ids::draw, ink::draw, outline::draw_in_scene).chain().in_set(LinesNode::Scene),
+                    (ids::draw, ink::draw, outline::draw_in_scene)
+                        .chain()
+                        .in_set(LinesNode::Scene),
                     outline::draw_overlay.in_set(LinesNode::Overlay),
                 ),
             );
@@ -81,6 +105,8 @@ fn is_supported(device: Res<RenderDevice>) -> bool {
 
 fn warn_of_weak_device(users: Query<NameOrEntity, Or<(With<Outlined>, With<InkLines>)>>) {
     if let Some(name) = users.iter().next() {
-        warn!("Outlines and ink need compute shaders, which this device lacks, so {name} and any others get none. On the web, use WebGPU");
+        warn!(
+            "Outlines and ink need compute shaders, which this device lacks, so {name} and any others get none. On the web, use WebGPU"
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 // The mirror's settings and its base material's, bindless or not.
 
-#import bevy_pbr::{mesh_bindings::mesh, pbr_bindings}
+#import bevy_pbr::{mesh_bindings::mesh, pbr_bindings, pbr_types::StandardMaterial}
 #import bevy_shadecraft::edges::Edges
 
 #ifdef BINDLESS
@@ -11,17 +11,31 @@
 
 struct Settings {
     edges: Edges,
+    line_color: vec4<f32>,
+    back_color: vec4<f32>,
+    bump_from_uv: mat3x3<f32>,
+    // Lines for each metre along each axis; all zero for a rim.
+    line_frequencies: vec3<f32>,
+    line_width: f32,
+    bump_height: f32,
+    bump_tile_size: f32,
+    smoothness: f32,
+    specular_smoothing: f32,
 }
 
 #ifdef BINDLESS
 struct Indices {
     settings: u32,
+    slopes: u32,
+    slope_sampler: u32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(100) var<storage> indices: array<Indices>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(101) var<storage> all_settings: array<Settings>;
 #else
 @group(#{MATERIAL_BIND_GROUP}) @binding(50) var<uniform> own_settings: Settings;
+@group(#{MATERIAL_BIND_GROUP}) @binding(51) var slopes: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(52) var slope_sampler: sampler;
 #endif
 
 fn material_slot(instance: u32) -> u32 {
@@ -33,6 +47,35 @@ fn settings_of(slot: u32) -> Settings {
     return all_settings[indices[slot].settings];
 #else
     return own_settings;
+#endif
+}
+
+fn material_of(slot: u32) -> StandardMaterial {
+#ifdef BINDLESS
+    return pbr_bindings::material_array[pbr_bindings::material_indices[slot].material];
+#else
+    return pbr_bindings::material;
+#endif
+}
+
+// The change of the bump map's value over one whole tile, along u and v.
+fn bump_slope(slot: u32, uv: vec2<f32>) -> vec2<f32> {
+#ifdef BINDLESS
+    let texture = indices[slot].slopes;
+    let slope = textureSample(bindless_textures_2d[texture], bindless_samplers_filtering[indices[slot].slope_sampler], uv).xy;
+    return slope * vec2<f32>(textureDimensions(bindless_textures_2d[texture]));
+#else
+    return textureSample(slopes, slope_sampler, uv).xy * vec2<f32>(textureDimensions(slopes));
+#endif
+}
+
+fn normal_map_texel(slot: u32, uv: vec2<f32>, mip_bias: f32) -> vec3<f32> {
+#ifdef BINDLESS
+    let texture = pbr_bindings::material_indices[slot].normal_map_texture;
+    let filtering = pbr_bindings::material_indices[slot].normal_map_sampler;
+    return textureSampleBias(bindless_textures_2d[texture], bindless_samplers_filtering[filtering], uv, mip_bias).rgb;
+#else
+    return textureSampleBias(pbr_bindings::normal_map_texture, pbr_bindings::normal_map_sampler, uv, mip_bias).rgb;
 #endif
 }
 

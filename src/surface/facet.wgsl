@@ -1,7 +1,15 @@
 #define_import_path bevy_shadecraft::facet
 
-#import bevy_pbr::{mesh_view_bindings::view, view_transformations::frag_coord_to_ndc}
-#import bevy_shadecraft::derivatives::normal_from_steps
+// The side of a triangle that is seen, and its normal.
+
+#import bevy_pbr::{
+    mesh_bindings::mesh,
+    mesh_types::MESH_FLAGS_SIGN_DETERMINANT_MODEL_3X3_BIT,
+    mesh_view_bindings::view,
+    pbr_types::STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT,
+    view_transformations::frag_coord_to_ndc,
+}
+#import bevy_shadecraft::{derivatives::normal_from_steps, surface_bindings::{material_of, material_slot}}
 
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::VertexOutput
@@ -25,15 +33,32 @@ fn world_face_normal(in: VertexOutput) -> vec3<f32> {
     return normal_from_steps(step_x, step_y, select(-from_camera, view.world_from_view[2].xyz, is_orthographic));
 }
 
-// The fragment as if its triangle had flat normals and showed its front.
-fn faceted(smooth_fragment: VertexOutput) -> VertexOutput {
-    var in = smooth_fragment;
-    let normal = world_face_normal(in);
-#ifdef VERTEX_TANGENTS
-    // From behind, Bevy mirrors the whole tangent frame.
-    let tangent = in.world_tangent * select(1.0, -1.0, dot(normal, in.world_normal) < 0.0);
-    in.world_tangent = vec4(tangent.xyz - normal * dot(normal, tangent.xyz), tangent.w);
+// The fragment as if it were on the front of its triangle, with the normal that shading starts from.
+fn facing(interpolated: VertexOutput, is_back: bool, smoothness: f32) -> VertexOutput {
+    var in = interpolated;
+    var side = select(1.0, -1.0, is_back);
+#ifdef FLAT_SHADED
+    let face = world_face_normal(in);
+    // A mesh without normals has zero here.
+    let own = in.world_normal / max(length(in.world_normal), 1e-20);
+    side = select(1.0, -1.0, dot(face, own) < 0.0);
+    in.world_normal = normalize(mix(face, own * side + face * 1e-6, smoothness));
+#else
+    in.world_normal *= side;
 #endif
-    in.world_normal = normal;
+
+#ifdef VERTEX_TANGENTS
+    // From behind, the whole tangent frame is mirrored.
+    in.world_tangent *= side;
+#ifdef FLAT_SHADED
+    in.world_tangent -= vec4(in.world_normal * dot(in.world_normal, in.world_tangent.xyz), 0.0);
+#endif
+#endif
     return in;
+}
+
+// Whether a two-sided material is seen from behind. A mirroring transform reverses the winding.
+fn shows_back(instance: u32, is_front: bool) -> bool {
+    let is_two_sided = (material_of(material_slot(instance)).flags & STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT) != 0u;
+    return is_two_sided && is_front != ((mesh[instance].flags & MESH_FLAGS_SIGN_DETERMINANT_MODEL_3X3_BIT) != 0u);
 }

@@ -1,19 +1,23 @@
 //! Merges the surface components that reach a mesh into the settings of its mirror.
 
 use bevy::{
+    asset::AssetEventSystems,
     ecs::{entity::EntityHashSet, query::QueryData},
     prelude::*,
     reflect::{GetTypeRegistration, Typed},
 };
 
 use super::{
-    FlatShaded, TextureEdges,
-    material::{Features, SurfaceExtension},
+    BackFace, Bump, BumpMapping, DerivedTangents, FlatShaded, LinePattern, SpecularSmoothing,
+    SurfaceLines, TextureEdges,
+    material::{Features, SurfaceExtension, SurfaceUniform},
+    slopes::{SlopeCache, SlopeMaps},
 };
-use crate::engine::{usage::AddEffectSystems, 
+use crate::engine::{
     self, EngineSystems,
     checked::Check,
     inherit::{self, Inherited, OptOut},
+    usage::AddEffectSystems,
 };
 
 /// On a mesh that any surface component reaches.
@@ -24,9 +28,18 @@ pub(super) struct Merged(SurfaceExtension);
 #[derive(Resource, Default)]
 struct Outdated(EntityHashSet);
 
+/// The largest of any camera; a material does not know which one draws it.
+#[derive(Resource, Default, PartialEq)]
+struct ScaleFactor(Option<f32>);
+
 #[derive(QueryData)]
 struct Reaching {
-    flat: Has<Inherited<FlatShaded>>,
+    flat: Option<&'static Inherited<FlatShaded>>,
+    bump: Option<&'static Inherited<Bump>>,
+    derived_tangents: Has<Inherited<DerivedTangents>>,
+    smoothing: Option<&'static Inherited<SpecularSmoothing>>,
+    lines: Option<&'static Inherited<SurfaceLines>>,
+    back: Option<&'static Inherited<BackFace>>,
     edges: Option<&'static Inherited<TextureEdges>>,
 }
 
@@ -36,23 +49,86 @@ pub(super) fn feature<C: Check + Default + GetTypeRegistration + Typed>(app: &mu
     if !engine::has_renderer(app) {
         return;
     }
-    let notice = |mut outdated: ResMut<Outdated>, changed: Query<Entity, Changed<Inherited<C>>>, mut removed: RemovedComponents<Inherited<C>>| {
+    let notice = |mut outdated: ResMut<Outdated>,
+                  changed: Query<Entity, Changed<Inherited<C>>>,
+                  mut removed: RemovedComponents<Inherited<C>>| {
         outdated.0.extend(changed.iter().chain(removed.read()));
     };
-    app.add_plugins(inherit::plugin::<C>).add_effect_systems(PostUpdate, notice.after(EngineSystems::Inherit).before(merge));
+    app.add_plugins(inherit::plugin::<C>).add_effect_systems(
+        PostUpdate,
+        notice.after(EngineSystems::Inherit).before(merge),
+    );
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Outdated>().add_effect_systems(PostUpdate, merge);
+    // A slope map made before asset events are sent reaches the GPU with its mirror.
+    let systems = (notice_height_maps, notice_scale_factor, merge)
+        .chain()
+        .before(AssetEventSystems);
+    app.init_resource::<Outdated>()
+        .init_resource::<SlopeCache>()
+        .init_resource::<ScaleFactor>()
+        .add_effect_systems(PostUpdate, systems);
+}
+
+fn notice_height_maps(
+    mut outdated: ResMut<Outdated>,
+    mut slopes: SlopeMaps,
+    mut events: MessageReader<AssetEvent<Image>>,
+    bumped: Query<(Entity, &Inherited<Bump>)>,
+) {
+    slopes.drop_unused();
+    for event in events.read() {
+        let (AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id }) =
+            *event
+        else {
+            continue;
+        };
+        if !event.is_added(id) {
+            slopes.forget(id);
+        }
+        outdated.0.extend(
+            bumped
+                .iter()
+                .filter(|(_, bump)| bump.map.id() == id)
+                .map(|(entity, _)| entity),
+        );
+    }
+}
+
+fn notice_scale_factor(
+    mut outdated: ResMut<Outdated>,
+    mut known: ResMut<ScaleFactor>,
+    cameras: Query<&Camera, With<Camera3d>>,
+    lined: Query<Entity, With<Inherited<SurfaceLines>>>,
+) {
+    if known.set_if_neq(ScaleFactor(
+        cameras
+            .iter()
+            .filter_map(Camera::target_scaling_factor)
+            .reduce(f32::max),
+    )) {
+        outdated.0.extend(lined);
+    }
 }
 
 fn merge(
     mut commands: Commands,
     mut outdated: ResMut<Outdated>,
-    meshes: Query<(NameOrEntity, Reaching, Has<Merged>, Has<MeshMaterial3d<StandardMaterial>>)>,
+    mut slopes: SlopeMaps,
+    scale_factor: Res<ScaleFactor>,
+    meshes: Query<(
+        NameOrEntity,
+        Reaching,
+        Has<Merged>,
+        Has<MeshMaterial3d<StandardMaterial>>,
+    )>,
 ) {
     for (name, reaching, was_merged, is_standard) in meshes.iter_many(outdated.0.drain()) {
-        let extension = reaching.extension();
+        let slopes = reaching
+            .bump
+            .and_then(|bump| slopes.get(bump.map.id(), &name));
+        let extension = reaching.extension(slopes, scale_factor.0.unwrap_or(1.0));
         if extension.features == Features::default() {
             commands.entity(name.entity).try_remove::<Merged>();
             continue;
@@ -68,13 +144,53 @@ fn merge(
 }
 
 impl ReachingItem<'_, '_> {
-    fn extension(&self) -> SurfaceExtension {
-        let mut extension = SurfaceExtension::default();
-        extension.features.flat = self.flat;
-        if let Some(edges) = self.edges {
-            extension.features.texture_edges = true;
-            extension.uniform.edges = (&edges.0).into();
+    fn extension(&self, slopes: Option<Handle<Image>>, scale_factor: f32) -> SurfaceExtension {
+        let bump = self.bump.filter(|_| slopes.is_some());
+        let features = Features {
+            flat: self.flat.is_some(),
+            bump: bump.is_some(),
+            triplanar: bump
+                .is_some_and(|bump| matches!(bump.mapping, BumpMapping::Triplanar { .. })),
+            derived_tangents: self.derived_tangents,
+            specular_smoothing: self.smoothing.is_some(),
+            lines: self.lines.is_some(),
+            back_face: self.back.is_some(),
+            texture_edges: self.edges.is_some(),
+        };
+        let mut uniform = SurfaceUniform {
+            smoothness: self.flat.map_or(0.0, |flat| flat.smoothness),
+            specular_smoothing: self.smoothing.map_or(0.0, |smoothing| smoothing.strength),
+            back_color: self
+                .back
+                .and_then(|back| back.color)
+                .unwrap_or(Color::NONE)
+                .to_linear()
+                .to_vec4(),
+            edges: self.edges.map_or_else(default, |edges| (&edges.0).into()),
+            ..default()
+        };
+        if let Some(bump) = bump {
+            uniform.bump_height = bump.height;
+            (uniform.bump_from_uv, uniform.bump_tile_size) = match bump.mapping {
+                BumpMapping::Uv(transform) => (transform.into(), 1.0),
+                BumpMapping::Triplanar { tile_size } => (Mat3::IDENTITY, tile_size),
+            };
         }
-        extension
+        if let Some(lines) = self.lines {
+            (uniform.line_color, uniform.line_width) = (
+                lines.color.to_linear().to_vec4(),
+                lines.width * scale_factor,
+            );
+            uniform.line_frequencies = match lines.pattern {
+                LinePattern::Grid { spacing } => Vec3::ONE / spacing,
+                LinePattern::Contours { spacing } => Vec3::Y / spacing,
+                LinePattern::Rim => Vec3::ZERO,
+            };
+        }
+        SurfaceExtension {
+            features,
+            uniform,
+            slopes,
+        }
     }
 }

@@ -7,9 +7,11 @@ use bevy::{
     platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, RenderApp,
-        erased_render_asset::{AssetExtractionSystems, ExtractedAssets},
+        Extract, GpuResourceAppExt, Render, RenderApp,
+        erased_render_asset::{AssetExtractionSystems, ExtractedAssets, prepare_erased_assets},
+        render_asset::prepare_assets,
         sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
+        texture::GpuImage,
     },
 };
 
@@ -17,7 +19,10 @@ use super::{
     material::{Fingerprint, Mirror, SurfaceExtension},
     merge::Merged,
 };
-use crate::engine::{swap::{SwapSystems, Swaps}, usage::AddEffectSystems};
+use crate::engine::{
+    swap::{SwapSystems, Swaps},
+    usage::AddEffectSystems,
+};
 
 type Source = MeshMaterial3d<StandardMaterial>;
 type Key = (AssetId<StandardMaterial>, Fingerprint);
@@ -51,7 +56,19 @@ impl Mirrors {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Mirrors>()
-        .add_effect_systems(ExtractSchedule, update_mirrors.in_set(SwapSystems).after(AssetExtractionSystems));
+        .add_effect_systems(
+            ExtractSchedule,
+            update_mirrors
+                .in_set(SwapSystems)
+                .after(AssetExtractionSystems),
+        )
+        // A mirror whose new image is not ready would vanish for a frame.
+        .add_effect_systems(
+            Render,
+            (|| {})
+                .after(prepare_assets::<GpuImage>)
+                .before(prepare_erased_assets::<MeshMaterial3d<Mirror>>),
+        );
 }
 
 fn update_mirrors(
@@ -68,34 +85,66 @@ fn update_mirrors(
     mut unsourced: Extract<RemovedComponents<Source>>,
 ) {
     let was_mirrored = |entity: &Entity| mirrors.of_entity.contains_key(&MainEntity::from(*entity));
-    let mut due: Vec<Entity> = unmerged.read().chain(unsourced.read()).filter(was_mirrored).collect();
+    let mut due: Vec<Entity> = unmerged
+        .read()
+        .chain(unsourced.read())
+        .filter(was_mirrored)
+        .collect();
     // The table is new at start-up and after a lost device.
-    due.extend(changed.iter().chain(mirrors.is_added().then(|| all.iter()).into_iter().flatten()));
+    due.extend(
+        changed
+            .iter()
+            .chain(mirrors.is_added().then(|| all.iter()).into_iter().flatten()),
+    );
     let mirrors = &mut *mirrors;
 
     // A mirror whose users all move on is used again, so animating a number allocates nothing.
-    let mut spare: Vec<_> = due.iter().filter_map(|&entity| mirrors.release(entity.into())).collect();
+    let mut spare: Vec<_> = due
+        .iter()
+        .filter_map(|&entity| mirrors.release(entity.into()))
+        .collect();
     let mut outdated = HashSet::new();
     for entity in due {
-        let Ok((source, merged)) = meshes.get(entity) else { continue };
+        let Ok((source, merged)) = meshes.get(entity) else {
+            continue;
+        };
         swaps.refresh(entity.into());
         let Some(extension) = merged else {
             swaps.set_material(entity.into(), source.id());
             continue;
         };
-        let id = *mirrors.by_key.entry((source.id(), extension.fingerprint())).or_insert_with_key(|key| {
-            let id = spare.pop().unwrap_or_else(|| Uuid::new_v4().into());
-            mirrors.entries.insert(id, Entry { key: key.clone(), extension: SurfaceExtension::clone(extension), users: default() });
-            outdated.insert(id);
-            id
-        });
-        mirrors.entries.get_mut(&id).expect("every key has an entry").users.insert(entity.into());
+        let id = *mirrors
+            .by_key
+            .entry((source.id(), extension.fingerprint()))
+            .or_insert_with_key(|key| {
+                let id = spare.pop().unwrap_or_else(|| Uuid::new_v4().into());
+                mirrors.entries.insert(
+                    id,
+                    Entry {
+                        key: key.clone(),
+                        extension: SurfaceExtension::clone(extension),
+                        users: default(),
+                    },
+                );
+                outdated.insert(id);
+                id
+            });
+        mirrors
+            .entries
+            .get_mut(&id)
+            .expect("every key has an entry")
+            .users
+            .insert(entity.into());
         mirrors.of_entity.insert(entity.into(), id);
         swaps.set_material(entity.into(), id);
     }
     extracted.removed.extend(spare);
     for entity in shown.iter().map(MainEntity::from) {
-        mirrors.of_entity.get(&entity).into_iter().for_each(|&id| swaps.set_material(entity, id));
+        mirrors
+            .of_entity
+            .get(&entity)
+            .into_iter()
+            .for_each(|&id| swaps.set_material(entity, id));
     }
 
     let edited: HashSet<_> = (material_events.read())
@@ -105,7 +154,13 @@ fn update_mirrors(
         })
         .collect();
     if !edited.is_empty() {
-        outdated.extend(mirrors.entries.iter().filter(|(_, entry)| edited.contains(&entry.key.0)).map(|(&id, _)| id));
+        outdated.extend(
+            mirrors
+                .entries
+                .iter()
+                .filter(|(_, entry)| edited.contains(&entry.key.0))
+                .map(|(&id, _)| id),
+        );
     }
     for id in outdated {
         let entry = &mirrors.entries[&id];
@@ -114,7 +169,7 @@ fn update_mirrors(
             extracted.removed.insert(id);
             continue;
         };
-        extracted.extracted.push((id, Mirror { base: base.clone(), extension: entry.extension.clone() }));
+        extracted.extracted.push((id, entry.extension.mirror(base)));
         extracted.added.insert(id);
         // A material that is prepared again may move to another slot.
         entry.users.iter().for_each(|&user| swaps.refresh(user));

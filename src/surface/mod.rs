@@ -7,19 +7,31 @@ mod material;
 mod merge;
 mod mirror;
 mod settings;
+mod slopes;
 
 use bevy::prelude::*;
 
-pub use self::settings::{FlatShaded, TextureEdges};
+pub use self::settings::{
+    BackFace, Bump, BumpMapping, DerivedTangents, FlatShaded, LinePattern, SpecularSmoothing,
+    SurfaceLines, TextureEdges,
+};
 use crate::engine;
 
-/// Adds [`FlatShaded`] and [`TextureEdges`].
+/// Adds the components of this module.
 #[derive(Default)]
 pub struct SurfacePlugin;
 
 impl Plugin for SurfacePlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins((merge::feature::<FlatShaded>, merge::feature::<TextureEdges>));
+        app.add_plugins((
+            merge::feature::<FlatShaded>,
+            merge::feature::<Bump>,
+            merge::feature::<DerivedTangents>,
+            merge::feature::<SpecularSmoothing>,
+            merge::feature::<SurfaceLines>,
+            merge::feature::<BackFace>,
+            merge::feature::<TextureEdges>,
+        ));
         if engine::has_renderer(app) {
             app.add_plugins((material::plugin, merge::plugin, mirror::plugin));
         }

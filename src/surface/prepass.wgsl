@@ -4,20 +4,24 @@
 #import bevy_pbr::prepass_io
 
 #ifdef NORMAL_PREPASS
-#import bevy_shadecraft::facet::faceted
+#import bevy_shadecraft::{
+    facet::{facing, shows_back},
+    relief::with_relief,
+    surface_bindings::{material_slot, settings_of},
+}
 #endif
 
 #ifdef PREPASS_FRAGMENT
 @fragment
-fn fragment(in: prepass_io::VertexOutput, @builtin(front_facing) is_front: bool) -> prepass_io::FragmentOutput {
+fn fragment(interpolated: prepass_io::VertexOutput, @builtin(front_facing) is_front: bool) -> prepass_io::FragmentOutput {
 #ifdef NORMAL_PREPASS
-#ifdef FLAT_SHADED
-    return standard::fragment(faceted(in), true);
+    let is_back = shows_back(interpolated.instance_index, is_front);
+    let in = facing(interpolated, is_back, settings_of(material_slot(interpolated.instance_index)).smoothness);
+    var out = standard::fragment(in, true);
+    out.normal = vec4(with_relief(in, is_back, normalize(out.normal.xyz * 2.0 - 1.0)) * 0.5 + 0.5, out.normal.a);
+    return out;
 #else
-    return standard::fragment(in, is_front);
-#endif
-#else
-    return standard::fragment(in, is_front);
+    return standard::fragment(interpolated, is_front);
 #endif
 }
 #else

@@ -1,6 +1,9 @@
 //! Reads a tessellated entity back into a `Mesh`.
 
-use std::{ops::ControlFlow::{Break, Continue}, sync::Arc};
+use std::{
+    ops::ControlFlow::{Break, Continue},
+    sync::Arc,
+};
 
 use bevy::{mesh::Indices, prelude::*};
 
@@ -66,9 +69,14 @@ pub(super) fn advance(
         let step = match &*progress {
             _ if rounds.waiting.contains(&entity) => Continue(Progress::Asked),
             Progress::Asked => Continue(Progress::Planning(rounds.started + 1)),
-            Progress::Planning(round) if rounds.is_planning() && rounds.finished < *round => continue,
+            Progress::Planning(round) if rounds.is_planning() && rounds.finished < *round => {
+                continue;
+            }
             Progress::Planning(_) => match planned {
-                Some(Planned(surface)) => Continue(Progress::Reading(readbacks.read(surface.mesh_id()), surface.clone())),
+                Some(Planned(surface)) => Continue(Progress::Reading(
+                    readbacks.read(surface.mesh_id()),
+                    surface.clone(),
+                )),
                 None => Break(Err(BakeError::NotTessellated)),
             },
             Progress::Reading(reading, surface) => match reading.get() {
@@ -81,7 +89,9 @@ pub(super) fn advance(
         match step {
             Continue(next) => *progress = next,
             Break(mesh) => {
-                commands.entity(entity).try_remove::<(BakeTessellation, Progress)>();
+                commands
+                    .entity(entity)
+                    .try_remove::<(BakeTessellation, Progress)>();
                 commands.trigger(TessellationBaked { entity, mesh });
             }
         }
@@ -93,7 +103,9 @@ fn without_internals(mut mesh: Mesh, surface: &Surface) -> Mesh {
     if surface.recipe.is_some() {
         return mesh;
     }
-    let indices = mesh.remove_indices().filter(|_| surface.plan.primitive_count > 0);
+    let indices = mesh
+        .remove_indices()
+        .filter(|_| surface.plan.primitive_count > 0);
     let mut plain = Mesh::new(mesh.primitive_topology(), mesh.asset_usage);
     for (attribute, values) in mesh.attributes() {
         plain.insert_attribute(*attribute, values.clone());

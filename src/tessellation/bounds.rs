@@ -2,7 +2,10 @@
 
 use bevy::{camera::primitives::Aabb, mesh::skinning::SkinnedMesh, prelude::*};
 
-use super::{PatchShader, rounds::{Planned, Rounds}};
+use super::{
+    PatchShader,
+    rounds::{Planned, Rounds},
+};
 use crate::engine::checked::Checked;
 
 /// A margin that no view is outside of.
@@ -18,15 +21,31 @@ pub(super) struct Grown {
 impl Grown {
     /// The bounds as Bevy or the game last set them.
     pub fn original(current: Option<&Aabb>, grown: Option<&Self>) -> Option<Aabb> {
-        current.map(|current| grown.filter(|grown| grown.grown == *current).map_or(*current, |grown| grown.original))
+        current.map(|current| {
+            grown
+                .filter(|grown| grown.grown == *current)
+                .map_or(*current, |grown| grown.original)
+        })
     }
 }
 
 pub(super) fn grow(
     mut commands: Commands,
     mut changed: Query<
-        (Entity, &mut Aabb, Option<&mut Grown>, &Planned, Option<&Checked<PatchShader>>, Has<SkinnedMesh>, &GlobalTransform),
-        Or<(Changed<Aabb>, Changed<Planned>, Changed<Checked<PatchShader>>)>,
+        (
+            Entity,
+            &mut Aabb,
+            Option<&mut Grown>,
+            &Planned,
+            Option<&Checked<PatchShader>>,
+            Has<SkinnedMesh>,
+            &GlobalTransform,
+        ),
+        Or<(
+            Changed<Aabb>,
+            Changed<Planned>,
+            Changed<Checked<PatchShader>>,
+        )>,
     >,
     mut unplanned: Query<(Entity, &mut Aabb, &Grown), Without<Planned>>,
     rounds: Res<Rounds>,
@@ -43,13 +62,21 @@ pub(super) fn grow(
         };
         if is_skinned && let Some(subject) = rounds.mesh_subject(entity) {
             // Joints can turn the margin any way, and scale it otherwise than the entity does.
-            margin = (margin * subject.scale).max_element() / transform.scale().abs().max(Vec3::splat(1e-6));
+            margin = (margin * subject.scale).max_element()
+                / transform.scale().abs().max(Vec3::splat(1e-6));
         }
-        let grown = Aabb { center: original.center, half_extents: original.half_extents + Vec3A::from(margin) };
+        let grown = Aabb {
+            center: original.center,
+            half_extents: original.half_extents + Vec3A::from(margin),
+        };
         aabb.set_if_neq(grown);
         match previous {
             Some(mut previous) => *previous = Grown { original, grown },
-            None => _ = commands.entity(entity).try_insert(Grown { original, grown }),
+            None => {
+                _ = commands
+                    .entity(entity)
+                    .try_insert(Grown { original, grown })
+            }
         }
     }
 }

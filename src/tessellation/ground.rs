@@ -15,9 +15,8 @@ use bevy::{
 use super::{
     Displacement, Tessellated,
     control::{ControlMesh, Member, Shape, Source, axis_lengths, has_faces},
-    height::Texels,
 };
-use crate::engine::{checked::repaired, inherit::Nearest};
+use crate::engine::{checked::repaired, heights::Texels, inherit::Nearest};
 
 /// Patches under one bounding box.
 const CLUSTER: usize = 32;
@@ -63,8 +62,10 @@ struct Prepared {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<GroundCache>()
-        .add_systems(First, forget_changed.run_if(|cache: Res<GroundCache>| !cache.0.lock().unwrap().is_empty()));
+    app.init_resource::<GroundCache>().add_systems(
+        First,
+        forget_changed.run_if(|cache: Res<GroundCache>| !cache.0.lock().unwrap().is_empty()),
+    );
 }
 
 fn forget_changed(mut cache: ResMut<GroundCache>, mut events: MessageReader<AssetEvent<Mesh>>) {
@@ -80,33 +81,48 @@ impl Ground<'_, '_> {
     /// world position `xz`. `None` if there is none, or while its assets load.
     pub fn height(&self, entity: Entity, xz: Vec2) -> Option<f32> {
         let entities = std::iter::once(entity).chain(self.children.iter_descendants(entity));
-        entities.filter_map(|entity| self.height_of_mesh(entity, xz)).reduce(f32::max)
+        entities
+            .filter_map(|entity| self.height_of_mesh(entity, xz))
+            .reduce(f32::max)
     }
 
     fn height_of_mesh(&self, entity: Entity, xz: Vec2) -> Option<f32> {
         let (mesh, transform) = self.placed.get(entity).ok()?;
         let displacement = self.displacements.get(entity).map(repaired);
         let settings = match self.settings.get(entity).map(repaired) {
-            None if displacement.is_none() => Tessellated { strength: 0.0, ..default() },
+            None if displacement.is_none() => Tessellated {
+                strength: 0.0,
+                ..default()
+            },
             settings => settings.unwrap_or_default(),
         };
         let prepared = self.prepared(mesh.id(), settings.crease_angle)?;
         let relief = match displacement.filter(|_| prepared.has_uvs) {
-            Some(displacement) => Texels::new(self.images.get(&displacement.map)?).ok().map(|texels| (displacement, texels)),
+            Some(displacement) => Texels::new(self.images.get(&displacement.map)?)
+                .ok()
+                .map(|texels| (displacement, texels)),
             None => None,
         };
         let height = |uv: Vec2| {
             relief.as_ref().map_or(0.0, |(displacement, texels)| {
-                (texels.sample(displacement.uv_transform.transform_point2(uv)) - displacement.mid_level) * displacement.height
+                (texels.sample(displacement.uv_transform.transform_point2(uv))
+                    - displacement.mid_level)
+                    * displacement.height
             })
         };
         prepared.height(xz, transform.affine(), Shape::from(&settings), height)
     }
 
     fn prepared(&self, id: AssetId<Mesh>, crease_angle: f32) -> Option<Arc<Prepared>> {
-        let mesh = self.meshes.get(id).filter(|mesh| has_faces(mesh) && mesh.try_attributes().is_ok())?;
+        let mesh = self
+            .meshes
+            .get(id)
+            .filter(|mesh| has_faces(mesh) && mesh.try_attributes().is_ok())?;
         let mut cache = self.cache.0.lock().unwrap();
-        cache.entry((id, crease_angle.to_bits())).or_insert_with(|| Prepared::new(mesh, crease_angle).map(Arc::new)).clone()
+        cache
+            .entry((id, crease_angle.to_bits()))
+            .or_insert_with(|| Prepared::new(mesh, crease_angle).map(Arc::new))
+            .clone()
     }
 }
 
@@ -114,40 +130,74 @@ impl Prepared {
     fn new(mesh: &Mesh, crease_angle: f32) -> Option<Self> {
         let source = Arc::new(Source::from_mesh(mesh.clone()));
         let has_uvs = source.uvs().is_some();
-        let control = ControlMesh::new(&[Member { source, transform: Affine3A::IDENTITY, slop: 0.0, crease_angle }], 0).ok()?;
+        let control = ControlMesh::new(
+            &[Member {
+                source,
+                transform: Affine3A::IDENTITY,
+                slop: 0.0,
+                crease_angle,
+            }],
+            0,
+        )
+        .ok()?;
         let clusters = control.patches.chunks(CLUSTER).map(|patches| {
-            let corners = patches.iter().flat_map(|patch| [0, 1, 2].map(|corner| control.wedge(patch, corner).position));
+            let corners = patches
+                .iter()
+                .flat_map(|patch| [0, 1, 2].map(|corner| control.wedge(patch, corner).position));
             Aabb3d::from_point_cloud(Isometry3d::IDENTITY, corners)
         });
-        Some(Self { clusters: clusters.collect(), control, has_uvs })
+        Some(Self {
+            clusters: clusters.collect(),
+            control,
+            has_uvs,
+        })
     }
 
     /// `rise` gives the displacement in metres at a UV.
-    fn height(&self, xz: Vec2, transform: Affine3A, shape: Shape, rise: impl Fn(Vec2) -> f32) -> Option<f32> {
+    fn height(
+        &self,
+        xz: Vec2,
+        transform: Affine3A,
+        shape: Shape,
+        rise: impl Fn(Vec2) -> f32,
+    ) -> Option<f32> {
         let (control, scale) = (&self.control, axis_lengths(&transform));
         let vertical = Line::vertical(xz, &transform)?;
         // Displacement moves points sideways too, unless all of it is vertical. Searching ever more
         // widely saves scanning the map for its highest value.
-        let sideways = control.direction_reach(scale) * (Vec3::ONE - vertical.direction.abs()).ceil().max(Vec3::ZERO);
+        let sideways = control.direction_reach(scale)
+            * (Vec3::ONE - vertical.direction.abs())
+                .ceil()
+                .max(Vec3::ZERO);
         let size = (Vec3::from(control.bounds.half_size()) * scale).length();
         let reaches = [0.0, size / 256.0, size / 32.0, size / 4.0, 2.0 * size];
-        reaches.into_iter().take(if sideways == Vec3::ZERO { 1 } else { reaches.len() }).find_map(|reach| {
-            let margin = control.max_bulge(shape) + sideways * reach + 1e-5 * size / scale;
-            let near = (self.clusters.iter().zip(control.patches.chunks(CLUSTER)))
-                .filter(|(bounds, _)| vertical.crosses(bounds.grow(margin)))
-                .flat_map(|(_, patches)| patches)
-                .filter(|patch| {
-                    let corners = [0, 1, 2].map(|corner| control.wedge(patch, corner).position);
-                    vertical.crosses(Aabb3d::from_point_cloud(Isometry3d::IDENTITY, corners.into_iter()).grow(margin))
+        reaches
+            .into_iter()
+            .take(if sideways == Vec3::ZERO {
+                1
+            } else {
+                reaches.len()
+            })
+            .find_map(|reach| {
+                let margin = control.max_bulge(shape) + sideways * reach + 1e-5 * size / scale;
+                let near = (self.clusters.iter().zip(control.patches.chunks(CLUSTER)))
+                    .filter(|(bounds, _)| vertical.crosses(bounds.grow(margin)))
+                    .flat_map(|(_, patches)| patches)
+                    .filter(|patch| {
+                        let corners = [0, 1, 2].map(|corner| control.wedge(patch, corner).position);
+                        vertical.crosses(
+                            Aabb3d::from_point_cloud(Isometry3d::IDENTITY, corners.into_iter())
+                                .grow(margin),
+                        )
+                    });
+                let hits = near.filter_map(|patch| {
+                    find_over(xz, |weights| {
+                        let base = control.base(patch, shape, weights);
+                        transform.transform_point3(base.displaced(rise(base.uv), scale))
+                    })
                 });
-            let hits = near.filter_map(|patch| {
-                find_over(xz, |weights| {
-                    let base = control.base(patch, shape, weights);
-                    transform.transform_point3(base.displaced(rise(base.uv), scale))
-                })
-            });
-            hits.reduce(f32::max)
-        })
+                hits.reduce(f32::max)
+            })
     }
 }
 
@@ -161,11 +211,18 @@ impl Line {
     fn vertical(xz: Vec2, transform: &Affine3A) -> Option<Self> {
         let inverse = transform.inverse();
         let point = inverse.transform_point3(vec3(xz.x, transform.translation.y, xz.y));
-        Some(Self { point, direction: Dir3::new(inverse.transform_vector3(Vec3::Y)).ok()? })
+        Some(Self {
+            point,
+            direction: Dir3::new(inverse.transform_vector3(Vec3::Y)).ok()?,
+        })
     }
 
     fn crosses(&self, bounds: Aabb3d) -> bool {
-        let hits = |direction: Dir3| RayCast3d::new(self.point, direction, f32::MAX).aabb_intersection_at(&bounds).is_some();
+        let hits = |direction: Dir3| {
+            RayCast3d::new(self.point, direction, f32::MAX)
+                .aabb_intersection_at(&bounds)
+                .is_some()
+        };
         hits(self.direction) || hits(-self.direction)
     }
 }
@@ -176,9 +233,18 @@ fn find_over(xz: Vec2, position: impl Fn(Vec3) -> Vec3) -> Option<f32> {
     let at = |weights: Vec2| position(vec3(1.0 - weights.x - weights.y, weights.x, weights.y));
     let mut weights = Vec2::splat(1.0 / 3.0);
     let mut point = at(weights);
-    let precision = 4.0 * f32::EPSILON * point.abs().max(at(Vec2::ZERO).abs()).max_element().max(xz.abs().max_element());
+    let precision = 4.0
+        * f32::EPSILON
+        * point
+            .abs()
+            .max(at(Vec2::ZERO).abs())
+            .max_element()
+            .max(xz.abs().max_element());
     for _ in 0..12 {
-        let slopes = Mat2::from_cols((at(weights + Vec2::X * STEP) - point).xz(), (at(weights + Vec2::Y * STEP) - point).xz());
+        let slopes = Mat2::from_cols(
+            (at(weights + Vec2::X * STEP) - point).xz(),
+            (at(weights + Vec2::Y * STEP) - point).xz(),
+        );
         let correction = slopes.inverse() * (xz - point.xz()) * STEP;
         if !correction.is_finite() {
             return None;
@@ -186,7 +252,8 @@ fn find_over(xz: Vec2, position: impl Fn(Vec3) -> Vec3) -> Option<f32> {
         weights = (weights + correction).clamp(Vec2::splat(-0.25), Vec2::splat(1.25));
         point = at(weights);
         if correction.length() < 1e-6 || point.xz().distance(xz) <= precision {
-            return (weights.min_element() >= -1e-4 && weights.element_sum() <= 1.0001).then_some(point.y);
+            return (weights.min_element() >= -1e-4 && weights.element_sum() <= 1.0001)
+                .then_some(point.y);
         }
     }
     None

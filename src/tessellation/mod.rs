@@ -35,7 +35,10 @@ pub use self::{
     settings::{Curvature, Detail, Displacement, Tessellated, TriangleBudget},
     status::TessellationStatus,
 };
-use crate::engine::{usage::{self, AddEffectSystems}, self, EngineSystems, inherit};
+use crate::engine::{
+    self, EngineSystems, inherit,
+    usage::{self, AddEffectSystems},
+};
 
 /// Adds [`Tessellated`], [`Displacement`], [`PatchSurface`] and [`PatchShader`].
 #[derive(Default)]
@@ -67,11 +70,19 @@ impl Plugin for TessellationPlugin {
         }
 
         let is_supported = |device: Res<RenderDevice>| engine::has_compute(&device);
-        let in_use = any_match_filter::<IsTessellated>.or_eager(|rounds: Res<rounds::Rounds>| rounds.is_active());
+        let in_use = any_match_filter::<IsTessellated>
+            .or_eager(|rounds: Res<rounds::Rounds>| rounds.is_active());
         app.init_resource::<rounds::Rounds>()
             .init_resource::<sources::Sources>()
-            .add_plugins((inherit::plugin::<Tessellated>, inherit::plugin::<Displacement>, gpu::plugin))
-.add_plugins((usage::wakes::<PatchSurface>, usage::wakes::<BakeTessellation>))
+            .add_plugins((
+                inherit::plugin::<Tessellated>,
+                inherit::plugin::<Displacement>,
+                gpu::plugin,
+            ))
+            .add_plugins((
+                usage::wakes::<PatchSurface>,
+                usage::wakes::<BakeTessellation>,
+            ))
             .add_effect_systems(
                 PostUpdate,
                 (
@@ -85,7 +96,11 @@ impl Plugin for TessellationPlugin {
                     )
                         .chain()
                         .run_if(in_use.and_then(is_supported)),
-                    warn_of_weak_device.run_if(any_match_filter::<IsTessellated>.and_then(not(is_supported)).and_then(run_once)),
+                    warn_of_weak_device.run_if(
+                        any_match_filter::<IsTessellated>
+                            .and_then(not(is_supported))
+                            .and_then(run_once),
+                    ),
                     bake::advance.after(rounds::start),
                 )
                     .after(EngineSystems::Inherit)

@@ -1,6 +1,6 @@
 //! The reasons for drawing less than was asked, each with its cure.
 
-use bevy::render::render_resource::TextureFormat;
+use crate::engine::heights::MapError;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub(super) enum Refusal {
@@ -23,10 +23,6 @@ pub(super) enum Refusal {
     NoUvs,
     #[error("its height map is missing or failed to load, so it is not displaced")]
     MapFailed,
-    #[error("its height map has no data on the CPU; give it `RenderAssetUsages::MAIN_WORLD` too")]
-    MapNotOnCpu,
-    #[error("its height map is {0:?}; use an uncompressed 8-bit, 16-bit or float image")]
-    MapFormat(TextureFormat),
-    #[error("its height map is empty, or larger than 8192 texels a side or this device's buffers")]
-    MapSize,
+    #[error(transparent)]
+    Map(#[from] MapError),
 }

@@ -42,7 +42,10 @@ pub(super) struct Rounds {
 
 impl Rounds {
     pub fn is_active(&self) -> bool {
-        self.task.is_some() || !self.subjects.is_empty() || !self.changes.is_empty() || !self.waiting.is_empty()
+        self.task.is_some()
+            || !self.subjects.is_empty()
+            || !self.changes.is_empty()
+            || !self.waiting.is_empty()
     }
 
     pub fn is_planning(&self) -> bool {
@@ -113,7 +116,11 @@ pub(super) fn finish(
         );
     }
     for (entity, surface) in outcome.surfaces {
-        let Some(name) = names.get(entity).ok().filter(|_| !rounds.withdrawn.contains(&entity)) else {
+        let Some(name) = names
+            .get(entity)
+            .ok()
+            .filter(|_| !rounds.withdrawn.contains(&entity))
+        else {
             continue;
         };
         match surface {
@@ -135,26 +142,50 @@ pub(super) fn start(
 ) {
     if rounds.task.is_none() {
         let viewers: Vec<Viewer> = cameras.iter().filter_map(viewer).collect();
-        let limits = Limits { triangles: budget.0.max(1).into(), bytes: gpu_mesh::max_allocation(&device) };
-        if !rounds.changes.is_empty() || rounds.wants_another || rounds.viewers != viewers || rounds.limits != Some(limits) {
+        let limits = Limits {
+            triangles: budget.0.max(1).into(),
+            bytes: gpu_mesh::max_allocation(&device),
+        };
+        if !rounds.changes.is_empty()
+            || rounds.wants_another
+            || rounds.viewers != viewers
+            || rounds.limits != Some(limits)
+        {
             (rounds.viewers, rounds.limits) = (viewers.clone(), Some(limits));
             let withdrawn = std::mem::take(&mut rounds.withdrawn);
-            let round = Round { changes: std::mem::take(&mut rounds.changes), withdrawn, viewers, limits };
+            let round = Round {
+                changes: std::mem::take(&mut rounds.changes),
+                withdrawn,
+                viewers,
+                limits,
+            };
             let planner = rounds.planner.clone();
-            rounds.task = Some(AsyncComputeTaskPool::get().spawn(async move { planner.lock().unwrap().run(round) }));
+            rounds.task = Some(
+                AsyncComputeTaskPool::get()
+                    .spawn(async move { planner.lock().unwrap().run(round) }),
+            );
             rounds.started += 1;
         }
     }
     status.is_busy = rounds.task.is_some() || !rounds.waiting.is_empty();
 }
 
-fn viewer((camera, transform, layers): (&Camera, &GlobalTransform, Option<&RenderLayers>)) -> Option<Viewer> {
-    let height = camera.logical_viewport_size().filter(|_| camera.is_active)?.y;
+fn viewer(
+    (camera, transform, layers): (&Camera, &GlobalTransform, Option<&RenderLayers>),
+) -> Option<Viewer> {
+    let height = camera
+        .logical_viewport_size()
+        .filter(|_| camera.is_active)?
+        .y;
     let clip_from_view = camera.clip_from_view();
     let half_extent = 1.0 / vec2(clip_from_view.x_axis.x, clip_from_view.y_axis.y).abs();
     let has_perspective = clip_from_view.w_axis.w == 0.0;
     // Perspective enlarges what is in a corner by 1 / cos², and any point may be turned there.
-    let enlargement = if has_perspective { 1.0 + half_extent.length_squared() } else { 1.0 };
+    let enlargement = if has_perspective {
+        1.0 + half_extent.length_squared()
+    } else {
+        1.0
+    };
     let viewer = Viewer {
         position: transform.translation(),
         pixel_size: 2.0 * half_extent.y / height / enlargement,

@@ -91,7 +91,12 @@ impl Check for Tessellated {
         }
         repairs.number("strength", &mut self.strength, 0.0..=2.0, 1.0);
         let fallback = Self::default().crease_angle;
-        repairs.number("crease_angle", &mut self.crease_angle, 0.0..=180.0, fallback);
+        repairs.number(
+            "crease_angle",
+            &mut self.crease_angle,
+            0.0..=180.0,
+            fallback,
+        );
     }
 }
 
@@ -139,11 +144,7 @@ impl Check for Displacement {
     fn check(&mut self, repairs: &mut Repairs) {
         repairs.number("height", &mut self.height, -1e6..=1e6, 0.0);
         repairs.number("mid_level", &mut self.mid_level, -1e6..=1e6, 0.0);
-        let mut entries = self.uv_transform.to_cols_array();
-        for (entry, identity) in entries.iter_mut().zip(Affine2::IDENTITY.to_cols_array()) {
-            repairs.number("uv_transform", entry, -1e4..=1e4, identity);
-        }
-        self.uv_transform = Affine2::from_cols_array(&entries);
+        repairs.uv_transform("uv_transform", &mut self.uv_transform);
     }
 }
 

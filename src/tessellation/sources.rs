@@ -50,13 +50,26 @@ pub(super) fn forget_changed(
 ) {
     fn id<A: Asset>(event: &AssetEvent<A>) -> Option<UntypedAssetId> {
         match *event {
-            AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } => Some(id.untyped()),
+            AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } => {
+                Some(id.untyped())
+            }
             _ => None,
         }
     }
-    let Sources { geometry, heights, reading, changed } = &mut *sources;
+    let Sources {
+        geometry,
+        heights,
+        reading,
+        changed,
+    } = &mut *sources;
     changed.clear();
-    changed.extend(meshes.read().filter_map(id).chain(images.read().filter_map(id)).chain(patches.read().filter_map(id)));
+    changed.extend(
+        meshes
+            .read()
+            .filter_map(id)
+            .chain(images.read().filter_map(id))
+            .chain(patches.read().filter_map(id)),
+    );
     if !changed.is_empty() {
         geometry.retain(|id, source| !changed.contains(id) && source.strong_count() > 0);
         heights.retain(|id, source| !changed.contains(id) && source.strong_count() > 0);
@@ -77,33 +90,51 @@ pub(super) struct SourceAssets<'w> {
 
 impl SourceAssets<'_> {
     pub fn mesh(&mut self, id: AssetId<Mesh>) -> Result<Arc<Source>, Unavailable> {
-        let Sources { geometry, reading, .. } = &mut *self.sources;
+        let Sources {
+            geometry, reading, ..
+        } = &mut *self.sources;
         shared(geometry, id.untyped(), || {
-            let mesh = self.meshes.get(id).ok_or_else(|| missing(&self.server, id))?;
+            let mesh = self
+                .meshes
+                .get(id)
+                .ok_or_else(|| missing(&self.server, id))?;
             if !has_faces(mesh) {
                 return Err(Unavailable::Absent);
             }
             if mesh.try_attributes().is_ok() {
                 return Ok(Source::from_mesh(mesh.clone()));
             }
-            let copy = reading.entry(id.untyped()).or_insert_with(|| self.readbacks.read(id));
+            let copy = reading
+                .entry(id.untyped())
+                .or_insert_with(|| self.readbacks.read(id));
             let copy = copy.get().ok_or(Unavailable::Loading)?.clone();
             reading.remove(&id.untyped());
-            copy.map(Source::from_mesh).ok_or(Unavailable::Refused(Refusal::UnreadableMesh))
+            copy.map(Source::from_mesh)
+                .ok_or(Unavailable::Refused(Refusal::UnreadableMesh))
         })
     }
 
     pub fn bezier(&mut self, id: AssetId<Patches>) -> Result<Arc<Source>, Unavailable> {
         shared(&mut self.sources.geometry, id.untyped(), || {
-            let patches = self.patches.get(id).ok_or_else(|| missing(&self.server, id))?;
-            patches.nets().map(Source::from_nets).ok_or(Unavailable::Refused(Refusal::NotBicubic))
+            let patches = self
+                .patches
+                .get(id)
+                .ok_or_else(|| missing(&self.server, id))?;
+            patches
+                .nets()
+                .map(Source::from_nets)
+                .ok_or(Unavailable::Refused(Refusal::NotBicubic))
         })
     }
 
     pub fn height(&mut self, id: AssetId<Image>) -> Result<Arc<HeightSource>, Unavailable> {
         shared(&mut self.sources.heights, id.untyped(), || {
-            let image = self.images.get(id).ok_or_else(|| missing(&self.server, id))?;
-            HeightSource::new(image, gpu_mesh::max_allocation(&self.device)).map_err(Unavailable::Refused)
+            let image = self
+                .images
+                .get(id)
+                .ok_or_else(|| missing(&self.server, id))?;
+            HeightSource::new(image, gpu_mesh::max_allocation(&self.device))
+                .map_err(Unavailable::Refused)
         })
     }
 }

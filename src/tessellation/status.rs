@@ -68,13 +68,19 @@ impl GpuReport {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<TessellationStatus>().init_resource::<GpuReport>().add_effect_systems(First, measure);
+    app.init_resource::<TessellationStatus>()
+        .init_resource::<GpuReport>()
+        .add_effect_systems(First, measure);
     for (path, _) in TessellationStatus::default().measurements() {
         app.register_diagnostic(Diagnostic::new(path));
     }
 }
 
-fn measure(mut status: ResMut<TessellationStatus>, report: Res<GpuReport>, mut diagnostics: Diagnostics) {
+fn measure(
+    mut status: ResMut<TessellationStatus>,
+    report: Res<GpuReport>,
+    mut diagnostics: Diagnostics,
+) {
     let work = *report.0.lock().unwrap();
     status.output_bytes = work.output_bytes;
     status.input_bytes = work.input_bytes;

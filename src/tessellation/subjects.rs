@@ -73,8 +73,19 @@ pub(super) fn gather(
     joints: Query<&GlobalTransform>,
     bind_poses: Res<Assets<SkinnedMeshInverseBindposes>>,
 ) {
-    let mut due: EntityHashSet = changed.iter().chain(rounds.waiting.iter().copied()).collect();
-    due.extend(removed.0.read().chain(removed.1.read()).chain(removed.2.read()).chain(removed.3.read()).chain(removed.4.read()));
+    let mut due: EntityHashSet = changed
+        .iter()
+        .chain(rounds.waiting.iter().copied())
+        .collect();
+    due.extend(
+        removed
+            .0
+            .read()
+            .chain(removed.1.read())
+            .chain(removed.2.read())
+            .chain(removed.3.read())
+            .chain(removed.4.read()),
+    );
     // Drawing an output with joints on an entity without a skin, or the reverse, is a GPU error.
     for entity in unskinned.read() {
         rounds.withdraw(entity, &mut commands);
@@ -82,11 +93,24 @@ pub(super) fn gather(
     }
     if !assets.sources.changed.is_empty() {
         let is_changed = |candidate: &CandidateItem| {
-            let map = candidate.displacement.map(|displacement| displacement.map.id().untyped());
-            let ids = [candidate.mesh.map(|mesh| mesh.id().untyped()), candidate.patches.map(|patches| patches.0.id().untyped()), map];
-            ids.iter().flatten().any(|id| assets.sources.changed.contains(id))
+            let map = candidate
+                .displacement
+                .map(|displacement| displacement.map.id().untyped());
+            let ids = [
+                candidate.mesh.map(|mesh| mesh.id().untyped()),
+                candidate.patches.map(|patches| patches.0.id().untyped()),
+                map,
+            ];
+            ids.iter()
+                .flatten()
+                .any(|id| assets.sources.changed.contains(id))
         };
-        due.extend(candidates.iter().filter(is_changed).map(|candidate| candidate.name.entity));
+        due.extend(
+            candidates
+                .iter()
+                .filter(is_changed)
+                .map(|candidate| candidate.name.entity),
+        );
     }
 
     for entity in due.into_iter().filter(|&entity| !staged.contains(entity)) {
@@ -101,7 +125,10 @@ pub(super) fn gather(
         match subject(&candidate, &mut assets, &mut rounds, &joints, &bind_poses) {
             Ok(subject) => {
                 // An edited mesh keeps its old surface for a frame or two; another mesh must not.
-                if rounds.mesh_subject(entity).is_some_and(|old| old.asset != subject.asset) {
+                if rounds
+                    .mesh_subject(entity)
+                    .is_some_and(|old| old.asset != subject.asset)
+                {
                     rounds.withdraw(entity, &mut commands);
                 }
                 rounds.set(entity, Subject::Mesh(Box::new(subject)));
@@ -130,7 +157,11 @@ fn subject(
         (None, Some(mesh)) => (mesh.id().untyped(), assets.mesh(mesh.id())?),
         (None, None) => return Err(Unavailable::Absent),
     };
-    let relief = match candidate.displacement.map(|displacement| relief(displacement, &source, assets)).transpose() {
+    let relief = match candidate
+        .displacement
+        .map(|displacement| relief(displacement, &source, assets))
+        .transpose()
+    {
         Err(Unavailable::Refused(refusal)) => {
             rounds.warn(candidate.name.entity, &candidate.name, &refusal);
             None
@@ -141,35 +172,62 @@ fn subject(
     let transform = candidate.transform.affine();
     let skin_transform = candidate.skin.as_ref().and_then(|skin| {
         let bind_pose = bind_poses.get(&skin.inverse_bindposes)?.first()?;
-        Some(joints.get(*skin.joints.first()?).ok()?.affine() * bevy::math::Affine3A::from_mat4(*bind_pose))
+        Some(
+            joints.get(*skin.joints.first()?).ok()?.affine()
+                * bevy::math::Affine3A::from_mat4(*bind_pose),
+        )
     });
     let bounds = Grown::original(candidate.bounds.0, candidate.bounds.1);
     let is_posed = candidate.skin.is_some() || candidate.is_morphed;
     Ok(MeshSubject {
         asset,
         source,
-        settings: candidate.settings.map_or_else(default, |settings| **settings),
+        settings: candidate
+            .settings
+            .map_or_else(default, |settings| **settings),
         relief,
         transform,
         scale: axis_lengths(&skin_transform.unwrap_or(transform)).map(steadied),
         is_posed,
-        posed_bounds: bounds.filter(|_| is_posed).map(|bounds| Aabb3d::new(bounds.center, bounds.half_extents)),
+        posed_bounds: bounds
+            .filter(|_| is_posed)
+            .map(|bounds| Aabb3d::new(bounds.center, bounds.half_extents)),
         layers: candidate.layers.cloned().unwrap_or_default(),
     })
 }
 
-fn relief(displacement: &Displacement, source: &Source, assets: &mut SourceAssets) -> Result<Relief, Unavailable> {
+fn relief(
+    displacement: &Displacement,
+    source: &Source,
+    assets: &mut SourceAssets,
+) -> Result<Relief, Unavailable> {
     source.uvs().ok_or(Unavailable::Refused(Refusal::NoUvs))?;
-    let source = assets.height(displacement.map.id()).map_err(|unavailable| match unavailable {
-        Unavailable::Absent => Unavailable::Refused(Refusal::MapFailed),
-        other => other,
-    })?;
-    let &Displacement { height, mid_level, uv_transform, .. } = displacement;
-    Ok(Relief { source, height, mid_level, uv_transform })
+    let source = assets
+        .height(displacement.map.id())
+        .map_err(|unavailable| match unavailable {
+            Unavailable::Absent => Unavailable::Refused(Refusal::MapFailed),
+            other => other,
+        })?;
+    let &Displacement {
+        height,
+        mid_level,
+        uv_transform,
+        ..
+    } = displacement;
+    Ok(Relief {
+        source,
+        height,
+        mid_level,
+        uv_transform,
+    })
 }
 
 /// Rounds an axis length to 17 bits, so that turning an entity does not count as scaling it.
 fn steadied(length: f32) -> f32 {
-    let length = if length.is_nan() { 1.0 } else { length.clamp(1e-6, 1e6) };
+    let length = if length.is_nan() {
+        1.0
+    } else {
+        length.clamp(1e-6, 1e6)
+    };
     f32::from_bits((length.to_bits() + 0x40) & !0x7f)
 }

@@ -13,23 +13,57 @@ use crate::stage::*;
 const SIZE: UVec2 = uvec2(96, 64);
 
 fn effects() -> impl Bundle {
-    (FogLighting::THICK, InkLines::default(), EdgeSmoothing::default())
+    (
+        FogLighting::THICK,
+        InkLines::default(),
+        EdgeSmoothing::default(),
+    )
 }
 
 fn scene(size: UVec2) -> Stage {
     let mut stage = Stage::new(size);
     stage.look(vec3(0.0, 2.0, 4.0), Vec3::ZERO);
-    stage.object(Sphere::new(0.8).mesh().ico(0).unwrap(), matte(), (Tessellated::level(3.0), FlatShaded, Outlined::default()));
-    stage.object(Cuboid::default(), Color::srgba(0.0, 1.0, 0.0, 0.5), Transform::from_xyz(1.5, 0.0, 0.0));
-    stage.object(Cuboid::default(), matte(), (Transform::from_xyz(-1.5, 0.0, 0.0), Outlined { exact_color: true, hidden_color: Some(Color::WHITE), ..Outlined::new(Color::WHITE, 9.0) }));
-    stage.spawn((PointLight { intensity: 1e5, range: 4.0, ..default() }, Transform::from_xyz(1.0, 1.5, 1.0)));
+    stage.object(
+        Sphere::new(0.8).mesh().ico(0).unwrap(),
+        matte(),
+        (Tessellated::level(3.0), FlatShaded, Outlined::default()),
+    );
+    stage.object(
+        Cuboid::default(),
+        Color::srgba(0.0, 1.0, 0.0, 0.5),
+        Transform::from_xyz(1.5, 0.0, 0.0),
+    );
+    stage.object(
+        Cuboid::default(),
+        matte(),
+        (
+            Transform::from_xyz(-1.5, 0.0, 0.0),
+            Outlined {
+                exact_color: true,
+                hidden_color: Some(Color::WHITE),
+                ..Outlined::new(Color::WHITE, 9.0)
+            },
+        ),
+    );
+    stage.spawn((
+        PointLight {
+            intensity: 1e5,
+            range: 4.0,
+            ..default()
+        },
+        Transform::from_xyz(1.0, 1.5, 1.0),
+    ));
     stage.on_camera(effects());
     stage
 }
 
 fn part(picture: &Picture, corner: UVec2) -> Picture {
-    let pixels = (0..SIZE.element_product()).map(|at| picture.at(corner.x + at % SIZE.x, corner.y + at / SIZE.x));
-    Picture { size: SIZE, pixels: pixels.collect() }
+    let pixels = (0..SIZE.element_product())
+        .map(|at| picture.at(corner.x + at % SIZE.x, corner.y + at / SIZE.x));
+    Picture {
+        size: SIZE,
+        pixels: pixels.collect(),
+    }
 }
 
 #[test]
@@ -38,31 +72,71 @@ fn a_viewport_and_a_resized_target_show_what_a_whole_target_does() {
     let mut stage = scene(uvec2(200, 100));
     stage.shot();
     let corners = [uvec2(2, 4), uvec2(101, 33)];
-    let viewport = |physical_position| Some(Viewport { physical_position, physical_size: SIZE, ..default() });
+    let viewport = |physical_position| {
+        Some(Viewport {
+            physical_position,
+            physical_size: SIZE,
+            ..default()
+        })
+    };
     let first = stage.camera;
     stage.world_mut().get_mut::<Camera>(first).unwrap().viewport = viewport(corners[0]);
     let transform = *stage.world().get::<Transform>(stage.camera).unwrap();
     let second = plain_camera(&stage.target);
-    let second = stage.spawn((second, Camera { order: 1, viewport: viewport(corners[1]), ..default() }, transform, effects()));
+    let second = stage.spawn((
+        second,
+        Camera {
+            order: 1,
+            viewport: viewport(corners[1]),
+            ..default()
+        },
+        transform,
+        effects(),
+    ));
     let split = stage.shot();
-    assert!(corners.iter().all(|&corner| differing(&part(&split, corner), &whole, 0.03) < 10));
+    assert!(
+        corners
+            .iter()
+            .all(|&corner| differing(&part(&split, corner), &whole, 0.03) < 10)
+    );
 
     stage.world_mut().despawn(second);
     stage.world_mut().get_mut::<Camera>(first).unwrap().viewport = None;
     let target = stage.target.clone();
-    stage.world_mut().resource_mut::<Assets<Image>>().get_mut(&target).unwrap().resize(Extent3d { width: SIZE.x, height: SIZE.y, ..default() });
+    stage
+        .world_mut()
+        .resource_mut::<Assets<Image>>()
+        .get_mut(&target)
+        .unwrap()
+        .resize(Extent3d {
+            width: SIZE.x,
+            height: SIZE.y,
+            ..default()
+        });
     assert_eq!(differing(&stage.shot(), &whole, 0.0), 0);
 }
 
 #[test]
 fn widths_are_logical_pixels() {
     let mut stage = Stage::new(SIZE);
-    stage.object(Rectangle::default(), unlit(Color::BLACK), Outlined::new(Color::WHITE, 5.0));
+    stage.object(
+        Rectangle::default(),
+        unlit(Color::BLACK),
+        Outlined::new(Color::WHITE, 5.0),
+    );
     for scale_factor in [1.0, 2.0] {
         // Bevy looks at the target anew when the projection changes.
-        stage.on_camera((RenderTarget::Image(ImageRenderTarget { handle: stage.target.clone(), scale_factor }), Projection::default()));
+        stage.on_camera((
+            RenderTarget::Image(ImageRenderTarget {
+                handle: stage.target.clone(),
+                scale_factor,
+            }),
+            Projection::default(),
+        ));
         let picture = stage.shot();
-        assert!(((0..48).map(|x| picture.at(x, 32).x).sum::<f32>() - 5.0 * scale_factor).abs() < 0.3);
+        assert!(
+            ((0..48).map(|x| picture.at(x, 32).x).sum::<f32>() - 5.0 * scale_factor).abs() < 0.3
+        );
     }
 }
 
@@ -70,11 +144,25 @@ fn widths_are_logical_pixels() {
 fn overlay_cameras_still_draw_on_top_when_the_fog_brings_hdr() {
     let mut stage = scene(SIZE);
     let alone = stage.shot();
-    let overlay = |order| Camera { order, clear_color: ClearColorConfig::None, ..default() };
-    let (weapon_camera, target) = (plain_camera(&stage.target), RenderTarget::from(stage.target.clone()));
+    let overlay = |order| Camera {
+        order,
+        clear_color: ClearColorConfig::None,
+        ..default()
+    };
+    let (weapon_camera, target) = (
+        plain_camera(&stage.target),
+        RenderTarget::from(stage.target.clone()),
+    );
     stage.spawn((weapon_camera, overlay(1), RenderLayers::layer(1)));
     stage.spawn((Camera2d, target, overlay(2), Msaa::Off));
-    stage.object(Rectangle::from_length(0.2), unlit(LinearRgba::BLUE), (Transform::from_xyz(0.4, -0.25, -1.0), RenderLayers::layer(1)));
+    stage.object(
+        Rectangle::from_length(0.2),
+        unlit(LinearRgba::BLUE),
+        (
+            Transform::from_xyz(0.4, -0.25, -1.0),
+            RenderLayers::layer(1),
+        ),
+    );
     let layered = stage.shot();
     let weapon = count(&layered, |color| color == Vec3::Z);
     assert!(weapon > 200 && differing(&layered, &alone, 0.01) == weapon);

@@ -20,21 +20,36 @@ pub fn positions(mesh: &Mesh) -> Vec<Vec3> {
 }
 
 pub fn indices(mesh: &Mesh) -> Vec<usize> {
-    mesh.indices().map_or((0..mesh.count_vertices()).collect(), |indices| indices.iter().collect())
+    mesh.indices()
+        .map_or((0..mesh.count_vertices()).collect(), |indices| {
+            indices.iter().collect()
+        })
 }
 
 pub fn triangles(mesh: &Mesh) -> Vec<Triangle> {
     let positions = positions(mesh);
-    indices(mesh).as_chunks::<3>().0.iter().map(|corners| corners.map(|corner| positions[corner])).collect()
+    indices(mesh)
+        .as_chunks::<3>()
+        .0
+        .iter()
+        .map(|corners| corners.map(|corner| positions[corner]))
+        .collect()
 }
 
 pub fn mesh_of(triangles: &[Triangle]) -> Mesh {
-    Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::default())
-        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, triangles.concat())
+    Mesh::new(
+        PrimitiveTopology::TriangleList,
+        RenderAssetUsages::default(),
+    )
+    .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, triangles.concat())
 }
 
 pub fn face_normal([a, b, c]: Triangle) -> Vec3 {
-    (b - a).as_dvec3().cross((c - a).as_dvec3()).normalize().as_vec3()
+    (b - a)
+        .as_dvec3()
+        .cross((c - a).as_dvec3())
+        .normalize()
+        .as_vec3()
 }
 
 /// The edges that an odd number of triangles use, comparing positions to the last bit.
@@ -48,7 +63,10 @@ pub fn open_edges(triangles: &[Triangle]) -> Vec<[[u32; 3]; 2]> {
             *uses.entry([a.min(b), a.max(b)]).or_default() += u32::from(a != b);
         }
     }
-    uses.into_iter().filter(|(_, uses)| uses % 2 == 1).map(|(edge, _)| edge).collect()
+    uses.into_iter()
+        .filter(|(_, uses)| uses % 2 == 1)
+        .map(|(edge, _)| edge)
+        .collect()
 }
 
 /// The number of independent loops of open edges. Cutting edges keeps it; any crack adds one.
@@ -63,7 +81,11 @@ pub fn open_loops(triangles: &[Triangle]) -> usize {
                 parts.len() - 1
             })
         });
-        let (small, large) = if parts[a].len() < parts[b].len() { (a, b) } else { (b, a) };
+        let (small, large) = if parts[a].len() < parts[b].len() {
+            (a, b)
+        } else {
+            (b, a)
+        };
         loops += usize::from(a == b);
         for point in std::mem::take(&mut parts[small]) {
             part_of.insert(point, large);
@@ -80,7 +102,10 @@ pub fn pn_point(p: [DVec3; 3], n: [DVec3; 3], at: DVec3) -> DVec3 {
     let edge_mean = pairs.iter().map(|&(i, j)| control(i, j)).sum::<DVec3>() / 6.0;
     let center = edge_mean + (edge_mean - (p[0] + p[1] + p[2]) / 3.0) / 2.0;
     (0..3).map(|i| p[i] * at[i].powi(3)).sum::<DVec3>()
-        + pairs.iter().map(|&(i, j)| control(i, j) * 3.0 * at[i] * at[i] * at[j]).sum::<DVec3>()
+        + pairs
+            .iter()
+            .map(|&(i, j)| control(i, j) * 3.0 * at[i] * at[i] * at[j])
+            .sum::<DVec3>()
         + center * 6.0 * at.element_product()
 }
 
@@ -91,9 +116,13 @@ pub fn smooth_height(side: u32, texel: &impl Fn(UVec2) -> f32, uv: DVec2) -> f64
         x => -0.5 * x.powi(3) + 2.5 * x * x - 4.0 * x + 2.0,
     };
     let at = uv * f64::from(side) - 0.5;
-    let taps = (0..16).map(|tap| at.floor() + DVec2::new(f64::from(tap % 4 - 1), f64::from(tap / 4 - 1)));
+    let taps =
+        (0..16).map(|tap| at.floor() + DVec2::new(f64::from(tap % 4 - 1), f64::from(tap / 4 - 1)));
     taps.map(|tap| {
-        let value = texel(tap.clamp(DVec2::ZERO, DVec2::splat(f64::from(side - 1))).as_uvec2());
+        let value = texel(
+            tap.clamp(DVec2::ZERO, DVec2::splat(f64::from(side - 1)))
+                .as_uvec2(),
+        );
         f64::from(value) * kernel(at.x - tap.x) * kernel(at.y - tap.y)
     })
     .sum()
@@ -102,7 +131,9 @@ pub fn smooth_height(side: u32, texel: &impl Fn(UVec2) -> f32, uv: DVec2) -> f64
 /// Hills from 0 to 1 with bumps on them.
 pub fn hills(at: UVec2) -> f32 {
     let at = at.as_vec2();
-    0.5 + 0.3 * (at.x * 0.05).sin() * (at.y * 0.04).cos() + 0.1 * (at.x * 0.21 + at.y * 0.13).sin() + 0.02 * (at.x * 0.9).sin() * (at.y * 1.1).sin()
+    0.5 + 0.3 * (at.x * 0.05).sin() * (at.y * 0.04).cos()
+        + 0.1 * (at.x * 0.21 + at.y * 0.13).sin()
+        + 0.02 * (at.x * 0.9).sin() * (at.y * 1.1).sin()
 }
 
 /// Unrelated values from 0 to 1, which do not tile.

@@ -8,7 +8,10 @@ use bevy_shadecraft::prelude::*;
 use crate::{geometry::*, stage::*};
 
 fn gltf_files() -> Vec<std::path::PathBuf> {
-    sample_files(|path| path.extension().is_some_and(|extension| extension == "glb" || extension == "gltf"))
+    sample_files(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "glb" || extension == "gltf")
+    })
 }
 
 /// A loaded scene, in front of the camera.
@@ -23,22 +26,46 @@ impl Model {
     /// `None` if Bevy itself cannot load the file, as with line loops and triangle fans.
     fn spawn(stage: &mut Stage, path: &Path) -> Option<Self> {
         let gltf = stage.try_load::<Gltf>(path)?;
-        let scene = stage.world().resource::<Assets<Gltf>>().get(&gltf).unwrap().scenes[0].clone();
+        let scene = stage
+            .world()
+            .resource::<Assets<Gltf>>()
+            .get(&gltf)
+            .unwrap()
+            .scenes[0]
+            .clone();
         let root = stage.spawn(WorldAssetRoot(scene));
         stage.frames(2);
         let world = stage.world_mut();
         let mut query = world.query::<(Entity, &Mesh3d)>();
-        let meshes = query.iter(world).map(|(entity, mesh)| (entity, world.resource::<Assets<Mesh>>().get(mesh).unwrap().clone()));
-        let parts = meshes.filter(|(_, mesh)| mesh.primitive_topology() == PrimitiveTopology::TriangleList).collect();
+        let meshes = query.iter(world).map(|(entity, mesh)| {
+            (
+                entity,
+                world.resource::<Assets<Mesh>>().get(mesh).unwrap().clone(),
+            )
+        });
+        let parts = meshes
+            .filter(|(_, mesh)| mesh.primitive_topology() == PrimitiveTopology::TriangleList)
+            .collect();
         let (center, radius) = headless::bounding_sphere(world, root).unwrap();
         stage.look(center + vec3(1.3, 1.0, 2.0) * radius, center);
-        stage.on_camera(Projection::from(PerspectiveProjection { near: 0.01 * radius, ..default() }));
-        Some(Self { root, parts, radius })
+        stage.on_camera(Projection::from(PerspectiveProjection {
+            near: 0.01 * radius,
+            ..default()
+        }));
+        Some(Self {
+            root,
+            parts,
+            radius,
+        })
     }
 
     fn baked(&self, stage: &mut Stage) -> Vec<Mesh> {
         let entities: Vec<_> = self.parts.iter().map(|(entity, _)| *entity).collect();
-        stage.try_bake(&entities).into_iter().map(Result::unwrap).collect()
+        stage
+            .try_bake(&entities)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect()
     }
 }
 
@@ -46,17 +73,38 @@ impl Model {
 fn every_effect_changes_every_model_and_leaves_no_trace() {
     for renderer in [Renderer::Forward, Renderer::Deferred] {
         let mut stage = Stage::using(uvec2(200, 200), renderer);
-        stage.insert_resource(GlobalAmbientLight { brightness: 300.0, ..default() });
+        stage.insert_resource(GlobalAmbientLight {
+            brightness: 300.0,
+            ..default()
+        });
         stage.insert_resource(ClearColor(Color::srgb(0.3, 0.3, 0.4)));
         stage.on_camera(bevy::camera::Hdr);
         stage.sun(vec3(-0.3, -1.0, -0.6), true);
         for path in gltf_files() {
-            let Some(model) = Model::spawn(&mut stage, &path) else { continue };
+            let Some(model) = Model::spawn(&mut stage, &path) else {
+                continue;
+            };
             let plain = stage.shot();
-            stage.insert(model.root, (FlatShaded, Tessellated::default(), Outlined::new(LinearRgba::RED * 8.0, 2.0)));
-            let fog = FogLighting { falloff: FogShape::Exponential { visibility: 60.0 * model.radius }, ceiling: 5.0 * model.radius, ..default() };
+            stage.insert(
+                model.root,
+                (
+                    FlatShaded,
+                    Tessellated::default(),
+                    Outlined::new(LinearRgba::RED * 8.0, 2.0),
+                ),
+            );
+            let fog = FogLighting {
+                falloff: FogShape::Exponential {
+                    visibility: 60.0 * model.radius,
+                },
+                ceiling: 5.0 * model.radius,
+                ..default()
+            };
             stage.on_camera((fog, InkLines::default()));
-            assert!(count(&stage.shot(), |color| color.x > 4.0) > 100, "{path:?} has no outline");
+            assert!(
+                count(&stage.shot(), |color| color.x > 4.0) > 100,
+                "{path:?} has no outline"
+            );
             stage.remove::<(FlatShaded, Tessellated, Outlined)>(model.root);
             stage.remove::<(FogLighting, InkLines)>(stage.camera);
             // Coincident triangles may be drawn in another order.
@@ -71,14 +119,37 @@ fn tessellation_opens_no_edge_and_makes_no_nan() {
     let mut stage = Stage::new(uvec2(200, 200));
     let map = stage.add(float_map(16, noise));
     for path in gltf_files() {
-        let Some(model) = Model::spawn(&mut stage, &path) else { continue };
-        for (tessellated, height) in [(Tessellated::level(3.0), 0.0), (default(), 0.0), (Tessellated::level(4.0), 0.02), (default(), 0.02)] {
-            stage.insert(model.root, (tessellated, Displacement::new(map.clone(), height * model.radius)));
+        let Some(model) = Model::spawn(&mut stage, &path) else {
+            continue;
+        };
+        for (tessellated, height) in [
+            (Tessellated::level(3.0), 0.0),
+            (default(), 0.0),
+            (Tessellated::level(4.0), 0.02),
+            (default(), 0.02),
+        ] {
+            stage.insert(
+                model.root,
+                (
+                    tessellated,
+                    Displacement::new(map.clone(), height * model.radius),
+                ),
+            );
             for ((_, source), baked) in model.parts.iter().zip(model.baked(&mut stage)) {
                 let normals = attribute::<Vec3>(&baked, Mesh::ATTRIBUTE_NORMAL);
-                assert!(positions(&baked).iter().chain(&normals).all(|vector| vector.is_finite()), "{path:?}");
+                assert!(
+                    positions(&baked)
+                        .iter()
+                        .chain(&normals)
+                        .all(|vector| vector.is_finite()),
+                    "{path:?}"
+                );
                 let [before, after] = [source, &baked].map(|mesh| open_loops(&triangles(mesh)));
-                assert!(after <= before, "{path:?}, {:?}, {height}: {after} open loops for {before}", tessellated.detail);
+                assert!(
+                    after <= before,
+                    "{path:?}, {:?}, {height}: {after} open loops for {before}",
+                    tessellated.detail
+                );
             }
         }
         stage.world_mut().despawn(model.root);
@@ -89,16 +160,32 @@ fn tessellation_opens_no_edge_and_makes_no_nan() {
 fn bulges(name: &str) -> Option<Vec<(Triangle, f32)>> {
     let mut stage = Stage::new(uvec2(200, 200));
     stage.sun(vec3(-0.3, -1.0, -0.6), false);
-    let model = Model::spawn(&mut stage, &gltf_files().into_iter().find(|path| path.ends_with(name))?).unwrap();
+    let model = Model::spawn(
+        &mut stage,
+        &gltf_files().into_iter().find(|path| path.ends_with(name))?,
+    )
+    .unwrap();
     // An even level puts a vertex in the middle of each triangle.
     stage.insert(model.root, Tessellated::level(4.0));
     let vertices: Vec<_> = model.baked(&mut stage).iter().flat_map(positions).collect();
     let bulge = |triangle @ [a, b, c]: Triangle| {
         let offsets = vertices.iter().map(|vertex| *vertex - (a + b + c) / 3.0);
- let nearest = offsets.min_by(|a, b| a.length().total_cmp(&b.length())).unwrap();
-        (triangle, nearest.dot(face_normal(triangle)).abs() / a.distance(b).max(a.distance(c)))
+        let nearest = offsets
+            .min_by(|a, b| a.length().total_cmp(&b.length()))
+            .unwrap();
+        (
+            triangle,
+            nearest.dot(face_normal(triangle)).abs() / a.distance(b).max(a.distance(c)),
+        )
     };
-    Some(model.parts.iter().flat_map(|(_, mesh)| triangles(mesh)).map(bulge).collect())
+    Some(
+        model
+            .parts
+            .iter()
+            .flat_map(|(_, mesh)| triangles(mesh))
+            .map(bulge)
+            .collect(),
+    )
 }
 
 #[test]
@@ -106,10 +193,24 @@ fn by_default_the_fox_is_rounded_and_walls_stay_flat() {
     if let Some(fox) = bulges("Fox.glb") {
         assert!(fox.iter().filter(|(_, bulge)| *bulge > 0.01).count() > fox.len() / 2);
     }
-    for model in ["Box.glb", "building-small-b.glb"].into_iter().filter_map(bulges) {
-        let is_wall = |[a, b, c]: Triangle| (b - a).cross(c - a).abs().max_element() > 0.02 && face_normal([a, b, c]).abs().max_element() > 0.9999;
-        let walls: Vec<_> = model.into_iter().filter(|(triangle, _)| is_wall(*triangle)).collect();
+    for model in ["Box.glb", "building-small-b.glb"]
+        .into_iter()
+        .filter_map(bulges)
+    {
+        let is_wall = |[a, b, c]: Triangle| {
+            (b - a).cross(c - a).abs().max_element() > 0.02
+                && face_normal([a, b, c]).abs().max_element() > 0.9999
+        };
+        let walls: Vec<_> = model
+            .into_iter()
+            .filter(|(triangle, _)| is_wall(*triangle))
+            .collect();
         let bulging: Vec<_> = walls.iter().filter(|(_, bulge)| *bulge > 0.002).collect();
-        assert!(walls.len() >= 12 && bulging.is_empty(), "{} of {} bulge: {bulging:?}", bulging.len(), walls.len());
+        assert!(
+            walls.len() >= 12 && bulging.is_empty(),
+            "{} of {} bulge: {bulging:?}",
+            bulging.len(),
+            walls.len()
+        );
     }
 }

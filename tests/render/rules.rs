@@ -3,7 +3,10 @@
 use bevy::{
     diagnostic::DiagnosticsStore,
     prelude::*,
-    render::{RenderPlugin, diagnostic::RenderDiagnosticsPlugin, render_resource::PipelineCache, settings::WgpuSettings},
+    render::{
+        RenderPlugin, diagnostic::RenderDiagnosticsPlugin, render_resource::PipelineCache,
+        settings::WgpuSettings,
+    },
 };
 use bevy_shadecraft::prelude::*;
 
@@ -28,15 +31,36 @@ fn unused_effects_run_no_pass_and_compile_no_pipeline() {
             app.add_plugins(ShadecraftPlugins);
         }
         let mut app = headless::Headless::new(app);
-        let target = app.target(SIZE, bevy::render::render_resource::TextureFormat::Rgba16Float);
+        let target = app.target(
+            SIZE,
+            bevy::render::render_resource::TextureFormat::Rgba16Float,
+        );
         let world = app.world_mut();
-        let (mesh, material) = (world.add_asset(ball()), world.add_asset::<StandardMaterial>(matte()));
-        world.spawn((Mesh3d(mesh), MeshMaterial3d(material), Transform::from_xyz(0.0, 0.0, -4.0)));
+        let (mesh, material) = (
+            world.add_asset(ball()),
+            world.add_asset::<StandardMaterial>(matte()),
+        );
+        world.spawn((
+            Mesh3d(mesh),
+            MeshMaterial3d(material),
+            Transform::from_xyz(0.0, 0.0, -4.0),
+        ));
         world.spawn(plain_camera(&target));
         app.settle().unwrap();
-        let paths = app.world().resource::<DiagnosticsStore>().iter().map(|diagnostic| diagnostic.path().to_string());
-        let passes: std::collections::BTreeSet<_> = paths.filter(|path| path.starts_with("render/")).collect();
-        (passes, app.render_world().resource::<PipelineCache>().pipelines().count())
+        let paths = app
+            .world()
+            .resource::<DiagnosticsStore>()
+            .iter()
+            .map(|diagnostic| diagnostic.path().to_string());
+        let passes: std::collections::BTreeSet<_> =
+            paths.filter(|path| path.starts_with("render/")).collect();
+        (
+            passes,
+            app.render_world()
+                .resource::<PipelineCache>()
+                .pipelines()
+                .count(),
+        )
     };
     let stock = work(false);
     assert!(!stock.0.is_empty());
@@ -74,10 +98,20 @@ fn an_ancestor_reaches_meshes_that_come_later_and_lets_go_of_those_that_leave() 
 #[test]
 fn a_bad_number_is_repaired_with_one_warning_that_names_the_entity() {
     let mut stage = Stage::new(SIZE);
-    let entity = stage.object(ball(), matte(), (Name::new("badly_outlined"), Outlined::default()));
+    let entity = stage.object(
+        ball(),
+        matte(),
+        (Name::new("badly_outlined"), Outlined::default()),
+    );
     let good = stage.shot();
     for _ in 0..3 {
-        stage.insert(entity, Outlined { width: f32::NAN, ..default() });
+        stage.insert(
+            entity,
+            Outlined {
+                width: f32::NAN,
+                ..default()
+            },
+        );
         assert_eq!(differing(&stage.shot(), &good, 0.0), 0);
     }
     assert_eq!(headless::logged("badly_outlined").len(), 1);
@@ -85,13 +119,30 @@ fn a_bad_number_is_repaired_with_one_warning_that_names_the_entity() {
 
 #[test]
 fn a_server_with_no_renderer_keeps_the_components_and_runs() {
-    let renderer = RenderPlugin { render_creation: WgpuSettings { backends: None, ..default() }.into(), ..default() };
+    let renderer = RenderPlugin {
+        render_creation: WgpuSettings {
+            backends: None,
+            ..default()
+        }
+        .into(),
+        ..default()
+    };
     let mut app = App::new();
     app.add_plugins((headless::plugins().set(renderer), ShadecraftPlugins));
     app.finish();
     let mesh = app.world_mut().add_asset(ball());
     let model = app.world_mut().spawn((Mesh3d(mesh), on_meshes())).id();
-    let camera = app.world_mut().spawn((Camera3d::default(), FogLighting::default(), InkLines::default())).id();
+    let camera = app
+        .world_mut()
+        .spawn((
+            Camera3d::default(),
+            FogLighting::default(),
+            InkLines::default(),
+        ))
+        .id();
     (0..3).for_each(|_| app.update());
-    assert!(app.world().entity(model).contains::<Outlined>() && !app.world().entity(camera).contains::<bevy::camera::Hdr>());
+    assert!(
+        app.world().entity(model).contains::<Outlined>()
+            && !app.world().entity(camera).contains::<bevy::camera::Hdr>()
+    );
 }

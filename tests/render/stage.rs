@@ -39,7 +39,11 @@ impl Stage {
         Self::with(size, headless::plugins(), |_| {})
     }
 
-    pub fn with(size: UVec2, plugins: bevy::app::PluginGroupBuilder, configure: impl FnOnce(&mut App)) -> Self {
+    pub fn with(
+        size: UVec2,
+        plugins: bevy::app::PluginGroupBuilder,
+        configure: impl FnOnce(&mut App),
+    ) -> Self {
         let mut app = App::new();
         app.add_plugins((plugins, ShadecraftPlugins))
             .insert_resource(ClearColor(Color::BLACK))
@@ -50,7 +54,11 @@ impl Stage {
         app.wait_while(|world| world.resource::<TessellationStatus>().is_busy);
         let target = app.target(size, TextureFormat::Rgba16Float);
         let camera = app.world_mut().spawn(plain_camera(&target)).id();
-        let mut stage = Self { app, target, camera };
+        let mut stage = Self {
+            app,
+            target,
+            camera,
+        };
         stage.look(vec3(0.0, 0.0, 4.0), Vec3::ZERO);
         stage
     }
@@ -65,7 +73,11 @@ impl Stage {
     }
 
     pub fn look(&mut self, from: Vec3, at: Vec3) {
-        let up = if (at - from).xz() == Vec2::ZERO { Vec3::NEG_Z } else { Vec3::Y };
+        let up = if (at - from).xz() == Vec2::ZERO {
+            Vec3::NEG_Z
+        } else {
+            Vec3::Y
+        };
         self.on_camera(Transform::from_translation(from).looking_at(at, up));
     }
 
@@ -89,15 +101,32 @@ impl Stage {
         self.world_mut().add_asset(asset)
     }
 
-    pub fn object(&mut self, mesh: impl Into<Mesh>, material: impl Into<StandardMaterial>, extra: impl Bundle) -> Entity {
+    pub fn object(
+        &mut self,
+        mesh: impl Into<Mesh>,
+        material: impl Into<StandardMaterial>,
+        extra: impl Bundle,
+    ) -> Entity {
         let (mesh, material) = (self.add(mesh), self.add::<StandardMaterial>(material));
         self.spawn((Mesh3d(mesh), MeshMaterial3d(material), extra))
     }
 
     pub fn sun(&mut self, toward: Vec3, shadows: bool) -> Entity {
-        let light = DirectionalLight { illuminance: 3000.0, shadow_maps_enabled: shadows, ..default() };
-        let cascades = bevy::light::CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 20.0, ..default() };
-        self.spawn((light, cascades.build(), Transform::default().looking_to(toward, Vec3::Z)))
+        let light = DirectionalLight {
+            illuminance: 3000.0,
+            shadow_maps_enabled: shadows,
+            ..default()
+        };
+        let cascades = bevy::light::CascadeShadowConfigBuilder {
+            num_cascades: 1,
+            maximum_distance: 20.0,
+            ..default()
+        };
+        self.spawn((
+            light,
+            cascades.build(),
+            Transform::default().looking_to(toward, Vec3::Z),
+        ))
     }
 
     pub fn load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Handle<A> {
@@ -109,7 +138,9 @@ impl Stage {
         let server = self.world().resource::<AssetServer>().clone();
         let handle = server.load(path.into());
         while !server.is_loaded_with_dependencies(&handle) {
-            if server.recursive_dependency_load_state(&handle).is_failed() { return None; }
+            if server.recursive_dependency_load_state(&handle).is_failed() {
+                return None;
+            }
             self.frames(1);
         }
         Some(handle)
@@ -130,11 +161,17 @@ impl Stage {
     /// The picture of the last frame.
     pub fn picture(&self) -> Picture {
         let picture = self.read(&self.target);
-        assert!(picture.pixels.iter().all(|pixel| pixel.is_finite()), "a pixel is not finite");
+        assert!(
+            picture.pixels.iter().all(|pixel| pixel.is_finite()),
+            "a pixel is not finite"
+        );
         if let Some(folder) = std::env::var_os("SHADECRAFT_PICTURES") {
             let test = std::thread::current().name().unwrap().replace("::", "-");
-            let mut paths = (0..).map(|number| PathBuf::from(&folder).join(format!("{test}-{number:02}.png")));
-            picture.save(paths.find(|path| !path.exists()).unwrap()).unwrap();
+            let mut paths =
+                (0..).map(|number| PathBuf::from(&folder).join(format!("{test}-{number:02}.png")));
+            picture
+                .save(paths.find(|path| !path.exists()).unwrap())
+                .unwrap();
         }
         picture
     }
@@ -145,7 +182,9 @@ impl Stage {
         let mut observers = Vec::new();
         for (order, &entity) in entities.iter().enumerate() {
             let results = results.clone();
-            let observer = Observer::new(move |baked: On<TessellationBaked>| results.lock().unwrap().push((order, baked.mesh.clone())));
+            let observer = Observer::new(move |baked: On<TessellationBaked>| {
+                results.lock().unwrap().push((order, baked.mesh.clone()))
+            });
             observers.push(self.spawn(observer.with_entity(entity)));
             self.insert(entity, BakeTessellation);
         }
@@ -154,7 +193,9 @@ impl Stage {
                 self.frames(1);
             }
         }
-        observers.into_iter().for_each(|observer| _ = self.world_mut().despawn(observer));
+        observers
+            .into_iter()
+            .for_each(|observer| _ = self.world_mut().despawn(observer));
         let mut results = std::mem::take(&mut *results.lock().unwrap());
         assert_eq!(results.len(), entities.len(), "a bake never finished");
         results.sort_by_key(|(order, _)| *order);
@@ -171,57 +212,112 @@ impl Stage {
 
     /// The pixel that shows a world position.
     pub fn pixel_of(&self, position: Vec3) -> Vec2 {
-        let (camera, transform) = self.world().entity(self.camera).components::<(&Camera, &GlobalTransform)>();
+        let (camera, transform) = self
+            .world()
+            .entity(self.camera)
+            .components::<(&Camera, &GlobalTransform)>();
         camera.world_to_viewport(transform, position).unwrap()
     }
 
     /// From the eye of a perspective camera.
     pub fn ray_through(&self, pixel: UVec2) -> Ray3d {
-        let (camera, transform) = self.world().entity(self.camera).components::<(&Camera, &GlobalTransform)>();
-        Ray3d { origin: transform.translation(), ..camera.viewport_to_world(transform, pixel.as_vec2() + 0.5).unwrap() }
+        let (camera, transform) = self
+            .world()
+            .entity(self.camera)
+            .components::<(&Camera, &GlobalTransform)>();
+        Ray3d {
+            origin: transform.translation(),
+            ..camera
+                .viewport_to_world(transform, pixel.as_vec2() + 0.5)
+                .unwrap()
+        }
     }
 }
 
 pub fn plain_camera(target: &Handle<Image>) -> impl Bundle + use<> {
-    (Camera3d::default(), bevy::camera::ShadowLodOrigin, RenderTarget::from(target.clone()), Tonemapping::None, DebandDither::Disabled, Msaa::Off)
+    (
+        Camera3d::default(),
+        bevy::camera::ShadowLodOrigin,
+        RenderTarget::from(target.clone()),
+        Tonemapping::None,
+        DebandDither::Disabled,
+        Msaa::Off,
+    )
 }
 
 pub fn unlit(color: impl Into<Color>) -> StandardMaterial {
-    StandardMaterial { base_color: color.into(), unlit: true, ..default() }
+    StandardMaterial {
+        base_color: color.into(),
+        unlit: true,
+        ..default()
+    }
 }
 
 /// A diffuse white surface with no highlight.
 pub fn matte() -> StandardMaterial {
-    StandardMaterial { perceptual_roughness: 1.0, reflectance: 0.0, ..default() }
+    StandardMaterial {
+        perceptual_roughness: 1.0,
+        reflectance: 0.0,
+        ..default()
+    }
 }
 
 pub fn image(size: UVec2, format: TextureFormat, texel: impl Fn(UVec2) -> Vec<u8>) -> Image {
-    let data = (0..size.element_product()).flat_map(|at| texel(uvec2(at % size.x, at / size.x))).collect();
-    let extent = Extent3d { width: size.x, height: size.y, depth_or_array_layers: 1 };
-    Image::new(extent, TextureDimension::D2, data, format, RenderAssetUsages::default())
+    let data = (0..size.element_product())
+        .flat_map(|at| texel(uvec2(at % size.x, at / size.x)))
+        .collect();
+    let extent = Extent3d {
+        width: size.x,
+        height: size.y,
+        depth_or_array_layers: 1,
+    };
+    Image::new(
+        extent,
+        TextureDimension::D2,
+        data,
+        format,
+        RenderAssetUsages::default(),
+    )
 }
 
 pub fn float_map(side: u32, height: impl Fn(UVec2) -> f32) -> Image {
-    image(UVec2::splat(side), TextureFormat::R32Float, |at| height(at).to_ne_bytes().into())
+    image(UVec2::splat(side), TextureFormat::R32Float, |at| {
+        height(at).to_ne_bytes().into()
+    })
 }
 
 /// How many pixels differ by more than `tolerance` in a colour channel.
 pub fn differing(a: &Picture, b: &Picture, tolerance: f32) -> usize {
-    a.pixels.iter().zip(&b.pixels).filter(|(a, b)| !a.xyz().abs_diff_eq(b.xyz(), tolerance)).count()
+    a.pixels
+        .iter()
+        .zip(&b.pixels)
+        .filter(|(a, b)| !a.xyz().abs_diff_eq(b.xyz(), tolerance))
+        .count()
 }
 
 pub fn count(picture: &Picture, predicate: impl Fn(Vec3) -> bool) -> usize {
-    picture.pixels.iter().filter(|pixel| predicate(pixel.xyz())).count()
+    picture
+        .pixels
+        .iter()
+        .filter(|pixel| predicate(pixel.xyz()))
+        .count()
 }
 
 /// The files under `SHADECRAFT_MODELS` that `keep` accepts; none if that is not set.
 pub fn sample_files(keep: impl Fn(&std::path::Path) -> bool) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    let mut folders: Vec<_> = std::env::var_os("SHADECRAFT_MODELS").map(PathBuf::from).into_iter().collect();
+    let mut folders: Vec<_> = std::env::var_os("SHADECRAFT_MODELS")
+        .map(PathBuf::from)
+        .into_iter()
+        .collect();
     while let Some(folder) = folders.pop() {
         for entry in folder.read_dir().expect("SHADECRAFT_MODELS names a folder") {
             let path = entry.unwrap().path().canonicalize().unwrap();
-            if path.is_dir() { folders.push(path) } else if keep(&path) { files.push(path) }
+            if path.is_dir() {
+                folders.push(path)
+            } else if keep(&path) {
+                files.push(path)
+            }
         }
     }
     files.sort();

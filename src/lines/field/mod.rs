@@ -22,9 +22,12 @@ use crate::engine::{
 pub(super) const THIN_REACH: f32 = 8.0;
 const LATTICE_STEP: u32 = 4;
 const TILE: u32 = 8;
+/// Lines are drawn in squares of this many pixels, and only in those that have any.
+const BLOCK: u32 = 32;
 const GROUP_SIDE: u32 = 8;
 
 pub(super) fn plugin(app: &mut App) {
+    load_shader_library!(app, "blocks.wgsl");
     load_shader_library!(app, "search.wgsl");
     load_shader_library!(app, "seeds.wgsl");
     embedded_asset!(app, "lattice.wgsl");
@@ -39,7 +42,11 @@ pub(super) struct Reach {
 
 impl Reach {
     pub fn include(&mut self, pixels: f32) {
-        let kind = if pixels.ceil() <= THIN_REACH { &mut self.thin } else { &mut self.wide };
+        let kind = if pixels.ceil() <= THIN_REACH {
+            &mut self.thin
+        } else {
+            &mut self.wide
+        };
         *kind = kind.max(pixels);
     }
 
@@ -55,6 +62,7 @@ struct FieldUniform {
     world_from_view: Mat4,
     viewport: IVec4,
     area: IVec4,
+    target_size: Vec2,
     pixel_size: Vec2,
     thin_reach: i32,
     wide_reach: i32,
@@ -99,7 +107,12 @@ pub(super) struct Field {
 
 impl Field {
     /// Keeps `slot` at the view's size while it `is_needed`, and empty otherwise.
-    pub fn maintain(slot: &mut Option<Self>, is_needed: bool, view: &ExtractedView, device: &RenderDevice) {
+    pub fn maintain(
+        slot: &mut Option<Self>,
+        is_needed: bool,
+        view: &ExtractedView,
+        device: &RenderDevice,
+    ) {
         let size = view.viewport.zw();
         let record_bytes = u64::from(size.x) * u64::from(size.y) * 8;
         let fits = record_bytes <= device.limits().max_storage_buffer_binding_size;
@@ -110,9 +123,16 @@ impl Field {
         *slot = (is_needed && fits).then(|| {
             let buffer = |size: u64| {
                 let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
-                device.create_buffer(&BufferDescriptor { label: Some("line_seeds"), size, usage, mapped_at_creation: false })
+                device.create_buffer(&BufferDescriptor {
+                    label: Some("line_seeds"),
+                    size,
+                    usage,
+                    mapped_at_creation: false,
+                })
             };
-            let cells = |side: u32| u64::from(size.x.div_ceil(side) + 1) * u64::from(size.y.div_ceil(side) + 1);
+            let cells = |side: u32| {
+                u64::from(size.x.div_ceil(side) + 1) * u64::from(size.y.div_ceil(side) + 1)
+            };
             let field = kept.unwrap_or_else(|| Self {
                 size,
                 bits: buffer(4 * (2 * u64::from(size.x.div_ceil(32) * size.y) + cells(TILE))),
@@ -120,12 +140,22 @@ impl Field {
                 lattice: buffer(16 * cells(LATTICE_STEP)),
                 seeded: None,
             });
-            Self { seeded: None, ..field }
+            Self {
+                seeded: None,
+                ..field
+            }
         });
     }
 
     /// Finds the seeds in `area`, which is relative to the viewport and holds their lines too.
-    pub fn seed(&mut self, passes: &mut Passes, view: FieldView, shader: FieldShader, area: URect, reach: Reach) {
+    pub fn seed(
+        &mut self,
+        passes: &mut Passes,
+        view: FieldView,
+        shader: FieldShader,
+        area: URect,
+        reach: Reach,
+    ) {
         let clip_from_view = view.view.clip_from_view;
         let pixel = 2.0 / (clip_from_view.y_axis.y.abs() * self.size.y as f32);
         let uniform = passes.uniform(&FieldUniform {
@@ -133,12 +163,20 @@ impl Field {
             world_from_view: view.view.world_from_view.to_matrix(),
             viewport: view.view.viewport.as_ivec4(),
             area: UVec4::from((area.min, area.max)).as_ivec4(),
-            pixel_size: if clip_from_view.w_axis.w == 0.0 { vec2(0.0, pixel) } else { vec2(pixel, 0.0) },
+            target_size: uvec2(view.depth.texture.width(), view.depth.texture.height()).as_vec2(),
+            pixel_size: if clip_from_view.w_axis.w == 0.0 {
+                vec2(0.0, pixel)
+            } else {
+                vec2(pixel, 0.0)
+            },
             thin_reach: reach.thin.ceil() as i32,
             wide_reach: reach.wide.ceil() as i32,
             scale_factor: view.scale_factor,
         });
-        passes.context.command_encoder().clear_buffer(&self.bits, 0, None);
+        passes
+            .context
+            .command_encoder()
+            .clear_buffer(&self.bits, 0, None);
         let mut dispatch = |shader: FieldShader, access: Access, threads: UVec2| {
             let (shader, groups) = self.bind(passes, view, &uniform, shader, access);
             let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
@@ -147,19 +185,39 @@ impl Field {
         let mut is_done = dispatch(shader, Access::Seed, area.size()).is_some();
         if reach.wide > 0.0 {
             let path = "embedded://bevy_shadecraft/lines/field/lattice.wgsl";
-            let shader = FieldShader { label: "line_lattice", path, defs: Vec::new(), bindings: Vec::new() };
+            let shader = FieldShader {
+                label: "line_lattice",
+                path,
+                defs: Vec::new(),
+                bindings: Vec::new(),
+            };
             is_done &= dispatch(shader, Access::Lattice, area.size() / LATTICE_STEP + 2).is_some();
         }
         self.seeded = is_done.then_some((uniform, area));
     }
 
     /// Blends premultiplied colour over the seeded area.
-    pub fn draw(&self, passes: &mut Passes, view: FieldView, mut shader: FieldShader, attachment: RenderPassColorAttachment) {
-        let Some((uniform, area)) = &self.seeded else { return };
+    pub fn draw(
+        &self,
+        passes: &mut Passes,
+        view: FieldView,
+        mut shader: FieldShader,
+        attachment: RenderPassColorAttachment,
+    ) {
+        let Some((uniform, area)) = &self.seeded else {
+            return;
+        };
         let texture = attachment.view.texture();
-        shader.defs.extend((texture.sample_count() > 1).then(|| "SAMPLED_TARGET".into()));
-        let state = ColorTargetState { blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING), ..texture.format().into() };
+        shader
+            .defs
+            .extend((texture.sample_count() > 1).then(|| "SAMPLED_TARGET".into()));
+        let state = ColorTargetState {
+            blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+            ..texture.format().into()
+        };
         let (mut shader, mut groups) = self.bind(passes, view, uniform, shader, Access::Draw);
+        shader.triangles =
+            Some(2 * ((area.max + BLOCK - 1) / BLOCK - area.min / BLOCK).element_product());
         if let Some(fog) = view.fog {
             shader.defs.extend(ViewFog::defs(2));
             shader.layouts.push(fog.layout.clone());
@@ -167,24 +225,43 @@ impl Field {
         }
         let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
         let origin = view.view.viewport.xy();
-        passes.draw(&shader, &bindings, &[PassTarget { attachment, state }], Some(URect::from_corners(origin + area.min, origin + area.max)));
+        passes.draw(
+            &shader,
+            &bindings,
+            &[PassTarget { attachment, state }],
+            Some(URect::from_corners(origin + area.min, origin + area.max)),
+        );
     }
 
-    fn bind(&self, passes: &Passes, view: FieldView, uniform: &Buffer, own: FieldShader, access: Access) -> (PassShader, Vec<BindGroup>) {
+    fn bind(
+        &self,
+        passes: &Passes,
+        view: FieldView,
+        uniform: &Buffer,
+        own: FieldShader,
+        access: Access,
+    ) -> (PassShader, Vec<BindGroup>) {
         let storage = |writer: Access| match access == writer {
             true => storage_buffer_sized(false, None),
             false => storage_buffer_read_only_sized(false, None),
         };
         let (depth, mut defs) = depth_binding(view.msaa);
         let mut shared = vec![
-            (uniform_buffer::<FieldUniform>(false), uniform.as_entire_binding()),
+            (
+                uniform_buffer::<FieldUniform>(false),
+                uniform.as_entire_binding(),
+            ),
             (storage(Access::Seed), self.bits.as_entire_binding()),
             (storage(Access::Seed), self.records.as_entire_binding()),
             (storage(Access::Lattice), self.lattice.as_entire_binding()),
             (depth, view.depth.view().into_binding()),
         ];
         if let Some(ids) = view.ids {
-            let texture = if view.msaa == Msaa::Off { texture_2d } else { texture_2d_multisampled };
+            let texture = if view.msaa == Msaa::Off {
+                texture_2d
+            } else {
+                texture_2d_multisampled
+            };
             shared.push((texture(TextureSampleType::Uint), ids.texture.into_binding()));
             defs.push("HAS_IDS".into());
         }
@@ -195,8 +272,24 @@ impl Field {
             Access::Draw => None,
         });
 
-        let stage = if access == Access::Draw { ShaderStages::FRAGMENT } else { ShaderStages::COMPUTE };
-        let (layouts, groups) = [shared, own.bindings].into_iter().map(|bindings| passes.group(own.label, stage, bindings)).unzip();
-        (PassShader { label: own.label, path: own.path, defs, layouts, ..default() }, groups)
+        let stage = if access == Access::Draw {
+            ShaderStages::VERTEX_FRAGMENT
+        } else {
+            ShaderStages::COMPUTE
+        };
+        let (layouts, groups) = [shared, own.bindings]
+            .into_iter()
+            .map(|bindings| passes.group(own.label, stage, bindings))
+            .unzip();
+        (
+            PassShader {
+                label: own.label,
+                path: own.path,
+                defs,
+                layouts,
+                ..default()
+            },
+            groups,
+        )
     }
 }

@@ -22,6 +22,7 @@ struct Field {
     viewport: vec4<i32>,
     // The first pixel that is worked on, and one past the last.
     area: vec4<i32>,
+    target_size: vec2<f32>,
     // In metres: x + y * depth.
     pixel_size: vec2<f32>,
     thin_reach: i32,

@@ -94,14 +94,21 @@ impl Labels {
         if !self.number_of.contains_key(&source) {
             let number = self.free.pop().unwrap_or(self.groups.len() + 1);
             if number >= NO_INK as usize {
-                warn_once!("More than {} models are outlined at once; the others get no line", NO_INK - 1);
+                warn_once!(
+                    "More than {} models are outlined at once; the others get no line",
+                    NO_INK - 1
+                );
                 return None;
             }
-            self.groups.resize_with(self.groups.len().max(number), || None);
+            self.groups
+                .resize_with(self.groups.len().max(number), || None);
             self.number_of.insert(source, number);
         }
         let number = self.number_of[&source];
-        let group = self.groups[number - 1].get_or_insert(Group { style: *style, members: 0 });
+        let group = self.groups[number - 1].get_or_insert(Group {
+            style: *style,
+            members: 0,
+        });
         (group.style, group.members) = (*style, group.members + 1);
         Some(number)
     }
@@ -122,33 +129,58 @@ type IsLabelled = Or<(With<Inherited<Outlined>>, With<Inherited<NoInk>>)>;
 pub(super) fn extract(
     mut labels: ResMut<Labels>,
     mut swaps: Swaps,
-    meshes: Extract<Query<(Entity, Option<&Inherited<Outlined>>, Has<Inherited<NoInk>>), IsLabelled>>,
+    meshes: Extract<
+        Query<(Entity, Option<&Inherited<Outlined>>, Has<Inherited<NoInk>>), IsLabelled>,
+    >,
     changed: Extract<Query<Entity, Or<(Changed<Inherited<Outlined>>, Changed<Inherited<NoInk>>)>>>,
     mut unoutlined: Extract<RemovedComponents<Inherited<Outlined>>>,
     mut inked: Extract<RemovedComponents<Inherited<NoInk>>>,
 ) {
     // The table is new at start-up and after a lost device.
-    let all = labels.is_added().then(|| meshes.iter().map(|(entity, ..)| entity)).into_iter().flatten();
-    let due: Vec<Entity> = changed.iter().chain(unoutlined.read()).chain(inked.read()).chain(all).collect();
+    let all = labels
+        .is_added()
+        .then(|| meshes.iter().map(|(entity, ..)| entity))
+        .into_iter()
+        .flatten();
+    let due: Vec<Entity> = changed
+        .iter()
+        .chain(unoutlined.read())
+        .chain(inked.read())
+        .chain(all)
+        .collect();
     if due.is_empty() {
         return;
     }
     for entity in due {
         let now = meshes.get(entity).ok().map(|(_, outline, is_exempt)| {
             // Joining before leaving keeps the number of a group whose style has changed.
-            let joined = outline.and_then(|outline| Some((outline, labels.join(outline.source, outline)?)));
+            let joined =
+                outline.and_then(|outline| Some((outline, labels.join(outline.source, outline)?)));
             let labelled = Labelled {
                 source: joined.map(|(outline, _)| outline.source),
                 has_x_ray: joined.is_some_and(|(outline, _)| outline.hidden_color.is_some()),
             };
-            let number = joined.map_or(0, |(_, number)| number as u32) | if is_exempt { NO_INK } else { 0 };
-            (labelled, Label { number, ignores_occlusion: labelled.has_x_ray })
+            let number =
+                joined.map_or(0, |(_, number)| number as u32) | if is_exempt { NO_INK } else { 0 };
+            (
+                labelled,
+                Label {
+                    number,
+                    ignores_occlusion: labelled.has_x_ray,
+                },
+            )
         });
         let entity = MainEntity::from(entity);
-        if let Some(source) = labels.meshes.remove(&entity).and_then(|before| before.source) {
+        if let Some(source) = labels
+            .meshes
+            .remove(&entity)
+            .and_then(|before| before.source)
+        {
             labels.leave(source);
         }
-        labels.meshes.extend(now.map(|(labelled, _)| (entity, labelled)));
+        labels
+            .meshes
+            .extend(now.map(|(labelled, _)| (entity, labelled)));
         swaps.set_label(entity, now.map(|(_, label)| label));
     }
 

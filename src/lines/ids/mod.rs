@@ -15,7 +15,9 @@ use bevy::{
         GpuResourceAppExt, Render, RenderApp, RenderSystems,
         camera::ExtractedCamera,
         diagnostic::RecordDiagnostics,
-        render_phase::{AddRenderCommand, BinnedRenderPhasePlugin, DrawFunctions, ViewBinnedRenderPhases},
+        render_phase::{
+            AddRenderCommand, BinnedRenderPhasePlugin, DrawFunctions, ViewBinnedRenderPhases,
+        },
         render_resource::*,
         renderer::{RenderContext, RenderDevice, ViewQuery},
         texture::TextureCache,
@@ -25,9 +27,10 @@ use bevy::{
 
 pub(super) use self::labels::{Labels, X_RAY_SLOTS};
 use self::phase::{DrawIds, IdPhase};
-use crate::engine::{usage::AddEffectSystems, 
+use crate::engine::{
     fullscreen::{cleared, screen_texture},
     swap::SwapSystems,
+    usage::AddEffectSystems,
 };
 
 const FORMAT: TextureFormat = TextureFormat::Rg16Uint;
@@ -43,14 +46,27 @@ pub(super) struct ViewIds {
 
 pub(super) fn plugin(app: &mut App) {
     embedded_asset!(app, "ids.wgsl");
-    app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(default()));
+    app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(
+        default(),
+    ));
     app.sub_app_mut(RenderApp)
         .init_resource::<DrawFunctions<IdPhase>>()
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<queue::IdPipelines>()
         .add_render_command::<IdPhase, DrawIds>()
-        .add_effect_systems(ExtractSchedule, (labels::extract.in_set(SwapSystems), queue::extract_phases).chain().run_if(super::is_supported))
-        .add_effect_systems(Render, (queue::queue.in_set(RenderSystems::QueueMeshes), prepare.in_set(RenderSystems::PrepareResources)));
+        .add_effect_systems(
+            ExtractSchedule,
+            (labels::extract.in_set(SwapSystems), queue::extract_phases)
+                .chain()
+                .run_if(super::is_supported),
+        )
+        .add_effect_systems(
+            Render,
+            (
+                queue::queue.in_set(RenderSystems::QueueMeshes),
+                prepare.in_set(RenderSystems::PrepareResources),
+            ),
+        );
 }
 
 fn layout() -> BindGroupLayoutDescriptor {
@@ -58,12 +74,22 @@ fn layout() -> BindGroupLayoutDescriptor {
         binding_types::storage_buffer_sized(false, None),
         binding_types::storage_buffer_read_only_sized(false, None),
     );
-    BindGroupLayoutDescriptor::new("line_ids", &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries))
+    BindGroupLayoutDescriptor::new(
+        "line_ids",
+        &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries),
+    )
 }
 
 fn prepare(
     mut commands: Commands,
-    views: Query<(Entity, Option<(&ExtractedView, &ExtractedCamera, &Msaa)>, Option<&ViewIds>), With<Camera3d>>,
+    views: Query<
+        (
+            Entity,
+            Option<(&ExtractedView, &ExtractedCamera, &Msaa)>,
+            Option<&ViewIds>,
+        ),
+        With<Camera3d>,
+    >,
     phases: Res<ViewBinnedRenderPhases<IdPhase>>,
     mut labels: ResMut<Labels>,
     mut textures: ResMut<TextureCache>,
@@ -71,45 +97,91 @@ fn prepare(
 ) {
     for (entity, view, previous) in &views {
         let active = view.filter(|(view, ..)| phases.contains_key(&view.retained_view_entity));
-        let Some((view, size, msaa)) = active.and_then(|(view, camera, msaa)| Some((view, camera.physical_target_size?, msaa))) else {
+        let Some((view, size, msaa)) = active
+            .and_then(|(view, camera, msaa)| Some((view, camera.physical_target_size?, msaa)))
+        else {
             if previous.is_some() {
                 commands.entity(entity).remove::<ViewIds>();
             }
             continue;
         };
         let descriptor = screen_texture("line_ids", size, FORMAT, TextureUsages::RENDER_ATTACHMENT);
-        let texture = textures.get(&device, TextureDescriptor { sample_count: msaa.samples(), ..descriptor }).default_view;
+        let texture = textures
+            .get(
+                &device,
+                TextureDescriptor {
+                    sample_count: msaa.samples(),
+                    ..descriptor
+                },
+            )
+            .default_view;
 
-        let pixels = if labels.has_x_ray() { u64::from(view.viewport.zw().element_product()) } else { 1 };
-        let bytes = (pixels * X_RAY_SLOTS as u64 / 2).min(device.limits().max_storage_buffer_binding_size);
-        let kept = previous.map(|ids| ids.x_ray_cover.clone()).filter(|buffer| buffer.size() == bytes);
+        let pixels = if labels.has_x_ray() {
+            u64::from(view.viewport.zw().element_product())
+        } else {
+            1
+        };
+        let bytes =
+            (pixels * X_RAY_SLOTS as u64 / 2).min(device.limits().max_storage_buffer_binding_size);
+        let kept = previous
+            .map(|ids| ids.x_ray_cover.clone())
+            .filter(|buffer| buffer.size() == bytes);
         let x_ray_cover = kept.unwrap_or_else(|| {
             let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
-            device.create_buffer(&BufferDescriptor { label: Some("x_ray_cover"), size: bytes, usage, mapped_at_creation: false })
+            device.create_buffer(&BufferDescriptor {
+                label: Some("x_ray_cover"),
+                size: bytes,
+                usage,
+                mapped_at_creation: false,
+            })
         });
-        let entries = BindGroupEntries::sequential((x_ray_cover.as_entire_binding(), labels.styles(&device).as_entire_binding()));
-        let bind_group = device.create_bind_group("line_ids", &cache.get_bind_group_layout(&layout()), &entries);
-        commands.entity(entity).insert(ViewIds { texture, x_ray_cover, bind_group });
+        let entries = BindGroupEntries::sequential((
+            x_ray_cover.as_entire_binding(),
+            labels.styles(&device).as_entire_binding(),
+        ));
+        let bind_group = device.create_bind_group(
+            "line_ids",
+            &cache.get_bind_group_layout(&layout()),
+            &entries,
+        );
+        commands.entity(entity).insert(ViewIds {
+            texture,
+            x_ray_cover,
+            bind_group,
+        });
     }
 }
 
 pub(super) fn draw(
     world: &World,
-    view: ViewQuery<(&ViewIds, &ExtractedView, &ExtractedCamera, &ViewDepthTexture)>,
+    view: ViewQuery<(
+        &ViewIds,
+        &ExtractedView,
+        &ExtractedCamera,
+        &ViewDepthTexture,
+    )>,
     phases: Res<ViewBinnedRenderPhases<IdPhase>>,
     mut context: RenderContext,
 ) {
     let entity = view.entity();
     let (ids, view, camera, depth) = view.into_inner();
-    let Some(phase) = phases.get(&view.retained_view_entity) else { return };
-    context.command_encoder().clear_buffer(&ids.x_ray_cover, 0, None);
+    let Some(phase) = phases.get(&view.retained_view_entity) else {
+        return;
+    };
+    context
+        .command_encoder()
+        .clear_buffer(&ids.x_ray_cover, 0, None);
 
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let mut pass = context.begin_tracked_render_pass(RenderPassDescriptor {
         label: Some("line_ids"),
         color_attachments: &[Some(cleared(&ids.texture))],
-        depth_stencil_attachment: Some(RenderPassDepthStencilAttachment { view: depth.view(), depth_ops: None, stencil_ops: None }),
+        depth_stencil_attachment: Some(RenderPassDepthStencilAttachment {
+            view: depth.view(),
+            depth_ops: None,
+            stencil_ops: None,
+        }),
         ..default()
     });
     let span = recorder.pass_span(&mut pass, "line_ids");

@@ -11,8 +11,14 @@ use bevy::{
 
 use super::ViewIds;
 
-pub(super) type DrawIds =
-    (SetItemPipeline, SetPrepassViewBindGroup<0>, SetIdBindGroup, SetMeshBindGroup<2>, SetMaterialBindGroup<3>, DrawMesh);
+pub(super) type DrawIds = (
+    SetItemPipeline,
+    SetPrepassViewBindGroup<0>,
+    SetIdBindGroup,
+    SetMeshBindGroup<2>,
+    SetMaterialBindGroup<3>,
+    DrawMesh,
+);
 
 pub(super) struct SetIdBindGroup;
 
@@ -21,7 +27,13 @@ impl<P: PhaseItem> RenderCommand<P> for SetIdBindGroup {
     type ViewQuery = &'static ViewIds;
     type ItemQuery = ();
 
-    fn render<'w>(_: &P, ids: &'w ViewIds, _: Option<()>, (): (), pass: &mut TrackedRenderPass<'w>) -> RenderCommandResult {
+    fn render<'w>(
+        _: &P,
+        ids: &'w ViewIds,
+        _: Option<()>,
+        (): (),
+        pass: &mut TrackedRenderPass<'w>,
+    ) -> RenderCommandResult {
         // Bevy's prepass leaves this group empty.
         pass.set_bind_group(1, &ids.bind_group, &[]);
         RenderCommandResult::Success
@@ -82,8 +94,19 @@ impl BinnedPhaseItem for IdPhase {
     type BatchSetKey = BatchKey;
     type BinKey = OpaqueNoLightmap3dBinKey;
 
-    fn new(key: BatchKey, _: Self::BinKey, entity: (Entity, MainEntity), batch_range: Range<u32>, extra_index: PhaseItemExtraIndex) -> Self {
-        Self { key: key.rest, entity, batch_range, extra_index }
+    fn new(
+        key: BatchKey,
+        _: Self::BinKey,
+        entity: (Entity, MainEntity),
+        batch_range: Range<u32>,
+        extra_index: PhaseItemExtraIndex,
+    ) -> Self {
+        Self {
+            key: key.rest,
+            entity,
+            batch_range,
+            extra_index,
+        }
     }
 }
 

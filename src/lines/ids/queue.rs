@@ -33,7 +33,10 @@ use crate::lines::InkLines;
 
 #[derive(Resource, Default)]
 pub(super) struct IdPipelines {
-    known: HashMap<(ErasedMaterialPipelineKey, MeshVertexBufferLayoutRef, bool), Option<CachedRenderPipelineId>>,
+    known: HashMap<
+        (ErasedMaterialPipelineKey, MeshVertexBufferLayoutRef, bool),
+        Option<CachedRenderPipelineId>,
+    >,
     /// For each view whose phase has been filled, the meshes whose assets were not ready.
     waiting: HashMap<RetainedViewEntity, HashSet<(Entity, MainEntity)>>,
 }
@@ -43,12 +46,18 @@ pub(super) fn extract_phases(
     mut pipelines: ResMut<IdPipelines>,
     labels: Res<Labels>,
     support: Res<GpuPreprocessingSupport>,
-    cameras: Extract<Query<(Entity, &Camera, Has<NoIndirectDrawing>, Has<InkLines>), With<Camera3d>>>,
+    cameras: Extract<
+        Query<(Entity, &Camera, Has<NoIndirectDrawing>, Has<InkLines>), With<Camera3d>>,
+    >,
 ) {
     let mut live = Vec::new();
     for (entity, camera, draws_directly, has_ink) in &cameras {
         if camera.is_active && (labels.has_outlines() || (has_ink && !labels.meshes.is_empty())) {
-            let mode = if draws_directly { GpuPreprocessingMode::PreprocessingOnly } else { GpuPreprocessingMode::Culling };
+            let mode = if draws_directly {
+                GpuPreprocessingMode::PreprocessingOnly
+            } else {
+                GpuPreprocessingMode::Culling
+            };
             live.push(RetainedViewEntity::new(entity.into(), None, 0));
             phases.prepare_for_new_frame(live[live.len() - 1], support.min(mode));
         }
@@ -81,13 +90,27 @@ pub(super) fn queue(
     let IdPipelines { known, waiting } = pipelines.into_inner();
     for (view, visible) in &views {
         let id = view.retained_view_entity;
-        let (Some(phase), Some(visible), Some(&view_key)) = (phases.get_mut(&id), visible.get::<Mesh3d>(), view_keys.get(&id)) else {
+        let (Some(phase), Some(visible), Some(&view_key)) = (
+            phases.get_mut(&id),
+            visible.get::<Mesh3d>(),
+            view_keys.get(&id),
+        ) else {
             continue;
         };
-        dirty.iter_to_dequeue(id, visible).for_each(|&entity| phase.remove(entity));
-        let everything = || visible.iter_visible().map(|(&entity, &main)| (entity, main)).collect();
+        dirty
+            .iter_to_dequeue(id, visible)
+            .for_each(|&entity| phase.remove(entity));
+        let everything = || {
+            visible
+                .iter_visible()
+                .map(|(&entity, &main)| (entity, main))
+                .collect()
+        };
         let retried = waiting.remove(&id).unwrap_or_else(everything);
-        let due: HashSet<_> = dirty.iter_to_queue(id, visible, &retried).filter(|(_, main)| labels.meshes.contains_key(*main)).collect();
+        let due: HashSet<_> = dirty
+            .iter_to_queue(id, visible, &retried)
+            .filter(|(_, main)| labels.meshes.contains_key(*main))
+            .collect();
 
         let mut add = |entity: MainEntity| {
             let instance = renderables.instances.render_mesh_queue_data(entity)?;
@@ -95,22 +118,33 @@ pub(super) fn queue(
             let material_id = renderables.material_ids.instances.get(&entity)?.asset_id;
             let material = renderables.materials.get(material_id)?;
             let key = ErasedMaterialPipelineKey {
-                mesh_key: ErasedMeshPipelineKey::new(renderables.mesh_key(entity, view_key, mesh, material)),
+                mesh_key: ErasedMeshPipelineKey::new(
+                    renderables.mesh_key(entity, view_key, mesh, material),
+                ),
                 material_key: material.properties.material_key.clone(),
                 type_id: material_id.type_id(),
             };
-            let pipeline = *known.entry((key, mesh.layout.clone(), labels.meshes[&entity].has_x_ray)).or_insert_with_key(
-                |(key, layout, has_x_ray)| renderables.specialize(key.clone(), layout, material, *has_x_ray),
-            );
+            let pipeline = *known
+                .entry((key, mesh.layout.clone(), labels.meshes[&entity].has_x_ray))
+                .or_insert_with_key(|(key, layout, has_x_ray)| {
+                    renderables.specialize(key.clone(), layout, material, *has_x_ray)
+                });
             let rest = OpaqueNoLightmap3dBatchSetKey {
                 pipeline: pipeline?,
                 draw_function: functions.read().id::<DrawIds>(),
                 material_bind_group_index: Some(material.binding.group.0),
-                slabs: renderables.allocator.mesh_slabs(&instance.mesh_asset_id())?,
+                slabs: renderables
+                    .allocator
+                    .mesh_slabs(&instance.mesh_asset_id())?,
             };
             phase.add(
-                BatchKey { is_blended: is_blended(material), rest },
-                OpaqueNoLightmap3dBinKey { asset_id: instance.mesh_asset_id().untyped() },
+                BatchKey {
+                    is_blended: is_blended(material),
+                    rest,
+                },
+                OpaqueNoLightmap3dBinKey {
+                    asset_id: instance.mesh_asset_id().untyped(),
+                },
                 (Entity::PLACEHOLDER, entity),
                 instance.current_uniform_index,
                 BinnedRenderPhaseType::mesh(instance.should_batch(), &support),
@@ -118,42 +152,96 @@ pub(super) fn queue(
             Some(())
         };
         let not_ready = due.into_iter().filter(|(_, main)| add(**main).is_none());
-        waiting.insert(id, not_ready.map(|(&entity, &main)| (entity, main)).collect());
+        waiting.insert(
+            id,
+            not_ready.map(|(&entity, &main)| (entity, main)).collect(),
+        );
     }
 }
 
 fn is_blended(material: &PreparedMaterial) -> bool {
-    matches!(material.properties.render_phase_type, RenderPhaseType::Transparent)
+    matches!(
+        material.properties.render_phase_type,
+        RenderPhaseType::Transparent
+    )
 }
 
 impl Renderables<'_> {
-    fn mesh_key(&self, entity: MainEntity, view_key: MeshPipelineKey, mesh: &RenderMesh, material: &PreparedMaterial) -> MeshPipelineKey {
+    fn mesh_key(
+        &self,
+        entity: MainEntity,
+        view_key: MeshPipelineKey,
+        mesh: &RenderMesh,
+        material: &PreparedMaterial,
+    ) -> MeshPipelineKey {
         // The bind groups of the view and the mesh depend on motion vectors and lightmaps.
-        let mut key = (view_key & (MeshPipelineKey::MSAA_RESERVED_BITS | MeshPipelineKey::MOTION_VECTOR_PREPASS | MeshPipelineKey::INVERT_CULLING))
+        let mut key = (view_key
+            & (MeshPipelineKey::MSAA_RESERVED_BITS
+                | MeshPipelineKey::MOTION_VECTOR_PREPASS
+                | MeshPipelineKey::INVERT_CULLING))
             | MeshPipelineKey::from_bits_retain(mesh.key_bits.bits());
-        key.set(MeshPipelineKey::LIGHTMAPPED, self.instances.render_mesh_queue_data(entity).is_some_and(|instance| instance.lightmap_slab_index().is_some()));
-        key.set(MeshPipelineKey::VISIBILITY_RANGE_DITHER, self.ranges.entity_has_crossfading_visibility_ranges(entity));
-        key.set(MeshPipelineKey::MAY_DISCARD, material.properties.alpha_mode != AlphaMode::Opaque);
+        key.set(
+            MeshPipelineKey::LIGHTMAPPED,
+            self.instances
+                .render_mesh_queue_data(entity)
+                .is_some_and(|instance| instance.lightmap_slab_index().is_some()),
+        );
+        key.set(
+            MeshPipelineKey::VISIBILITY_RANGE_DITHER,
+            self.ranges.entity_has_crossfading_visibility_ranges(entity),
+        );
+        key.set(
+            MeshPipelineKey::MAY_DISCARD,
+            material.properties.alpha_mode != AlphaMode::Opaque,
+        );
         key.set(MeshPipelineKey::BLEND_ALPHA, is_blended(material));
         key
     }
 
     /// The material's own prepass, with our fragment shader.
-    fn specialize(&self, key: ErasedMaterialPipelineKey, layout: &MeshVertexBufferLayoutRef, material: &PreparedMaterial, has_x_ray: bool) -> Option<CachedRenderPipelineId> {
-        let specializer = PrepassPipelineSpecializer { pipeline: self.prepass.clone(), properties: material.properties.clone() };
+    fn specialize(
+        &self,
+        key: ErasedMaterialPipelineKey,
+        layout: &MeshVertexBufferLayoutRef,
+        material: &PreparedMaterial,
+        has_x_ray: bool,
+    ) -> Option<CachedRenderPipelineId> {
+        let specializer = PrepassPipelineSpecializer {
+            pipeline: self.prepass.clone(),
+            properties: material.properties.clone(),
+        };
         let mut descriptor = specializer.specialize(key, layout).ok()?;
         // `StandardMaterial` marks its pipelines so, also as the base of an extended material.
-        let is_standard = descriptor.label.as_ref().is_some_and(|label| label.starts_with("pbr_"));
+        let is_standard = descriptor
+            .label
+            .as_ref()
+            .is_some_and(|label| label.starts_with("pbr_"));
         // With both stages its own, a material may pass anything between them.
-        if !is_standard && material.properties.get_shader(PrepassFragmentShader).is_some() {
+        if !is_standard
+            && material
+                .properties
+                .get_shader(PrepassFragmentShader)
+                .is_some()
+        {
             descriptor.vertex.shader = self.prepass.default_prepass_shader.clone();
             descriptor.vertex.entry_point = None;
         }
 
-        let mut shader_defs = descriptor.fragment.map_or(descriptor.vertex.shader_defs.clone(), |fragment| fragment.shader_defs);
-        shader_defs.extend([("STANDARD_MATERIAL", is_standard), ("X_RAY", has_x_ray)].into_iter().filter(|def| def.1).map(|def| def.0.into()));
+        let mut shader_defs = descriptor
+            .fragment
+            .map_or(descriptor.vertex.shader_defs.clone(), |fragment| {
+                fragment.shader_defs
+            });
+        shader_defs.extend(
+            [("STANDARD_MATERIAL", is_standard), ("X_RAY", has_x_ray)]
+                .into_iter()
+                .filter(|def| def.1)
+                .map(|def| def.0.into()),
+        );
         descriptor.fragment = Some(FragmentState {
-            shader: self.assets.load("embedded://bevy_shadecraft/lines/ids/ids.wgsl"),
+            shader: self
+                .assets
+                .load("embedded://bevy_shadecraft/lines/ids/ids.wgsl"),
             shader_defs,
             targets: vec![Some(FORMAT.into())],
             ..default()

@@ -1,11 +1,17 @@
 #import bevy_shadecraft::{
     ink::{ink, width_at},
+    line_blocks::block_vertex,
     seed_search::{clarity, lines_near},
     seeds::{SKY, device_depth, field, in_metres, pixel_size},
 }
 
 // A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
 const STEEPEST: f32 = 32.0;
+
+@vertex
+fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
+    return block_vertex(index, false);
+}
 
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {

@@ -18,12 +18,13 @@ use super::{
     field::{Field, FieldShader, FieldView, Reach},
     ids::ViewIds,
 };
-use crate::engine::{usage::AddEffectSystems, 
+use crate::engine::{
     camera::{self, expose_depth},
     checked::{self, Check, Checked, Repairs},
     fullscreen::Passes,
     inherit,
     interfaces::ViewFog,
+    usage::AddEffectSystems,
 };
 
 /// Inks the silhouettes and creases of everything opaque that a 3D camera sees.
@@ -62,8 +63,18 @@ pub struct NoInk;
 
 impl Default for InkLines {
     fn default() -> Self {
-        let line = |width| InkLine { width, color: Color::srgb(0.06, 0.05, 0.08) };
-        Self { silhouettes: line(2.0), creases: line(1.25), crease_angle: 35.0, color_edges: line(0.0), color_threshold: 0.2, thinning_distance: 15.0 }
+        let line = |width| InkLine {
+            width,
+            color: Color::srgb(0.06, 0.05, 0.08),
+        };
+        Self {
+            silhouettes: line(2.0),
+            creases: line(1.25),
+            crease_angle: 35.0,
+            color_edges: line(0.0),
+            color_threshold: 0.2,
+            thinning_distance: 15.0,
+        }
     }
 }
 
@@ -71,13 +82,22 @@ impl Check for NoInk {}
 
 impl Check for InkLines {
     fn check(&mut self, repairs: &mut Repairs) {
-        for line in [&mut self.silhouettes, &mut self.creases, &mut self.color_edges] {
+        for line in [
+            &mut self.silhouettes,
+            &mut self.creases,
+            &mut self.color_edges,
+        ] {
             repairs.number("width", &mut line.width, 0.0..=32.0, 0.0);
             repairs.color("color", &mut line.color);
         }
         repairs.number("crease_angle", &mut self.crease_angle, 1.0..=180.0, 35.0);
         repairs.number("color_threshold", &mut self.color_threshold, 0.0..=2.0, 0.2);
-        repairs.number("thinning_distance", &mut self.thinning_distance, 1e-3..=f32::INFINITY, 15.0);
+        repairs.number(
+            "thinning_distance",
+            &mut self.thinning_distance,
+            1e-3..=f32::INFINITY,
+            15.0,
+        );
     }
 }
 
@@ -105,10 +125,17 @@ pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "ink.wgsl");
     embedded_asset!(app, "draw.wgsl");
     embedded_asset!(app, "seed.wgsl");
-    app.add_plugins((checked::plugin::<InkLines>, inherit::plugin::<NoInk>, camera::lend::<InkLines, NormalPrepass>));
+    app.add_plugins((
+        checked::plugin::<InkLines>,
+        inherit::plugin::<NoInk>,
+        camera::lend::<InkLines, NormalPrepass>,
+    ));
     app.sub_app_mut(RenderApp)
         .add_effect_systems(ExtractSchedule, extract.run_if(super::is_supported))
-        .add_effect_systems(Render, expose_depth::<ViewInk>.in_set(RenderSystems::PrepareAssets));
+        .add_effect_systems(
+            Render,
+            expose_depth::<ViewInk>.in_set(RenderSystems::PrepareAssets),
+        );
 }
 
 fn extract(
@@ -119,8 +146,18 @@ fn extract(
     for (view, camera, settings) in &cameras {
         let scale_factor = camera.target_scaling_factor().unwrap_or(1.0);
         match settings {
-            Some(settings) => _ = commands.entity(view).try_insert(ViewInk { settings: **settings, scale_factor }).try_insert_if_new(InkField::default()),
-            None if inked.contains(view) => _ = commands.entity(view).remove::<(ViewInk, InkField)>(),
+            Some(settings) => {
+                _ = commands
+                    .entity(view)
+                    .try_insert(ViewInk {
+                        settings: **settings,
+                        scale_factor,
+                    })
+                    .try_insert_if_new(InkField::default())
+            }
+            None if inked.contains(view) => {
+                _ = commands.entity(view).remove::<(ViewInk, InkField)>()
+            }
             None => {}
         }
     }
@@ -128,17 +165,41 @@ fn extract(
 
 pub(super) fn draw(
     view: ViewQuery<(
-        (&ViewInk, &ExtractedView, &ViewDepthTexture, &Msaa, &ViewTarget, &ViewPrepassTextures),
+        (
+            &ViewInk,
+            &ExtractedView,
+            &ViewDepthTexture,
+            &Msaa,
+            &ViewTarget,
+            &ViewPrepassTextures,
+        ),
         (Option<&ViewIds>, Option<&ViewFog>),
     )>,
     mut fields: Query<&mut InkField>,
     device: Res<RenderDevice>,
     mut passes: Passes,
 ) {
-    let Ok(mut slot) = fields.get_mut(view.entity()) else { return };
-    let ((&ViewInk { settings, scale_factor }, view, depth, &msaa, target, prepass), (ids, fog)) = view.into_inner();
+    let Ok(mut slot) = fields.get_mut(view.entity()) else {
+        return;
+    };
+    let (
+        (
+            &ViewInk {
+                settings,
+                scale_factor,
+            },
+            view,
+            depth,
+            &msaa,
+            target,
+            prepass,
+        ),
+        (ids, fog),
+    ) = view.into_inner();
     Field::maintain(&mut slot.0, true, view, &device);
-    let (Some(field), Some(normals)) = (&mut slot.0, prepass.normal_view()) else { return };
+    let (Some(field), Some(normals)) = (&mut slot.0, prepass.normal_view()) else {
+        return;
+    };
 
     let lines = [settings.silhouettes, settings.creases, settings.color_edges];
     let uniform = passes.uniform(&InkUniform {
@@ -150,20 +211,64 @@ pub(super) fn draw(
     });
     // As `reach` in `ink.wgsl`.
     let mut reach = Reach::default();
-    lines.iter().for_each(|line| reach.include(0.5 * line.width * scale_factor + 0.5));
+    lines
+        .iter()
+        .for_each(|line| reach.include(0.5 * line.width * scale_factor + 0.5));
 
     let floats = TextureSampleType::Float { filterable: false };
-    let ink = || (uniform_buffer::<InkUniform>(false), uniform.as_entire_binding());
-    let normal_texture = if msaa == Msaa::Off { texture_2d(floats) } else { texture_2d_multisampled(floats) };
+    let ink = || {
+        (
+            uniform_buffer::<InkUniform>(false),
+            uniform.as_entire_binding(),
+        )
+    };
+    let normal_texture = if msaa == Msaa::Off {
+        texture_2d(floats)
+    } else {
+        texture_2d_multisampled(floats)
+    };
     let seeding = FieldShader {
         label: "ink_seeds",
         path: "embedded://bevy_shadecraft/lines/ink/seed.wgsl",
-        defs: (settings.color_edges.width > 0.0).then(|| "COLOR_EDGES".into()).into_iter().collect(),
-        bindings: vec![ink(), (normal_texture, normals.into_binding()), (texture_2d(floats), target.main_texture_view().into_binding())],
+        defs: (settings.color_edges.width > 0.0)
+            .then(|| "COLOR_EDGES".into())
+            .into_iter()
+            .collect(),
+        bindings: vec![
+            ink(),
+            (normal_texture, normals.into_binding()),
+            (
+                texture_2d(floats),
+                target.main_texture_view().into_binding(),
+            ),
+        ],
     };
-    let field_view = FieldView { view, depth, msaa, ids, fog, scale_factor };
-    field.seed(&mut passes, field_view, seeding, URect::from_corners(UVec2::ZERO, view.viewport.zw()), reach);
+    let field_view = FieldView {
+        view,
+        depth,
+        msaa,
+        ids,
+        fog,
+        scale_factor,
+    };
+    field.seed(
+        &mut passes,
+        field_view,
+        seeding,
+        URect::from_corners(UVec2::ZERO, view.viewport.zw()),
+        reach,
+    );
     let path = "embedded://bevy_shadecraft/lines/ink/draw.wgsl";
-    let drawing = FieldShader { label: "ink", path, defs: Vec::new(), bindings: vec![ink()] };
-    field.draw(&mut passes, field_view, drawing, target.get_color_attachment());
+    let drawing = FieldShader {
+        label: "ink",
+        path,
+        defs: Vec::new(),
+        bindings: vec![ink()],
+    };
+    field.draw(
+        &mut passes,
+        field_view,
+        drawing,
+        target.get_color_attachment(),
+    );
 }

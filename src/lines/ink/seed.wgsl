@@ -103,33 +103,12 @@ fn nearest_edge(kind: u32, pixel: vec2<i32>, sides: u32, depth: f32) -> Seed {
     return seed;
 }
 
-@compute @workgroup_size(8, 8)
-fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let pixel = vec2<i32>(id.xy);
-    if any(pixel >= field.area.zw) {
-        return;
-    }
-    let here = device_depth(pixel, 0u);
-    if here == 0.0 {
-        return;
-    }
-    let around = vec4(device_depth(pixel + vec2(1, 0), 0u), device_depth(pixel - vec2(1, 0), 0u), device_depth(pixel + vec2(0, 1), 0u), device_depth(pixel - vec2(0, 1), 0u));
-    // One pixel's width as device depth, and the rounding error of a difference of depths.
-    let unit = here * field.pixel_size.y + field.pixel_size.x / max(abs(field.view_from_clip[2].z), 1e-20);
-    let noise = 4e-7 * here;
-    let kinks = abs(around.xz + around.yw - 2.0 * here);
-    let is_kinked = kinks > vec2(LEAST_KINK * unit - noise);
-
+// `around` has the depths of the four neighbours, and `unit` is a pixel's width as device depth.
+fn find_edges(pixel: vec2<i32>, here: f32, around: vec4<f32>, is_kinked: vec2<bool>, unit: f32) {
     let is_horizon = here < HORIZON * (max(max(around.x, around.y), max(around.z, around.w)) - here);
-
     var kind = 3u;
     // A bit for each side that has an edge of that kind.
     var sides = 0u;
-#ifndef COLOR_EDGES
-    if !any(is_kinked) {
-        return;
-    }
-#endif
     for (var side = 0; side < 4; side++) {
         let toward = neighbour(side);
         // The viewport's border repeats its last pixel, which would look like a fold.
@@ -138,9 +117,9 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         var found = 3u;
         if is_kinked[side / 2] && is_inside {
             let depths = vec4(around[side ^ 1], here, around[side], device_depth(ends.zw, 0u));
-            if select(is_step(depths, unit + noise), !is_horizon, depths.z == 0.0) {
+            if select(is_step(depths, unit), !is_horizon, depths.z == 0.0) {
                 found = SILHOUETTE;
-            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, unit + noise) && is_crease(pixel, toward) {
+            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, unit) && is_crease(pixel, toward) {
                 found = CREASE;
             }
         }
@@ -157,5 +136,30 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
 
     if kind < 3u && (ids_at(pixel, 0u).x & NO_INK) == 0u {
         plant(pixel, nearest_edge(kind, pixel, sides, in_metres(here)));
+    }
+}
+
+@compute @workgroup_size(8, 8)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    let pixel = vec2<i32>(id.xy);
+    let here = device_depth(pixel, 0u);
+    let around = vec4(
+        device_depth(pixel + neighbour(0), 0u),
+        device_depth(pixel + neighbour(1), 0u),
+        device_depth(pixel + neighbour(2), 0u),
+        device_depth(pixel + neighbour(3), 0u),
+    );
+    // One pixel's width as device depth, and the rounding error of a difference of depths.
+    let unit = here * field.pixel_size.y + field.pixel_size.x / max(abs(field.view_from_clip[2].z), 1e-20);
+    let noise = 4e-7 * here;
+    let is_kinked = abs(around.xz + around.yw - 2.0 * here) > vec2(LEAST_KINK * unit - noise);
+
+#ifdef COLOR_EDGES
+    let may_have_edges = true;
+#else
+    let may_have_edges = any(is_kinked);
+#endif
+    if may_have_edges && here > 0.0 && all(pixel < field.area.zw) {
+        find_edges(pixel, here, around, is_kinked, unit + noise);
     }
 }

@@ -11,7 +11,7 @@ use bevy::{
 };
 
 use super::Outlined;
-use crate::engine::{usage::AddEffectSystems, inherit::Inherited, screen::sphere_on_screen};
+use crate::engine::{inherit::Inherited, screen::sphere_on_screen, usage::AddEffectSystems};
 
 /// In physical pixels from the viewport's corner.
 #[derive(Component)]
@@ -21,7 +21,8 @@ pub(in crate::lines) struct OutlinedArea {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_effect_systems(ExtractSchedule, extract);
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, extract);
 }
 
 fn extract(
@@ -33,7 +34,12 @@ fn extract(
                 &ViewVisibility,
                 &GlobalTransform,
                 Option<&Aabb>,
-                (Has<NoFrustumCulling>, Has<MeshMorphWeights>, Has<SkinnedMesh>, Has<DynamicSkinnedMeshBounds>),
+                (
+                    Has<NoFrustumCulling>,
+                    Has<MeshMorphWeights>,
+                    Has<SkinnedMesh>,
+                    Has<DynamicSkinnedMeshBounds>,
+                ),
             ),
             With<Inherited<Outlined>>,
         >,
@@ -41,19 +47,36 @@ fn extract(
     with_area: Query<Entity, With<OutlinedArea>>,
 ) {
     if meshes.is_empty() {
-        with_area.iter().for_each(|view| _ = commands.entity(view).remove::<OutlinedArea>());
+        with_area
+            .iter()
+            .for_each(|view| _ = commands.entity(view).remove::<OutlinedArea>());
         return;
     }
     for (view, camera, camera_transform) in &cameras {
-        let size = camera.physical_viewport_size().unwrap_or_default().as_vec2();
-        let (screen, view_from_world) = (Rect::from_corners(Vec2::ZERO, size), camera_transform.affine().inverse());
+        let size = camera
+            .physical_viewport_size()
+            .unwrap_or_default()
+            .as_vec2();
+        let (screen, view_from_world) = (
+            Rect::from_corners(Vec2::ZERO, size),
+            camera_transform.affine().inverse(),
+        );
         let mut pixels = Rect::EMPTY;
-        for (_, transform, aabb, (is_unbounded, is_morphed, is_skinned, follows_skin)) in meshes.iter().filter(|(visibility, ..)| visibility.get()) {
-            let covered = match aabb.filter(|_| !(is_unbounded || is_morphed) && follows_skin == is_skinned) {
+        for (_, transform, aabb, (is_unbounded, is_morphed, is_skinned, follows_skin)) in
+            meshes.iter().filter(|(visibility, ..)| visibility.get())
+        {
+            let covered = match aabb
+                .filter(|_| !(is_unbounded || is_morphed) && follows_skin == is_skinned)
+            {
                 Some(aabb) => {
                     let view_from_local = view_from_world * transform.affine();
                     let radius = (view_from_local.matrix3.abs() * aabb.half_extents).length();
-                    sphere_on_screen(view_from_local.transform_point3a(aabb.center).into(), radius, &camera.clip_from_view(), size)
+                    sphere_on_screen(
+                        view_from_local.transform_point3a(aabb.center).into(),
+                        radius,
+                        &camera.clip_from_view(),
+                        size,
+                    )
                 }
                 None => Some(screen),
             };
@@ -64,6 +87,9 @@ fn extract(
                 break;
             }
         }
-        commands.entity(view).try_insert(OutlinedArea { pixels, scale_factor: camera.target_scaling_factor().unwrap_or(1.0) });
+        commands.entity(view).try_insert(OutlinedArea {
+            pixels,
+            scale_factor: camera.target_scaling_factor().unwrap_or(1.0),
+        });
     }
 }

@@ -1,6 +1,7 @@
 // Draws outlines and fills: those in the scene, or with OVERLAY those that keep their exact colour.
 
 #import bevy_shadecraft::{
+    line_blocks::block_vertex,
     outline_cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
     outline_style::{EXACT_COLOR, INSIDE},
     seed_search::{clarity, frontmost, lines_near},
@@ -64,6 +65,15 @@ fn fill_at(pixel: vec2<i32>) -> vec4<f32> {
         fill *= clarity(pixel, min(depth_at(pixel, 0u), 1e20));
     }
     return fill;
+}
+
+@vertex
+fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
+#ifdef HAS_FILL
+    return block_vertex(index, true);
+#else
+    return block_vertex(index, false);
+#endif
 }
 
 @fragment

@@ -63,7 +63,11 @@ pub enum OutlineSide {
 impl Outlined {
     /// With a width in logical pixels.
     pub fn new(color: impl Into<Color>, width: f32) -> Self {
-        Self { color: color.into(), width, ..default() }
+        Self {
+            color: color.into(),
+            width,
+            ..default()
+        }
     }
 
     /// How far from the silhouette it draws, in logical pixels.
@@ -80,7 +84,12 @@ impl Outlined {
         // Whether a line is thin depends on a view's scale factor, so thin reaches are all kept.
         let kind = |style: &Self| {
             let reach = (4.0 * style.reach()).ceil().min(8.0 * THIN_REACH) as u32;
-            (reach, style.has_fill(), style.hidden_color.is_some(), style.exact_color)
+            (
+                reach,
+                style.has_fill(),
+                style.hidden_color.is_some(),
+                style.exact_color,
+            )
         };
         match kinds.iter_mut().find(|other| kind(other) == kind(self)) {
             Some(other) if other.reach() < self.reach() => *other = *self,
@@ -110,7 +119,9 @@ impl Check for Outlined {
         repairs.number("width", &mut self.width, 0.0..=64.0, Self::default().width);
         repairs.number("glow", &mut self.glow, 0.0..=64.0, 0.0);
         repairs.color("fill", &mut self.fill);
-        self.hidden_color.iter_mut().for_each(|color| repairs.color("hidden_color", color));
+        self.hidden_color
+            .iter_mut()
+            .for_each(|color| repairs.color("hidden_color", color));
     }
 }
 
@@ -143,7 +154,14 @@ impl GpuStyle {
     /// Hidden parts are filled with their line's colour, as strongly as the visible ones.
     pub fn hidden(style: &Outlined, slot: usize) -> Self {
         let color = style.hidden_color.unwrap_or(Color::NONE);
-        Self::visible(&Outlined { color, fill: color.with_alpha(color.alpha() * style.fill.alpha()), ..*style }, Some(slot))
+        Self::visible(
+            &Outlined {
+                color,
+                fill: color.with_alpha(color.alpha() * style.fill.alpha()),
+                ..*style
+            },
+            Some(slot),
+        )
     }
 }
 

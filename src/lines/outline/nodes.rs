@@ -14,10 +14,11 @@ use bevy::{
 
 use super::{Outlined, area::OutlinedArea};
 use crate::{
-    engine::{usage::AddEffectSystems, 
+    engine::{
         camera::expose_depth,
         fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture, viewport},
         interfaces::ViewFog,
+        usage::AddEffectSystems,
     },
     lines::{
         field::{Field, FieldShader, FieldView, Reach},
@@ -44,21 +45,43 @@ pub(in crate::lines) struct OutlineFields {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp).add_effect_systems(
         Render,
-        (expose_depth::<OutlinedArea>.in_set(RenderSystems::PrepareAssets), maintain_fields.in_set(RenderSystems::PrepareBindGroups)),
+        (
+            expose_depth::<OutlinedArea>.in_set(RenderSystems::PrepareAssets),
+            maintain_fields.in_set(RenderSystems::PrepareBindGroups),
+        ),
     );
 }
 
 fn maintain_fields(
     mut commands: Commands,
-    mut views: Query<(Entity, &ExtractedView, Option<&mut OutlineFields>), (With<OutlinedArea>, With<ViewIds>)>,
-    unneeded: Query<Entity, (With<OutlineFields>, Or<(Without<OutlinedArea>, Without<ViewIds>)>)>,
+    mut views: Query<
+        (Entity, &ExtractedView, Option<&mut OutlineFields>),
+        (With<OutlinedArea>, With<ViewIds>),
+    >,
+    unneeded: Query<
+        Entity,
+        (
+            With<OutlineFields>,
+            Or<(Without<OutlinedArea>, Without<ViewIds>)>,
+        ),
+    >,
     labels: Res<Labels>,
     device: Res<RenderDevice>,
 ) {
     for (entity, view, fields) in &mut views {
         let maintain = |fields: &mut OutlineFields| {
-            Field::maintain(&mut fields.fields[Parts::Hidden as usize], labels.has_x_ray(), view, &device);
-            Field::maintain(&mut fields.fields[Parts::Visible as usize], true, view, &device);
+            Field::maintain(
+                &mut fields.fields[Parts::Hidden as usize],
+                labels.has_x_ray(),
+                view,
+                &device,
+            );
+            Field::maintain(
+                &mut fields.fields[Parts::Visible as usize],
+                true,
+                view,
+                &device,
+            );
         };
         match fields {
             Some(mut fields) => maintain(&mut fields),
@@ -76,21 +99,56 @@ fn maintain_fields(
 
 impl Parts {
     fn styles(self, labels: &Labels) -> impl Iterator<Item = &Outlined> + Clone {
-        labels.kinds.iter().filter(move |style| self == Self::Visible || style.hidden_color.is_some())
+        labels
+            .kinds
+            .iter()
+            .filter(move |style| self == Self::Visible || style.hidden_color.is_some())
     }
 
-    fn shader<'a>(self, label: &'static str, path: &'static str, styles: &'a Buffer, ids: &'a ViewIds) -> FieldShader<'a> {
-        let read = |buffer: &'a Buffer| (storage_buffer_read_only_sized(false, None), buffer.as_entire_binding());
+    fn shader<'a>(
+        self,
+        label: &'static str,
+        path: &'static str,
+        styles: &'a Buffer,
+        ids: &'a ViewIds,
+    ) -> FieldShader<'a> {
+        let read = |buffer: &'a Buffer| {
+            (
+                storage_buffer_read_only_sized(false, None),
+                buffer.as_entire_binding(),
+            )
+        };
         let defs = (self == Self::Hidden).then(|| "HIDDEN".into());
-        FieldShader { label, path, defs: defs.into_iter().collect(), bindings: vec![read(styles), read(&ids.x_ray_cover)] }
+        FieldShader {
+            label,
+            path,
+            defs: defs.into_iter().collect(),
+            bindings: vec![read(styles), read(&ids.x_ray_cover)],
+        }
     }
 
     /// `None` if no style is drawn at this stage.
-    fn drawing<'a>(self, is_overlay: bool, labels: &Labels, styles: &'a Buffer, ids: &'a ViewIds) -> Option<FieldShader<'a>> {
-        let mut drawn = self.styles(labels).filter(|style| style.exact_color == is_overlay).peekable();
+    fn drawing<'a>(
+        self,
+        is_overlay: bool,
+        labels: &Labels,
+        styles: &'a Buffer,
+        ids: &'a ViewIds,
+    ) -> Option<FieldShader<'a>> {
+        let mut drawn = self
+            .styles(labels)
+            .filter(|style| style.exact_color == is_overlay)
+            .peekable();
         drawn.peek()?;
-        let mut shader = self.shader("outlines", "embedded://bevy_shadecraft/lines/outline/draw.wgsl", styles, ids);
-        shader.defs.extend(drawn.any(Outlined::has_fill).then(|| "HAS_FILL".into()));
+        let mut shader = self.shader(
+            "outlines",
+            "embedded://bevy_shadecraft/lines/outline/draw.wgsl",
+            styles,
+            ids,
+        );
+        shader
+            .defs
+            .extend(drawn.any(Outlined::has_fill).then(|| "HAS_FILL".into()));
         shader.defs.extend(is_overlay.then(|| "OVERLAY".into()));
         Some(shader)
     }
@@ -98,7 +156,12 @@ impl Parts {
 
 type OutlinedView = (
     Entity,
-    (&'static ExtractedView, &'static ViewDepthTexture, &'static Msaa, &'static ViewTarget),
+    (
+        &'static ExtractedView,
+        &'static ViewDepthTexture,
+        &'static Msaa,
+        &'static ViewTarget,
+    ),
     (&'static ViewIds, &'static OutlinedArea),
 );
 
@@ -109,22 +172,52 @@ pub(in crate::lines) fn draw_in_scene(
     mut passes: Passes,
 ) {
     let ((entity, (view, depth, &msaa, target), (ids, area)), fog) = view.into_inner();
-    let Ok(mut fields) = all_fields.get_mut(entity) else { return };
-    let field_view = FieldView { view, depth, msaa, ids: Some(ids), fog, scale_factor: area.scale_factor };
+    let Ok(mut fields) = all_fields.get_mut(entity) else {
+        return;
+    };
+    let field_view = FieldView {
+        view,
+        depth,
+        msaa,
+        ids: Some(ids),
+        fog,
+        scale_factor: area.scale_factor,
+    };
     let styles = labels.styles(passes.context.render_device()).clone();
 
-    for (parts, field) in [Parts::Hidden, Parts::Visible].into_iter().zip(&mut fields.fields) {
+    for (parts, field) in [Parts::Hidden, Parts::Visible]
+        .into_iter()
+        .zip(&mut fields.fields)
+    {
         let mut reach = Reach::default();
-        parts.styles(&labels).for_each(|style| reach.include(style.reach() * area.scale_factor));
-        let pixels = area.pixels.inflate(reach.furthest() + 2.0).intersect(Rect::from_corners(Vec2::ZERO, view.viewport.zw().as_vec2()));
+        parts
+            .styles(&labels)
+            .for_each(|style| reach.include(style.reach() * area.scale_factor));
+        let pixels = area
+            .pixels
+            .inflate(reach.furthest() + 2.0)
+            .intersect(Rect::from_corners(Vec2::ZERO, view.viewport.zw().as_vec2()));
         let pixels = pixels.as_urect();
-        let Some(field) = field.as_mut().filter(|_| !area.pixels.is_empty() && !pixels.is_empty()) else {
+        let Some(field) = field
+            .as_mut()
+            .filter(|_| !area.pixels.is_empty() && !pixels.is_empty())
+        else {
             continue;
         };
-        let seeding = parts.shader("outline_seeds", "embedded://bevy_shadecraft/lines/outline/seed.wgsl", &styles, ids);
+        let seeding = parts.shader(
+            "outline_seeds",
+            "embedded://bevy_shadecraft/lines/outline/seed.wgsl",
+            &styles,
+            ids,
+        );
         field.seed(&mut passes, field_view, seeding, pixels, reach);
         if let Some(shader) = parts.drawing(false, &labels, &styles, ids) {
-            field.draw(&mut passes, field_view, shader, target.get_color_attachment());
+            field.draw(
+                &mut passes,
+                field_view,
+                shader,
+                target.get_color_attachment(),
+            );
         }
     }
 }
@@ -137,43 +230,103 @@ pub(in crate::lines) fn draw_overlay(
     mut textures: ResMut<TextureCache>,
 ) {
     let ((entity, (view, depth, &msaa, target), (ids, area)), is_jittered) = view.into_inner();
-    let Ok(fields) = all_fields.get_mut(entity) else { return };
+    let Ok(fields) = all_fields.get_mut(entity) else {
+        return;
+    };
     let OutlineFields { fields, history } = fields.into_inner();
     let has_overlay = labels.kinds.iter().any(|style| style.exact_color);
-    let size = uvec2(target.main_texture().width(), target.main_texture().height());
-    let kept = history.take().filter(|[last, _]| uvec2(last.texture().width(), last.texture().height()) == size);
+    let size = uvec2(
+        target.main_texture().width(),
+        target.main_texture().height(),
+    );
+    let kept = history
+        .take()
+        .filter(|[last, _]| uvec2(last.texture().width(), last.texture().height()) == size);
     if !has_overlay {
         return;
     }
 
     let device = passes.context.render_device().clone();
-    let descriptor = screen_texture("outline_overlay", size, OVERLAY_FORMAT, TextureUsages::RENDER_ATTACHMENT);
+    let descriptor = screen_texture(
+        "outline_overlay",
+        size,
+        OVERLAY_FORMAT,
+        TextureUsages::RENDER_ATTACHMENT,
+    );
     let layer = is_jittered.then(|| textures.get(&device, descriptor.clone()).default_view);
     if let Some(layer) = &layer {
         let attachments = [Some(cleared(layer))];
-        passes.context.command_encoder().begin_render_pass(&RenderPassDescriptor { color_attachments: &attachments, ..default() });
+        passes
+            .context
+            .command_encoder()
+            .begin_render_pass(&RenderPassDescriptor {
+                color_attachments: &attachments,
+                ..default()
+            });
     }
-    let field_view = FieldView { view, depth, msaa, ids: Some(ids), fog: None, scale_factor: area.scale_factor };
+    let field_view = FieldView {
+        view,
+        depth,
+        msaa,
+        ids: Some(ids),
+        fog: None,
+        scale_factor: area.scale_factor,
+    };
     let styles = labels.styles(&device).clone();
     for (parts, field) in [Parts::Hidden, Parts::Visible].into_iter().zip(fields) {
         if let (Some(field), Some(shader)) = (field, parts.drawing(true, &labels, &styles, ids)) {
-            let on_layer = |layer| RenderPassColorAttachment { ops: Operations { load: LoadOp::Load, ..default() }, ..cleared(layer) };
-            let attachment = layer.as_ref().map_or_else(|| target.get_unsampled_color_attachment(), on_layer);
+            let on_layer = |layer| RenderPassColorAttachment {
+                ops: Operations {
+                    load: LoadOp::Load,
+                    ..default()
+                },
+                ..cleared(layer)
+            };
+            let attachment = layer
+                .as_ref()
+                .map_or_else(|| target.get_unsampled_color_attachment(), on_layer);
             field.draw(&mut passes, field_view, shader, attachment);
         }
     }
 
     let Some(layer) = layer else { return };
-    let [last, next] = kept.unwrap_or_else(|| [(); 2].map(|()| device.create_texture(&descriptor).create_view(&default())));
-    let inputs = [&layer, &last].map(|input| (texture_2d(TextureSampleType::Float { filterable: false }), input.into_binding()));
-    let (layout, bind_group) = passes.group("outline_steady", ShaderStages::FRAGMENT, inputs.into());
+    let [last, next] = kept.unwrap_or_else(|| {
+        [(); 2].map(|()| device.create_texture(&descriptor).create_view(&default()))
+    });
+    let inputs = [&layer, &last].map(|input| {
+        (
+            texture_2d(TextureSampleType::Float { filterable: false }),
+            input.into_binding(),
+        )
+    });
+    let (layout, bind_group) =
+        passes.group("outline_steady", ShaderStages::FRAGMENT, inputs.into());
     let path = "embedded://bevy_shadecraft/lines/outline/steady.wgsl";
-    let blended = ColorTargetState { blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING), ..target.main_texture_format().into() };
+    let blended = ColorTargetState {
+        blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+        ..target.main_texture_format().into()
+    };
     let targets = [
-        PassTarget { attachment: target.get_unsampled_color_attachment(), state: blended },
-        PassTarget { attachment: cleared(&next), state: OVERLAY_FORMAT.into() },
+        PassTarget {
+            attachment: target.get_unsampled_color_attachment(),
+            state: blended,
+        },
+        PassTarget {
+            attachment: cleared(&next),
+            state: OVERLAY_FORMAT.into(),
+        },
     ];
-    let shader = PassShader { label: "outline_steady", path, layouts: vec![layout], ..default() };
-    passes.draw(&shader, &[(&bind_group, &[])], &targets, Some(viewport(view)));
+    let shader = PassShader {
+        label: "outline_steady",
+        path,
+        layouts: vec![layout],
+        ..default()
+    };
+    passes.draw(
+        &shader,
+        &[(&bind_group, &[])],
+        &targets,
+        Some(viewport(view)),
+    );
     *history = Some([next, last]);
 }

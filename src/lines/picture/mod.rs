@@ -15,9 +15,10 @@ use bevy::{
 use super::LinesNode;
 use crate::{
     edges::{self, Edges, GpuEdges},
-    engine::{usage::AddEffectSystems, 
+    engine::{
         checked::{self, Check, Extracted, Repairs},
         fullscreen::{PassShader, PassTarget, Passes, cleared},
+        usage::AddEffectSystems,
     },
 };
 
@@ -75,33 +76,103 @@ pub(super) fn plugin(app: &mut App) {
     bevy::shader::load_shader_library!(app, "picture.wgsl");
     embedded_asset!(app, "edges.wgsl");
     embedded_asset!(app, "smoothing.wgsl");
-    app.add_plugins((checked::extracted::<ImageEdges>, checked::extracted::<EdgeSmoothing>));
+    app.add_plugins((
+        checked::extracted::<ImageEdges>,
+        checked::extracted::<EdgeSmoothing>,
+    ));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(Core3d, (draw_edges, smooth_edges).chain().in_set(LinesNode::Picture))
-        .add_effect_systems(Core2d, (draw_edges, smooth_edges).chain().in_set(LinesNode::Picture));
+        .add_effect_systems(
+            Core3d,
+            (draw_edges, smooth_edges)
+                .chain()
+                .in_set(LinesNode::Picture),
+        )
+        .add_effect_systems(
+            Core2d,
+            (draw_edges, smooth_edges)
+                .chain()
+                .in_set(LinesNode::Picture),
+        );
 }
 
-fn draw_edges(view: ViewQuery<(&Extracted<ImageEdges>, &ExtractedView, &ViewTarget)>, mut passes: Passes) {
+fn draw_edges(
+    view: ViewQuery<(&Extracted<ImageEdges>, &ExtractedView, &ViewTarget)>,
+    mut passes: Passes,
+) {
     let (edges, view, target) = view.into_inner();
-    let settings = Settings { edges: (&edges.0.0).into(), viewport: view.viewport, ..default() };
-    apply(&mut passes, "image_edges", "embedded://bevy_shadecraft/lines/picture/edges.wgsl", &settings, target);
+    let settings = Settings {
+        edges: (&edges.0.0).into(),
+        viewport: view.viewport,
+        ..default()
+    };
+    apply(
+        &mut passes,
+        "image_edges",
+        "embedded://bevy_shadecraft/lines/picture/edges.wgsl",
+        &settings,
+        target,
+    );
 }
 
-fn smooth_edges(view: ViewQuery<(&Extracted<EdgeSmoothing>, &ExtractedView, &ViewTarget)>, mut passes: Passes) {
+fn smooth_edges(
+    view: ViewQuery<(&Extracted<EdgeSmoothing>, &ExtractedView, &ViewTarget)>,
+    mut passes: Passes,
+) {
     let (smoothing, view, target) = view.into_inner();
-    let settings = Settings { smoothing_threshold: smoothing.threshold, viewport: view.viewport, ..default() };
-    apply(&mut passes, "edge_smoothing", "embedded://bevy_shadecraft/lines/picture/smoothing.wgsl", &settings, target);
+    let settings = Settings {
+        smoothing_threshold: smoothing.threshold,
+        viewport: view.viewport,
+        ..default()
+    };
+    apply(
+        &mut passes,
+        "edge_smoothing",
+        "embedded://bevy_shadecraft/lines/picture/smoothing.wgsl",
+        &settings,
+        target,
+    );
 }
 
-fn apply(passes: &mut Passes, label: &'static str, path: &'static str, settings: &Settings, target: &ViewTarget) {
-    let entries = (texture_2d(TextureSampleType::Float { filterable: false }), uniform_buffer::<Settings>(false));
-    let layout = BindGroupLayoutDescriptor::new(label, &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries));
-    let shader = PassShader { label, path, layouts: vec![layout], ..default() };
+fn apply(
+    passes: &mut Passes,
+    label: &'static str,
+    path: &'static str,
+    settings: &Settings,
+    target: &ViewTarget,
+) {
+    let entries = (
+        texture_2d(TextureSampleType::Float { filterable: false }),
+        uniform_buffer::<Settings>(false),
+    );
+    let layout = BindGroupLayoutDescriptor::new(
+        label,
+        &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries),
+    );
+    let shader = PassShader {
+        label,
+        path,
+        layouts: vec![layout],
+        ..default()
+    };
     let state = ColorTargetState::from(target.main_texture_format());
     // Swapping the two pictures commits us to drawing.
-    if passes.render_pipeline(&shader, vec![state.clone()], 1).is_some() {
+    if passes
+        .render_pipeline(&shader, vec![state.clone()], 1)
+        .is_some()
+    {
         let (pictures, settings) = (target.post_process_write(), passes.uniform(settings));
-        let bind_group = passes.bind(&shader, &BindGroupEntries::sequential((pictures.source, settings.as_entire_binding())));
-        passes.draw(&shader, &[(&bind_group, &[])], &[PassTarget { attachment: cleared(pictures.destination), state }], None);
+        let bind_group = passes.bind(
+            &shader,
+            &BindGroupEntries::sequential((pictures.source, settings.as_entire_binding())),
+        );
+        passes.draw(
+            &shader,
+            &[(&bind_group, &[])],
+            &[PassTarget {
+                attachment: cleared(pictures.destination),
+                state,
+            }],
+            None,
+        );
     }
 }

@@ -37,24 +37,41 @@ impl Attributes {
     /// Packs the given vertices of `mesh`, each with the given normal in place of its own.
     pub(super) fn new(mesh: &Mesh, vertices: &[(u32, Vec3)]) -> Result<Self, Refusal> {
         let mut list = vec![Mesh::ATTRIBUTE_POSITION, Mesh::ATTRIBUTE_NORMAL];
-        let mut layout = VertexLayout { stride: 6, tangent: NONE, skin: NONE, copied: [0; 2] };
+        let mut layout = VertexLayout {
+            stride: 6,
+            tangent: NONE,
+            skin: NONE,
+            copied: [0; 2],
+        };
         let mut columns = Vec::new();
-        for (attribute, values) in mesh.attributes().filter(|(attribute, _)| attribute.id > Mesh::ATTRIBUTE_NORMAL.id) {
+        for (attribute, values) in mesh
+            .attributes()
+            .filter(|(attribute, _)| attribute.id > Mesh::ATTRIBUTE_NORMAL.id)
+        {
             let size = attribute.format.size() as usize;
             let words = layout.stride as usize..layout.stride as usize + size / 4;
             if !size.is_multiple_of(4) || words.end > MAX_VERTEX_WORDS {
                 return Err(Refusal::VertexLayout);
             }
-            let is = |other: MeshVertexAttribute| (attribute.id, attribute.format) == (other.id, other.format);
+            let is = |other: MeshVertexAttribute| {
+                (attribute.id, attribute.format) == (other.id, other.format)
+            };
             if is(Mesh::ATTRIBUTE_TANGENT) {
                 layout.tangent = layout.stride;
             }
-            if is(Mesh::ATTRIBUTE_JOINT_INDEX) && mesh.contains_attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT) {
+            if is(Mesh::ATTRIBUTE_JOINT_INDEX)
+                && mesh.contains_attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT)
+            {
                 layout.skin = layout.stride - 4;
             }
             use VertexFormat::{Float32, Float32x2, Float32x3, Float32x4};
-            if !matches!(attribute.format, Float32 | Float32x2 | Float32x3 | Float32x4) {
-                words.clone().for_each(|word| layout.copied[word / 32] |= 1 << (word % 32));
+            if !matches!(
+                attribute.format,
+                Float32 | Float32x2 | Float32x3 | Float32x4
+            ) {
+                words
+                    .clone()
+                    .for_each(|word| layout.copied[word / 32] |= 1 << (word % 32));
             }
             layout.stride = words.end as u32;
             list.push(*attribute);
@@ -72,13 +89,18 @@ impl Attributes {
             }
         }
 
-        let targets = mesh.get_morph_targets().unwrap_or_default().chunks_exact(mesh.count_vertices());
+        let targets = mesh
+            .get_morph_targets()
+            .unwrap_or_default()
+            .chunks_exact(mesh.count_vertices());
         Ok(Self {
             list,
             layout,
             words,
             morph_target_count: targets.len() as u32,
-            morphs: targets.flat_map(|target| vertices.iter().map(|&(vertex, _)| target[vertex as usize])).collect(),
+            morphs: targets
+                .flat_map(|target| vertices.iter().map(|&(vertex, _)| target[vertex as usize]))
+                .collect(),
         })
     }
 }

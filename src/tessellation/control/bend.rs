@@ -34,10 +34,19 @@ impl Bend {
 
 impl ControlMesh {
     pub(super) fn measure(&mut self) {
-        self.bends = self.patches.iter().map(|patch| self.patch_bend(patch)).collect();
+        self.bends = self
+            .patches
+            .iter()
+            .map(|patch| self.patch_bend(patch))
+            .collect();
         let own = self.own_patches.clone();
-        self.max_bend = self.bends[own.clone()].iter().copied().fold(Bend::default(), Bend::max);
-        let bulges = self.patches[own].iter().flat_map(|patch| patch.bulges.as_flattened());
+        self.max_bend = self.bends[own.clone()]
+            .iter()
+            .copied()
+            .fold(Bend::default(), Bend::max);
+        let bulges = self.patches[own]
+            .iter()
+            .flat_map(|patch| patch.bulges.as_flattened());
         self.max_bulge = bulges.map(|bulge| bulge.length()).fold(0.0, f32::max);
     }
 
@@ -48,12 +57,26 @@ impl ControlMesh {
             return self.bends[side / 3];
         }
         let [a, b, c] = [0, 1, 2].map(|steps| self.wedge(patch, (start + steps) % 3));
-        let turn = a.direction.distance(b.direction).max(a.normal.distance(b.normal));
-        let size = [b, c].map(|other| a.position.distance(other.position)).into_iter().fold(0.0, f32::max);
+        let turn = a
+            .direction
+            .distance(b.direction)
+            .max(a.normal.distance(b.normal));
+        let size = [b, c]
+            .map(|other| a.position.distance(other.position))
+            .into_iter()
+            .fold(0.0, f32::max);
         let [leaving, arriving] = patch.bulges[start];
-        let curve = 6.0 * (arriving - 2.0 * leaving).length().max((leaving - 2.0 * arriving).length());
+        let curve = 6.0
+            * (arriving - 2.0 * leaving)
+                .length()
+                .max((leaving - 2.0 * arriving).length());
         let pn = curve.max(a.normal.distance(b.normal) * size);
-        Bend { pn, phong: 2.0 * pn, bezier: 0.0, turn }
+        Bend {
+            pn,
+            phong: 2.0 * pn,
+            bezier: 0.0,
+            turn,
+        }
     }
 
     fn patch_bend(&self, patch: &Patch) -> Bend {
@@ -63,12 +86,29 @@ impl ControlMesh {
         let wedges = [0, 1, 2].map(|corner| self.wedge(patch, corner));
         let turn = (0..3).map(|at| {
             let (a, b) = (wedges[at], wedges[(at + 1) % 3]);
-            a.direction.distance(b.direction).max(a.normal.distance(b.normal))
+            a.direction
+                .distance(b.direction)
+                .max(a.normal.distance(b.normal))
         });
-        let sides = [0, 1, 2].map(|at| (wedges[(at + 1) % 3].position - wedges[at].position).normalize_or_zero());
+        let sides = [0, 1, 2]
+            .map(|at| (wedges[(at + 1) % 3].position - wedges[at].position).normalize_or_zero());
         Bend {
-            pn: cubic_bend(Shape { near: 1.0, far: 0.0 }.apply(patch.bulges), sides),
-            phong: cubic_bend(Shape { near: 1.0, far: 1.0 }.apply(patch.bulges), sides),
+            pn: cubic_bend(
+                Shape {
+                    near: 1.0,
+                    far: 0.0,
+                }
+                .apply(patch.bulges),
+                sides,
+            ),
+            phong: cubic_bend(
+                Shape {
+                    near: 1.0,
+                    far: 1.0,
+                }
+                .apply(patch.bulges),
+                sides,
+            ),
             bezier: 0.0,
             turn: turn.fold(0.0, f32::max),
         }
@@ -77,7 +117,8 @@ impl ControlMesh {
     fn sampled_bend(&self, patch: &Patch) -> Bend {
         const STEPS: i32 = 8;
         let at = |steps: IVec3| self.base(patch, Shape::default(), steps.as_vec3() / STEPS as f32);
-        let lattice = (0..=STEPS).flat_map(|i| (0..=STEPS - i).map(move |j| ivec3(i, j, STEPS - i - j)));
+        let lattice =
+            (0..=STEPS).flat_map(|i| (0..=STEPS - i).map(move |j| ivec3(i, j, STEPS - i - j)));
         let mut bend = Bend::default();
         for middle in lattice {
             for step in [ivec3(1, -1, 0), ivec3(0, 1, -1), ivec3(-1, 0, 1)] {
@@ -85,8 +126,13 @@ impl ControlMesh {
                     continue;
                 }
                 let [a, b, c] = [middle - step, middle, middle + step].map(at);
-                let second = across(a.position - 2.0 * b.position + c.position, (c.position - a.position).normalize_or_zero()) * (STEPS * STEPS) as f32;
-                bend.bezier = bend.bezier.max(second);
+                let second = (a.position - 2.0 * b.position + c.position) * (STEPS * STEPS) as f32;
+                // A line that curves within the surface stays on it, unless it is the surface's border.
+                let strays = match middle.min_element() {
+                    0 => across(second, (c.position - a.position).normalize_or_zero()),
+                    _ => second.dot(b.normal).abs(),
+                };
+                bend.bezier = bend.bezier.max(strays);
                 bend.turn = bend.turn.max(a.normal.distance(b.normal) * STEPS as f32);
             }
         }
@@ -102,7 +148,9 @@ fn cubic_bend(bulges: [[Vec3; 2]; 3], sides: [Vec3; 3]) -> f32 {
         let (along_a, along_b) = (far_a - 2.0 * near_a, far_b - 2.0 * near_b);
         let opposite = along_a + along_b - 2.0 * (center - near_a - near_b);
         let by_side = [along_a, opposite, along_b];
-        6.0 * (0..3).map(|steps| across(by_side[steps], sides[(corner + steps) % 3])).fold(0.0, f32::max)
+        6.0 * (0..3)
+            .map(|steps| across(by_side[steps], sides[(corner + steps) % 3]))
+            .fold(0.0, f32::max)
     };
     (0..3).map(at_corner).fold(0.0, f32::max)
 }

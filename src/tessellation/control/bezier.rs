@@ -19,11 +19,18 @@ fn bernstein(t: f32) -> [f32; 4] {
 
 fn bernstein_slope(t: f32) -> [f32; 4] {
     let s = 1.0 - t;
-    [-3.0 * s * s, 3.0 * s * (s - 2.0 * t), 3.0 * t * (2.0 * s - t), 3.0 * t * t]
+    [
+        -3.0 * s * s,
+        3.0 * s * (s - 2.0 * t),
+        3.0 * t * (2.0 * s - t),
+        3.0 * t * t,
+    ]
 }
 
 fn blend(net: &Net, along_u: [f32; 4], along_v: [f32; 4], origin: Vec3) -> Vec3 {
-    (0..16).map(|at| (net[at] - origin) * along_u[at % 4] * along_v[at / 4]).sum()
+    (0..16)
+        .map(|at| (net[at] - origin) * along_u[at % 4] * along_v[at / 4])
+        .sum()
 }
 
 pub(super) fn position(net: &Net, uv: Vec2) -> Vec3 {
@@ -36,7 +43,10 @@ pub(super) fn normal(net: &Net, uv: Vec2) -> Vec3 {
     let origin = net[u.round() as usize * 3 + v.round() as usize * 12];
     let along_u = blend(net, bernstein_slope(u), bernstein(v), origin);
     let along_v = blend(net, bernstein(u), bernstein_slope(v), origin);
-    along_u.normalize_or_zero().cross(along_v.normalize_or_zero()).normalize_or(Vec3::Y)
+    along_u
+        .normalize_or_zero()
+        .cross(along_v.normalize_or_zero())
+        .normalize_or(Vec3::Y)
 }
 
 /// Two points that tell a side of one of the patch's two triangles from other curves with its ends.
@@ -48,17 +58,24 @@ pub(super) fn inner_points(net: &Net, triangle: usize, side: usize) -> [Vec3; 2]
 /// The patches as grids of `cells` by `cells` pairs of triangles.
 pub(in crate::tessellation) fn to_mesh(nets: &[Net], cells: u32) -> Mesh {
     let row = cells + 1;
-    let grid: Vec<Vec2> = (0..row * row).map(|at| uvec2(at % row, at / row).as_vec2() / cells as f32).collect();
+    let grid: Vec<Vec2> = (0..row * row)
+        .map(|at| uvec2(at % row, at / row).as_vec2() / cells as f32)
+        .collect();
     let sample = |value: fn(&Net, Vec2) -> Vec3| -> Vec<Vec3> {
-        nets.iter().flat_map(|net| grid.iter().map(move |&uv| value(net, uv))).collect()
+        nets.iter()
+            .flat_map(|net| grid.iter().map(move |&uv| value(net, uv)))
+            .collect()
     };
     let indices = (0..nets.len() as u32 * cells * cells).flat_map(|cell| {
         let (net, y, x) = (cell / (cells * cells), cell / cells % cells, cell % cells);
         [0, 1, row + 1, 0, row + 1, row].map(|corner| (net * row + y) * row + x + corner)
     });
-    Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::default())
-        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, sample(position))
-        .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, sample(normal))
-        .with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, grid.repeat(nets.len()))
-        .with_inserted_indices(Indices::U32(indices.collect()))
+    Mesh::new(
+        PrimitiveTopology::TriangleList,
+        RenderAssetUsages::default(),
+    )
+    .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, sample(position))
+    .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, sample(normal))
+    .with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, grid.repeat(nets.len()))
+    .with_inserted_indices(Indices::U32(indices.collect()))
 }

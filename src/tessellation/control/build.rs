@@ -23,7 +23,9 @@ impl ControlMesh {
         let mut nets = Vec::new();
         let mut patches = Vec::with_capacity(soup.faces.len());
         for (at, face) in soup.faces.iter().enumerate() {
-            let Member { source, transform, .. } = &members[face.member];
+            let Member {
+                source, transform, ..
+            } = &members[face.member];
             let net = source.nets.get(face.index / 2).map_or(NONE, |net| {
                 nets.push(net.map(|point| transform.transform_point3(point)));
                 nets.len() as u32 - 1
@@ -40,7 +42,10 @@ impl ControlMesh {
 
         let source = &members[own].source;
         let own_sides = soup.own_faces.start * 3..soup.own_faces.end * 3;
-        let total_length: f32 = own_sides.clone().map(|side| soup.along(side).length()).sum();
+        let total_length: f32 = own_sides
+            .clone()
+            .map(|side| soup.along(side).length())
+            .sum();
         let mut mesh = Self {
             id: Id::new(),
             attributes: Attributes::new(&source.mesh, &own_vertices)?,
@@ -50,9 +55,14 @@ impl ControlMesh {
             mean_edge: total_length / own_sides.len() as f32,
             max_bulge: 0.0,
             common_direction: Some(wedges[0].direction).filter(|&first| {
-                nets.is_empty() && wedges.iter().all(|wedge| wedge.normal.abs_diff_eq(first, 1e-6))
+                nets.is_empty()
+                    && wedges
+                        .iter()
+                        .all(|wedge| wedge.normal.abs_diff_eq(first, 1e-6))
             }),
-            has_hard_edges: wedges.iter().any(|wedge| wedge.normal.dot(wedge.direction) < 0.9999),
+            has_hard_edges: wedges
+                .iter()
+                .any(|wedge| wedge.normal.dot(wedge.direction) < 0.9999),
             max_bend: Bend::default(),
             bends: Vec::new(),
             wedges,
@@ -67,14 +77,19 @@ impl ControlMesh {
 
 /// The wedges, own ones first; the wedge of each corner; and the source vertex and unrounded normal
 /// of each own wedge.
-fn wedges(soup: &Soup, smoothing: &Smoothing, members: &[Member]) -> (Vec<Wedge>, Vec<u32>, Vec<(u32, Vec3)>) {
+fn wedges(
+    soup: &Soup,
+    smoothing: &Smoothing,
+    members: &[Member],
+) -> (Vec<Wedge>, Vec<u32>, Vec<(u32, Vec3)>) {
     let corners = 0..soup.sides.len();
     let mut directions = vec![Vec3::ZERO; soup.points.len()];
     let mut owners = vec![NONE; soup.points.len()];
     for corner in corners.clone() {
         let point = soup.point(corner);
         directions[point] += smoothing.shading_normal[corner] * corner_angle(soup, corner);
-        if owners[point] == NONE && soup.faces[corner / 3].corner_normals[corner % 3] != Vec3::ZERO {
+        if owners[point] == NONE && soup.faces[corner / 3].corner_normals[corner % 3] != Vec3::ZERO
+        {
             owners[point] = corner as u32;
         }
     }
@@ -90,8 +105,13 @@ fn wedges(soup: &Soup, smoothing: &Smoothing, members: &[Member]) -> (Vec<Wedge>
         wedge_of[corner] = *known.entry(key).or_insert_with(|| {
             // The two sides of a leaf cancel, and then neither moves.
             let direction = directions[point];
-            let direction = if direction.length() > 1e-3 { direction.normalize() } else { Vec3::ZERO };
-            let normal = smoothing.shading_normal[corner].normalize_or(direction.normalize_or(Vec3::Y));
+            let direction = if direction.length() > 1e-3 {
+                direction.normalize()
+            } else {
+                Vec3::ZERO
+            };
+            let normal =
+                smoothing.shading_normal[corner].normalize_or(direction.normalize_or(Vec3::Y));
             let uv = source.uvs().map(|uvs| Vec2::from(uvs[vertex as usize]));
             if soup.is_own(corner) {
                 own_vertices.push((vertex, source.normal(vertex).unwrap_or(normal)));
@@ -103,7 +123,9 @@ fn wedges(soup: &Soup, smoothing: &Smoothing, members: &[Member]) -> (Vec<Wedge>
                 position: soup.points[point],
                 direction,
                 normal,
-                uv: uv.filter(|uv| uv.abs().cmplt(Vec2::splat(1e4)).all()).unwrap_or_default(),
+                uv: uv
+                    .filter(|uv| uv.abs().cmplt(Vec2::splat(1e4)).all())
+                    .unwrap_or_default(),
                 owner: owners[point],
                 corner: corner as u32,
             });
@@ -141,9 +163,15 @@ fn bulge(soup: &Soup, smoothing: &Smoothing, side: usize, end: usize) -> Vec3 {
             tangent if tangent.dot(edge).abs() > 0.7 * edge.length() => {
                 (edge.project_onto_normalized(tangent) - edge) / 3.0
             }
-            _ => std::cmp::min_by(onto_plane(normal), onto_plane(other), |a, b| a.length().total_cmp(&b.length())),
+            _ => std::cmp::min_by(onto_plane(normal), onto_plane(other), |a, b| {
+                a.length().total_cmp(&b.length())
+            }),
         },
     };
     // What rounding leaves on a flat face must not count as curvature.
-    if bulge.length() > 1e-4 * edge.length() { bulge } else { Vec3::ZERO }
+    if bulge.length() > 1e-4 * edge.length() {
+        bulge
+    } else {
+        Vec3::ZERO
+    }
 }

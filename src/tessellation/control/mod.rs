@@ -113,8 +113,15 @@ impl BasePoint {
     /// Moved `height` metres off the surface of an entity with these axis lengths. It is the twin
     /// of `displaced` in `shapes.wgsl`.
     pub fn displaced(&self, height: f32, scale: Vec3) -> Vec3 {
-        let (direction, normal) = (self.direction / scale, (self.normal / scale).normalize_or_zero());
-        let rise = direction.dot(normal).abs().max(0.5 * direction.length()).max(1e-20);
+        let (direction, normal) = (
+            self.direction / scale,
+            (self.normal / scale).normalize_or_zero(),
+        );
+        let rise = direction
+            .dot(normal)
+            .abs()
+            .max(0.5 * direction.length())
+            .max(1e-20);
         self.position + direction / scale * (height / rise)
     }
 }
@@ -135,7 +142,9 @@ impl ControlMesh {
     /// Every side on the same edge as `side`, and whether it runs the other way.
     pub fn sides_around(&self, side: usize) -> impl Iterator<Item = (usize, bool)> + Clone + '_ {
         let rings = &self.rings;
-        rings.around(side).map(move |other| (other, rings.reversed[other] != rings.reversed[side]))
+        rings
+            .around(side)
+            .map(move |other| (other, rings.reversed[other] != rings.reversed[side]))
     }
 
     /// How far the curved surface can leave the flat triangles.
@@ -153,7 +162,9 @@ impl ControlMesh {
     }
 
     pub fn uv(&self, patch: &Patch, weights: Vec3) -> Vec2 {
-        (0..3).map(|corner| self.wedge(patch, corner).uv * weights[corner]).sum()
+        (0..3)
+            .map(|corner| self.wedge(patch, corner).uv * weights[corner])
+            .sum()
     }
 
     /// The twin of `base_point` in `control_mesh.wgsl`.
@@ -161,17 +172,29 @@ impl ControlMesh {
         let uv = self.uv(patch, weights);
         if let Some(net) = self.net(patch) {
             let normal = bezier::normal(net, uv);
-            return BasePoint { position: bezier::position(net, uv), normal, direction: normal, uv };
+            return BasePoint {
+                position: bezier::position(net, uv),
+                normal,
+                direction: normal,
+                uv,
+            };
         }
         let mix = |field: fn(&Wedge) -> Vec3| -> Vec3 {
-            (0..3).map(|corner| field(self.wedge(patch, corner)) * weights[corner]).sum()
+            (0..3)
+                .map(|corner| field(self.wedge(patch, corner)) * weights[corner])
+                .sum()
         };
         let mut position = mix(|wedge| wedge.position);
         for (side, [leaving, arriving]) in shape.apply(patch.bulges).into_iter().enumerate() {
             let [a, b, c] = [0, 1, 2].map(|steps| weights[(side + steps) % 3]);
             position += 3.0 * a * b * (leaving * (a + 0.5 * c) + arriving * (b + 0.5 * c));
         }
-        BasePoint { position, normal: mix(|wedge| wedge.normal), direction: mix(|wedge| wedge.direction), uv }
+        BasePoint {
+            position,
+            normal: mix(|wedge| wedge.normal),
+            direction: mix(|wedge| wedge.direction),
+            uv,
+        }
     }
 
     /// What the GPU reads, in the order of the offsets in a job.

@@ -47,7 +47,9 @@ impl Smoothing {
                 && normal(a).angle_between(normal(b)).to_degrees() < crease(a).min(crease(b)) - 0.05
         });
 
-        let sheet: Vec<u32> = (0..count).map(|corner| sheets.first(corner) as u32).collect();
+        let sheet: Vec<u32> = (0..count)
+            .map(|corner| sheets.first(corner) as u32)
+            .collect();
         let mut by_sheet: Vec<usize> = (0..count).collect();
         by_sheet.sort_by_key(|&corner| sheet[corner]);
         let walls = Walls::new(soup);
@@ -55,9 +57,14 @@ impl Smoothing {
         let mut shape_normal = vec![Vec3::ZERO; count];
         let mut shading_normal: Vec<Vec3> = (0..count).map(normal).collect();
         for fan in by_sheet.chunk_by(|&a, &b| sheet[a] == sheet[b]) {
-            let sum: Vec3 = fan.iter().map(|&corner| normal(corner) * corner_angle(soup, corner)).sum();
+            let sum: Vec3 = fan
+                .iter()
+                .map(|&corner| normal(corner) * corner_angle(soup, corner))
+                .sum();
             let shape = walls.flatten(fan, sum.normalize_or(normal(fan[0])));
-            let was_faceted = fan.iter().any(|&corner| normal(corner).dot(normal(fan[0])) <= SAME_NORMAL);
+            let was_faceted = fan
+                .iter()
+                .any(|&corner| normal(corner).dot(normal(fan[0])) <= SAME_NORMAL);
             for &corner in fan {
                 shape_normal[corner] = shape;
                 if was_faceted {
@@ -65,7 +72,11 @@ impl Smoothing {
                 }
             }
         }
-        Self { sheet, shape_normal, shading_normal }
+        Self {
+            sheet,
+            shape_normal,
+            shading_normal,
+        }
     }
 }
 
@@ -73,7 +84,10 @@ impl Smoothing {
 pub(super) fn corner_angle(soup: &Soup, corner: usize) -> f32 {
     let leaving = soup.along(corner).normalize_or_zero();
     let arriving = soup.along(corner_of(corner, 2)).normalize_or_zero();
-    leaving.cross(arriving).length().atan2(-leaving.dot(arriving))
+    leaving
+        .cross(arriving)
+        .length()
+        .atan2(-leaving.dot(arriving))
 }
 
 /// Disjoint sets of corners, each named by its first.
@@ -92,7 +106,10 @@ impl Sheets {
         for side in 0..soup.sides.len() {
             for other in soup.rings.around(side).take_while(|&other| other < side) {
                 for end in 0..2 {
-                    let (a, b) = (corner_of(side, end), soup.rings.matching_corner(side, end, other));
+                    let (a, b) = (
+                        corner_of(side, end),
+                        soup.rings.matching_corner(side, end, other),
+                    );
                     if joins(self, a, b) {
                         let (a, b) = (self.first(a), self.first(b));
                         self.0[a.max(b)] = a.min(b) as u32;
@@ -129,12 +146,19 @@ impl<'a> Walls<'a> {
         let Some(first) = directions.next() else {
             return normal;
         };
-        let flattened = match directions.map(|other| first.cross(other)).find(|cross| cross.length() > 0.1) {
+        let flattened = match directions
+            .map(|other| first.cross(other))
+            .find(|cross| cross.length() > 0.1)
+        {
             Some(cross) => normal.project_onto(cross),
             None => normal.reject_from_normalized(first),
         };
         // A wall that turns the normal further than this is no wall of this sheet.
-        if flattened.length() > 0.4 { flattened.normalize() } else { normal }
+        if flattened.length() > 0.4 {
+            flattened.normalize()
+        } else {
+            normal
+        }
     }
 
     /// A lone triangle is part of a curved surface. A neighbour sees too little of the mesh to tell
@@ -147,7 +171,10 @@ impl<'a> Walls<'a> {
     }
 
     fn are_coplanar(&self, a: usize, b: usize) -> bool {
-        self.soup.faces[a / 3].normal.dot(self.soup.faces[b / 3].normal) > SAME_NORMAL
+        self.soup.faces[a / 3]
+            .normal
+            .dot(self.soup.faces[b / 3].normal)
+            > SAME_NORMAL
     }
 
     /// The direction across the face of `side`, if that is a wall with a bevel beyond the side.

@@ -46,14 +46,30 @@ pub(super) struct Soup {
 
 impl Soup {
     pub fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
-        let welded: Vec<&Welded> = members.iter().map(|member| member.source.welded()).collect::<Result<_, _>>()?;
-        let tolerance = |(member, welded): (&Member, &&Welded)| welded.tolerance * max_scale(&member.transform) + member.slop;
-        let mut welder = Welder::new(members.iter().zip(&welded).map(tolerance).fold(0.0, f32::max));
+        let welded: Vec<&Welded> = members
+            .iter()
+            .map(|member| member.source.welded())
+            .collect::<Result<_, _>>()?;
+        let tolerance = |(member, welded): (&Member, &&Welded)| {
+            welded.tolerance * max_scale(&member.transform) + member.slop
+        };
+        let mut welder = Welder::new(
+            members
+                .iter()
+                .zip(&welded)
+                .map(tolerance)
+                .fold(0.0, f32::max),
+        );
 
         // Only borders are welded across members, so the first points are all on one.
-        let mut point_maps: Vec<Vec<u32>> = welded.iter().map(|welded| vec![NONE; welded.points.len()]).collect();
+        let mut point_maps: Vec<Vec<u32>> = welded
+            .iter()
+            .map(|welded| vec![NONE; welded.points.len()])
+            .collect();
         let place = |member: usize, point: u32| {
-            members[member].transform.transform_point3(welded[member].points[point as usize])
+            members[member]
+                .transform
+                .transform_point3(welded[member].points[point as usize])
         };
         if members.len() > 1 {
             for (member, map) in point_maps.iter_mut().enumerate() {
@@ -72,12 +88,15 @@ impl Soup {
         for (member, map) in point_maps.iter_mut().enumerate() {
             let start = faces.len();
             for (index, three) in welded[member].sides.chunks(3).enumerate() {
-                let touches = |side: &EdgePoints| is_own.get(map[side[0] as usize] as usize) == Some(&true);
+                let touches =
+                    |side: &EdgePoints| is_own.get(map[side[0] as usize] as usize) == Some(&true);
                 if member != own && !three.iter().any(touches) {
                     continue;
                 }
                 let mut renumber = |point: u32| {
-                    let Some(id) = map.get_mut(point as usize) else { return NONE };
+                    let Some(id) = map.get_mut(point as usize) else {
+                        return NONE;
+                    };
                     if *id == NONE {
                         *id = points.len() as u32;
                         points.push(place(member, point));
@@ -86,7 +105,13 @@ impl Soup {
                 };
                 let three = [0, 1, 2].map(|side| three[side].map(&mut renumber));
                 let corners = three.map(|side| points[side[0] as usize]);
-                faces.push(Face::new(members, member, index, welded[member].triangles[index], corners));
+                faces.push(Face::new(
+                    members,
+                    member,
+                    index,
+                    welded[member].triangles[index],
+                    corners,
+                ));
                 sides.extend(three);
             }
             if member == own {
@@ -94,7 +119,13 @@ impl Soup {
             }
         }
         let rings = Rings::new(sides.iter().copied());
-        Ok(Self { faces, own_faces, points, sides, rings })
+        Ok(Self {
+            faces,
+            own_faces,
+            points,
+            sides,
+            rings,
+        })
     }
 
     pub fn point(&self, corner: usize) -> usize {
@@ -116,18 +147,38 @@ impl Soup {
 }
 
 impl Face {
-    fn new(members: &[Member], member: usize, index: usize, vertices: [u32; 3], [a, b, c]: [Vec3; 3]) -> Self {
-        let Member { source, transform, .. } = &members[member];
-        let cross = (b - a).normalize_or_zero().cross((c - a).normalize_or_zero());
+    fn new(
+        members: &[Member],
+        member: usize,
+        index: usize,
+        vertices: [u32; 3],
+        [a, b, c]: [Vec3; 3],
+    ) -> Self {
+        let Member {
+            source, transform, ..
+        } = &members[member];
+        let cross = (b - a)
+            .normalize_or_zero()
+            .cross((c - a).normalize_or_zero());
         let handedness = transform.matrix3.determinant().signum();
         // Below this sine, rounding decides which way a sliver faces.
-        let normal = if cross.length() > 1e-5 { cross.normalize() * handedness } else { Vec3::ZERO };
+        let normal = if cross.length() > 1e-5 {
+            cross.normalize() * handedness
+        } else {
+            Vec3::ZERO
+        };
         let normal_matrix = transform.matrix3.inverse().transpose();
         let corner_normals = vertices.map(|vertex| match source.normal(vertex) {
             Some(authored) => (normal_matrix * authored).normalize_or(normal),
             None => normal,
         });
-        Self { member, index, vertices, normal, corner_normals }
+        Self {
+            member,
+            index,
+            vertices,
+            normal,
+            corner_normals,
+        }
     }
 }
 

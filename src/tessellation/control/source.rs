@@ -64,7 +64,10 @@ impl Source {
     }
 
     pub fn welded(&self) -> Result<&Welded, Refusal> {
-        self.welded.get_or_init(|| self.weld()).as_ref().map_err(Clone::clone)
+        self.welded
+            .get_or_init(|| self.weld())
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub fn normal(&self, vertex: u32) -> Option<Vec3> {
@@ -88,15 +91,23 @@ impl Source {
         let mut triangles = triangles(&self.mesh)?;
         // Squares of anything larger overflow.
         let is_sane = |point: &Vec3| point.abs().cmplt(Vec3::splat(1e15)).all();
-        triangles.retain(|triangle| triangle.iter().all(|&vertex| is_sane(&positions[vertex as usize])));
+        triangles.retain(|triangle| {
+            triangle
+                .iter()
+                .all(|&vertex| is_sane(&positions[vertex as usize]))
+        });
         if triangles.is_empty() || !self.nets.as_flattened().iter().all(is_sane) {
             return Err(Refusal::NoTriangles);
         }
 
-        let used = triangles.as_flattened().iter().map(|&vertex| positions[vertex as usize]);
+        let used = triangles
+            .as_flattened()
+            .iter()
+            .map(|&vertex| positions[vertex as usize]);
         let bounds = Aabb3d::from_point_cloud(Isometry3d::IDENTITY, used.chain(self.nets.concat()));
         let magnitude = bounds.min.abs().max(bounds.max.abs()).max_element();
-        let tolerance = WELD_FRACTION * 2.0 * bounds.half_size().max_element() + f32::EPSILON * magnitude;
+        let tolerance =
+            WELD_FRACTION * 2.0 * bounds.half_size().max_element() + f32::EPSILON * magnitude;
 
         let mut welder = Welder::new(tolerance);
         let mut point_of = vec![NONE; positions.len()];
@@ -108,7 +119,9 @@ impl Source {
         let corners = |triangle: &[u32; 3]| triangle.map(|vertex| point_of[vertex as usize]);
         // Two equal corners make a flat triangle a line, but not a Bézier patch.
         if self.nets.is_empty() {
-            triangles.retain(|triangle| matches!(corners(triangle), [a, b, c] if a != b && b != c && c != a));
+            triangles.retain(
+                |triangle| matches!(corners(triangle), [a, b, c] if a != b && b != c && c != a),
+            );
         }
         if triangles.is_empty() {
             return Err(Refusal::NoTriangles);
@@ -119,7 +132,9 @@ impl Source {
             let corners = corners(triangle);
             for side in 0..3 {
                 let [leaving, arriving] = match self.nets.get(index / 2) {
-                    Some(net) => bezier::inner_points(net, index % 2, side).map(|point| welder.add(point)),
+                    Some(net) => {
+                        bezier::inner_points(net, index % 2, side).map(|point| welder.add(point))
+                    }
                     None => [NONE; 2],
                 };
                 sides.push([corners[side], leaving, arriving, corners[(side + 1) % 3]]);
@@ -147,16 +162,20 @@ pub(in crate::tessellation) fn has_faces(mesh: &Mesh) -> bool {
 fn triangles(mesh: &Mesh) -> Result<Vec<[u32; 3]>, Refusal> {
     let count = mesh.count_vertices() as u32;
     let (indices, restart): (Vec<u32>, _) = match mesh.indices() {
-        Some(bevy::mesh::Indices::U16(indices)) => {
-            (indices.iter().map(|&index| index.into()).collect(), u16::MAX.into())
-        }
+        Some(bevy::mesh::Indices::U16(indices)) => (
+            indices.iter().map(|&index| index.into()).collect(),
+            u16::MAX.into(),
+        ),
         Some(bevy::mesh::Indices::U32(indices)) => (indices.clone(), u32::MAX),
         None => ((0..count).collect(), u32::MAX),
     };
-    let triangles: Vec<[u32; 3]> = if mesh.primitive_topology() == PrimitiveTopology::TriangleStrip {
+    let triangles: Vec<[u32; 3]> = if mesh.primitive_topology() == PrimitiveTopology::TriangleStrip
+    {
         let strips = indices.split(|&index| index == restart);
         let windows = strips.flat_map(|strip| strip.windows(3).enumerate());
-        windows.map(|(at, corners)| [corners[at % 2], corners[1 - at % 2], corners[2]]).collect()
+        windows
+            .map(|(at, corners)| [corners[at % 2], corners[1 - at % 2], corners[2]])
+            .collect()
     } else {
         indices.as_chunks().0.to_vec()
     };
@@ -171,7 +190,10 @@ fn border(sides: &[EdgePoints]) -> Vec<u32> {
     // An odd count also finds the edges where a third face may be joined by a fourth.
     let is_open = |&side: &usize| rings.around(side).count() % 2 == 1;
     let open_sides = (0..sides.len()).filter(is_open);
-    let mut points: Vec<u32> = open_sides.flat_map(|side| sides[side]).filter(|&point| point != NONE).collect();
+    let mut points: Vec<u32> = open_sides
+        .flat_map(|side| sides[side])
+        .filter(|&point| point != NONE)
+        .collect();
     points.sort_unstable();
     points.dedup();
     points

@@ -26,11 +26,17 @@ impl Welder {
     }
 
     pub fn find(&self, point: Vec3) -> Option<u32> {
-        let (low, high) = (self.cell(point - self.tolerance), self.cell(point + self.tolerance));
+        let (low, high) = (
+            self.cell(point - self.tolerance),
+            self.cell(point + self.tolerance),
+        );
         for z in low.z..=high.z {
             for y in low.y..=high.y {
                 for x in low.x..=high.x {
-                    let mut id = self.newest_in_cell.get(&I64Vec3::new(x, y, z)).map_or(NONE, |&id| id);
+                    let mut id = self
+                        .newest_in_cell
+                        .get(&I64Vec3::new(x, y, z))
+                        .map_or(NONE, |&id| id);
                     while id != NONE {
                         if self.positions[id as usize].abs_diff_eq(point, self.tolerance) {
                             return Some(id);
@@ -55,7 +61,9 @@ impl Welder {
 
     fn cell(&self, point: Vec3) -> I64Vec3 {
         // Rounding keeps zero, where many points lie, away from the cell walls.
-        (point.as_dvec3() / f64::from(self.tolerance * CELL)).round().as_i64vec3()
+        (point.as_dvec3() / f64::from(self.tolerance * CELL))
+            .round()
+            .as_i64vec3()
     }
 }
 
@@ -103,7 +111,8 @@ impl Rings {
     /// Only the first 16 count, which keeps a mesh with thousands on one edge from taking hours.
     pub fn around(&self, side: usize) -> impl Iterator<Item = usize> + Clone + '_ {
         let first = self.first[side] as usize;
-        let advance = move |&side: &usize| Some(self.next[side] as usize).filter(|&next| next != first);
+        let advance =
+            move |&side: &usize| Some(self.next[side] as usize).filter(|&next| next != first);
         std::iter::successors(Some(first), advance).take(16)
     }
 

@@ -40,8 +40,14 @@ impl Arena {
 
     /// The bytes needed for those of `blocks` that are not in the arena.
     fn missing_bytes<'a>(&self, blocks: impl IntoIterator<Item = &'a Block<'a>>) -> u64 {
-        let missing = blocks.into_iter().filter(|block| !self.offsets.contains_key(&block.id));
-        missing.map(|block| (block.id, block.bytes())).collect::<HashMap<_, _>>().values().sum()
+        let missing = blocks
+            .into_iter()
+            .filter(|block| !self.offsets.contains_key(&block.id));
+        missing
+            .map(|block| (block.id, block.bytes()))
+            .collect::<HashMap<_, _>>()
+            .values()
+            .sum()
     }
 
     pub fn has_room_for<'a>(&self, blocks: impl IntoIterator<Item = &'a Block<'a>>) -> bool {
@@ -50,14 +56,25 @@ impl Arena {
 
     /// Starts a new buffer, with room for twice `blocks` if `max_bytes` allows. Dispatches that
     /// were already recorded keep the old one alive.
-    pub fn replace<'a>(&mut self, blocks: impl IntoIterator<Item = &'a Block<'a>>, max_bytes: u64, device: &RenderDevice) {
+    pub fn replace<'a>(
+        &mut self,
+        blocks: impl IntoIterator<Item = &'a Block<'a>>,
+        max_bytes: u64,
+        device: &RenderDevice,
+    ) {
         *self = Self::default();
-        self.buffer = Some(device.create_buffer(&BufferDescriptor {
-            label: Some("tessellation_inputs"),
-            size: (2 * self.missing_bytes(blocks)).max(MIN_BYTES).min(max_bytes) / 4 * 4,
-            usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        }));
+        self.buffer = Some(
+            device.create_buffer(&BufferDescriptor {
+                label: Some("tessellation_inputs"),
+                size: (2 * self.missing_bytes(blocks))
+                    .max(MIN_BYTES)
+                    .min(max_bytes)
+                    / 4
+                    * 4,
+                usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            }),
+        );
     }
 
     pub fn upload(&mut self, block: &Block, queue: &RenderQueue) {

@@ -37,19 +37,25 @@ impl Pipelines {
                 cache.queue_compute_pipeline(ComputePipelineDescriptor {
                     label: Some(format!("tessellation_{name}").into()),
                     layout: vec![job_layout()],
-                    shader: assets.load(format!("embedded://bevy_shadecraft/tessellation/gpu/{name}.wgsl")),
+                    shader: assets.load(format!(
+                        "embedded://bevy_shadecraft/tessellation/gpu/{name}.wgsl"
+                    )),
                     ..default()
                 })
             })
         });
-        ids.iter().all(|&id| cache.get_compute_pipeline(id).is_some())
+        ids.iter()
+            .all(|&id| cache.get_compute_pipeline(id).is_some())
     }
 }
 
 pub(super) fn job_layout() -> BindGroupLayoutDescriptor {
     let read = storage_buffer_read_only_sized(false, None);
     let entries = (read, read, storage_buffer_sized(false, None), read);
-    BindGroupLayoutDescriptor::new("tessellation_jobs", &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries))
+    BindGroupLayoutDescriptor::new(
+        "tessellation_jobs",
+        &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries),
+    )
 }
 
 /// Jobs whose outputs lie within one binding of one slab.
@@ -85,26 +91,48 @@ pub(super) struct Batcher<'w> {
 impl Batcher<'_> {
     /// Uploads the inputs of the first of `surfaces` and as many more as fit. Returns their number.
     pub fn upload(&self, arena: &mut Arena, surfaces: &[Arc<Surface>]) -> usize {
-        let blocks: Vec<_> = surfaces.iter().map(|surface| jobs::blocks(surface)).collect();
+        let blocks: Vec<_> = surfaces
+            .iter()
+            .map(|surface| jobs::blocks(surface))
+            .collect();
         if !arena.has_room_for(blocks.iter().flatten()) {
-            arena.replace(blocks.iter().flatten(), gpu_mesh::max_allocation(&self.device), &self.device);
+            arena.replace(
+                blocks.iter().flatten(),
+                gpu_mesh::max_allocation(&self.device),
+                &self.device,
+            );
         }
         let uploads = |blocks: &&Vec<_>| {
             let has_room = arena.has_room_for(*blocks);
-            blocks.iter().filter(|_| has_room).for_each(|block| arena.upload(block, &self.queue));
+            blocks
+                .iter()
+                .filter(|_| has_room)
+                .for_each(|block| arena.upload(block, &self.queue));
             has_room
         };
         blocks.iter().take_while(uploads).count()
     }
 
     /// Groups the chosen outputs of uploaded surfaces.
-    pub fn batches(&self, arena: &Arena, surfaces: &[Arc<Surface>], is_chosen: impl Fn(&Surface, Output) -> bool) -> Vec<Batch<'_>> {
+    pub fn batches(
+        &self,
+        arena: &Arena,
+        surfaces: &[Arc<Surface>],
+        is_chosen: impl Fn(&Surface, Output) -> bool,
+    ) -> Vec<Batch<'_>> {
         let mut outputs = Vec::new();
         for surface in surfaces {
             let places = gpu_mesh::locate(&self.allocator, surface.mesh_id(), &surface.mesh);
             for output in [Output::Vertices, Output::Indices, Output::Morphs] {
-                if let Some((slab, start)) = places[output as usize].filter(|_| is_chosen(surface, output)) {
-                    outputs.push((output, slab, start..start + surface.mesh.bytes()[output as usize], surface));
+                if let Some((slab, start)) =
+                    places[output as usize].filter(|_| is_chosen(surface, output))
+                {
+                    outputs.push((
+                        output,
+                        slab,
+                        start..start + surface.mesh.bytes()[output as usize],
+                        surface,
+                    ));
                 }
             }
         }
@@ -118,8 +146,16 @@ impl Batcher<'_> {
                     && bytes.end - batch.bytes.start <= limits.max_storage_buffer_binding_size
             };
             if !batches.last().is_some_and(joins) {
-                let start = bytes.start - bytes.start % u64::from(limits.min_storage_buffer_offset_alignment);
-                batches.push(Batch { output, slab, bytes: start..start, jobs: Vec::new(), members: vec![default()], group_count: 0 });
+                let start = bytes.start
+                    - bytes.start % u64::from(limits.min_storage_buffer_offset_alignment);
+                batches.push(Batch {
+                    output,
+                    slab,
+                    bytes: start..start,
+                    jobs: Vec::new(),
+                    members: vec![default()],
+                    group_count: 0,
+                });
             }
             let batch = batches.last_mut().expect("one was just pushed");
             let mut job = Job::new(surface, output, arena, &mut batch.members);
@@ -134,7 +170,11 @@ impl Batcher<'_> {
 
     pub fn bind(&self, arena: &Arena, batch: &Batch) -> BindGroup {
         let storage = |contents| {
-            let descriptor = BufferInitDescriptor { label: Some("tessellation_jobs"), contents, usage: BufferUsages::STORAGE };
+            let descriptor = BufferInitDescriptor {
+                label: Some("tessellation_jobs"),
+                contents,
+                usage: BufferUsages::STORAGE,
+            };
             self.device.create_buffer_with_data(&descriptor)
         };
         let output = BufferBinding {
@@ -146,7 +186,11 @@ impl Batcher<'_> {
             "tessellation_jobs",
             &self.cache.get_bind_group_layout(&job_layout()),
             &BindGroupEntries::sequential((
-                arena.buffer.as_ref().expect("uploading made one").as_entire_binding(),
+                arena
+                    .buffer
+                    .as_ref()
+                    .expect("uploading made one")
+                    .as_entire_binding(),
                 storage(bytemuck::cast_slice(&batch.jobs)).as_entire_binding(),
                 output,
                 storage(bytemuck::cast_slice(&batch.members)).as_entire_binding(),
@@ -156,14 +200,24 @@ impl Batcher<'_> {
 }
 
 /// The node that fills the outputs allocated in this frame.
-pub(super) fn generate(outputs: ResMut<Outputs>, pipelines: Res<Pipelines>, batcher: Batcher, mut context: RenderContext) {
-    let Outputs { fresh, arena, work, .. } = outputs.into_inner();
+pub(super) fn generate(
+    outputs: ResMut<Outputs>,
+    pipelines: Res<Pipelines>,
+    batcher: Batcher,
+    mut context: RenderContext,
+) {
+    let Outputs {
+        fresh, arena, work, ..
+    } = outputs.into_inner();
     let Some(ids) = pipelines.0.filter(|_| !fresh.is_empty()) else {
         return;
     };
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
-    let descriptor = ComputePassDescriptor { label: Some("tessellation"), ..default() };
+    let descriptor = ComputePassDescriptor {
+        label: Some("tessellation"),
+        ..default()
+    };
     let mut pass = context.command_encoder().begin_compute_pass(&descriptor);
     let span = recorder.pass_span(&mut pass, "tessellation");
 
@@ -171,11 +225,18 @@ pub(super) fn generate(outputs: ResMut<Outputs>, pipelines: Res<Pipelines>, batc
     while !remaining.is_empty() {
         let surfaces;
         (surfaces, remaining) = remaining.split_at(batcher.upload(arena, remaining));
-        assert!(!surfaces.is_empty(), "the planner keeps each surface's inputs within the arena's limit");
+        assert!(
+            !surfaces.is_empty(),
+            "the planner keeps each surface's inputs within the arena's limit"
+        );
         // The vertices of a game's own stages are theirs to write.
-        let is_ours = |surface: &Surface, output| surface.recipe.is_some() || output == Output::Indices;
+        let is_ours =
+            |surface: &Surface, output| surface.recipe.is_some() || output == Output::Indices;
         for batch in batcher.batches(arena, surfaces, is_ours) {
-            let Some(pipeline) = batcher.cache.get_compute_pipeline(ids[batch.output as usize]) else {
+            let Some(pipeline) = batcher
+                .cache
+                .get_compute_pipeline(ids[batch.output as usize])
+            else {
                 continue;
             };
             pass.set_pipeline(pipeline);
@@ -185,5 +246,8 @@ pub(super) fn generate(outputs: ResMut<Outputs>, pipelines: Res<Pipelines>, batc
         }
     }
     span.end(&mut pass);
-    work.triangles += fresh.drain(..).map(|surface| surface.plan.primitive_count).sum::<u64>();
+    work.triangles += fresh
+        .drain(..)
+        .map(|surface| surface.plan.primitive_count)
+        .sum::<u64>();
 }

@@ -67,18 +67,37 @@ pub(super) struct Member {
 
 /// What must be in the arena for the surface's jobs.
 pub(super) fn blocks(surface: &Surface) -> Vec<Block<'_>> {
-    let mut blocks = vec![Block { id: surface.id, parts: surface.plan.gpu_parts().into() }];
-    if let Some(Recipe { control, members, .. }) = &surface.recipe {
-        blocks.push(Block { id: control.id, parts: control.gpu_parts().into() });
-        let maps = members.iter().filter_map(|member| Some(&member.relief.as_ref()?.source));
-        blocks.extend(maps.map(|source| Block { id: source.id, parts: vec![bytemuck::cast_slice(&source.map().texels)] }));
+    let mut blocks = vec![Block {
+        id: surface.id,
+        parts: surface.plan.gpu_parts().into(),
+    }];
+    if let Some(Recipe {
+        control, members, ..
+    }) = &surface.recipe
+    {
+        blocks.push(Block {
+            id: control.id,
+            parts: control.gpu_parts().into(),
+        });
+        let maps = members
+            .iter()
+            .filter_map(|member| Some(&member.relief.as_ref()?.source));
+        blocks.extend(maps.map(|source| Block {
+            id: source.id,
+            parts: vec![bytemuck::cast_slice(&source.map().texels)],
+        }));
     }
     blocks
 }
 
 impl Job {
     /// Adds the surface's members to `members`.
-    pub fn new(surface: &Surface, output: Output, arena: &Arena, members: &mut Vec<Member>) -> Self {
+    pub fn new(
+        surface: &Surface,
+        output: Output,
+        arena: &Arena,
+        members: &mut Vec<Member>,
+    ) -> Self {
         let (plan, offsets) = (&surface.plan, arena.offsets(surface.id));
         let is_empty = plan.primitive_count == 0;
         let job = Self {
@@ -102,8 +121,14 @@ impl Job {
     fn with_recipe(self, recipe: &Recipe, arena: &Arena, members: &mut Vec<Member>) -> Self {
         let first_member = members.len() as u32;
         members.extend(recipe.members.iter().map(|member| {
-            let plain = Member { shape: member.shape, texels: NONE, ..default() };
-            let Some(relief) = &member.relief else { return plain };
+            let plain = Member {
+                shape: member.shape,
+                texels: NONE,
+                ..default()
+            };
+            let Some(relief) = &member.relief else {
+                return plain;
+            };
             let map = relief.source.map();
             Member {
                 texels: arena.offsets(relief.source.id)[0],
@@ -111,20 +136,26 @@ impl Job {
                 size: map.size,
                 height: relief.height,
                 mid_level: relief.mid_level,
-                texel_from_uv: (Affine2::from_scale(map.size.as_vec2()) * relief.uv_transform).to_cols_array(),
+                texel_from_uv: (Affine2::from_scale(map.size.as_vec2()) * relief.uv_transform)
+                    .to_cols_array(),
                 ..plain
             }
         }));
 
         let control = &recipe.control;
-        let mut offsets: [u32; 5] = arena.offsets(control.id).try_into().expect("a control mesh has five parts");
+        let mut offsets: [u32; 5] = arena
+            .offsets(control.id)
+            .try_into()
+            .expect("a control mesh has five parts");
         if control.nets.is_empty() {
             offsets[2] = NONE;
         }
         let density = &recipe.own().density;
         let footprint = match density {
             Density::Level(level) => 0.5 * control.mean_edge / level,
-            Density::Tolerance { uniform, .. } => (FOOTPRINT_TOLERANCES * uniform).min(0.5 * control.mean_edge),
+            Density::Tolerance { uniform, .. } => {
+                (FOOTPRINT_TOLERANCES * uniform).min(0.5 * control.mean_edge)
+            }
         };
         let eye = density.eyes().first();
         Self {
@@ -137,7 +168,8 @@ impl Job {
             footprint: footprint * recipe.scale.max_element(),
             // With no eye, one that is far from everything leaves the constant in force.
             eye: eye.map_or(Vec3::splat(1e15), |eye| eye.position),
-            footprint_per_metre: eye.map_or(1.0, |eye| FOOTPRINT_TOLERANCES * eye.tolerance_per_metre),
+            footprint_per_metre: eye
+                .map_or(1.0, |eye| FOOTPRINT_TOLERANCES * eye.tolerance_per_metre),
             ..self
         }
     }

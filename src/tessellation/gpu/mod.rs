@@ -32,9 +32,10 @@ use super::{
     rounds::Planned,
     status::{GpuReport, GpuWork},
 };
-use crate::engine::{usage::AddEffectSystems, 
+use crate::engine::{
     gpu_mesh::GpuMeshes,
     swap::{SwapSystems, Swaps},
+    usage::AddEffectSystems,
 };
 
 #[derive(Resource, Default)]
@@ -51,12 +52,20 @@ struct Outputs {
 
 impl Outputs {
     /// Returns the surface that the entity had before.
-    fn set(&mut self, entity: MainEntity, surface: Option<&Arc<Surface>>, meshes: &mut GpuMeshes, swaps: &mut Swaps) -> Option<Arc<Surface>> {
+    fn set(
+        &mut self,
+        entity: MainEntity,
+        surface: Option<&Arc<Surface>>,
+        meshes: &mut GpuMeshes,
+        swaps: &mut Swaps,
+    ) -> Option<Arc<Surface>> {
         let previous = self.drawn.remove(&entity);
         meshes.with_motion.remove(&entity);
         if let Some(surface) = surface {
             let users = self.user_counts.entry(surface.id).or_insert_with(|| {
-                meshes.to_create.push((surface.mesh_id(), surface.mesh.clone()));
+                meshes
+                    .to_create
+                    .push((surface.mesh_id(), surface.mesh.clone()));
                 self.fresh.push(surface.clone());
                 self.work.output_bytes += surface.mesh.bytes().iter().sum::<u64>();
                 0
@@ -68,7 +77,12 @@ impl Outputs {
             }
         }
         swaps.set_mesh(entity, surface.map(|surface| surface.mesh_id()));
-        previous.inspect(|previous| *self.user_counts.get_mut(&previous.id).expect("it had a user") -= 1)
+        previous.inspect(|previous| {
+            *self
+                .user_counts
+                .get_mut(&previous.id)
+                .expect("it had a user") -= 1
+        })
     }
 }
 
@@ -91,9 +105,22 @@ pub(super) fn plugin(app: &mut App) {
         .init_gpu_resource::<Pipelines>()
         .init_gpu_resource::<stages::Stages>()
         .init_gpu_resource::<stage_pipelines::Compilations>()
-        .configure_sets(RenderGraph, TessellationNode.in_set(RenderGraphSystems::Render).before(camera_driver))
-        .add_effect_systems(ExtractSchedule, (stages::extract, extract_surfaces.in_set(SwapSystems)).chain())
-        .add_effect_systems(RenderGraph, (stages::run, dispatch::generate).chain().in_set(TessellationNode));
+        .configure_sets(
+            RenderGraph,
+            TessellationNode
+                .in_set(RenderGraphSystems::Render)
+                .before(camera_driver),
+        )
+        .add_effect_systems(
+            ExtractSchedule,
+            (stages::extract, extract_surfaces.in_set(SwapSystems)).chain(),
+        )
+        .add_effect_systems(
+            RenderGraph,
+            (stages::run, dispatch::generate)
+                .chain()
+                .in_set(TessellationNode),
+        );
 }
 
 fn extract_surfaces(

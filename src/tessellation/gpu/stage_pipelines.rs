@@ -44,36 +44,51 @@ impl StagePipelines<'_> {
             return Progress::Compiling;
         }
         let queue = |entry_point: &'static str, first_layout| {
-            self.cache.queue_compute_pipeline(ComputePipelineDescriptor {
-                label: Some(entry_point.into()),
-                layout: vec![first_layout, stage_layout()],
-                shader: shader.clone(),
-                entry_point: Some(entry_point.into()),
-                ..default()
-            })
+            self.cache
+                .queue_compute_pipeline(ComputePipelineDescriptor {
+                    label: Some(entry_point.into()),
+                    layout: vec![first_layout, stage_layout()],
+                    shader: shader.clone(),
+                    entry_point: Some(entry_point.into()),
+                    ..default()
+                })
         };
-        let compilation = self.compilations.0.entry(shader.id()).or_insert_with(|| Compilation {
-            control: queue("run_control_stage", empty_layout()),
-            evaluation: None,
-            import_tries: 0,
-        });
+        let compilation = self
+            .compilations
+            .0
+            .entry(shader.id())
+            .or_insert_with(|| Compilation {
+                control: queue("run_control_stage", empty_layout()),
+                evaluation: None,
+                import_tries: 0,
+            });
         match self.cache.get_compute_pipeline_state(compilation.control) {
             // Both stages are one module, so the second is queued only once that has compiled.
             CachedPipelineState::Ok(Pipeline::ComputePipeline(control)) => {
-                let id = *compilation.evaluation.get_or_insert_with(|| queue("run_evaluation_stage", job_layout()));
+                let id = *compilation
+                    .evaluation
+                    .get_or_insert_with(|| queue("run_evaluation_stage", job_layout()));
                 let evaluation = self.cache.get_compute_pipeline(id);
-                evaluation.map_or(Progress::Compiling, |evaluation| Progress::Ready([control.clone(), evaluation.clone()]))
+                evaluation.map_or(Progress::Compiling, |evaluation| {
+                    Progress::Ready([control.clone(), evaluation.clone()])
+                })
             }
             CachedPipelineState::Err(ShaderCacheError::ShaderImportNotYetAvailable) => {
                 compilation.import_tries += 1;
                 if compilation.import_tries == IMPORT_PATIENCE {
-                    error!("A PatchShader imports a module that has not been loaded; check its `#import` lines");
+                    error!(
+                        "A PatchShader imports a module that has not been loaded; check its `#import` lines"
+                    );
                 }
-                if compilation.import_tries < IMPORT_PATIENCE { Progress::Compiling } else { Progress::Failed }
+                if compilation.import_tries < IMPORT_PATIENCE {
+                    Progress::Compiling
+                } else {
+                    Progress::Failed
+                }
             }
-            CachedPipelineState::Err(ShaderCacheError::ProcessShaderError(_) | ShaderCacheError::CreateShaderModule(_)) => {
-                Progress::Failed
-            }
+            CachedPipelineState::Err(
+                ShaderCacheError::ProcessShaderError(_) | ShaderCacheError::CreateShaderModule(_),
+            ) => Progress::Failed,
             _ => Progress::Compiling,
         }
     }
@@ -84,8 +99,26 @@ pub(super) fn empty_layout() -> BindGroupLayoutDescriptor {
 }
 
 pub(super) fn stage_layout() -> BindGroupLayoutDescriptor {
-    let (texture, sampler) = (texture_2d(TextureSampleType::Float { filterable: true }), sampler(SamplerBindingType::Filtering));
-    let (read, write) = (storage_buffer_read_only_sized(false, None), storage_buffer_sized(false, None));
-    let entries = (uniform_buffer_sized(false, None), read, write, texture, sampler, texture, sampler, write);
-    BindGroupLayoutDescriptor::new("patch_stages", &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries))
+    let (texture, sampler) = (
+        texture_2d(TextureSampleType::Float { filterable: true }),
+        sampler(SamplerBindingType::Filtering),
+    );
+    let (read, write) = (
+        storage_buffer_read_only_sized(false, None),
+        storage_buffer_sized(false, None),
+    );
+    let entries = (
+        uniform_buffer_sized(false, None),
+        read,
+        write,
+        texture,
+        sampler,
+        texture,
+        sampler,
+        write,
+    );
+    BindGroupLayoutDescriptor::new(
+        "patch_stages",
+        &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries),
+    )
 }

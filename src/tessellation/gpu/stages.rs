@@ -83,7 +83,12 @@ impl Instance {
     fn new(link: &StageLink, device: &RenderDevice) -> Self {
         let buffer = |size: u64, usage: BufferUsages| {
             let usage = usage | BufferUsages::STORAGE;
-            device.create_buffer(&BufferDescriptor { label: Some("patch_stages"), size, usage, mapped_at_creation: false })
+            device.create_buffer(&BufferDescriptor {
+                label: Some("patch_stages"),
+                size,
+                usage,
+                mapped_at_creation: false,
+            })
         };
         Self {
             feedback: link.feedback.clone(),
@@ -111,7 +116,9 @@ impl Instance {
             return;
         };
         if let Some(bytes) = answer.filter(|&bytes| bytes != self.levels) {
-            let levels = bytes.chunks_exact(2 * size_of::<Vec4>()).map(|patch| bytemuck::pod_read_unaligned(&patch[..24]));
+            let levels = bytes
+                .chunks_exact(2 * size_of::<Vec4>())
+                .map(|patch| bytemuck::pod_read_unaligned(&patch[..24]));
             *self.feedback.lock().unwrap() = Feedback::Levels(levels.collect());
             self.levels = bytes.to_vec();
         }
@@ -123,33 +130,68 @@ pub(super) fn extract(
     mut stages: ResMut<Stages>,
     mut pipelines: StagePipelines,
     (device, queue): (Res<RenderDevice>, Res<RenderQueue>),
-    entities: Extract<Query<(Entity, &StageLink, &Checked<PatchShader>, &GlobalTransform, Option<&ViewVisibility>, Has<Planned>)>>,
+    entities: Extract<
+        Query<(
+            Entity,
+            &StageLink,
+            &Checked<PatchShader>,
+            &GlobalTransform,
+            Option<&ViewVisibility>,
+            Has<Planned>,
+        )>,
+    >,
     rounds: Extract<Res<Rounds>>,
     time: Extract<Res<Time>>,
 ) {
     stages.0.retain(|entity, instance| {
-        entities.get(entity.id()).is_ok_and(|(_, link, ..)| Arc::ptr_eq(&link.feedback, &instance.feedback))
+        entities
+            .get(entity.id())
+            .is_ok_and(|(_, link, ..)| Arc::ptr_eq(&link.feedback, &instance.feedback))
     });
     for (entity, link, settings, transform, visibility, is_planned) in &entities {
-        let instance = stages.0.entry(entity.into()).or_insert_with(|| Instance::new(link, &device));
+        let instance = stages
+            .0
+            .entry(entity.into())
+            .or_insert_with(|| Instance::new(link, &device));
         if !std::ptr::eq(instance.patches.points(), link.patches.points()) {
             instance.patches = link.patches.clone();
-            queue.write_buffer(&instance.inputs, 0, bytemuck::cast_slice(link.patches.points()));
+            queue.write_buffer(
+                &instance.inputs,
+                0,
+                bytemuck::cast_slice(link.patches.points()),
+            );
         }
         match pipelines.get(&link.shader) {
             Progress::Ready(compiled) => instance.pipelines = Some(compiled),
-            Progress::Failed if instance.pipelines.is_none() => *instance.feedback.lock().unwrap() = Feedback::Failed,
+            Progress::Failed if instance.pipelines.is_none() => {
+                *instance.feedback.lock().unwrap() = Feedback::Failed
+            }
             Progress::Failed | Progress::Compiling => {}
         }
         instance.pass_on_levels();
 
-        let pixel_size = |viewer: &Viewer| vec2(f32::from(viewer.near.is_none()), f32::from(viewer.near.is_some())) * viewer.pixel_size;
-        let size_here = |viewer: &&Viewer| pixel_size(viewer).dot(vec2(1.0, viewer.position.distance(transform.translation())));
-        let viewer = rounds.viewers.iter().min_by(|a, b| size_here(a).total_cmp(&size_here(b)));
+        let pixel_size = |viewer: &Viewer| {
+            vec2(
+                f32::from(viewer.near.is_none()),
+                f32::from(viewer.near.is_some()),
+            ) * viewer.pixel_size
+        };
+        let size_here = |viewer: &&Viewer| {
+            pixel_size(viewer).dot(vec2(1.0, viewer.position.distance(transform.translation())))
+        };
+        let viewer = rounds
+            .viewers
+            .iter()
+            .min_by(|a, b| size_here(a).total_cmp(&size_here(b)));
         instance.uniform = StageUniform {
             world_from_local: transform.to_matrix(),
             parameters: settings.parameters,
-            camera_position: viewer.map_or(Vec3::ZERO, |viewer| transform.affine().inverse().transform_point3(viewer.position)),
+            camera_position: viewer.map_or(Vec3::ZERO, |viewer| {
+                transform
+                    .affine()
+                    .inverse()
+                    .transform_point3(viewer.position)
+            }),
             time: time.elapsed_secs_wrapped(),
             pixel_size: viewer.map_or(Vec2::X, pixel_size),
             patch_count: link.patches.count() as u32,
@@ -158,7 +200,10 @@ pub(super) fn extract(
             motion_offset: NONE,
             padding: default(),
         };
-        instance.textures = settings.textures.each_ref().map(|texture| texture.as_ref().map(Handle::id));
+        instance.textures = settings
+            .textures
+            .each_ref()
+            .map(|texture| texture.as_ref().map(Handle::id));
         instance.is_needed = !is_planned || visibility.is_some_and(|visibility| visibility.get());
     }
 }
@@ -174,35 +219,76 @@ pub(super) fn run(
     if stages.0.is_empty() {
         return;
     }
-    let Outputs { drawn, fresh, arena, work, .. } = outputs.into_inner();
+    let Outputs {
+        drawn,
+        fresh,
+        arena,
+        work,
+        ..
+    } = outputs.into_inner();
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
-    let descriptor = ComputePassDescriptor { label: Some("patch_stages"), ..default() };
+    let descriptor = ComputePassDescriptor {
+        label: Some("patch_stages"),
+        ..default()
+    };
     let mut pass = context.command_encoder().begin_compute_pass(&descriptor);
     let span = recorder.pass_span(&mut pass, "patch_stages");
-    let empty = batcher.device.create_bind_group(None, &batcher.cache.get_bind_group_layout(&empty_layout()), &[]);
+    let empty = batcher.device.create_bind_group(
+        None,
+        &batcher.cache.get_bind_group_layout(&empty_layout()),
+        &[],
+    );
 
     for (entity, instance) in &mut stages.0 {
-        let surface = drawn.get(entity).filter(|surface| surface.recipe.is_none() && surface.plan.primitive_count > 0);
-        let is_fresh = surface.is_some_and(|surface| fresh.iter().any(|other| other.id == surface.id));
-        let Some([control, evaluation]) = instance.pipelines.clone().filter(|_| instance.is_needed || is_fresh) else {
+        let surface = drawn
+            .get(entity)
+            .filter(|surface| surface.recipe.is_none() && surface.plan.primitive_count > 0);
+        let is_fresh =
+            surface.is_some_and(|surface| fresh.iter().any(|other| other.id == surface.id));
+        let Some([control, evaluation]) = instance
+            .pipelines
+            .clone()
+            .filter(|_| instance.is_needed || is_fresh)
+        else {
             continue;
         };
-        let textures = instance.textures.map(|id| usable(*entity, images.get(id?)?, &batcher.device, &mut instance.has_warned));
+        let textures = instance.textures.map(|id| {
+            usable(
+                *entity,
+                images.get(id?)?,
+                &batcher.device,
+                &mut instance.has_warned,
+            )
+        });
         let textures = textures.map(|texture| texture.unwrap_or(&fallback.d2));
-        let bind = |uniform: StageUniform, motion: Option<BufferBinding>| instance.bind(uniform, motion, textures, &batcher);
+        let bind = |uniform: StageUniform, motion: Option<BufferBinding>| {
+            instance.bind(uniform, motion, textures, &batcher)
+        };
 
         let vertices = surface.map(|surface| {
             let surfaces = std::slice::from_ref(surface);
             batcher.upload(arena, surfaces);
-            let batch = batcher.batches(arena, surfaces, |_, output| output == Output::Vertices).remove(0);
+            let batch = batcher
+                .batches(arena, surfaces, |_, output| output == Output::Vertices)
+                .remove(0);
             (batcher.bind(arena, &batch), batch)
         });
         let motion = surface.and_then(|surface| {
-            let (buffer, start) = gpu_mesh::locate(&batcher.allocator, surface.mesh_id(), &surface.mesh)[Output::Morphs as usize]?;
-            let lead = start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
+            let (buffer, start) =
+                gpu_mesh::locate(&batcher.allocator, surface.mesh_id(), &surface.mesh)
+                    [Output::Morphs as usize]?;
+            let lead =
+                start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
             let size = BufferSize::new(lead + surface.mesh.bytes()[Output::Morphs as usize]);
-            Some((BufferBinding { buffer, offset: start - lead, size }, (lead / size_of::<Vec4>() as u64) as u32))
+            Some((
+                BufferBinding {
+                    buffer,
+                    offset: start - lead,
+                    size,
+                },
+                (lead / size_of::<Vec4>() as u64) as u32,
+            ))
         });
         let evaluate = |pass: &mut ComputePass, stage: &BindGroup| {
             if let Some((jobs, batch)) = &vertices {
@@ -218,7 +304,13 @@ pub(super) fn run(
             evaluate(&mut pass, &bind(instance.previous_uniform, None));
         }
         let (motion, motion_offset) = motion.unzip();
-        let stage = bind(StageUniform { motion_offset: motion_offset.unwrap_or(NONE), ..instance.uniform }, motion);
+        let stage = bind(
+            StageUniform {
+                motion_offset: motion_offset.unwrap_or(NONE),
+                ..instance.uniform
+            },
+            motion,
+        );
         pass.set_pipeline(&control);
         pass.set_bind_group(0, &*empty, &[]);
         pass.set_bind_group(1, &*stage, &[]);
@@ -226,21 +318,33 @@ pub(super) fn run(
         evaluate(&mut pass, &stage);
 
         work.dispatches += 1 + u32::from(surface.is_some());
-        work.triangles += surface.filter(|_| !is_fresh).map_or(0, |surface| surface.plan.primitive_count);
+        work.triangles += surface
+            .filter(|_| !is_fresh)
+            .map_or(0, |surface| surface.plan.primitive_count);
         instance.previous_uniform = instance.uniform;
         let level_bytes = u64::from(instance.uniform.patch_count) * 2 * size_of::<Vec4>() as u64;
-        instance.reading.get_or_insert_with(|| readbacks.read(&instance.outputs, 0..level_bytes));
+        instance
+            .reading
+            .get_or_insert_with(|| readbacks.read(&instance.outputs, 0..level_bytes));
     }
     span.end(&mut pass);
 }
 
 impl Instance {
-    fn bind(&self, uniform: StageUniform, motion: Option<BufferBinding>, [a, b]: [&GpuImage; 2], batcher: &Batcher) -> BindGroup {
-        let uniform = batcher.device.create_buffer_with_data(&BufferInitDescriptor {
-            label: Some("patch_stage"),
-            contents: bytemuck::bytes_of(&uniform),
-            usage: BufferUsages::UNIFORM,
-        });
+    fn bind(
+        &self,
+        uniform: StageUniform,
+        motion: Option<BufferBinding>,
+        [a, b]: [&GpuImage; 2],
+        batcher: &Batcher,
+    ) -> BindGroup {
+        let uniform = batcher
+            .device
+            .create_buffer_with_data(&BufferInitDescriptor {
+                label: Some("patch_stage"),
+                contents: bytemuck::bytes_of(&uniform),
+                usage: BufferUsages::UNIFORM,
+            });
         batcher.device.create_bind_group(
             "patch_stages",
             &batcher.cache.get_bind_group_layout(&stage_layout()),
@@ -258,10 +362,20 @@ impl Instance {
     }
 }
 
-fn usable<'a>(entity: MainEntity, image: &'a GpuImage, device: &RenderDevice, has_warned: &mut bool) -> Option<&'a GpuImage> {
+fn usable<'a>(
+    entity: MainEntity,
+    image: &'a GpuImage,
+    device: &RenderDevice,
+    has_warned: &mut bool,
+) -> Option<&'a GpuImage> {
     let texture = &image.texture;
-    let is_usable = texture.format().sample_type(None, Some(device.features())) == Some(TextureSampleType::Float { filterable: true })
-        && (texture.dimension(), texture.depth_or_array_layers(), texture.sample_count()) == (TextureDimension::D2, 1, 1);
+    let is_usable = texture.format().sample_type(None, Some(device.features()))
+        == Some(TextureSampleType::Float { filterable: true })
+        && (
+            texture.dimension(),
+            texture.depth_or_array_layers(),
+            texture.sample_count(),
+        ) == (TextureDimension::D2, 1, 1);
     if !is_usable && !std::mem::replace(has_warned, true) {
         warn!(
             "PatchShader on {}: a {:?} texture reads as white. Use a filterable 2D image, such as an 8-bit or half-float one",

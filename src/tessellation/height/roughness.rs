@@ -46,7 +46,8 @@ impl Roughness {
                 };
                 for class in first_new_class..shift + 2 {
                     // A longer line also misses whatever a shorter one does.
-                    gaps[class] = largest_gap(map, at * width, width, class).max(gaps[class.saturating_sub(1)]);
+                    gaps[class] = largest_gap(map, at * width, width, class)
+                        .max(gaps[class.saturating_sub(1)]);
                 }
                 gaps
             };
@@ -63,19 +64,33 @@ impl Roughness {
     /// diameter. The circles of a triangle's edges cover the triangle.
     pub fn stretch(&self, map: &HeightMap, start: Vec2, end: Vec2) -> Stretch {
         let length = start.distance(end);
-        let level = ((length / 4.0).log2().ceil().max(0.0) as usize).saturating_sub(FINEST).min(self.levels.len() - 1);
+        let level = ((length / 4.0).log2().ceil().max(0.0) as usize)
+            .saturating_sub(FINEST)
+            .min(self.levels.len() - 1);
         // The spline reaches a texel further than the line does.
         let (middle, radius) = (start.midpoint(end), 0.5 * length + 1.0);
         let [columns, rows] = [0, 1].map(|axis| {
-            let (low, high) = ((middle[axis] - radius) as i32, (middle[axis] + radius) as i32);
+            let (low, high) = (
+                (middle[axis] - radius) as i32,
+                (middle[axis] + radius) as i32,
+            );
             covered(map.wrap[axis], low, high, map.size[axis])
         });
         let mut gaps = Gaps::default();
-        for (x, y) in columns.into_iter().flatten().flat_map(|x| rows.into_iter().flatten().map(move |y| (x, y))) {
+        for (x, y) in columns
+            .into_iter()
+            .flatten()
+            .flat_map(|x| rows.into_iter().flatten().map(move |y| (x, y)))
+        {
             let [low, high] = [0, 1].map(|end| ivec2(x[end], y[end]) >> (level + FINEST) as i32);
             gaps = max_each(gaps, &self.levels[level].largest(low..high + 1));
         }
-        Stretch { gaps, known_classes: level + FINEST + 2, length, range: map.high - map.low }
+        Stretch {
+            gaps,
+            known_classes: level + FINEST + 2,
+            length,
+            range: map.high - map.low,
+        }
     }
 }
 
@@ -83,13 +98,22 @@ impl Level {
     fn largest(&self, cells: std::ops::Range<IVec2>) -> Gaps {
         let end = cells.end.min(self.size);
         (cells.start.y..end.y)
-            .flat_map(|y| &self.cells[(y * self.size.x + cells.start.x) as usize..(y * self.size.x + end.x) as usize])
+            .flat_map(|y| {
+                &self.cells
+                    [(y * self.size.x + cells.start.x) as usize..(y * self.size.x + end.x) as usize]
+            })
             .fold(Gaps::default(), max_each)
     }
 }
 
 fn max_each(a: Gaps, b: &Gaps) -> Gaps {
-    std::array::from_fn(|class| if a[class] > b[class] { a[class] } else { b[class] })
+    std::array::from_fn(|class| {
+        if a[class] > b[class] {
+            a[class]
+        } else {
+            b[class]
+        }
+    })
 }
 
 /// The texels from `low` to `high` as up to two inclusive ranges inside the map.
@@ -112,9 +136,12 @@ fn largest_curvature(map: &HeightMap, corner: IVec2, width: i32) -> Gaps {
         // Along an axis it is linear between two texels, and these are its ends.
         let [x, y] = IVec2::AXES.map(|axis| {
             let [a, b, c, d] = [-1, 0, 1, 2].map(|step| map.texel(at + axis * step));
-            (2.0 * a - 5.0 * b + 4.0 * c - d).abs().max((2.0 * d - 5.0 * c + 4.0 * b - a).abs())
+            (2.0 * a - 5.0 * b + 4.0 * c - d)
+                .abs()
+                .max((2.0 * d - 5.0 * c + 4.0 * b - a).abs())
         });
-        let twist = map.texel(at + 1) - map.texel(at + IVec2::X) - map.texel(at + IVec2::Y) + map.texel(at);
+        let twist =
+            map.texel(at + 1) - map.texel(at + IVec2::X) - map.texel(at + IVec2::Y) + map.texel(at);
         gaps[CURVATURE] = gaps[CURVATURE].max(x.max(y) + twist.abs());
     }
     gaps
@@ -123,7 +150,12 @@ fn largest_curvature(map: &HeightMap, corner: IVec2, width: i32) -> Gaps {
 fn largest_gap(map: &HeightMap, corner: IVec2, width: i32, class: usize) -> f32 {
     let reach = 1 << class;
     let diagonal = (reach as f32 * std::f32::consts::FRAC_1_SQRT_2).round() as i32;
-    let directions = [ivec2(reach, 0), ivec2(0, reach), ivec2(diagonal, diagonal), ivec2(diagonal, -diagonal)];
+    let directions = [
+        ivec2(reach, 0),
+        ivec2(0, reach),
+        ivec2(diagonal, diagonal),
+        ivec2(diagonal, -diagonal),
+    ];
     // What falls between these samples is narrow, and the shorter classes have seen it.
     let stride = (reach as usize / 4).max(1);
     let end = (corner + width).min(map.size);
@@ -132,7 +164,9 @@ fn largest_gap(map: &HeightMap, corner: IVec2, width: i32, class: usize) -> f32 
         for x in (corner.x..end.x).step_by(stride) {
             let (at, middle) = (ivec2(x, y), map.texel(ivec2(x, y)));
             for direction in directions {
-                largest = largest.max((0.5 * (map.texel(at - direction) + map.texel(at + direction)) - middle).abs());
+                largest = largest.max(
+                    (0.5 * (map.texel(at - direction) + map.texel(at + direction)) - middle).abs(),
+                );
             }
         }
     }
@@ -143,7 +177,11 @@ impl Stretch {
     /// The most that the map leaves the straight line between the two ends.
     pub fn sag(&self) -> f32 {
         let class = (self.length.log2().ceil().max(1.0) as usize) - 1;
-        let gap = if class < self.known_classes { self.gaps[class] } else { self.range };
+        let gap = if class < self.known_classes {
+            self.gaps[class]
+        } else {
+            self.range
+        };
         gap.min(self.gaps[CURVATURE] * self.length * self.length / 8.0)
     }
 
@@ -155,7 +193,9 @@ impl Stretch {
             Some(0) => 0.0,
             Some(class) => {
                 let (passing, failing) = (gaps[class - 1], gaps[class]);
-                (1 << class) as f32 * (1.0 + (tolerance - passing) / (failing - passing)).min((tolerance / passing).sqrt())
+                (1 << class) as f32
+                    * (1.0 + (tolerance - passing) / (failing - passing))
+                        .min((tolerance / passing).sqrt())
             }
         };
         self.length / spacing.max((8.0 * tolerance / self.gaps[CURVATURE]).sqrt())

@@ -52,14 +52,23 @@ impl Patches {
         } else if !points.len().is_multiple_of(points_per_patch) {
             Err(PatchError::Incomplete(points.len(), points_per_patch))
         } else {
-            Ok(Self { points: points.into(), points_per_patch })
+            Ok(Self {
+                points: points.into(),
+                points_per_patch,
+            })
         }
     }
 
     /// Bicubic Bézier patches, each as four rows of four points. U runs along a row, and the front
     /// is the side that `cross(dP/du, dP/dv)` points out of.
     pub fn bicubic(nets: &[[Vec3; 16]]) -> Result<Self, PatchError> {
-        Self::new(16, nets.as_flattened().iter().map(|point| point.extend(1.0)).collect())
+        Self::new(
+            16,
+            nets.as_flattened()
+                .iter()
+                .map(|point| point.extend(1.0))
+                .collect(),
+        )
     }
 
     /// All control points, patch after patch.
@@ -77,7 +86,12 @@ impl Patches {
     }
 
     pub(super) fn nets(&self) -> Option<Vec<Net>> {
-        let nets = self.points.as_chunks::<16>().0.iter().map(|net| net.map(Vec4::truncate));
+        let nets = self
+            .points
+            .as_chunks::<16>()
+            .0
+            .iter()
+            .map(|net| net.map(Vec4::truncate));
         (self.points_per_patch == 16).then(|| nets.collect())
     }
 }
@@ -102,9 +116,11 @@ impl Patches {
 pub struct PatchSurface(pub Handle<Patches>);
 
 pub(super) fn plugin(app: &mut App) {
-    app.register_type::<PatchSurface>().register_type::<PatchShader>();
+    app.register_type::<PatchSurface>()
+        .register_type::<PatchShader>();
     if app.world().contains_resource::<AssetServer>() {
-        app.init_asset::<Patches>().register_asset_loader(loader::PatchLoader);
+        app.init_asset::<Patches>()
+            .register_asset_loader(loader::PatchLoader);
     }
     if engine::has_renderer(app) {
         app.add_plugins((checked::plugin::<PatchShader>, stand_in::plugin));

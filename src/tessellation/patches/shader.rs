@@ -3,13 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use bevy::{
-    core_pipeline::prepass::MotionVectorPrepass,
-    math::bounding::BoundingVolume,
-    mesh::morph::MeshMorphWeights,
-    platform::collections::HashMap,
-    prelude::*,
-    render::renderer::RenderDevice,
-    shader::Source,
+    core_pipeline::prepass::MotionVectorPrepass, math::bounding::BoundingVolume,
+    mesh::morph::MeshMorphWeights, platform::collections::HashMap, prelude::*,
+    render::renderer::RenderDevice, shader::Source,
 };
 
 use super::{PatchSurface, Patches, stand_in};
@@ -63,7 +59,12 @@ pub struct PatchShader {
 
 impl Check for PatchShader {
     fn check(&mut self, repairs: &mut Repairs) {
-        repairs.number("output_points", &mut self.output_points, 0..=Patches::MAX_POINTS_PER_PATCH as u32, 0);
+        repairs.number(
+            "output_points",
+            &mut self.output_points,
+            0..=Patches::MAX_POINTS_PER_PATCH as u32,
+            0,
+        );
         if let Some(reach) = &mut self.reach {
             repairs.number("reach", reach, 0.0..=1e9, 0.0);
         }
@@ -101,8 +102,19 @@ impl StageLink {
 pub(in crate::tessellation) fn link_stages(
     mut commands: Commands,
     mut rounds: ResMut<Rounds>,
-    mut staged: Query<(NameOrEntity, &PatchSurface, &Checked<PatchShader>, Option<&mut StageLink>)>,
-    unstaged: Query<Entity, (With<StageLink>, Or<(Without<PatchShader>, Without<PatchSurface>)>)>,
+    mut staged: Query<(
+        NameOrEntity,
+        &PatchSurface,
+        &Checked<PatchShader>,
+        Option<&mut StageLink>,
+    )>,
+    unstaged: Query<
+        Entity,
+        (
+            With<StageLink>,
+            Or<(Without<PatchShader>, Without<PatchSurface>)>,
+        ),
+    >,
     mut composer: Composer,
     patches: Res<Assets<Patches>>,
     server: Res<AssetServer>,
@@ -112,30 +124,48 @@ pub(in crate::tessellation) fn link_stages(
     composer.follow_edits();
     for entity in &unstaged {
         rounds.forget(entity, &mut commands);
-        commands.entity(entity).try_remove::<(StageLink, MeshMorphWeights)>();
+        commands
+            .entity(entity)
+            .try_remove::<(StageLink, MeshMorphWeights)>();
     }
     for (name, surface, settings, link) in &mut staged {
         let entity = name.entity;
-        let (Some(patches), Some(shader)) = (patches.get(&surface.0), composer.compose(&settings.shader)) else {
-            let is_loading = server.load_state(&surface.0).is_loading() || server.load_state(&settings.shader).is_loading();
+        let (Some(patches), Some(shader)) =
+            (patches.get(&surface.0), composer.compose(&settings.shader))
+        else {
+            let is_loading = server.load_state(&surface.0).is_loading()
+                || server.load_state(&settings.shader).is_loading();
             rounds.withdraw(entity, &mut commands);
             rounds.set_waiting(entity, is_loading);
             commands.entity(entity).try_remove::<StageLink>();
             continue;
         };
         let is_current = |link: &Mut<StageLink>| {
-            (link.patches.points.len(), link.patches.points_per_patch) == (patches.points.len(), patches.points_per_patch)
+            (link.patches.points.len(), link.patches.points_per_patch)
+                == (patches.points.len(), patches.points_per_patch)
                 && (link.output_points, &link.shader) == (settings.output_points, &shader)
         };
         let Some(mut link) = link.filter(is_current) else {
             let (patches, output_points) = (patches.clone(), settings.output_points);
             let center = stand_in::bounds(&patches).center().into();
-            let link = StageLink { patches, output_points, shader, feedback: default(), center, last: None };
+            let link = StageLink {
+                patches,
+                output_points,
+                shader,
+                feedback: default(),
+                center,
+                last: None,
+            };
             let fits = link.output_bytes() <= gpu_mesh::max_allocation(&device);
             rounds.withdraw(entity, &mut commands);
             rounds.set_waiting(entity, fits);
             if fits {
-                commands.entity(entity).try_insert((link, MeshMorphWeights::Value { weights: MOTION_WEIGHTS.into() }));
+                commands.entity(entity).try_insert((
+                    link,
+                    MeshMorphWeights::Value {
+                        weights: MOTION_WEIGHTS.into(),
+                    },
+                ));
             } else {
                 rounds.warn(entity, &name, &Refusal::TooLarge);
                 commands.entity(entity).try_remove::<StageLink>();
@@ -148,14 +178,23 @@ pub(in crate::tessellation) fn link_stages(
         let feedback = std::mem::take(&mut *link.feedback.lock().unwrap());
         let levels = match (feedback, &link.last) {
             (Feedback::Levels(levels), _) => levels,
-            (_, Some(last)) if (last.pattern, last.has_motion) != (settings.pattern, has_motion) => last.levels.clone(),
+            (_, Some(last))
+                if (last.pattern, last.has_motion) != (settings.pattern, has_motion) =>
+            {
+                last.levels.clone()
+            }
             (Feedback::Failed, _) => {
                 rounds.set_waiting(entity, false);
                 continue;
             }
             (Feedback::Nothing, _) => continue,
         };
-        let levels = Arc::new(StagedLevels { pattern: settings.pattern, levels, has_motion, center: link.center });
+        let levels = Arc::new(StagedLevels {
+            pattern: settings.pattern,
+            levels,
+            has_motion,
+            center: link.center,
+        });
         link.last = Some(levels.clone());
         rounds.set_waiting(entity, false);
         rounds.set(entity, Subject::Staged(levels));
@@ -174,7 +213,8 @@ impl Composer<'_, '_> {
     fn compose(&mut self, original: &Handle<Shader>) -> Option<Handle<Shader>> {
         if !self.composed.contains_key(&original.id()) {
             let shader = with_entry_points(self.shaders.get(original)?);
-            self.composed.insert(original.id(), self.shaders.add(shader));
+            self.composed
+                .insert(original.id(), self.shaders.add(shader));
         }
         self.composed.get(&original.id()).cloned()
     }
@@ -183,9 +223,13 @@ impl Composer<'_, '_> {
         for event in self.events.read() {
             match event {
                 AssetEvent::Modified { id } => {
-                    if let (Some(handle), Some(original)) = (self.composed.get(id), self.shaders.get(*id)) {
+                    if let (Some(handle), Some(original)) =
+                        (self.composed.get(id), self.shaders.get(*id))
+                    {
                         let shader = with_entry_points(original);
-                        self.shaders.insert(handle, shader).expect("the handle is strong");
+                        self.shaders
+                            .insert(handle, shader)
+                            .expect("the handle is strong");
                     }
                 }
                 AssetEvent::Removed { id } => _ = self.composed.remove(id),
@@ -196,15 +240,24 @@ impl Composer<'_, '_> {
 }
 
 fn with_entry_points(original: &Shader) -> Shader {
-    let is_binding = |line: &str| line.split("//").next().is_some_and(|code| code.contains("@group"));
+    let is_binding = |line: &str| {
+        line.split("//")
+            .next()
+            .is_some_and(|code| code.contains("@group"))
+    };
     // These two would pass the compiler and then make the GPU refuse the pipeline, which quits the
     // app. As compile errors they reach the game's author like any other.
     let source = match &original.source {
         Source::Wgsl(source) if source.lines().any(is_binding) => {
-            "A PatchShader declares no bindings: use `stage`, `texture_a` and `texture_b`".to_owned()
+            "A PatchShader declares no bindings: use `stage`, `texture_a` and `texture_b`"
+                .to_owned()
         }
         Source::Wgsl(source) => format!("{source}\n{}", include_str!("entry_points.wgsl")),
         _ => "A PatchShader must be written in WGSL".to_owned(),
     };
-    Shader::from_wgsl_with_defs(source, format!("{} (as patch stages)", original.path), original.shader_defs.clone())
+    Shader::from_wgsl_with_defs(
+        source,
+        format!("{} (as patch stages)", original.path),
+        original.shader_defs.clone(),
+    )
 }

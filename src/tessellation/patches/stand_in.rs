@@ -10,8 +10,8 @@ use bevy::{
 };
 
 use super::{PatchShader, PatchSurface, Patches};
-use crate::{engine::EngineSystems, tessellation::control::bezier};
 use crate::engine::usage::AddEffectSystems;
+use crate::{engine::EngineSystems, tessellation::control::bezier};
 
 /// A stand-in for Bézier patches has about this many cells in all, and at most 8 by 8 in a patch.
 const CELLS: usize = 1 << 14;
@@ -22,10 +22,17 @@ struct StandIn(AssetId<Patches>, bool);
 
 pub(super) fn plugin(app: &mut App) {
     // It runs before asset events are sent, so that a new mesh reaches the GPU with its entity.
-    app.add_effect_systems(PostUpdate, update.before(AssetEventSystems).before(EngineSystems::Check))
-        .add_observer(|remove: On<Remove, PatchSurface>, mut commands: Commands| {
-            commands.entity(remove.entity).try_remove::<(StandIn, Mesh3d, Aabb, NoAutoAabb)>();
-        });
+    app.add_effect_systems(
+        PostUpdate,
+        update
+            .before(AssetEventSystems)
+            .before(EngineSystems::Check),
+    )
+    .add_observer(|remove: On<Remove, PatchSurface>, mut commands: Commands| {
+        commands
+            .entity(remove.entity)
+            .try_remove::<(StandIn, Mesh3d, Aabb, NoAutoAabb)>();
+    });
 }
 
 fn update(
@@ -36,7 +43,13 @@ fn update(
     mut meshes: ResMut<Assets<Mesh>>,
 ) {
     let modified: HashSet<_> = (events.read())
-        .filter_map(|event| if let AssetEvent::Modified { id } = event { Some(*id) } else { None })
+        .filter_map(|event| {
+            if let AssetEvent::Modified { id } = event {
+                Some(*id)
+            } else {
+                None
+            }
+        })
         .collect();
     let mut made = HashMap::new();
     for (entity, surface, is_staged, current) in &surfaces {
@@ -49,14 +62,20 @@ fn update(
                 (meshes.add(mesh(patches, is_staged, bounds)), bounds)
             });
             let aabb = Aabb::from_min_max(bounds.min.into(), bounds.max.into());
-            commands.entity(entity).try_insert((wanted, Mesh3d(mesh.clone()), aabb, NoAutoAabb));
+            commands
+                .entity(entity)
+                .try_insert((wanted, Mesh3d(mesh.clone()), aabb, NoAutoAabb));
         }
     }
 }
 
 /// A Bézier patch lies within its control points.
 pub(super) fn bounds(patches: &Patches) -> Aabb3d {
-    let finite = |point: &Vec4| point.truncate().map(|value| if value.abs() < 1e15 { value } else { 0.0 });
+    let finite = |point: &Vec4| {
+        point
+            .truncate()
+            .map(|value| if value.abs() < 1e15 { value } else { 0.0 })
+    };
     Aabb3d::from_point_cloud(Isometry3d::IDENTITY, patches.points.iter().map(finite))
 }
 
@@ -64,8 +83,11 @@ fn mesh(patches: &Patches, is_staged: bool, bounds: Aabb3d) -> Mesh {
     match patches.nets().filter(|_| !is_staged) {
         Some(nets) => bezier::to_mesh(&nets, (CELLS / nets.len()).isqrt().clamp(1, 8) as u32),
         // One triangle with no area.
-        None => Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::default())
-            .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, vec![Vec3::from(bounds.min); 3])
-            .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, vec![Vec3::Y; 3]),
+        None => Mesh::new(
+            PrimitiveTopology::TriangleList,
+            RenderAssetUsages::default(),
+        )
+        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, vec![Vec3::from(bounds.min); 3])
+        .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, vec![Vec3::Y; 3]),
     }
 }

@@ -22,7 +22,8 @@ pub(super) struct Coarsening {
 impl Tally {
     /// The factor by which the triangles that coarsening can remove exceed the room for them.
     fn excess(&self) -> f32 {
-        self.triangles.saturating_sub(self.floor) as f32 / self.budget.saturating_sub(self.floor).max(1) as f32
+        self.triangles.saturating_sub(self.floor) as f32
+            / self.budget.saturating_sub(self.floor).max(1) as f32
     }
 }
 
@@ -63,6 +64,7 @@ impl Coarsening {
 
     /// An estimate of the triangles that there would be with no coarsening.
     pub fn demand(&self, tally: Tally) -> u64 {
-        tally.floor.min(tally.triangles) + (tally.triangles.saturating_sub(tally.floor) as f64 * f64::from(self.factor())) as u64
+        tally.floor.min(tally.triangles)
+            + (tally.triangles.saturating_sub(tally.floor) as f64 * f64::from(self.factor())) as u64
     }
 }

@@ -48,7 +48,10 @@ pub(in crate::tessellation) struct Eye {
 pub(in crate::tessellation) enum Density {
     Level(f32),
     /// The finest of all these applies. `uniform` is in the mesh's units, along its longest axis.
-    Tolerance { uniform: f32, eyes: Vec<Eye> },
+    Tolerance {
+        uniform: f32,
+        eyes: Vec<Eye>,
+    },
 }
 
 /// What the last plan of a mesh found out about it.
@@ -62,10 +65,19 @@ pub(super) struct Survey {
 }
 
 impl Density {
-    pub(super) const COARSEST: Self = Self::Tolerance { uniform: f32::MAX, eyes: Vec::new() };
+    pub(super) const COARSEST: Self = Self::Tolerance {
+        uniform: f32::MAX,
+        eyes: Vec::new(),
+    };
 
     /// The density for `pixels` of error; `self` again if that is still good.
-    pub(super) fn adapted(&self, pixels: f32, subject: &MeshSubject, survey: &Survey, viewers: &[Viewer]) -> Self {
+    pub(super) fn adapted(
+        &self,
+        pixels: f32,
+        subject: &MeshSubject,
+        survey: &Survey,
+        viewers: &[Viewer],
+    ) -> Self {
         let local_from_world = subject.transform.inverse();
         if survey.coarsest == 0.0 || !local_from_world.is_finite() {
             return Self::COARSEST;
@@ -79,26 +91,40 @@ impl Density {
         let radius = (Vec3::from(bounds.half_size()) * scale).length();
 
         let (mut wanted, mut eyes) = (f32::MAX, Vec::new());
-        for viewer in viewers.iter().filter(|viewer| viewer.layers.intersects(&subject.layers)) {
+        for viewer in viewers
+            .iter()
+            .filter(|viewer| viewer.layers.intersects(&subject.layers))
+        {
             let tolerance = pixels * viewer.pixel_size;
             let Some(near) = viewer.near else {
                 wanted = wanted.min(tolerance);
                 continue;
             };
             let position = local_from_world.transform_point3(viewer.position);
-            let distance = ((Vec3::from(bounds.closest_point(position)) - position) * scale).length();
+            let distance =
+                ((Vec3::from(bounds.closest_point(position)) - position) * scale).length();
             // Where the patches of a posed mesh are is known only to Bevy's vertex shader.
             if subject.is_posed || distance > 2.0 * radius {
-                wanted = wanted.min(tolerance * distance.max(0.25 * radius).max(near) * LATENCY_MARGIN);
+                wanted =
+                    wanted.min(tolerance * distance.max(0.25 * radius).max(near) * LATENCY_MARGIN);
                 continue;
             }
             let moved = |old: &Eye| ((old.position - position) * scale).length();
             let old = old_eyes.get(eyes.len());
             eyes.push(match old {
-                Some(old) if moved(old) < 0.5 * old.slack && (old.tolerance_per_metre, old.near) == (tolerance, near) => *old,
+                Some(old)
+                    if moved(old) < 0.5 * old.slack
+                        && (old.tolerance_per_metre, old.near) == (tolerance, near) =>
+                {
+                    *old
+                }
                 _ => Eye {
                     position,
-                    slack: SLACK * old.map_or(0.0, |old| survey.clearance - moved(old)).max(distance).max(near),
+                    slack: SLACK
+                        * old
+                            .map_or(0.0, |old| survey.clearance - moved(old))
+                            .max(distance)
+                            .max(near),
                     near,
                     tolerance_per_metre: tolerance,
                 },
@@ -118,7 +144,12 @@ impl Density {
 
     /// As a neighbour sees it whose units are `1 / relative_scale` of ours, and with about
     /// `1 / coarsening` of the triangles.
-    pub(super) fn converted(&self, transform: &Affine3A, relative_scale: f32, coarsening: f32) -> Self {
+    pub(super) fn converted(
+        &self,
+        transform: &Affine3A,
+        relative_scale: f32,
+        coarsening: f32,
+    ) -> Self {
         match self {
             Self::Level(level) => Self::Level((level.ceil() / coarsening.sqrt()).ceil()),
             Self::Tolerance { uniform, eyes } => Self::Tolerance {

@@ -8,7 +8,8 @@ use super::pattern::{Levels, Pattern};
 /// The sum of a leaf corner's barycentric coordinates. With the generator's 16 bits, the
 /// coordinates of every vertex are exact in 30 bits, and so equal on both sides of an edge.
 pub(super) const WHOLE: u32 = 1 << 14;
-pub(super) const WHOLE_PATCH: [UVec3; 3] = [uvec3(WHOLE, 0, 0), uvec3(0, WHOLE, 0), uvec3(0, 0, WHOLE)];
+pub(super) const WHOLE_PATCH: [UVec3; 3] =
+    [uvec3(WHOLE, 0, 0), uvec3(0, WHOLE, 0), uvec3(0, 0, WHOLE)];
 
 /// Threads in a workgroup of the generating shaders.
 pub(in crate::tessellation) const GROUP_SIZE: u32 = 64;
@@ -62,7 +63,11 @@ impl Plan {
             corners: corners.map(|corner| [corner.y as u16, corner.z as u16]),
             levels,
         });
-        let (vertices, primitives) = if self.is_grid { grid_counts(&levels) } else { self.pattern.counts(&levels) };
+        let (vertices, primitives) = if self.is_grid {
+            grid_counts(&levels)
+        } else {
+            self.pattern.counts(&levels)
+        };
         self.vertex_count += u64::from(vertices - if shares_corners { 3 } else { 0 });
         self.primitive_count += u64::from(primitives);
     }
@@ -76,8 +81,13 @@ impl Plan {
     pub(super) fn finish(&mut self) {
         let index = |count: u64, first: fn(&Leaf) -> u32| {
             let groups = 0..=count.div_ceil(GROUP_SIZE.into()) as u32;
-            let leaf_at = |group: u32| self.leaves.partition_point(|leaf| first(leaf) <= group * GROUP_SIZE);
-            groups.map(|group| leaf_at(group).saturating_sub(1) as u32).collect()
+            let leaf_at = |group: u32| {
+                self.leaves
+                    .partition_point(|leaf| first(leaf) <= group * GROUP_SIZE)
+            };
+            groups
+                .map(|group| leaf_at(group).saturating_sub(1) as u32)
+                .collect()
         };
         self.group_starts = [
             index(self.vertex_count, |leaf| leaf.first_vertex),
@@ -91,7 +101,11 @@ impl Plan {
 
     /// What the GPU reads, in the order of the offsets in a job.
     pub fn gpu_parts(&self) -> [&[u32]; 3] {
-        [bytemuck::cast_slice(&self.leaves), &self.group_starts[0], &self.group_starts[1]]
+        [
+            bytemuck::cast_slice(&self.leaves),
+            &self.group_starts[0],
+            &self.group_starts[1],
+        ]
     }
 }
 

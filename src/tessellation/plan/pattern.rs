@@ -83,13 +83,19 @@ impl Pattern {
     }
 
     pub(super) fn discards(self, levels: &Levels) -> bool {
-        self.outer(levels).iter().any(|&level| level.is_nan() || level <= 0.0)
+        self.outer(levels)
+            .iter()
+            .any(|&level| level.is_nan() || level <= 0.0)
     }
 
     /// The vertices and primitives that `generator.wgsl` numbers for levels without NaN.
     pub(super) fn counts(self, levels: &Levels) -> (u32, u32) {
         let segments = |level: f32| self.spacing.segments(level);
-        let rim: u32 = self.outer(levels).iter().map(|&level| segments(level)).sum();
+        let rim: u32 = self
+            .outer(levels)
+            .iter()
+            .map(|&level| segments(level))
+            .sum();
         // Unless every level is 1, an inner level of 1 acts as a little more.
         let inner = |level: f32| segments(level.max(1.0 + f32::EPSILON));
         let (vertices, primitives) = match self.domain {
@@ -107,7 +113,14 @@ impl Pattern {
                 (rim + interior, rim + 2 * interior - 2)
             }
         };
-        (vertices, if self.point_mode { vertices } else { primitives })
+        (
+            vertices,
+            if self.point_mode {
+                vertices
+            } else {
+                primitives
+            },
+        )
     }
 
     /// With the number of indices in each primitive.
@@ -121,6 +134,9 @@ impl Pattern {
 
     /// As `plan.wgsl` unpacks it.
     pub(super) fn bits(self) -> u32 {
-        self.domain as u32 | (self.spacing as u32) << 2 | (self.winding as u32) << 4 | u32::from(self.point_mode) << 5
+        self.domain as u32
+            | (self.spacing as u32) << 2
+            | (self.winding as u32) << 4
+            | u32::from(self.point_mode) << 5
     }
 }

@@ -84,16 +84,26 @@ impl Planner {
                 stale.insert(entity);
             }
         }
-        let neighbours = stale.iter().filter_map(|entity| self.entries.get(entity)).flat_map(|entry| &entry.links);
+        let neighbours = stale
+            .iter()
+            .filter_map(|entity| self.entries.get(entity))
+            .flat_map(|entry| &entry.links);
         let neighbours: Vec<Entity> = neighbours.map(|link| link.entity).collect();
         stale.extend(neighbours);
 
         let tally = self.plan_within_budget(stale.into_iter().collect(), round.limits);
-        self.controls.retain(|_, control| control.strong_count() > 0);
-        self.surfaces.retain(|_, surface| surface.strong_count() > 0);
+        self.controls
+            .retain(|_, control| control.strong_count() > 0);
+        self.surfaces
+            .retain(|_, surface| surface.strong_count() > 0);
         let unreported = self.entries.iter_mut().filter_map(|(&entity, entry)| {
-            let was_reported = std::mem::replace(&mut entry.is_reported, true) && !round.withdrawn.contains(&entity);
-            entry.surface.as_ref().filter(|_| !was_reported).map(|surface| (entity, surface.clone()))
+            let was_reported = std::mem::replace(&mut entry.is_reported, true)
+                && !round.withdrawn.contains(&entity);
+            entry
+                .surface
+                .as_ref()
+                .filter(|_| !was_reported)
+                .map(|surface| (entity, surface.clone()))
         });
         Outcome {
             surfaces: unreported.collect(),
@@ -104,19 +114,36 @@ impl Planner {
     }
 
     /// Returns the entities whose neighbours must be looked for again.
-    fn apply(&mut self, changes: EntityHashMap<Option<Subject>>, stale: &mut EntityHashSet) -> EntityHashSet {
+    fn apply(
+        &mut self,
+        changes: EntityHashMap<Option<Subject>>,
+        stale: &mut EntityHashSet,
+    ) -> EntityHashSet {
         // Entities keep their links while they move, as the parts of one model must.
         let mut unlinked = std::mem::take(&mut self.moving);
         for (entity, subject) in changes {
             let old = self.entries.remove(&entity);
-            let meshes = (old.as_ref().and_then(|old| old.subject.as_mesh()), subject.as_ref().and_then(Subject::as_mesh));
+            let meshes = (
+                old.as_ref().and_then(|old| old.subject.as_mesh()),
+                subject.as_ref().and_then(Subject::as_mesh),
+            );
             let keeps_control = match meshes {
-                (Some(old), Some(new)) if old.source == new.source && old.settings.crease_angle == new.settings.crease_angle => {
-                    if old.transform != new.transform && new.source.welded().is_ok_and(|welded| !welded.border.is_empty()) {
+                (Some(old), Some(new))
+                    if old.source == new.source
+                        && old.settings.crease_angle == new.settings.crease_angle =>
+                {
+                    if old.transform != new.transform
+                        && new
+                            .source
+                            .welded()
+                            .is_ok_and(|welded| !welded.border.is_empty())
+                    {
                         unlinked.remove(&entity);
                         self.moving.insert(entity);
                     }
-                    if (old.settings, &old.relief, old.scale) != (new.settings, &new.relief, new.scale) {
+                    if (old.settings, &old.relief, old.scale)
+                        != (new.settings, &new.relief, new.scale)
+                    {
                         stale.insert(entity);
                     }
                     true
@@ -138,7 +165,14 @@ impl Planner {
             let Some(subject) = subject else { continue };
             let entry = match old.filter(|_| keeps_control) {
                 Some(old) => Entry { subject, ..old },
-                None => Entry { subject, links: Vec::new(), control: None, density: Density::COARSEST, surface: None, is_reported: false },
+                None => Entry {
+                    subject,
+                    links: Vec::new(),
+                    control: None,
+                    density: Density::COARSEST,
+                    surface: None,
+                    is_reported: false,
+                },
             };
             self.entries.insert(entity, entry);
         }
@@ -147,24 +181,43 @@ impl Planner {
 
     /// Returns the entities that got a new control mesh.
     fn relink(&mut self, unlinked: &EntityHashSet) -> Vec<Entity> {
-        let meshes = self.entries.iter().filter_map(|(&entity, entry)| Some((entity, entry.subject.as_mesh()?)));
+        let meshes = self
+            .entries
+            .iter()
+            .filter_map(|(&entity, entry)| Some((entity, entry.subject.as_mesh()?)));
         let mut found: EntityHashMap<Vec<Link>> = default();
         for (entity, link) in find_links(meshes.clone(), |entity| unlinked.contains(&entity)) {
             found.entry(entity).or_default().push(link);
         }
         let is_affected = |entity: &Entity| {
             let links = &self.entries[entity].links;
-            unlinked.contains(entity) || found.contains_key(entity) || links.iter().any(|link| unlinked.contains(&link.entity))
+            unlinked.contains(entity)
+                || found.contains_key(entity)
+                || links.iter().any(|link| unlinked.contains(&link.entity))
         };
-        let mut affected: Vec<Entity> = meshes.map(|(entity, _)| entity).filter(is_affected).collect();
+        let mut affected: Vec<Entity> = meshes
+            .map(|(entity, _)| entity)
+            .filter(is_affected)
+            .collect();
 
         affected.retain(|&entity| {
-            let is_kept = |link: &&Link| link.entity != entity && !unlinked.contains(&entity) && !unlinked.contains(&link.entity);
-            let mut links = vec![Link { entity, transform: Affine3A::IDENTITY, slop: 0.0 }];
+            let is_kept = |link: &&Link| {
+                link.entity != entity
+                    && !unlinked.contains(&entity)
+                    && !unlinked.contains(&link.entity)
+            };
+            let mut links = vec![Link {
+                entity,
+                transform: Affine3A::IDENTITY,
+                slop: 0.0,
+            }];
             links.extend(self.entries[&entity].links.iter().filter(is_kept));
             links.extend(found.remove(&entity).unwrap_or_default());
             links.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
-            links.dedup_by(|a, b| a.transform == b.transform && self.mesh(a.entity).source == self.mesh(b.entity).source);
+            links.dedup_by(|a, b| {
+                a.transform == b.transform
+                    && self.mesh(a.entity).source == self.mesh(b.entity).source
+            });
 
             let entry = &self.entries[&entity];
             if entry.links == links && entry.control.is_some() {
@@ -179,33 +232,62 @@ impl Planner {
     }
 
     fn mesh(&self, entity: Entity) -> &MeshSubject {
-        self.entries[&entity].subject.as_mesh().expect("only meshes are linked")
+        self.entries[&entity]
+            .subject
+            .as_mesh()
+            .expect("only meshes are linked")
     }
 
     /// An order among neighbours that does not depend on which of them loaded first.
     fn rank(&self, entity: Entity) -> Option<(usize, [[u32; 3]; 2])> {
         let welded = self.mesh(entity).source.welded().ok()?;
-        let bounds = [welded.bounds.min, welded.bounds.max].map(|corner| corner.to_array().map(f32::to_bits));
+        let bounds = [welded.bounds.min, welded.bounds.max]
+            .map(|corner| corner.to_array().map(f32::to_bits));
         Some((welded.triangles.len(), bounds))
     }
 
     fn control(&mut self, entity: Entity, links: &[Link]) -> Result<Arc<ControlMesh>, Refusal> {
-        let own = links.iter().position(|link| link.entity == entity).expect("it links to itself");
+        let own = links
+            .iter()
+            .position(|link| link.entity == entity)
+            .expect("it links to itself");
         let mut key = vec![own as u64];
-        let members = links.iter().map(|&Link { entity, transform, slop }| {
-            let MeshSubject { source, settings, .. } = self.mesh(entity);
-            key.extend([source.id.0, settings.crease_angle.to_bits().into()]);
-            key.extend(transform.to_cols_array().map(|entry| u64::from(entry.to_bits())));
-            Member { source: source.clone(), transform, slop, crease_angle: settings.crease_angle }
-        });
+        let members = links.iter().map(
+            |&Link {
+                 entity,
+                 transform,
+                 slop,
+             }| {
+                let MeshSubject {
+                    source, settings, ..
+                } = self.mesh(entity);
+                key.extend([source.id.0, settings.crease_angle.to_bits().into()]);
+                key.extend(
+                    transform
+                        .to_cols_array()
+                        .map(|entry| u64::from(entry.to_bits())),
+                );
+                Member {
+                    source: source.clone(),
+                    transform,
+                    slop,
+                    crease_angle: settings.crease_angle,
+                }
+            },
+        );
         let members: Vec<Member> = members.collect();
         shared(&mut self.controls, key, || ControlMesh::new(&members, own))
     }
 
     /// Returns whether it changed.
     fn update_density(&mut self, entity: Entity) -> bool {
-        let Some(Entry { subject: Subject::Mesh(subject), control: Some(Ok(control)), density, surface, .. }) =
-            self.entries.get_mut(&entity)
+        let Some(Entry {
+            subject: Subject::Mesh(subject),
+            control: Some(Ok(control)),
+            density,
+            surface,
+            ..
+        }) = self.entries.get_mut(&entity)
         else {
             return false;
         };
@@ -214,11 +296,17 @@ impl Planner {
             Detail::PixelError(pixels) => {
                 let shape = Shape::from(&subject.settings);
                 let reach = subject.relief.as_ref().map_or(0.0, |relief| relief.reach());
-                let margin = control.max_bulge(shape) + reach * control.direction_reach(subject.scale);
+                let margin =
+                    control.max_bulge(shape) + reach * control.direction_reach(subject.scale);
                 let survey = Survey {
                     bounds: control.bounds.grow(margin),
-                    coarsest: control.max_bend.of(shape) / 2.0 + 4.0 * reach / subject.scale.max_element(),
-                    clearance: surface.iter().flatten().next().map_or(0.0, |surface| surface.clearance),
+                    coarsest: control.max_bend.of(shape) / 2.0
+                        + 4.0 * reach / subject.scale.max_element(),
+                    clearance: surface
+                        .iter()
+                        .flatten()
+                        .next()
+                        .map_or(0.0, |surface| surface.clearance),
                 };
                 density.adapted(pixels, subject, &survey, &self.viewers)
             }
@@ -243,15 +331,25 @@ impl Planner {
     /// Returns `None` after coarsening because one surface alone was too large.
     fn plan(&mut self, stale: &[Entity], limits: Limits) -> Option<Tally> {
         for &entity in stale {
-            let Some(entry) = self.entries.get(&entity) else { continue };
+            let Some(entry) = self.entries.get(&entity) else {
+                continue;
+            };
             let (floor, factor) = (entry.floor(), self.coarsening.factor());
-            let limits = Limits { triangles: (limits.triangles * OVERRUN).max(floor), ..limits };
+            let limits = Limits {
+                triangles: (limits.triangles * OVERRUN).max(floor),
+                ..limits
+            };
             let planned = match (&entry.subject, &entry.control) {
-                (Subject::Staged(levels), _) => Surface::of_stages(levels, factor, limits).map(|surface| Ok(Arc::new(surface))),
+                (Subject::Staged(levels), _) => {
+                    Surface::of_stages(levels, factor, limits).map(|surface| Ok(Arc::new(surface)))
+                }
                 (Subject::Mesh(subject), Some(Ok(control))) => {
                     let recipe = self.recipe(subject, &entry.links, control);
                     match recipe.fits_uncut(limits.bytes) {
-                        true => shared(&mut self.surfaces, recipe.fingerprint(), || Surface::of_mesh(recipe, limits)).map(Ok),
+                        true => shared(&mut self.surfaces, recipe.fingerprint(), || {
+                            Surface::of_mesh(recipe, limits)
+                        })
+                        .map(Ok),
                         false => Ok(Err(Refusal::TooLarge)),
                     }
                 }
@@ -264,12 +362,17 @@ impl Planner {
                 Err(_) => Err(Refusal::TooLarge),
             };
             let entry = self.entries.get_mut(&entity).expect("it was just read");
-            let id = |surface: &Result<Arc<Surface>, Refusal>| surface.as_ref().ok().map(|surface| surface.id);
+            let id = |surface: &Result<Arc<Surface>, Refusal>| {
+                surface.as_ref().ok().map(|surface| surface.id)
+            };
             entry.is_reported &= entry.surface.as_ref().map(id) == Some(id(&surface));
             entry.surface = Some(surface);
         }
 
-        let mut tally = Tally { budget: limits.triangles, ..default() };
+        let mut tally = Tally {
+            budget: limits.triangles,
+            ..default()
+        };
         for entry in self.entries.values() {
             if let Some(Ok(surface)) = &entry.surface {
                 tally.triangles += surface.plan.primitive_count;
@@ -287,12 +390,26 @@ impl Planner {
             MemberSettings {
                 shape: Shape::from(&member.settings),
                 relief: member.relief.clone(),
-                density: density.converted(&link.transform, relative_scale, self.coarsening.factor()),
+                density: density.converted(
+                    &link.transform,
+                    relative_scale,
+                    self.coarsening.factor(),
+                ),
             }
         });
         let members: Vec<MemberSettings> = members.collect();
-        let needs_metres = members.iter().any(|member| member.relief.is_some() || !member.density.eyes().is_empty());
-        Recipe { control: control.clone(), members, scale: if needs_metres { subject.scale } else { Vec3::ONE } }
+        let needs_metres = members
+            .iter()
+            .any(|member| member.relief.is_some() || !member.density.eyes().is_empty());
+        Recipe {
+            control: control.clone(),
+            members,
+            scale: if needs_metres {
+                subject.scale
+            } else {
+                Vec3::ONE
+            },
+        }
     }
 }
 
@@ -300,7 +417,9 @@ impl Entry {
     /// The primitives it has with every level at 1.
     fn floor(&self) -> u64 {
         match (&self.subject, &self.control) {
-            (Subject::Staged(staged), _) => staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1),
+            (Subject::Staged(staged), _) => {
+                staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1)
+            }
             (_, Some(Ok(control))) => control.own_patches.len() as u64,
             _ => 0,
         }

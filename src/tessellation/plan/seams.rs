@@ -37,11 +37,22 @@ pub(super) fn find_links<'a>(
 ) -> Vec<(Entity, Link)> {
     let mut candidates: Vec<Candidate> = subjects
         .filter_map(|(entity, subject)| {
-            let welded = subject.source.welded().ok().filter(|welded| !welded.border.is_empty())?;
+            let welded = subject
+                .source
+                .welded()
+                .ok()
+                .filter(|welded| !welded.border.is_empty())?;
             let bounds = welded.bounds.grow(Vec3A::splat(4.0 * welded.tolerance));
-            let world_bounds = transformed(bounds, &subject.transform).grow(Vec3A::splat(rounding(subject)));
+            let world_bounds =
+                transformed(bounds, &subject.transform).grow(Vec3A::splat(rounding(subject)));
             let is_unlinked = is_unlinked(entity);
-            (subject.transform.inverse().is_finite()).then_some(Candidate { entity, subject, welded, world_bounds, is_unlinked })
+            (subject.transform.inverse().is_finite()).then_some(Candidate {
+                entity,
+                subject,
+                welded,
+                world_bounds,
+                is_unlinked,
+            })
         })
         .collect();
     candidates.sort_by(|a, b| a.world_bounds.min.x.total_cmp(&b.world_bounds.min.x));
@@ -51,13 +62,19 @@ pub(super) fn find_links<'a>(
     for (at, a) in candidates.iter().enumerate() {
         let overlapping = (candidates[at + 1..].iter())
             .take_while(|b| b.world_bounds.min.x <= a.world_bounds.max.x)
-            .filter(|b| (a.is_unlinked || b.is_unlinked) && a.world_bounds.intersects(&b.world_bounds));
+            .filter(|b| {
+                (a.is_unlinked || b.is_unlinked) && a.world_bounds.intersects(&b.world_bounds)
+            });
         for b in overlapping {
             let link = link(a, b);
             let ids = (a.subject.source.id, b.subject.source.id);
             let is_copy = ids.0 == ids.1 && link.transform == Affine3A::IDENTITY;
             let key = (ids, link.transform.to_cols_array().map(f32::to_bits));
-            if !is_copy && *known.entry(key).or_insert_with(|| borders_meet(a.welded, b.welded, &link)) {
+            if !is_copy
+                && *known
+                    .entry(key)
+                    .or_insert_with(|| borders_meet(a.welded, b.welded, &link))
+            {
                 links.extend([(a.entity, link), (b.entity, self::link(b, a))]);
             }
         }
@@ -70,11 +87,23 @@ fn link(from: &Candidate, to: &Candidate) -> Link {
     let (ours, theirs) = (from.subject.transform, to.subject.transform);
     let inverse = ours.matrix3.inverse();
     let transform = Affine3A {
-        matrix3: if ours.matrix3 == theirs.matrix3 { Mat3A::IDENTITY } else { inverse * theirs.matrix3 },
+        matrix3: if ours.matrix3 == theirs.matrix3 {
+            Mat3A::IDENTITY
+        } else {
+            inverse * theirs.matrix3
+        },
         translation: inverse * (theirs.translation - ours.translation),
     };
-    let slop = if ours == theirs { 0.0 } else { rounding(from.subject).max(rounding(to.subject)) / max_scale(&ours) };
-    Link { entity: to.entity, transform, slop }
+    let slop = if ours == theirs {
+        0.0
+    } else {
+        rounding(from.subject).max(rounding(to.subject)) / max_scale(&ours)
+    };
+    Link {
+        entity: to.entity,
+        transform,
+        slop,
+    }
 }
 
 fn rounding(subject: &MeshSubject) -> f32 {
@@ -82,18 +111,30 @@ fn rounding(subject: &MeshSubject) -> f32 {
 }
 
 fn transformed(bounds: Aabb3d, transform: &Affine3A) -> Aabb3d {
-    Aabb3d::new(transform.transform_point3a(bounds.center()), transform.matrix3.abs() * bounds.half_size())
+    Aabb3d::new(
+        transform.transform_point3a(bounds.center()),
+        transform.matrix3.abs() * bounds.half_size(),
+    )
 }
 
 fn borders_meet(ours: &Welded, theirs: &Welded, link: &Link) -> bool {
-    let tolerance = ours.tolerance.max(theirs.tolerance * max_scale(&link.transform)) + link.slop;
+    let tolerance = ours
+        .tolerance
+        .max(theirs.tolerance * max_scale(&link.transform))
+        + link.slop;
     let reach = ours.bounds.grow(Vec3A::splat(tolerance));
     let mut welder = Welder::new(tolerance);
     for &point in &theirs.border {
-        let point = link.transform.transform_point3(theirs.points[point as usize]);
+        let point = link
+            .transform
+            .transform_point3(theirs.points[point as usize]);
         if reach.closest_point(point) == point.into() {
             welder.add(point);
         }
     }
-    !welder.positions.is_empty() && ours.border.iter().any(|&point| welder.find(ours.points[point as usize]).is_some())
+    !welder.positions.is_empty()
+        && ours
+            .border
+            .iter()
+            .any(|&point| welder.find(ours.points[point as usize]).is_some())
 }

@@ -51,7 +51,8 @@ impl<'a> Splitter<'a> {
         };
         splitter.plan.is_grid = !matches!(recipe.own().density, Density::Level(_));
         for patch in recipe.control.own_patches.clone() {
-            let edges = [0, 1, 2].map(|side| splitter.edge(patch, WHOLE_PATCH[side], WHOLE_PATCH[(side + 1) % 3]));
+            let edges = [0, 1, 2]
+                .map(|side| splitter.edge(patch, WHOLE_PATCH[side], WHOLE_PATCH[(side + 1) % 3]));
             splitter.triangle(patch, WHOLE_PATCH, edges);
         }
         splitter
@@ -64,10 +65,14 @@ impl<'a> Splitter<'a> {
         let control = &self.recipe.control;
         let length = |&side: &usize| {
             let step = corners[(side + 1) % 3].as_vec3() - corners[side].as_vec3();
-            let positions = [0, 1, 2].map(|corner| control.wedge(&control.patches[patch], corner).position);
-            ((positions[1] - positions[0]) * step.y + (positions[2] - positions[0]) * step.z).length_squared()
+            let positions =
+                [0, 1, 2].map(|corner| control.wedge(&control.patches[patch], corner).position);
+            ((positions[1] - positions[0]) * step.y + (positions[2] - positions[0]) * step.z)
+                .length_squared()
         };
-        let longest = (0..3).filter(|&side| edges[side].splits).max_by(|a, b| length(a).total_cmp(&length(b)));
+        let longest = (0..3)
+            .filter(|&side| edges[side].splits)
+            .max_by(|a, b| length(a).total_cmp(&length(b)));
         let Some(side) = longest else {
             let level = |segments: f32| segments.ceil().clamp(1.0, MAX_LEVEL);
             let mut inner = level(edges.iter().map(|edge| edge.inner).fold(0.0, f32::max));
@@ -78,15 +83,25 @@ impl<'a> Splitter<'a> {
             if self.plan.is_grid && (finest > 2.0 || inner > finest) {
                 inner = inner.max(3.0);
             }
-            return self.plan.push(patch, corners, [bc, ca, ab, 1.0, inner, 1.0]);
+            return self
+                .plan
+                .push(patch, corners, [bc, ca, ab, 1.0, inner, 1.0]);
         };
 
         let [a, b, c] = [0, 1, 2].map(|steps| corners[(side + steps) % 3]);
         let middle = (a + b) / 2;
         let cut = self.edge(patch, middle, c);
         let (first_half, second_half) = (self.edge(patch, a, middle), self.edge(patch, middle, b));
-        self.triangle(patch, [a, middle, c], [first_half, cut, edges[(side + 2) % 3]]);
-        self.triangle(patch, [middle, b, c], [second_half, edges[(side + 1) % 3], cut]);
+        self.triangle(
+            patch,
+            [a, middle, c],
+            [first_half, cut, edges[(side + 2) % 3]],
+        );
+        self.triangle(
+            patch,
+            [middle, b, c],
+            [second_half, edges[(side + 1) % 3], cut],
+        );
     }
 
     fn edge(&mut self, patch: usize, a: UVec3, b: UVec3) -> Demand {
@@ -101,23 +116,33 @@ impl<'a> Splitter<'a> {
             }
         };
 
-        let Some(side) = (0..3).find(|&side| a[(side + 2) % 3] == 0 && b[(side + 2) % 3] == 0) else {
+        let Some(side) = (0..3).find(|&side| a[(side + 2) % 3] == 0 && b[(side + 2) % 3] == 0)
+        else {
             ask(self, patch, in_order(a, b), control.bends[patch]);
             demand.splits &= has_exact_middle(a, b);
             return demand;
         };
         let sides = control.sides_around(patch * 3 + side);
-        let is_seam = sides.clone().any(|(other, _)| !control.own_patches.contains(&(other / 3)));
+        let is_seam = sides
+            .clone()
+            .any(|(other, _)| !control.own_patches.contains(&(other / 3)));
         for (other, is_reversed) in sides {
             let [a, b] = [a, b].map(|point| {
                 let along = point[(side + usize::from(!is_reversed)) % 3];
-                WHOLE_PATCH[other % 3] / WHOLE * (WHOLE - along) + WHOLE_PATCH[(other + 1) % 3] / WHOLE * along
+                WHOLE_PATCH[other % 3] / WHOLE * (WHOLE - along)
+                    + WHOLE_PATCH[(other + 1) % 3] / WHOLE * along
             });
-            let bend = if is_seam { control.seam_bend(other) } else { control.bends[other / 3] };
+            let bend = if is_seam {
+                control.seam_bend(other)
+            } else {
+                control.bends[other / 3]
+            };
             ask(self, other / 3, in_order(a, b), bend);
         }
         if is_seam {
-            demand.inner = demand.inner.max(self.segments(patch, [a, b], control.bends[patch]).0);
+            demand.inner = demand
+                .inner
+                .max(self.segments(patch, [a, b], control.bends[patch]).0);
         }
         demand.splits &= has_exact_middle(a, b);
         demand
@@ -125,7 +150,11 @@ impl<'a> Splitter<'a> {
 
     /// What one patch needs on the line between two of its points, and whether that is adaptive.
     fn segments(&mut self, patch: usize, ends: [UVec3; 2], bend: Bend) -> (f32, bool) {
-        let Recipe { control, members, scale } = self.recipe;
+        let Recipe {
+            control,
+            members,
+            scale,
+        } = self.recipe;
         let patch = &control.patches[patch];
         let member = &members[patch.member as usize];
         let ends = ends.map(|point| point.as_vec3() / WHOLE as f32);
@@ -140,17 +169,25 @@ impl<'a> Splitter<'a> {
         let mut second_derivative = bend.of(member.shape) * span * span * scale.max_element();
         let relief = member.relief.as_ref().map(|relief| {
             second_derivative += relief.reach() * turn * turn;
-            (relief, relief.stretch(control.uv(patch, ends[0]), control.uv(patch, ends[1])))
+            (
+                relief,
+                relief.stretch(control.uv(patch, ends[0]), control.uv(patch, ends[1])),
+            )
         });
 
         let mut tolerance = uniform * scale.max_element();
         if !eyes.is_empty() {
             let [start, end] = ends.map(|weights| {
                 let base = control.base(patch, member.shape, weights);
-                let height = member.relief.as_ref().map_or(0.0, |relief| relief.height_at(base.uv));
+                let height = member
+                    .relief
+                    .as_ref()
+                    .map_or(0.0, |relief| relief.height_at(base.uv));
                 base.displaced(height, *scale) * *scale
             });
-            let sag = relief.as_ref().map_or(0.0, |(relief, stretch)| stretch.sag() * relief.height.abs());
+            let sag = relief
+                .as_ref()
+                .map_or(0.0, |(relief, stretch)| stretch.sag() * relief.height.abs());
             let radius = 0.5 * start.distance(end) + second_derivative / 8.0 + sag;
             for eye in eyes {
                 let position = eye.position * *scale;
@@ -168,14 +205,20 @@ impl<'a> Splitter<'a> {
             // Heights that change while the direction turns push the surface sideways.
             let (range, steepest) = relief.range_and_steepest();
             let twist = turn / (4.0 * tolerance);
-            squared += (range * twist).powi(2).min(steepest * stretch.length() * twist);
+            squared += (range * twist)
+                .powi(2)
+                .min(steepest * stretch.length() * twist);
         }
         ((INSIDE * squared).sqrt(), true)
     }
 }
 
 fn in_order(a: UVec3, b: UVec3) -> [UVec3; 2] {
-    if a.to_array() <= b.to_array() { [a, b] } else { [b, a] }
+    if a.to_array() <= b.to_array() {
+        [a, b]
+    } else {
+        [b, a]
+    }
 }
 
 fn has_exact_middle(a: UVec3, b: UVec3) -> bool {

@@ -9,11 +9,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{
-    Density, Plan, StagedLevels,
-    leaves::WHOLE_PATCH,
-    split::Splitter,
-};
+use super::{Density, Plan, StagedLevels, leaves::WHOLE_PATCH, split::Splitter};
 use crate::{
     engine::gpu_mesh::MeshShape,
     tessellation::{
@@ -24,8 +20,12 @@ use crate::{
 };
 
 /// What `stage_runner.wgsl` writes.
-const STAGED_ATTRIBUTES: [MeshVertexAttribute; 4] =
-    [Mesh::ATTRIBUTE_POSITION, Mesh::ATTRIBUTE_NORMAL, Mesh::ATTRIBUTE_UV_0, Mesh::ATTRIBUTE_COLOR];
+const STAGED_ATTRIBUTES: [MeshVertexAttribute; 4] = [
+    Mesh::ATTRIBUTE_POSITION,
+    Mesh::ATTRIBUTE_NORMAL,
+    Mesh::ATTRIBUTE_UV_0,
+    Mesh::ATTRIBUTE_COLOR,
+];
 
 /// The settings of one member of a control mesh.
 #[derive(Clone)]
@@ -68,7 +68,12 @@ impl Recipe {
     pub(super) fn fingerprint(&self) -> Vec<u64> {
         let mut words = vec![self.control.id.0];
         let mut numbers = self.scale.to_array().to_vec();
-        for MemberSettings { shape, relief, density } in &self.members {
+        for MemberSettings {
+            shape,
+            relief,
+            density,
+        } in &self.members
+        {
             numbers.extend([shape.near, shape.far]);
             words.push(relief.as_ref().map_or(0, |relief| relief.source.id.0));
             if let Some(relief) = relief {
@@ -110,33 +115,67 @@ impl Recipe {
 
     /// The bytes that generating the surface reads, not counting its plan.
     fn input_bytes(&self) -> u64 {
-        let mut maps: Vec<_> = self.members.iter().filter_map(|member| Some(&member.relief.as_ref()?.source)).collect();
+        let mut maps: Vec<_> = self
+            .members
+            .iter()
+            .filter_map(|member| Some(&member.relief.as_ref()?.source))
+            .collect();
         maps.sort_by_key(|source| source.id.0);
         maps.dedup_by_key(|source| source.id);
         let texels = maps.iter().map(|source| source.map().texels.len());
-        (self.control.gpu_parts().iter().map(|part| part.len()).chain(texels)).sum::<usize>() as u64 * 4
+        (self
+            .control
+            .gpu_parts()
+            .iter()
+            .map(|part| part.len())
+            .chain(texels))
+        .sum::<usize>() as u64
+            * 4
     }
 }
 
 impl Surface {
     pub(super) fn of_mesh(recipe: Recipe, limits: Limits) -> Result<Self, Excess> {
-        let Splitter { plan, clearance, .. } = Splitter::run(&recipe, limits.triangles);
+        let Splitter {
+            plan, clearance, ..
+        } = Splitter::run(&recipe, limits.triangles);
         let attributes = &recipe.control.attributes;
-        let mut surface = Self::new(plan, attributes.list.clone(), attributes.morph_target_count, recipe.input_bytes(), limits)?;
+        let mut surface = Self::new(
+            plan,
+            attributes.list.clone(),
+            attributes.morph_target_count,
+            recipe.input_bytes(),
+            limits,
+        )?;
         surface.mesh.center = recipe.control.bounds.center().into();
-        Ok(Self { recipe: Some(recipe), clearance, ..surface })
+        Ok(Self {
+            recipe: Some(recipe),
+            clearance,
+            ..surface
+        })
     }
 
-    pub(super) fn of_stages(staged: &StagedLevels, coarsening: f32, limits: Limits) -> Result<Self, Excess> {
+    pub(super) fn of_stages(
+        staged: &StagedLevels,
+        coarsening: f32,
+        limits: Limits,
+    ) -> Result<Self, Excess> {
         let mut plan = Plan::new(staged.pattern, 0);
         for (patch, levels) in staged.levels.iter().enumerate() {
             if !staged.pattern.discards(levels) {
                 // Unlike `clamp`, `max` also replaces an inner level of NaN.
-                let coarsened = |level: f32| (level.clamp(1.0, super::MAX_LEVEL) / coarsening.sqrt()).max(1.0);
+                let coarsened =
+                    |level: f32| (level.clamp(1.0, super::MAX_LEVEL) / coarsening.sqrt()).max(1.0);
                 plan.push(patch, WHOLE_PATCH, levels.map(coarsened));
             }
         }
-        let mut surface = Self::new(plan, STAGED_ATTRIBUTES.to_vec(), staged.has_motion.into(), 0, limits)?;
+        let mut surface = Self::new(
+            plan,
+            STAGED_ATTRIBUTES.to_vec(),
+            staged.has_motion.into(),
+            0,
+            limits,
+        )?;
         surface.mesh.center = staged.center;
         Ok(surface)
     }
@@ -160,19 +199,36 @@ impl Surface {
         };
         // Bevy cannot hold an empty mesh, so that becomes one triangle with no area.
         if plan.primitive_count == 0 {
-            (mesh.topology, mesh.vertex_count, mesh.index_count) = (PrimitiveTopology::TriangleList, 1, 3);
+            (mesh.topology, mesh.vertex_count, mesh.index_count) =
+                (PrimitiveTopology::TriangleList, 1, 3);
         }
 
         let largest_buffer = mesh.bytes().into_iter().fold(0, u64::max);
         if plan.primitive_count > limits.triangles || largest_buffer > limits.bytes {
             let over = |used: u64, limit: u64| used as f32 / limit as f32;
-            return Err(Excess(over(plan.primitive_count, limits.triangles).max(over(largest_buffer, limits.bytes))));
+            return Err(Excess(
+                over(plan.primitive_count, limits.triangles)
+                    .max(over(largest_buffer, limits.bytes)),
+            ));
         }
         plan.finish();
-        if input_bytes + plan.gpu_parts().iter().map(|part| 4 * part.len() as u64).sum::<u64>() > limits.bytes {
+        if input_bytes
+            + plan
+                .gpu_parts()
+                .iter()
+                .map(|part| 4 * part.len() as u64)
+                .sum::<u64>()
+            > limits.bytes
+        {
             return Err(Excess(2.0));
         }
-        Ok(Self { id: Id::new(), mesh, plan, recipe: None, clearance: 0.0 })
+        Ok(Self {
+            id: Id::new(),
+            mesh,
+            plan,
+            recipe: None,
+            clearance: 0.0,
+        })
     }
 
     /// The id under which Bevy's renderer knows the output.

@@ -14,34 +14,89 @@ const SIZE: UVec2 = uvec2(160, 120);
 fn still_life(stage: &mut Stage) {
     stage.on_camera(Hdr);
     stage.look(vec3(0.0, 3.0, 7.0), Vec3::ZERO);
-    stage.object(Plane3d::default().mesh().size(30.0, 30.0), StandardMaterial { perceptual_roughness: 0.2, ..default() }, ());
+    stage.object(
+        Plane3d::default().mesh().size(30.0, 30.0),
+        StandardMaterial {
+            perceptual_roughness: 0.2,
+            ..default()
+        },
+        (),
+    );
     let materials = [
-        StandardMaterial { clearcoat: 1.0, ..Color::srgb(0.8, 0.1, 0.1).into() },
-        StandardMaterial { emissive: LinearRgba::GREEN, ..matte() },
+        StandardMaterial {
+            clearcoat: 1.0,
+            ..Color::srgb(0.8, 0.1, 0.1).into()
+        },
+        StandardMaterial {
+            emissive: LinearRgba::GREEN,
+            ..matte()
+        },
         unlit(Color::srgb(0.2, 0.4, 0.9)),
         Color::srgba(1.0, 1.0, 0.0, 0.5).into(),
     ];
     for (index, material) in materials.into_iter().enumerate() {
-        stage.object(Sphere::new(0.6), material, Transform::from_xyz(index as f32 * 1.4 - 2.8, 0.6, 0.0));
+        stage.object(
+            Sphere::new(0.6),
+            material,
+            Transform::from_xyz(index as f32 * 1.4 - 2.8, 0.6, 0.0),
+        );
     }
     stage.sun(vec3(0.5, -1.0, -0.3), true);
-    stage.spawn((PointLight { intensity: 2e5, shadow_maps_enabled: true, contact_shadows_enabled: true, ..default() }, Transform::from_xyz(-2.0, 2.0, 2.0)));
-    stage.spawn((SpotLight::default(), Transform::from_xyz(2.0, 4.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y)));
+    stage.spawn((
+        PointLight {
+            intensity: 2e5,
+            shadow_maps_enabled: true,
+            contact_shadows_enabled: true,
+            ..default()
+        },
+        Transform::from_xyz(-2.0, 2.0, 2.0),
+    ));
+    stage.spawn((
+        SpotLight::default(),
+        Transform::from_xyz(2.0, 4.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),
+    ));
 }
 
 #[test]
 fn at_zero_density_the_picture_is_bevys_own() {
     let mut stage = Stage::using(SIZE, Renderer::Deferred);
     still_life(&mut stage);
-    stage.spawn((RectLight { intensity: 2e4, ..default() }, Transform::from_xyz(0.0, 3.0, -2.0).looking_at(Vec3::ZERO, Vec3::Y)));
-    let environment = EnvironmentMapLight::solid_color(&mut stage.world_mut().resource_mut(), Color::srgb(0.3, 0.5, 0.9));
-    stage.on_camera((EnvironmentMapLight { intensity: 300.0, ..environment }, ScreenSpaceAmbientOcclusion::default(), ScreenSpaceReflections::default(), ContactShadows::default()));
+    stage.spawn((
+        RectLight {
+            intensity: 2e4,
+            ..default()
+        },
+        Transform::from_xyz(0.0, 3.0, -2.0).looking_at(Vec3::ZERO, Vec3::Y),
+    ));
+    let environment = EnvironmentMapLight::solid_color(
+        &mut stage.world_mut().resource_mut(),
+        Color::srgb(0.3, 0.5, 0.9),
+    );
+    stage.on_camera((
+        EnvironmentMapLight {
+            intensity: 300.0,
+            ..environment
+        },
+        ScreenSpaceAmbientOcclusion::default(),
+        ScreenSpaceReflections::default(),
+        ContactShadows::default(),
+    ));
     // Bevy's screen-space effects dither by the frame count.
-    stage.add_systems(Last, (|mut frames: ResMut<bevy::diagnostic::FrameCount>| frames.0 = 0).after(bevy::diagnostic::update_frame_count));
+    stage.add_systems(
+        Last,
+        (|mut frames: ResMut<bevy::diagnostic::FrameCount>| frames.0 = 0)
+            .after(bevy::diagnostic::update_frame_count),
+    );
     let stock = stage.shot();
-    stage.on_camera(FogLighting { falloff: even(f32::INFINITY), ..default() });
+    stage.on_camera(FogLighting {
+        falloff: even(f32::INFINITY),
+        ..default()
+    });
     assert_eq!(differing(&stage.shot(), &stock, 1e-3), 0);
-    stage.on_camera(FogLighting { falloff: even(20.0), ..default() });
+    stage.on_camera(FogLighting {
+        falloff: even(20.0),
+        ..default()
+    });
     assert!(differing(&stage.shot(), &stock, 0.05) > 10_000);
 }
 
@@ -50,39 +105,82 @@ fn without_dimming_both_renderers_agree() {
     let [forward, deferred] = [Renderer::Forward, Renderer::Deferred].map(|renderer| {
         let mut stage = Stage::using(SIZE, renderer);
         still_life(&mut stage);
-        stage.object(Cuboid::default(), StandardMaterial { fog_enabled: false, ..matte() }, Transform::from_xyz(0.0, 2.0, -2.0));
+        stage.object(
+            Cuboid::default(),
+            StandardMaterial {
+                fog_enabled: false,
+                ..matte()
+            },
+            Transform::from_xyz(0.0, 2.0, -2.0),
+        );
         let clear = stage.shot();
-        stage.on_camera(FogLighting { dims_lights: false, ..FogLighting::THICK });
+        stage.on_camera(FogLighting {
+            dims_lights: false,
+            ..FogLighting::THICK
+        });
         [clear, stage.shot()]
     });
     // The G-buffer's few bits already move some highlights.
-    assert!(differing(&forward[1], &deferred[1], 0.02) <= differing(&forward[0], &deferred[0], 0.02));
+    assert!(
+        differing(&forward[1], &deferred[1], 0.02) <= differing(&forward[0], &deferred[0], 0.02)
+    );
     assert!(differing(&forward[0], &forward[1], 0.02) > 10_000);
 }
 
 #[test]
 fn each_light_is_dimmed_by_the_fog_on_its_way_whatever_the_alpha_mode() {
-    let mut stage = Stage::with(uvec2(33, 33), headless::plugins(), |app| _ = app.add_plugins(DeferredRenderingPlugin));
+    let mut stage = Stage::with(uvec2(33, 33), headless::plugins(), |app| {
+        _ = app.add_plugins(DeferredRenderingPlugin)
+    });
     // With no albedo the fog only absorbs, and it starts beyond the floor, so that the view is clear.
-    let medium = Medium::new(FogLighting { albedo: Color::BLACK, start_distance: 10.0, ..black(layered(15.0)) });
+    let medium = Medium::new(FogLighting {
+        albedo: Color::BLACK,
+        start_distance: 10.0,
+        ..black(layered(15.0))
+    });
     stage.on_camera(Hdr);
     stage.look(EYE, Vec3::ZERO);
     let (position, toward) = (vec3(3.0, 4.0, 0.0), vec3(0.6, -0.8, 0.0));
     let from_lamp = (-medium.optical_depth(default(), position.into(), 1000)).exp();
     let lights = [
-        (Light::Sun { toward, lux: 3000.0 }, medium.sun_transmittance(default(), -toward.as_dvec3(), 10_000)),
+        (
+            Light::Sun {
+                toward,
+                lux: 3000.0,
+            },
+            medium.sun_transmittance(default(), -toward.as_dvec3(), 10_000),
+        ),
         (Light::Point(default(), position), from_lamp),
-        (Light::Spot(default(), Transform::from_translation(position).looking_at(Vec3::ZERO, Vec3::Y)), from_lamp),
+        (
+            Light::Spot(
+                default(),
+                Transform::from_translation(position).looking_at(Vec3::ZERO, Vec3::Y),
+            ),
+            from_lamp,
+        ),
     ];
     for alpha_mode in [AlphaMode::Opaque, AlphaMode::Mask(0.5), AlphaMode::Blend] {
-        let floor = stage.object(Plane3d::default(), StandardMaterial { alpha_mode, ..default() }, ());
+        let floor = stage.object(
+            Plane3d::default(),
+            StandardMaterial {
+                alpha_mode,
+                ..default()
+            },
+            (),
+        );
         for (light, expected) in lights {
             let entity = light.spawn(&mut stage);
             let [undimmed, dimmed] = [false, true].map(|dims_lights| {
-                stage.on_camera(FogLighting { dims_lights, ..medium.fog });
+                stage.on_camera(FogLighting {
+                    dims_lights,
+                    ..medium.fog
+                });
                 f64::from(stage.shot().at(16, 16).x)
             });
-            assert!((dimmed / undimmed / expected - 1.0).abs() < 0.01, "{dimmed} of {undimmed} for {expected}: {alpha_mode:?}, {light:?}");
+            assert!(
+                (dimmed / undimmed / expected - 1.0).abs() < 0.01,
+                "{dimmed} of {undimmed} for {expected}: {alpha_mode:?}, {light:?}"
+            );
             stage.world_mut().despawn(entity);
         }
         stage.world_mut().despawn(floor);
@@ -92,9 +190,19 @@ fn each_light_is_dimmed_by_the_fog_on_its_way_whatever_the_alpha_mode() {
 #[test]
 fn debug_views_show_the_g_buffer_and_the_tiles() {
     let mut stage = Stage::using(uvec2(129, 129), Renderer::Deferred);
-    stage.object(Rectangle::default(), Color::linear_rgb(0.8, 0.4, 0.1), Transform::from_xyz(0.25, 0.25, 0.25));
+    stage.object(
+        Rectangle::default(),
+        Color::linear_rgb(0.8, 0.4, 0.1),
+        Transform::from_xyz(0.25, 0.25, 0.25),
+    );
     stage.look(vec3(0.25, 0.25, 4.0), Vec3::splat(0.25));
-    stage.spawn((PointLight { range: 0.2, ..default() }, Transform::from_xyz(0.25, 0.25, 1.0)));
+    stage.spawn((
+        PointLight {
+            range: 0.2,
+            ..default()
+        },
+        Transform::from_xyz(0.25, 0.25, 1.0),
+    ));
     let views = [
         (FogDebugView::Position, Vec3::splat(0.25)),
         (FogDebugView::Normal, vec3(0.5, 0.5, 1.0)),
@@ -104,6 +212,11 @@ fn debug_views_show_the_g_buffer_and_the_tiles() {
     for (view, expected) in views {
         stage.on_camera((FogLighting::default(), view));
         let picture = stage.shot();
-        assert!(picture.at(64, 64).xyz().abs_diff_eq(expected, 0.01) && picture.at(2, 2).xyz() == Vec3::ZERO, "{view:?}: {}", picture.at(64, 64));
+        assert!(
+            picture.at(64, 64).xyz().abs_diff_eq(expected, 0.01)
+                && picture.at(2, 2).xyz() == Vec3::ZERO,
+            "{view:?}: {}",
+            picture.at(64, 64)
+        );
     }
 }

@@ -15,8 +15,16 @@ const FOG: Vec3 = vec3(0.1, 0.2, 0.6);
 const PAINT: Vec3 = vec3(0.9, 0.5, 0.1);
 
 fn foggy_yard(mut stage: Stage) -> Stage {
-    stage.object(Rectangle::from_length(200.0), unlit(Color::WHITE), Transform::from_xyz(0.0, 0.0, -26.0));
-    stage.on_camera(FogLighting { falloff: even(40.0), color: LinearRgba::from_vec3(FOG).into(), ..default() });
+    stage.object(
+        Rectangle::from_length(200.0),
+        unlit(Color::WHITE),
+        Transform::from_xyz(0.0, 0.0, -26.0),
+    );
+    stage.on_camera(FogLighting {
+        falloff: even(40.0),
+        color: LinearRgba::from_vec3(FOG).into(),
+        ..default()
+    });
     stage
 }
 
@@ -33,7 +41,10 @@ fn pane_at(distance: f32) -> Transform {
 }
 
 fn paint(alpha_mode: AlphaMode, color: Vec3) -> StandardMaterial {
-    StandardMaterial { alpha_mode, ..unlit(LinearRgba::from_vec4(color.extend(0.6))) }
+    StandardMaterial {
+        alpha_mode,
+        ..unlit(LinearRgba::from_vec4(color.extend(0.6)))
+    }
 }
 
 #[track_caller]
@@ -50,7 +61,10 @@ fn blended_and_added_panes_fade_by_their_own_distance() {
             let behind = fogged(Vec3::ONE, 30.0 - distance);
             let cases = [
                 (paint(AlphaMode::Blend, PAINT), behind.lerp(PAINT, 0.6)),
-                (paint(AlphaMode::Premultiplied, PAINT * 0.6), behind.lerp(PAINT, 0.6)),
+                (
+                    paint(AlphaMode::Premultiplied, PAINT * 0.6),
+                    behind.lerp(PAINT, 0.6),
+                ),
                 (paint(AlphaMode::Add, PAINT), behind + 0.6 * PAINT),
                 (paint(AlphaMode::Add, Vec3::ZERO), behind),
             ];
@@ -66,7 +80,14 @@ fn blended_and_added_panes_fade_by_their_own_distance() {
 #[test]
 fn glass_is_fogged_once() {
     let mut stage = foggy_yard(Stage::new(SIZE));
-    let glass = StandardMaterial { base_color: LinearRgba::from_vec3(PAINT).into(), specular_transmission: 1.0, ior: 1.0, perceptual_roughness: 0.0, reflectance: 0.0, ..default() };
+    let glass = StandardMaterial {
+        base_color: LinearRgba::from_vec3(PAINT).into(),
+        specular_transmission: 1.0,
+        ior: 1.0,
+        perceptual_roughness: 0.0,
+        reflectance: 0.0,
+        ..default()
+    };
     stage.object(Rectangle::from_length(5.0), glass, pane_at(10.0));
     assert_center(&mut stage, fogged(PAINT * fogged(Vec3::ONE, 20.0), 10.0));
 }
@@ -76,13 +97,28 @@ fn exempt_meshes_keep_their_colour() {
     for renderer in [Renderer::Forward, Renderer::Deferred] {
         let mut stage = foggy_yard(Stage::using(SIZE, renderer));
         let blended = fogged(Vec3::ONE, 30.0).lerp(PAINT, 0.6);
-        for (alpha_mode, expected) in [(AlphaMode::Opaque, PAINT), (AlphaMode::Mask(0.5), PAINT), (AlphaMode::Blend, blended)] {
-            let pane = stage.object(Rectangle::default(), StandardMaterial { fog_enabled: false, ..paint(alpha_mode, PAINT) }, pane_at(10.0));
+        for (alpha_mode, expected) in [
+            (AlphaMode::Opaque, PAINT),
+            (AlphaMode::Mask(0.5), PAINT),
+            (AlphaMode::Blend, blended),
+        ] {
+            let pane = stage.object(
+                Rectangle::default(),
+                StandardMaterial {
+                    fog_enabled: false,
+                    ..paint(alpha_mode, PAINT)
+                },
+                pane_at(10.0),
+            );
             assert_center(&mut stage, expected);
             stage.world_mut().despawn(pane);
         }
         let parent = stage.spawn((NoFog, pane_at(10.0), Visibility::default()));
-        stage.object(Rectangle::default(), paint(AlphaMode::Opaque, PAINT), ChildOf(parent));
+        stage.object(
+            Rectangle::default(),
+            paint(AlphaMode::Opaque, PAINT),
+            ChildOf(parent),
+        );
         assert_center(&mut stage, PAINT);
         stage.remove::<NoFog>(parent);
         assert_center(&mut stage, fogged(PAINT, 10.0));
@@ -102,22 +138,43 @@ impl MaterialExtension for Water {
 
 fn water(name: &'static str, imports: &str, result: &str) -> Stage {
     type Material = ExtendedMaterial<StandardMaterial, Water>;
-    let mut stage = foggy_yard(Stage::with(SIZE, headless::plugins(), |app| _ = app.add_plugins(MaterialPlugin::<Material>::default())));
+    let mut stage = foggy_yard(Stage::with(SIZE, headless::plugins(), |app| {
+        _ = app.add_plugins(MaterialPlugin::<Material>::default())
+    }));
     let source = format!(
         "#import bevy_pbr::forward_io::VertexOutput\n{imports}
         @fragment fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {{ let color = vec4(0.9, 0.5, 0.1, 0.6); return {result}; }}"
     );
-    stage.world_mut().resource_mut::<Assets<Shader>>().insert(&WATER_SHADER, Shader::from_wgsl(source, "water.wgsl")).unwrap();
-    let material = stage.add::<Material>(Material { base: paint(AlphaMode::Blend, PAINT), extension: Water {} });
+    stage
+        .world_mut()
+        .resource_mut::<Assets<Shader>>()
+        .insert(&WATER_SHADER, Shader::from_wgsl(source, "water.wgsl"))
+        .unwrap();
+    let material = stage.add::<Material>(Material {
+        base: paint(AlphaMode::Blend, PAINT),
+        extension: Water {},
+    });
     let mesh = stage.add(Rectangle::default());
-    stage.spawn((Mesh3d(mesh), MeshMaterial3d(material), pane_at(10.0), Name::new(name)));
+    stage.spawn((
+        Mesh3d(mesh),
+        MeshMaterial3d(material),
+        pane_at(10.0),
+        Name::new(name),
+    ));
     stage
 }
 
 #[test]
 fn a_games_own_shader_is_fogged_by_one_call_and_warned_of_without() {
-    let mut stage = water("fogged_water", "#import bevy_shadecraft::fog::apply_fog", "apply_fog(color, in.position)");
-    assert_center(&mut stage, fogged(fogged(Vec3::ONE, 20.0).lerp(PAINT, 0.6), 10.0));
+    let mut stage = water(
+        "fogged_water",
+        "#import bevy_shadecraft::fog::apply_fog",
+        "apply_fog(color, in.position)",
+    );
+    assert_center(
+        &mut stage,
+        fogged(fogged(Vec3::ONE, 20.0).lerp(PAINT, 0.6), 10.0),
+    );
     stage.remove::<FogLighting>(stage.camera);
     assert_center(&mut stage, Vec3::ONE.lerp(PAINT, 0.6));
     assert_eq!(headless::logged("fogged_water").len(), 0);

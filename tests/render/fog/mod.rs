@@ -17,8 +17,19 @@ fn yard(size: UVec2, color: Color) -> Stage {
     let mut stage = Stage::new(size);
     stage.on_camera(Hdr);
     stage.look(EYE, EYE + Vec3::NEG_Z);
-    stage.object(Plane3d::default().mesh().size(200.0, 200.0), unlit(color), bevy::light::NotShadowCaster);
-    stage.object(Rectangle::from_length(200.0), unlit(color), (Transform::from_xyz(0.0, 0.0, -WALL_DISTANCE), bevy::light::NotShadowCaster));
+    stage.object(
+        Plane3d::default().mesh().size(200.0, 200.0),
+        unlit(color),
+        bevy::light::NotShadowCaster,
+    );
+    stage.object(
+        Rectangle::from_length(200.0),
+        unlit(color),
+        (
+            Transform::from_xyz(0.0, 0.0, -WALL_DISTANCE),
+            bevy::light::NotShadowCaster,
+        ),
+    );
     stage
 }
 
@@ -29,7 +40,11 @@ fn distance_in_yard(ray: Ray3d) -> f32 {
 
 /// Fog with no colour of its own.
 fn black(falloff: FogShape) -> FogLighting {
-    FogLighting { falloff, color: Color::BLACK, ..default() }
+    FogLighting {
+        falloff,
+        color: Color::BLACK,
+        ..default()
+    }
 }
 
 fn even(visibility: f32) -> FogShape {
@@ -37,12 +52,18 @@ fn even(visibility: f32) -> FogShape {
 }
 
 fn layered(visibility: f32) -> FogShape {
-    FogShape::Height { visibility, base: 0.5, thickness: 3.0 }
+    FogShape::Height {
+        visibility,
+        base: 0.5,
+        thickness: 3.0,
+    }
 }
 
 fn some_pixels(size: UVec2, count: usize) -> Vec<UVec2> {
     let mut random = fastrand::Rng::with_seed(1);
-    (0..count).map(|_| uvec2(random.u32(..size.x), random.u32(..size.y))).collect()
+    (0..count)
+        .map(|_| uvec2(random.u32(..size.x), random.u32(..size.y)))
+        .collect()
 }
 
 /// The values at the median and at the 95th percentile.

@@ -27,21 +27,34 @@ pub fn exposure() -> f64 {
 
 impl Medium {
     pub fn new(fog: FogLighting) -> Self {
-        Self { fog, regions: Vec::new() }
+        Self {
+            fog,
+            regions: Vec::new(),
+        }
     }
 
     fn density(&self, at: DVec3) -> f64 {
         let mut own = match self.fog.falloff {
             _ if at.y > self.fog.ceiling.into() => 0.0,
-            FogShape::Height { visibility, base, thickness } => {
-                extinction(visibility) * (-(at.y - f64::from(base)).max(0.0) / f64::from(thickness)).exp()
+            FogShape::Height {
+                visibility,
+                base,
+                thickness,
+            } => {
+                extinction(visibility)
+                    * (-(at.y - f64::from(base)).max(0.0) / f64::from(thickness)).exp()
             }
-            FogShape::Exponential { visibility } | FogShape::ExponentialSquared { visibility } => extinction(visibility),
+            FogShape::Exponential { visibility } | FogShape::ExponentialSquared { visibility } => {
+                extinction(visibility)
+            }
             FogShape::Linear { start, end } => extinction(end - start),
         };
         let mut added = 0.0;
         for (region, transform) in &self.regions {
-            let local = 2.0 * (transform.rotation.as_dquat().inverse() * (at - transform.translation.as_dvec3())) / transform.scale.as_dvec3();
+            let local = 2.0
+                * (transform.rotation.as_dquat().inverse()
+                    * (at - transform.translation.as_dvec3()))
+                / transform.scale.as_dvec3();
             let fade = |reach: f64| {
                 let t = ((1.0 - reach) / f64::from(region.softness)).clamp(0.0, 1.0);
                 t * t * (3.0 - 2.0 * t)
@@ -57,13 +70,22 @@ impl Medium {
     }
 
     pub fn optical_depth(&self, from: DVec3, to: DVec3, steps: u32) -> f64 {
-        let densities = (0..steps).map(|step| self.density(from.lerp(to, (f64::from(step) + 0.5) / f64::from(steps))));
+        let densities = (0..steps)
+            .map(|step| self.density(from.lerp(to, (f64::from(step) + 0.5) / f64::from(steps))));
         densities.sum::<f64>() * from.distance(to) / f64::from(steps)
     }
 
     pub fn transmittance(&self, ray: Ray3d, length: f32) -> f64 {
-        let start = if let FogShape::Linear { start, .. } = self.fog.falloff { start } else { self.fog.start_distance };
-        let depth = self.optical_depth(ray.get_point(start.min(length)).into(), ray.get_point(length).into(), 4000);
+        let start = if let FogShape::Linear { start, .. } = self.fog.falloff {
+            start
+        } else {
+            self.fog.start_distance
+        };
+        let depth = self.optical_depth(
+            ray.get_point(start.min(length)).into(),
+            ray.get_point(length).into(),
+            4000,
+        );
         match self.fog.falloff {
             FogShape::Linear { .. } => (1.0 - depth / extinction(1.0)).max(0.0),
             FogShape::ExponentialSquared { .. } => (-depth * depth / extinction(1.0)).exp(),
@@ -78,19 +100,33 @@ impl Medium {
     }
 
     /// What exponential fog scatters along a ray. `is_lit` tells which points a light reaches.
-    pub fn scattering(&self, ray: Ray3d, length: f32, light: Light, steps: u32, is_lit: impl Fn(DVec3) -> bool) -> f64 {
+    pub fn scattering(
+        &self,
+        ray: Ray3d,
+        length: f32,
+        light: Light,
+        steps: u32,
+        is_lit: impl Fn(DVec3) -> bool,
+    ) -> f64 {
         let (origin, direction) = (ray.origin.as_dvec3(), ray.direction.as_dvec3());
         let g = f64::from(self.fog.anisotropy);
         let k = 1.55 * g - 0.55 * g.powi(3);
-        let phase = |to_light: DVec3| (1.0 - k * k) / (4.0 * PI * (1.0 - k * to_light.dot(direction)).powi(2));
+        let phase = |to_light: DVec3| {
+            (1.0 - k * k) / (4.0 * PI * (1.0 - k * to_light.dot(direction)).powi(2))
+        };
         let lamp = |at: DVec3, position: Vec3, lumens: f32, range: f32| {
             let offset = position.as_dvec3() - at;
-            let window = (1.0 - (offset.length() / f64::from(range)).powi(4)).max(0.0).powi(2);
+            let window = (1.0 - (offset.length() / f64::from(range)).powi(4))
+                .max(0.0)
+                .powi(2);
             if window == 0.0 || !is_lit(at) {
                 return 0.0;
             }
             let through = (-self.optical_depth(at, position.into(), 12)).exp();
-            f64::from(lumens) / (4.0 * PI * offset.length_squared()) * window * through * phase(offset.normalize())
+            f64::from(lumens) / (4.0 * PI * offset.length_squared())
+                * window
+                * through
+                * phase(offset.normalize())
         };
 
         let step = f64::from(length) / f64::from(steps);
@@ -101,14 +137,21 @@ impl Medium {
                 Light::Sun { toward, lux } => {
                     let to_sun = -toward.as_dvec3().normalize();
                     let is_even = matches!(self.fog.falloff, FogShape::Exponential { .. });
-                    let arriving = self.sun_transmittance(at, to_sun, if is_even { 1 } else { 100 });
-                    f64::from(lux) * (arriving * phase(to_sun) * f64::from(is_lit(at)) + (1.0 - arriving) * to_sun.y / (2.0 * PI))
+                    let arriving =
+                        self.sun_transmittance(at, to_sun, if is_even { 1 } else { 100 });
+                    f64::from(lux)
+                        * (arriving * phase(to_sun) * f64::from(is_lit(at))
+                            + (1.0 - arriving) * to_sun.y / (2.0 * PI))
                 }
                 Light::Point(light, position) => lamp(at, position, light.intensity, light.range),
                 Light::Spot(light, transform) => {
-                    let cosine = (at - transform.translation.as_dvec3()).normalize().dot(transform.forward().as_dvec3());
-                    let [inner, outer] = [light.inner_angle, light.outer_angle].map(|angle| f64::from(angle).cos());
-                    ((cosine - outer) / (inner - outer)).clamp(0.0, 1.0).powi(2) * lamp(at, transform.translation, light.intensity, light.range)
+                    let cosine = (at - transform.translation.as_dvec3())
+                        .normalize()
+                        .dot(transform.forward().as_dvec3());
+                    let [inner, outer] =
+                        [light.inner_angle, light.outer_angle].map(|angle| f64::from(angle).cos());
+                    ((cosine - outer) / (inner - outer)).clamp(0.0, 1.0).powi(2)
+                        * lamp(at, transform.translation, light.intensity, light.range)
                 }
             };
             let left = seen * (-self.density(at) * step).exp();
@@ -122,8 +165,16 @@ impl Medium {
 impl Light {
     pub fn spawn(self, stage: &mut crate::stage::Stage) -> Entity {
         match self {
-            Self::Sun { toward, lux } => stage.spawn((DirectionalLight { illuminance: lux, ..default() }, Transform::default().looking_to(toward, Vec3::Z))),
-            Self::Point(light, position) => stage.spawn((light, Transform::from_translation(position))),
+            Self::Sun { toward, lux } => stage.spawn((
+                DirectionalLight {
+                    illuminance: lux,
+                    ..default()
+                },
+                Transform::default().looking_to(toward, Vec3::Z),
+            )),
+            Self::Point(light, position) => {
+                stage.spawn((light, Transform::from_translation(position)))
+            }
             Self::Spot(light, transform) => stage.spawn((light, transform)),
         }
     }

@@ -17,7 +17,9 @@ fn is_ink(color: Vec3) -> bool {
 }
 
 fn has_ink_near(stage: &Stage, picture: &headless::Picture, position: Vec3) -> bool {
-    picture.iter().any(|(at, color)| is_ink(color.xyz()) && (at.as_vec2() + 0.5).distance(stage.pixel_of(position)) < 1.5)
+    picture.iter().any(|(at, color)| {
+        is_ink(color.xyz()) && (at.as_vec2() + 0.5).distance(stage.pixel_of(position)) < 1.5
+    })
 }
 
 #[test]
@@ -25,17 +27,37 @@ fn a_plane_has_no_ink_at_any_angle_and_a_distant_crate_has() {
     for msaa in [Msaa::Off, Msaa::Sample4] {
         let mut stage = white_stage(Renderer::Forward);
         stage.on_camera(msaa);
-        stage.object(Plane3d::default().mesh().size(2000.0, 2000.0).subdivisions(20), unlit(Color::WHITE), ());
+        stage.object(
+            Plane3d::default()
+                .mesh()
+                .size(2000.0, 2000.0)
+                .subdivisions(20),
+            unlit(Color::WHITE),
+            (),
+        );
         let mut random = fastrand::Rng::with_seed(4);
         for height in [0.2, 1.7, 1.7, 1.7, 5.0] {
-            let turn = Quat::from_euler(EulerRot::YXZ, random.f32() * 6.0, -random.f32() * 0.4, random.f32() - 0.5);
+            let turn = Quat::from_euler(
+                EulerRot::YXZ,
+                random.f32() * 6.0,
+                -random.f32() * 0.4,
+                random.f32() - 0.5,
+            );
             stage.on_camera(Transform::from_xyz(0.0, height, 0.0).with_rotation(turn));
             assert_eq!(count(&stage.shot(), is_ink), 0, "from {height} m, {msaa:?}");
         }
         stage.look(vec3(0.0, 1.7, 0.0), vec3(0.0, 1.0, -100.0));
-        stage.object(Cuboid::from_length(3.0), unlit(Color::WHITE), Transform::from_xyz(0.0, 1.5, -101.5));
+        stage.object(
+            Cuboid::from_length(3.0),
+            unlit(Color::WHITE),
+            Transform::from_xyz(0.0, 1.5, -101.5),
+        );
         let picture = stage.shot();
-        assert!([vec2(0.0, 3.0), vec2(-1.5, 1.0), vec2(1.5, 1.0)].iter().all(|at| has_ink_near(&stage, &picture, at.extend(-100.0))));
+        assert!(
+            [vec2(0.0, 3.0), vec2(-1.5, 1.0), vec2(1.5, 1.0)]
+                .iter()
+                .all(|at| has_ink_near(&stage, &picture, at.extend(-100.0)))
+        );
     }
 }
 
@@ -44,12 +66,27 @@ fn a_step_is_inked_near_and_far() {
     let mut stage = white_stage(Renderer::Forward);
     stage.look(Vec3::ZERO, Vec3::NEG_Z);
     let root = stage.spawn((Transform::IDENTITY, Visibility::default()));
-    stage.object(Rectangle::from_length(4.0), unlit(Color::WHITE), (Transform::from_xyz(0.0, 0.0, -1.0), ChildOf(root)));
-    stage.object(Rectangle::from_length(0.4), unlit(Color::WHITE), (Transform::from_xyz(0.0, 0.0, -0.98), ChildOf(root)));
+    stage.object(
+        Rectangle::from_length(4.0),
+        unlit(Color::WHITE),
+        (Transform::from_xyz(0.0, 0.0, -1.0), ChildOf(root)),
+    );
+    stage.object(
+        Rectangle::from_length(0.4),
+        unlit(Color::WHITE),
+        (Transform::from_xyz(0.0, 0.0, -0.98), ChildOf(root)),
+    );
     for scale in [0.2, 10.0, 900.0] {
         stage.insert(root, Transform::from_scale(Vec3::splat(scale)));
         let picture = stage.shot();
-        assert!((-9..10).all(|along| has_ink_near(&stage, &picture, vec3(0.2, 0.02 * along as f32, -0.98) * scale)), "at {scale} m");
+        assert!(
+            (-9..10).all(|along| has_ink_near(
+                &stage,
+                &picture,
+                vec3(0.2, 0.02 * along as f32, -0.98) * scale
+            )),
+            "at {scale} m"
+        );
     }
 }
 
@@ -57,14 +94,35 @@ fn a_step_is_inked_near_and_far() {
 fn creases_are_inked_from_their_angle_on_and_a_ball_has_none() {
     let mut stage = white_stage(Renderer::Forward);
     // Sides that meet at 45 degrees.
-    let prism = Cylinder::new(1.0, 2.0).mesh().resolution(8).build().with_duplicated_vertices().with_computed_flat_normals();
-    stage.object(prism, unlit(Color::WHITE), Transform::from_xyz(-1.2, 0.0, 0.0));
-    stage.object(Sphere::new(1.0), unlit(Color::WHITE), Transform::from_xyz(1.2, 0.0, 0.0));
+    let prism = Cylinder::new(1.0, 2.0)
+        .mesh()
+        .resolution(8)
+        .build()
+        .with_duplicated_vertices()
+        .with_computed_flat_normals();
+    stage.object(
+        prism,
+        unlit(Color::WHITE),
+        Transform::from_xyz(-1.2, 0.0, 0.0),
+    );
+    stage.object(
+        Sphere::new(1.0),
+        unlit(Color::WHITE),
+        Transform::from_xyz(1.2, 0.0, 0.0),
+    );
     for (crease_angle, is_inked) in [(40.0, true), (50.0, false)] {
-        stage.on_camera(InkLines { crease_angle, ..default() });
+        stage.on_camera(InkLines {
+            crease_angle,
+            ..default()
+        });
         let picture = stage.shot();
-        assert!((-8..9).all(|along| has_ink_near(&stage, &picture, vec3(-1.2, 0.1 * along as f32, 1.0)) == is_inked));
-        assert!(picture.iter().all(|(at, color)| !is_ink(color.xyz()) || at.as_vec2().distance(stage.pixel_of(vec3(1.25, 0.0, 0.0))) > 50.0));
+        assert!((-8..9).all(|along| has_ink_near(
+            &stage,
+            &picture,
+            vec3(-1.2, 0.1 * along as f32, 1.0)
+        ) == is_inked));
+        assert!(picture.iter().all(|(at, color)| !is_ink(color.xyz())
+            || at.as_vec2().distance(stage.pixel_of(vec3(1.25, 0.0, 0.0))) > 50.0));
     }
 }
 
@@ -72,11 +130,25 @@ fn creases_are_inked_from_their_angle_on_and_a_ball_has_none() {
 fn each_kind_has_its_own_width_and_colour() {
     let mut stage = pixel_stage(uvec2(128, 128));
     stage.object(Rectangle::from_length(100.0), unlit(Color::BLACK), ());
-    stage.object(Rectangle::from_length(40.0), unlit(LinearRgba::BLUE), Transform::from_xyz(0.0, 0.0, 0.01));
-    let line = |color: LinearRgba, width| InkLine { color: color.into(), width };
-    let ink = InkLines { silhouettes: line(LinearRgba::RED, 6.0), color_edges: line(LinearRgba::GREEN, 3.0), ..default() };
+    stage.object(
+        Rectangle::from_length(40.0),
+        unlit(LinearRgba::BLUE),
+        Transform::from_xyz(0.0, 0.0, 0.01),
+    );
+    let line = |color: LinearRgba, width| InkLine {
+        color: color.into(),
+        width,
+    };
+    let ink = InkLines {
+        silhouettes: line(LinearRgba::RED, 6.0),
+        color_edges: line(LinearRgba::GREEN, 3.0),
+        ..default()
+    };
     for (thinning_distance, scale) in [(f32::INFINITY, 1.0), (100.0, 0.5)] {
-        stage.on_camera(InkLines { thinning_distance, ..ink });
+        stage.on_camera(InkLines {
+            thinning_distance,
+            ..ink
+        });
         let picture = stage.shot();
         let widths = (64..128).map(|x| picture.at(x, 64).xy()).sum::<Vec2>();
         assert!(widths.abs_diff_eq(vec2(6.0, 3.0) * scale, 0.25), "{widths}");
@@ -88,7 +160,11 @@ fn no_ink_exempts_a_subtree_in_both_renderers() {
     for renderer in [Renderer::Forward, Renderer::Deferred] {
         let mut stage = white_stage(renderer);
         stage.look(vec3(0.0, 2.0, 4.0), Vec3::ZERO);
-        stage.object(Cuboid::default(), unlit(Color::WHITE), Transform::from_xyz(-1.5, 0.0, 0.0));
+        stage.object(
+            Cuboid::default(),
+            unlit(Color::WHITE),
+            Transform::from_xyz(-1.5, 0.0, 0.0),
+        );
         let house = stage.shot();
         let lake = stage.spawn((Transform::from_xyz(1.5, 0.0, 0.0), Visibility::default()));
         stage.object(Cuboid::default(), unlit(Color::WHITE), ChildOf(lake));
@@ -97,7 +173,12 @@ fn no_ink_exempts_a_subtree_in_both_renderers() {
         assert_eq!(differing(&stage.shot(), &house, 0.0), 0);
         stage.remove::<InkLines>(stage.camera);
         assert_eq!(count(&stage.shot(), is_ink), 0);
-        assert!(!stage.world().entity(stage.camera).contains::<NormalPrepass>());
+        assert!(
+            !stage
+                .world()
+                .entity(stage.camera)
+                .contains::<NormalPrepass>()
+        );
     }
 }
 
@@ -105,11 +186,30 @@ fn no_ink_exempts_a_subtree_in_both_renderers() {
 fn a_slanted_silhouette_has_no_gaps() {
     for msaa in [Msaa::Off, Msaa::Sample4] {
         let mut stage = pixel_stage(uvec2(128, 64));
-        let silhouettes = InkLine { width: 2.0, color: Color::WHITE };
-        stage.on_camera((msaa, InkLines { silhouettes, thinning_distance: f32::INFINITY, ..default() }));
-        stage.object(Rectangle::new(400.0, 200.0), unlit(Color::BLACK), Transform::from_xyz(0.0, -100.0, 0.0).with_rotation(Quat::from_rotation_z(0.13)));
+        let silhouettes = InkLine {
+            width: 2.0,
+            color: Color::WHITE,
+        };
+        stage.on_camera((
+            msaa,
+            InkLines {
+                silhouettes,
+                thinning_distance: f32::INFINITY,
+                ..default()
+            },
+        ));
+        stage.object(
+            Rectangle::new(400.0, 200.0),
+            unlit(Color::BLACK),
+            Transform::from_xyz(0.0, -100.0, 0.0).with_rotation(Quat::from_rotation_z(0.13)),
+        );
         let picture = stage.shot();
-        let widths: Vec<f32> = (0..128).map(|x| (0..64).map(|y| picture.at(x, y).x).sum()).collect();
-        assert!(widths.iter().all(|width| (width - 2.0).abs() <= 0.5), "{msaa:?}: {widths:?}");
+        let widths: Vec<f32> = (0..128)
+            .map(|x| (0..64).map(|y| picture.at(x, y).x).sum())
+            .collect();
+        assert!(
+            widths.iter().all(|width| (width - 2.0).abs() <= 0.5),
+            "{msaa:?}: {widths:?}"
+        );
     }
 }

@@ -1,6 +1,9 @@
 //! The shape, colour and order of outlines in a still scene.
 
-use bevy::{camera::Hdr, core_pipeline::tonemapping::Tonemapping, post_process::bloom::Bloom, prelude::*, render::render_resource::TextureFormat};
+use bevy::{
+    camera::Hdr, core_pipeline::tonemapping::Tonemapping, post_process::bloom::Bloom, prelude::*,
+    render::render_resource::TextureFormat,
+};
 use bevy_shadecraft::prelude::*;
 use headless::Picture;
 
@@ -11,12 +14,21 @@ fn line(channel: usize, width: f32) -> Outlined {
 }
 
 fn square(stage: &mut Stage, side: f32, at: Vec3, extra: impl Bundle) -> Entity {
-    stage.object(Rectangle::from_length(side), unlit(Color::BLACK), (Transform::from_translation(at), extra))
+    stage.object(
+        Rectangle::from_length(side),
+        unlit(Color::BLACK),
+        (Transform::from_translation(at), extra),
+    )
 }
 
 /// The colour at an offset from the centre, with y up.
 fn color_at(picture: &Picture, x: i32, y: i32) -> Vec3 {
-    picture.at((picture.size.x as i32 / 2 + x) as u32, (picture.size.y as i32 / 2 - y) as u32).xyz()
+    picture
+        .at(
+            (picture.size.x as i32 / 2 + x) as u32,
+            (picture.size.y as i32 / 2 - y) as u32,
+        )
+        .xyz()
 }
 
 #[test]
@@ -30,20 +42,59 @@ fn the_width_is_within_half_a_pixel_at_every_angle() {
             for side in [OutlineSide::Outside, OutlineSide::Inside] {
                 stage.remove::<Outlined>(entity);
                 let turn = Quat::from_rotation_z(random.f32() * 1.6);
-                stage.insert(entity, (Transform::from_rotation(turn), Outlined { side, fill: LinearRgba::GREEN.into(), ..line(0, 0.0) }));
+                stage.insert(
+                    entity,
+                    (
+                        Transform::from_rotation(turn),
+                        Outlined {
+                            side,
+                            fill: LinearRgba::GREEN.into(),
+                            ..line(0, 0.0)
+                        },
+                    ),
+                );
                 let mask = stage.shot();
-                stage.insert(entity, Outlined { side, ..line(0, width) });
+                stage.insert(
+                    entity,
+                    Outlined {
+                        side,
+                        ..line(0, width)
+                    },
+                );
                 let picture = stage.shot();
 
                 // The edge runs half a pixel beyond the centre of a wholly covered pixel.
-                let own = |color: Vec4| if side == OutlineSide::Outside { color.y } else { 1.0 - color.y };
-                let is_border = |at: UVec2| at.min_element() > 0 && at.max_element() < 255 && (0..9).any(|tap| own(mask.at(at.x + tap % 3 - 1, at.y + tap / 3 - 1)) < 1.0);
-                let border: Vec<_> = mask.iter().map(|(at, color)| (at, own(color))).filter(|&(at, cover)| cover > 0.0 && is_border(at)).collect();
+                let own = |color: Vec4| {
+                    if side == OutlineSide::Outside {
+                        color.y
+                    } else {
+                        1.0 - color.y
+                    }
+                };
+                let is_border = |at: UVec2| {
+                    at.min_element() > 0
+                        && at.max_element() < 255
+                        && (0..9)
+                            .any(|tap| own(mask.at(at.x + tap % 3 - 1, at.y + tap / 3 - 1)) < 1.0)
+                };
+                let border: Vec<_> = mask
+                    .iter()
+                    .map(|(at, color)| (at, own(color)))
+                    .filter(|&(at, cover)| cover > 0.0 && is_border(at))
+                    .collect();
                 for (at, color) in picture.iter() {
                     let own = own(mask.at(at.x, at.y));
-                    let distance = border.iter().map(|(other, cover)| at.as_vec2().distance(other.as_vec2()) + 0.5 - cover).fold(f32::MAX, f32::min);
-                    let [least, most] = [-0.5, 0.5].map(|slack: f32| (width + slack + 0.5 - distance).clamp(0.0, 1.0) * (1.0 - own));
-                    assert!((least - 0.01..most + 0.01).contains(&color.x), "{color} at {at}, {distance} from the edge: {width}, {side:?}, {msaa:?}");
+                    let distance = border
+                        .iter()
+                        .map(|(other, cover)| at.as_vec2().distance(other.as_vec2()) + 0.5 - cover)
+                        .fold(f32::MAX, f32::min);
+                    let [least, most] = [-0.5, 0.5].map(|slack: f32| {
+                        (width + slack + 0.5 - distance).clamp(0.0, 1.0) * (1.0 - own)
+                    });
+                    assert!(
+                        (least - 0.01..most + 0.01).contains(&color.x),
+                        "{color} at {at}, {distance} from the edge: {width}, {side:?}, {msaa:?}"
+                    );
                 }
             }
         }
@@ -54,20 +105,30 @@ fn the_width_is_within_half_a_pixel_at_every_angle() {
 fn a_model_gets_one_line_and_touching_models_each_their_own() {
     let mut stage = pixel_stage(uvec2(128, 64));
     let root = stage.spawn((Transform::IDENTITY, Visibility::default()));
-    let parts = [-20.0, 20.0].map(|x| square(&mut stage, 40.0, vec3(x, 0.0, x / 20.0), ChildOf(root)));
+    let parts =
+        [-20.0, 20.0].map(|x| square(&mut stage, 40.0, vec3(x, 0.0, x / 20.0), ChildOf(root)));
     let plain = stage.shot();
     stage.insert(root, line(0, 3.0));
     let whole = stage.shot();
-    assert!((-38..38).all(|x| color_at(&whole, x, 0) == Vec3::ZERO && color_at(&whole, x, 22) == Vec3::X));
+    assert!(
+        (-38..38)
+            .all(|x| color_at(&whole, x, 0) == Vec3::ZERO && color_at(&whole, x, 22) == Vec3::X)
+    );
 
     stage.insert(parts[1], line(1, 3.0));
     let apart = stage.shot();
-    assert_eq!([-42, -2, 1, 41].map(|x| color_at(&apart, x, 0)), [Vec3::X, Vec3::Y, Vec3::X, Vec3::Y]);
+    assert_eq!(
+        [-42, -2, 1, 41].map(|x| color_at(&apart, x, 0)),
+        [Vec3::X, Vec3::Y, Vec3::X, Vec3::Y]
+    );
 
     stage.remove::<Outlined>(parts[1]);
     stage.insert(parts[1], OptOut::<Outlined>::default());
     let opted_out = stage.shot();
-    assert_eq!([-42, 41].map(|x| color_at(&opted_out, x, 0)), [Vec3::X, Vec3::ZERO]);
+    assert_eq!(
+        [-42, 41].map(|x| color_at(&opted_out, x, 0)),
+        [Vec3::X, Vec3::ZERO]
+    );
     stage.remove::<Outlined>(root);
     assert_eq!(differing(&stage.shot(), &plain, 0.0), 0);
 }
@@ -75,35 +136,76 @@ fn a_model_gets_one_line_and_touching_models_each_their_own() {
 #[test]
 fn five_thousand_touching_objects_keep_their_own_lines() {
     let mut stage = pixel_stage(uvec2(800, 400));
-    let (mesh, material) = (stage.add(Rectangle::from_length(8.0)), stage.add::<StandardMaterial>(unlit(Color::BLACK)));
+    let (mesh, material) = (
+        stage.add(Rectangle::from_length(8.0)),
+        stage.add::<StandardMaterial>(unlit(Color::BLACK)),
+    );
     let color = |cell: UVec2| vec3(cell.x as f32 / 100.0, cell.y as f32 / 50.0, 1.0);
     let cells = || (0..5000).map(|index| uvec2(index % 100, index / 100));
     for cell in cells() {
-        let outline = Outlined { side: OutlineSide::Inside, ..Outlined::new(LinearRgba::from_vec3(color(cell)), 2.0) };
-        let transform = Transform::from_xyz(cell.x as f32 * 8.0 - 396.0, 196.0 - cell.y as f32 * 8.0, 0.0);
-        stage.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(material.clone()), transform, outline));
+        let outline = Outlined {
+            side: OutlineSide::Inside,
+            ..Outlined::new(LinearRgba::from_vec3(color(cell)), 2.0)
+        };
+        let transform = Transform::from_xyz(
+            cell.x as f32 * 8.0 - 396.0,
+            196.0 - cell.y as f32 * 8.0,
+            0.0,
+        );
+        stage.spawn((
+            Mesh3d(mesh.clone()),
+            MeshMaterial3d(material.clone()),
+            transform,
+            outline,
+        ));
     }
     let picture = stage.shot();
     for cell in cells().filter(|cell| cell.x > 0 && cell.y > 0) {
         let pixel = |x, y| picture.at(cell.x * 8 + x, cell.y * 8 + y).xyz();
-        assert!(pixel(0, 4).abs_diff_eq(color(cell), 0.002) && pixel(4, 1).abs_diff_eq(color(cell), 0.002) && pixel(4, 4) == Vec3::ZERO, "{cell}");
+        assert!(
+            pixel(0, 4).abs_diff_eq(color(cell), 0.002)
+                && pixel(4, 1).abs_diff_eq(color(cell), 0.002)
+                && pixel(4, 4) == Vec3::ZERO,
+            "{cell}"
+        );
     }
 }
 
 #[test]
 fn overlaps_follow_depth_and_hidden_parts_show_only_by_x_ray() {
     let mut stage = pixel_stage(uvec2(160, 120));
-    let places = [vec3(-30.0, -10.0, 0.0), vec3(0.0, 0.0, 100.0), vec3(30.0, 10.0, 200.0)];
+    let places = [
+        vec3(-30.0, -10.0, 0.0),
+        vec3(0.0, 0.0, 100.0),
+        vec3(30.0, 10.0, 200.0),
+    ];
     let squares = [0, 1, 2].map(|index| square(&mut stage, 50.0, places[index], line(index, 4.0)));
-    stage.object(Rectangle::new(16.0, 200.0), unlit(Color::BLACK), Transform::from_xyz(-40.0, 0.0, 300.0));
+    stage.object(
+        Rectangle::new(16.0, 200.0),
+        unlit(Color::BLACK),
+        Transform::from_xyz(-40.0, 0.0, 300.0),
+    );
     // The top line of the rearmost: in the open, behind the wall, and behind the middle square.
     let probes = |picture: &Picture| [-52, -40, -15].map(|x| color_at(picture, x, 17));
     let visible = stage.shot();
     assert_eq!(probes(&visible), [Vec3::X, Vec3::ZERO, Vec3::ZERO]);
-    assert_eq!([color_at(&visible, -27, 17), color_at(&visible, 3, 27), color_at(&visible, 3, 0)], [Vec3::Y, Vec3::Z, Vec3::Z]);
+    assert_eq!(
+        [
+            color_at(&visible, -27, 17),
+            color_at(&visible, 3, 27),
+            color_at(&visible, 3, 0)
+        ],
+        [Vec3::Y, Vec3::Z, Vec3::Z]
+    );
 
     for (index, square) in squares.into_iter().enumerate() {
-        stage.insert(square, Outlined { hidden_color: Some(LinearRgba::from_vec3(Vec3::AXES[index] / 2.0).into()), ..line(index, 4.0) });
+        stage.insert(
+            square,
+            Outlined {
+                hidden_color: Some(LinearRgba::from_vec3(Vec3::AXES[index] / 2.0).into()),
+                ..line(index, 4.0)
+            },
+        );
     }
     let x_ray = stage.shot();
     assert_eq!(probes(&x_ray), [Vec3::X, Vec3::X / 2.0, Vec3::X / 2.0]);
@@ -114,12 +216,35 @@ fn overlaps_follow_depth_and_hidden_parts_show_only_by_x_ray() {
 fn the_line_traces_the_alpha_of_a_two_sided_leaf() {
     for alpha_mode in [AlphaMode::Mask(0.5), AlphaMode::Blend] {
         let mut stage = pixel_stage(uvec2(96, 96));
-        let disc = stage.add(image(uvec2(80, 80), TextureFormat::Rgba8UnormSrgb, |at| vec![0, 0, 0, 255 * u8::from((at.as_vec2() - 39.5).length() < 25.0)]));
-        let leaf = StandardMaterial { base_color_texture: Some(disc), alpha_mode, cull_mode: None, double_sided: true, ..unlit(Color::WHITE) };
-        stage.object(Rectangle::from_length(80.0), leaf, (Transform::from_rotation(Quat::from_rotation_y(std::f32::consts::PI)), line(0, 4.0)));
+        let disc = stage.add(image(uvec2(80, 80), TextureFormat::Rgba8UnormSrgb, |at| {
+            vec![
+                0,
+                0,
+                0,
+                255 * u8::from((at.as_vec2() - 39.5).length() < 25.0),
+            ]
+        }));
+        let leaf = StandardMaterial {
+            base_color_texture: Some(disc),
+            alpha_mode,
+            cull_mode: None,
+            double_sided: true,
+            ..unlit(Color::WHITE)
+        };
+        stage.object(
+            Rectangle::from_length(80.0),
+            leaf,
+            (
+                Transform::from_rotation(Quat::from_rotation_y(std::f32::consts::PI)),
+                line(0, 4.0),
+            ),
+        );
         for (at, color) in stage.shot().iter() {
             let from_middle = ((at.as_vec2() - 47.5).length() - 27.0).abs();
-            assert!((from_middle > 1.0 || color.x > 0.9) && (from_middle < 3.0 || color.x == 0.0), "{at}: {alpha_mode:?}");
+            assert!(
+                (from_middle > 1.0 || color.x > 0.9) && (from_middle < 3.0 || color.x == 0.0),
+                "{at}: {alpha_mode:?}"
+            );
         }
     }
 }
@@ -128,10 +253,23 @@ fn the_line_traces_the_alpha_of_a_two_sided_leaf() {
 fn glow_fades_outward_and_fill_covers_the_model() {
     let mut stage = pixel_stage(uvec2(128, 128));
     let half = |color: LinearRgba| color.with_alpha(0.5).into();
-    square(&mut stage, 40.0, Vec3::ZERO, Outlined { color: half(LinearRgba::RED * 4.0), glow: 20.0, fill: half(LinearRgba::BLUE), ..line(0, 2.0) });
+    square(
+        &mut stage,
+        40.0,
+        Vec3::ZERO,
+        Outlined {
+            color: half(LinearRgba::RED * 4.0),
+            glow: 20.0,
+            fill: half(LinearRgba::BLUE),
+            ..line(0, 2.0)
+        },
+    );
     stage.on_camera(Hdr);
     let picture = stage.shot();
-    assert_eq!([0, 20, 43].map(|x| color_at(&picture, x, 0)), [Vec3::Z / 2.0, Vec3::X * 2.0, Vec3::ZERO]);
+    assert_eq!(
+        [0, 20, 43].map(|x| color_at(&picture, x, 0)),
+        [Vec3::Z / 2.0, Vec3::X * 2.0, Vec3::ZERO]
+    );
     assert!((21..41).all(|x| color_at(&picture, x, 0).x > color_at(&picture, x + 1, 0).x));
 }
 
@@ -139,37 +277,101 @@ fn glow_fades_outward_and_fill_covers_the_model() {
 fn an_outline_leaves_the_bloom_elsewhere_alone() {
     let mut stage = Stage::new(uvec2(256, 128));
     stage.on_camera((Bloom::NATURAL, Msaa::Sample4));
-    stage.object(Cuboid::default(), StandardMaterial { emissive: LinearRgba::RED * 20.0, ..default() }, Transform::from_xyz(-2.0, 0.0, 0.0));
-    let other = stage.object(Cuboid::default(), unlit(Color::BLACK), Transform::from_xyz(2.0, 0.0, 0.0));
+    stage.object(
+        Cuboid::default(),
+        StandardMaterial {
+            emissive: LinearRgba::RED * 20.0,
+            ..default()
+        },
+        Transform::from_xyz(-2.0, 0.0, 0.0),
+    );
+    let other = stage.object(
+        Cuboid::default(),
+        unlit(Color::BLACK),
+        Transform::from_xyz(2.0, 0.0, 0.0),
+    );
     let before = stage.shot();
     stage.insert(other, line(1, 3.0));
     let after = stage.shot();
     assert!(before.at(100, 64).x > 0.02 && count(&after, |color| color.y > 0.5) > 300);
-    assert!(after.iter().filter(|(at, _)| at.x < 150).all(|(at, color)| (color.x - before.at(at.x, at.y).x).abs() < 0.01 * color.x + 1e-3));
+    assert!(
+        after
+            .iter()
+            .filter(|(at, _)| at.x < 150)
+            .all(|(at, color)| (color.x - before.at(at.x, at.y).x).abs() < 0.01 * color.x + 1e-3)
+    );
 }
 
 #[test]
 fn lines_fade_in_fog_with_their_posts_unless_they_keep_their_exact_colour() {
     let mut stage = Stage::new(uvec2(320, 120));
     stage.look(Vec3::ZERO, Vec3::NEG_Z);
-    stage.on_camera(FogLighting { falloff: FogShape::Exponential { visibility: 60.0 }, color: Color::BLACK, ..default() });
-    let places = [vec3(-3.0, 0.0, -5.0), vec3(0.0, 0.0, -15.0), vec3(20.0, 0.0, -40.0)];
-    let posts = places.map(|at| stage.object(Rectangle::new(-0.1 * at.z, -0.4 * at.z), unlit(LinearRgba::GREEN), Transform::from_translation(at)));
+    stage.on_camera(FogLighting {
+        falloff: FogShape::Exponential { visibility: 60.0 },
+        color: Color::BLACK,
+        ..default()
+    });
+    let places = [
+        vec3(-3.0, 0.0, -5.0),
+        vec3(0.0, 0.0, -15.0),
+        vec3(20.0, 0.0, -40.0),
+    ];
+    let posts = places.map(|at| {
+        stage.object(
+            Rectangle::new(-0.1 * at.z, -0.4 * at.z),
+            unlit(LinearRgba::GREEN),
+            Transform::from_translation(at),
+        )
+    });
     let brightest = |stage: &mut Stage| {
         let picture = stage.shot();
-        places.map(|at| (0..24).map(|step| picture.at(stage.pixel_of(at).x as u32 - 12 + step, 60).xyz()).fold(Vec3::ZERO, Vec3::max))
+        places.map(|at| {
+            (0..24)
+                .map(|step| {
+                    picture
+                        .at(stage.pixel_of(at).x as u32 - 12 + step, 60)
+                        .xyz()
+                })
+                .fold(Vec3::ZERO, Vec3::max)
+        })
     };
-    posts.iter().for_each(|&post| stage.insert(post, line(0, 3.0)));
-    assert!(brightest(&mut stage).iter().all(|color| (color.x / color.y - 1.0).abs() < 0.05));
+    posts
+        .iter()
+        .for_each(|&post| stage.insert(post, line(0, 3.0)));
+    assert!(
+        brightest(&mut stage)
+            .iter()
+            .all(|color| (color.x / color.y - 1.0).abs() < 0.05)
+    );
 
-    posts.iter().for_each(|&post| stage.remove::<Outlined>(post));
-    let red = InkLine { width: 4.0, color: LinearRgba::RED.into() };
-    stage.on_camera(InkLines { silhouettes: red, ..default() });
-    assert!(brightest(&mut stage).iter().all(|color| (color.x / color.y - 1.0).abs() < 0.05));
+    posts
+        .iter()
+        .for_each(|&post| stage.remove::<Outlined>(post));
+    let red = InkLine {
+        width: 4.0,
+        color: LinearRgba::RED.into(),
+    };
+    stage.on_camera(InkLines {
+        silhouettes: red,
+        ..default()
+    });
+    assert!(
+        brightest(&mut stage)
+            .iter()
+            .all(|color| (color.x / color.y - 1.0).abs() < 0.05)
+    );
 
     stage.remove::<InkLines>(stage.camera);
     stage.on_camera(Tonemapping::TonyMcMapface);
-    posts.iter().for_each(|&post| stage.insert(post, Outlined { exact_color: true, ..line(0, 3.0) }));
+    posts.iter().for_each(|&post| {
+        stage.insert(
+            post,
+            Outlined {
+                exact_color: true,
+                ..line(0, 3.0)
+            },
+        )
+    });
     assert!(brightest(&mut stage).iter().all(|color| color.x == 1.0));
 }
 
@@ -180,13 +382,33 @@ impl Material for Magenta {}
 
 #[test]
 fn a_games_own_material_gets_outlines_and_ink_also_when_culled_by_occlusion() {
-    let mut stage = Stage::with(uvec2(96, 96), headless::plugins(), |app| _ = app.add_plugins(MaterialPlugin::<Magenta>::default()));
-    let (mesh, material) = (stage.add(Cuboid::default()), stage.add::<Magenta>(Magenta {}));
-    let x_ray = Outlined { hidden_color: Some(LinearRgba::BLUE.into()), ..line(1, 4.0) };
+    let mut stage = Stage::with(uvec2(96, 96), headless::plugins(), |app| {
+        _ = app.add_plugins(MaterialPlugin::<Magenta>::default())
+    });
+    let (mesh, material) = (
+        stage.add(Cuboid::default()),
+        stage.add::<Magenta>(Magenta {}),
+    );
+    let x_ray = Outlined {
+        hidden_color: Some(LinearRgba::BLUE.into()),
+        ..line(1, 4.0)
+    };
     stage.spawn((Mesh3d(mesh), MeshMaterial3d(material), x_ray));
-    let ink = InkLines { silhouettes: InkLine { width: 4.0, color: LinearRgba::RED.into() }, ..default() };
-    stage.on_camera((ink, bevy::core_pipeline::prepass::DepthPrepass, bevy::render::occlusion_culling::OcclusionCulling));
-    let lengths = |picture: Picture| [0, 1, 2].map(|channel| count(&picture, |color| is_mostly(color, channel)) > 200);
+    let ink = InkLines {
+        silhouettes: InkLine {
+            width: 4.0,
+            color: LinearRgba::RED.into(),
+        },
+        ..default()
+    };
+    stage.on_camera((
+        ink,
+        bevy::core_pipeline::prepass::DepthPrepass,
+        bevy::render::occlusion_culling::OcclusionCulling,
+    ));
+    let lengths = |picture: Picture| {
+        [0, 1, 2].map(|channel| count(&picture, |color| is_mostly(color, channel)) > 200)
+    };
     assert_eq!(lengths(stage.shot()), [true, true, false]);
     square(&mut stage, 10.0, Vec3::Z * 2.0, ());
     assert_eq!(lengths(stage.shot()), [false, false, true]);

@@ -9,25 +9,50 @@ use crate::{geometry::*, stage::*};
 fn de_casteljau(points: &[DVec3], t: f64) -> DVec3 {
     match points {
         [point] => *point,
-        _ => de_casteljau(&points.windows(2).map(|pair| pair[0].lerp(pair[1], t)).collect::<Vec<_>>(), t),
+        _ => de_casteljau(
+            &points
+                .windows(2)
+                .map(|pair| pair[0].lerp(pair[1], t))
+                .collect::<Vec<_>>(),
+            t,
+        ),
     }
 }
 
 fn bezier(points: &[Vec3], row_length: usize, uv: Vec2) -> DVec3 {
     let points: Vec<DVec3> = points.iter().map(|point| point.as_dvec3()).collect();
-    let column: Vec<DVec3> = points.chunks(row_length).map(|row| de_casteljau(row, uv.x.into())).collect();
+    let column: Vec<DVec3> = points
+        .chunks(row_length)
+        .map(|row| de_casteljau(row, uv.x.into()))
+        .collect();
     de_casteljau(&column, uv.y.into())
 }
 
 fn wavy_net() -> [Vec3; 16] {
-    std::array::from_fn(|at| vec3((at % 4) as f32 - 1.5, (at / 4) as f32 - 1.5, 2.0 * noise(uvec2(at as u32, 1)) - 1.0))
+    std::array::from_fn(|at| {
+        vec3(
+            (at % 4) as f32 - 1.5,
+            (at / 4) as f32 - 1.5,
+            2.0 * noise(uvec2(at as u32, 1)) - 1.0,
+        )
+    })
 }
 
 /// A closed lemon of two patches. They share all four corners but not their curves' insides, and
 /// both have an edge collapsed at each pole.
 fn lemon() -> Vec<[Vec3; 16]> {
-    let profile = [vec2(0.0, -1.0), vec2(1.0, -1.0), vec2(1.0, 1.0), vec2(0.0, 1.0)];
-    let half_circle = [vec2(1.0, 0.0), vec2(1.0, -4.0 / 3.0), vec2(-1.0, -4.0 / 3.0), vec2(-1.0, 0.0)];
+    let profile = [
+        vec2(0.0, -1.0),
+        vec2(1.0, -1.0),
+        vec2(1.0, 1.0),
+        vec2(0.0, 1.0),
+    ];
+    let half_circle = [
+        vec2(1.0, 0.0),
+        vec2(1.0, -4.0 / 3.0),
+        vec2(-1.0, -4.0 / 3.0),
+        vec2(-1.0, 0.0),
+    ];
     let net = |side: f32| {
         std::array::from_fn(|at| {
             let round = half_circle[at % 4] * profile[at / 4].x * side;
@@ -43,16 +68,25 @@ fn vertices_and_normals_lie_on_the_bezier_surface_within_the_pixel_error() {
     let patches = stage.add(Patches::bicubic(&[wavy_net()]).unwrap());
     let entity = stage.spawn(PatchSurface(patches));
     let mesh = stage.bake(entity);
-    let (uvs, normals) = (attribute::<Vec2>(&mesh, Mesh::ATTRIBUTE_UV_0), attribute::<Vec3>(&mesh, Mesh::ATTRIBUTE_NORMAL));
+    let (uvs, normals) = (
+        attribute::<Vec2>(&mesh, Mesh::ATTRIBUTE_UV_0),
+        attribute::<Vec3>(&mesh, Mesh::ATTRIBUTE_NORMAL),
+    );
     let at = |uv: Vec2| bezier(&wavy_net(), 4, uv);
     for ((position, &uv), normal) in positions(&mesh).into_iter().zip(&uvs).zip(normals) {
         assert!(position.as_dvec3().distance(at(uv)) < 1e-5);
         let [along_u, along_v] = Vec2::AXES.map(|axis| at(uv + axis * 1e-3) - at(uv - axis * 1e-3));
-        assert!(normal.angle_between(along_u.cross(along_v).normalize().as_vec3()).to_degrees() < 1.0);
+        assert!(
+            normal
+                .angle_between(along_u.cross(along_v).normalize().as_vec3())
+                .to_degrees()
+                < 1.0
+        );
     }
     let uvs: Vec<Vec4> = uvs.iter().map(|uv| uv.xyxy()).collect();
     let error = worst_error(&stage, &mesh, &uvs, |point, uv| {
-        let [along_u, along_v] = Vec2::AXES.map(|axis| at(uv.xy() + axis * 1e-3) - at(uv.xy() - axis * 1e-3));
+        let [along_u, along_v] =
+            Vec2::AXES.map(|axis| at(uv.xy() + axis * 1e-3) - at(uv.xy() - axis * 1e-3));
         (at(uv.xy()) - point).project_onto(along_u.cross(along_v))
     });
     assert!((0.1..=1.0).contains(&error), "{error} px");
@@ -61,16 +95,30 @@ fn vertices_and_normals_lie_on_the_bezier_surface_within_the_pixel_error() {
 #[test]
 fn collapsed_edges_are_closed_and_have_good_normals() {
     let mut stage = Stage::new(uvec2(96, 96));
-    let (patches, material) = (stage.add(Patches::bicubic(&lemon()).unwrap()), stage.add(unlit(Color::WHITE)));
-    let entity = stage.spawn((PatchSurface(patches), MeshMaterial3d::<StandardMaterial>(material), Tessellated::level(9.0)));
+    let (patches, material) = (
+        stage.add(Patches::bicubic(&lemon()).unwrap()),
+        stage.add(unlit(Color::WHITE)),
+    );
+    let entity = stage.spawn((
+        PatchSurface(patches),
+        MeshMaterial3d::<StandardMaterial>(material),
+        Tessellated::level(9.0),
+    ));
     let mesh = stage.bake(entity);
     assert_eq!(open_edges(&triangles(&mesh)).len(), 0);
     let normals = attribute::<Vec3>(&mesh, Mesh::ATTRIBUTE_NORMAL);
-    let at_poles: Vec<_> = positions(&mesh).into_iter().zip(normals).filter(|(at, _)| at.y.abs() == 1.0).collect();
+    let at_poles: Vec<_> = positions(&mesh)
+        .into_iter()
+        .zip(normals)
+        .filter(|(at, _)| at.y.abs() == 1.0)
+        .collect();
     assert!(at_poles.len() > 30 && at_poles.iter().all(|(at, normal)| normal.dot(*at) > 0.999));
 
     let map = stage.add(float_map(8, noise));
-    stage.insert(entity, (Tessellated::default(), Displacement::new(map, 0.1)));
+    stage.insert(
+        entity,
+        (Tessellated::default(), Displacement::new(map, 0.1)),
+    );
     assert_eq!(open_edges(&triangles(&stage.bake(entity))).len(), 0);
     assert!(count(&stage.shot(), |color| color.x > 0.5) > 1500);
     stage.remove::<PatchSurface>(entity);
@@ -78,12 +126,16 @@ fn collapsed_edges_are_closed_and_have_good_normals() {
 }
 
 fn as_bpt(points: &[Vec3], degrees: &str) -> String {
-    points.iter().fold(format!("1\n{degrees}\n"), |text, at| format!("{text}{} {} {}\n", at.x, at.y, at.z))
+    points.iter().fold(format!("1\n{degrees}\n"), |text, at| {
+        format!("{text}{} {} {}\n", at.x, at.y, at.z)
+    })
 }
 
 fn as_indexed(net: &[Vec3; 16]) -> String {
     let header = "1\n16,15,14,13,12,11,10,9,8,7,6,5,4,3,2,1\n16\n".to_owned();
-    net.iter().rev().fold(header, |text, at| format!("{text}{},{},{}\n", at.x, at.y, at.z))
+    net.iter().rev().fold(header, |text, at| {
+        format!("{text}{},{},{}\n", at.x, at.y, at.z)
+    })
 }
 
 #[test]
@@ -100,18 +152,26 @@ fn files_read_the_same_however_they_were_saved() {
             format!("\u{feff}{}", clean.trim_end()),
         ];
         for text in variants {
-            assert_eq!(Patches::parse("net", text.as_bytes()).unwrap(), expected, "{text:?}");
+            assert_eq!(
+                Patches::parse("net", text.as_bytes()).unwrap(),
+                expected,
+                "{text:?}"
+            );
         }
     }
 }
 
 #[test]
 fn lower_degrees_are_raised_to_the_same_surface() {
-    for (degrees, rows, row_length) in [("1 1", 2, 2), ("2 3", 3, 4), ("3 1", 4, 2), ("1 2", 2, 3)] {
+    for (degrees, rows, row_length) in [("1 1", 2, 2), ("2 3", 3, 4), ("3 1", 4, 2), ("1 2", 2, 3)]
+    {
         let points = &wavy_net()[..rows * row_length];
         let patches = Patches::parse("net", as_bpt(points, degrees).as_bytes()).unwrap();
         let raised: Vec<Vec3> = patches.points().iter().map(|point| point.xyz()).collect();
-        assert!(bezier(&raised, 4, vec2(0.3, 0.8)).distance(bezier(points, row_length, vec2(0.3, 0.8))) < 1e-6);
+        assert!(
+            bezier(&raised, 4, vec2(0.3, 0.8)).distance(bezier(points, row_length, vec2(0.3, 0.8)))
+                < 1e-6
+        );
     }
 }
 
@@ -119,18 +179,41 @@ fn lower_degrees_are_raised_to_the_same_surface() {
 fn errors_name_the_file_the_line_and_the_cause() {
     let (bpt, indexed) = (as_bpt(&wavy_net(), "3 3"), as_indexed(&wavy_net()));
     let cases = [
-        (String::new(), "net:1: the file ends here, but the number of patches"),
-        ("# huge\n999999999999\n".into(), "net:2: the number of patches must be a whole number from 1 to 65536"),
-        (bpt.replace("3 3", "\n5 3"), "net:3: a patch's degree must be a whole number from 1 to 3, not 5"),
-        (bpt.replacen("-0.5", "nan", 1), "net:4: `nan` is not a number"),
-        (bpt.replacen("-0.5", "-0,5", 1), "net:4: expected the x, y and z of a point, but the line has 4 numbers"),
-        (bpt.replacen('1', "2", 1), "net:18: the file ends here, but the two degrees"),
+        (
+            String::new(),
+            "net:1: the file ends here, but the number of patches",
+        ),
+        (
+            "# huge\n999999999999\n".into(),
+            "net:2: the number of patches must be a whole number from 1 to 65536",
+        ),
+        (
+            bpt.replace("3 3", "\n5 3"),
+            "net:3: a patch's degree must be a whole number from 1 to 3, not 5",
+        ),
+        (
+            bpt.replacen("-0.5", "nan", 1),
+            "net:4: `nan` is not a number",
+        ),
+        (
+            bpt.replacen("-0.5", "-0,5", 1),
+            "net:4: expected the x, y and z of a point, but the line has 4 numbers",
+        ),
+        (
+            bpt.replacen('1', "2", 1),
+            "net:18: the file ends here, but the two degrees",
+        ),
         (format!("{bpt}3 3\n"), "net:19: there is more here"),
-        (indexed.replacen("16,", "17,", 1), "net:2: a point index must be a whole number from 1 to 16, not 17"),
+        (
+            indexed.replacen("16,", "17,", 1),
+            "net:2: a point index must be a whole number from 1 to 16, not 17",
+        ),
         ("1\0\n\0".into(), "net:1: this is not UTF-8 text"),
     ];
     for (text, start) in cases {
-        let message = Patches::parse("net", text.as_bytes()).unwrap_err().to_string();
+        let message = Patches::parse("net", text.as_bytes())
+            .unwrap_err()
+            .to_string();
         assert!(message.starts_with(start), "{message}");
     }
 }
@@ -140,14 +223,22 @@ fn damaged_files_give_an_error_or_finite_patches() {
     let mut random = fastrand::Rng::with_seed(5);
     let mut accepted = 0;
     for trial in 0..4000 {
-        let mut bytes = if trial % 2 == 0 { as_bpt(&wavy_net(), "3 3") } else { as_indexed(&wavy_net()) }.into_bytes();
+        let mut bytes = if trial % 2 == 0 {
+            as_bpt(&wavy_net(), "3 3")
+        } else {
+            as_indexed(&wavy_net())
+        }
+        .into_bytes();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..bytes.len());
             bytes[at] = *random.choice(b"0123456789-+.e,# \n\r\xff\0").unwrap();
         }
         if let Ok(patches) = Patches::parse("net", &bytes) {
             accepted += 1;
-            assert!(patches.points().len() == 16 && patches.points().iter().all(|point| point.is_finite()));
+            assert!(
+                patches.points().len() == 16
+                    && patches.points().iter().all(|point| point.is_finite())
+            );
         }
     }
     assert!((100..3900).contains(&accepted));
@@ -159,22 +250,49 @@ fn sample_patch_files_load_and_gain_no_open_edge() {
         let mut stage = Stage::new(SMALL * 4);
         stage.look(vec3(0.0, -9.0, 3.0), Vec3::Z);
         let patches: Handle<Patches> = stage.load(path.clone());
-        let nets = stage.world().resource::<Assets<Patches>>().get(&patches).unwrap().points().to_vec();
+        let nets = stage
+            .world()
+            .resource::<Assets<Patches>>()
+            .get(&patches)
+            .unwrap()
+            .points()
+            .to_vec();
         // The same surface on a plain grid, with positions rounded so that equal edges meet.
         let grid = nets.chunks(16).flat_map(|net| {
             let net: Vec<Vec3> = net.iter().map(|point| point.xyz()).collect();
-            let at = move |x: u32, y: u32| (bezier(&net, 4, uvec2(x, y).as_vec2() / 4.0) * 4096.0).round().as_vec3();
-            (0..16).map(|cell| (cell % 4, cell / 4)).flat_map(move |(x, y)| [[at(x, y), at(x + 1, y), at(x + 1, y + 1)], [at(x, y), at(x + 1, y + 1), at(x, y + 1)]])
+            let at = move |x: u32, y: u32| {
+                (bezier(&net, 4, uvec2(x, y).as_vec2() / 4.0) * 4096.0)
+                    .round()
+                    .as_vec3()
+            };
+            (0..16)
+                .map(|cell| (cell % 4, cell / 4))
+                .flat_map(move |(x, y)| {
+                    [
+                        [at(x, y), at(x + 1, y), at(x + 1, y + 1)],
+                        [at(x, y), at(x + 1, y + 1), at(x, y + 1)],
+                    ]
+                })
         });
         let expected = open_loops(&grid.collect::<Vec<_>>());
 
-        let (entity, map) = (stage.spawn(PatchSurface(patches)), stage.add(float_map(8, noise)));
+        let (entity, map) = (
+            stage.spawn(PatchSurface(patches)),
+            stage.add(float_map(8, noise)),
+        );
         for height in [0.0, 0.05] {
             for settings in [Tessellated::level(4.0), Tessellated::default()] {
                 stage.insert(entity, (settings, Displacement::new(map.clone(), height)));
                 let mesh = stage.bake(entity);
-                assert!(attribute::<Vec3>(&mesh, Mesh::ATTRIBUTE_NORMAL).iter().all(|normal| normal.is_normalized()));
-                assert!(open_loops(&triangles(&mesh)) <= expected, "{path:?} with {settings:?}, {height}");
+                assert!(
+                    attribute::<Vec3>(&mesh, Mesh::ATTRIBUTE_NORMAL)
+                        .iter()
+                        .all(|normal| normal.is_normalized())
+                );
+                assert!(
+                    open_loops(&triangles(&mesh)) <= expected,
+                    "{path:?} with {settings:?}, {height}"
+                );
             }
         }
     }

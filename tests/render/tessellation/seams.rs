@@ -10,7 +10,9 @@ fn world_triangles(stage: &mut Stage, entities: &[Entity]) -> Vec<Triangle> {
     let meshes = stage.try_bake(entities);
     let placed = entities.iter().zip(meshes).flat_map(|(&entity, mesh)| {
         let transform = *stage.world().get::<GlobalTransform>(entity).unwrap();
-        triangles(&mesh.unwrap()).into_iter().map(move |triangle| triangle.map(|at| transform.transform_point(at)))
+        triangles(&mesh.unwrap())
+            .into_iter()
+            .map(move |triangle| triangle.map(|at| transform.transform_point(at)))
     });
     placed.collect()
 }
@@ -23,14 +25,30 @@ fn uv_seams_poles_and_hard_edges_stay_closed_under_displacement() {
         Sphere::new(1.0).mesh().uv(9, 6),
         Cuboid::from_length(1.5).into(),
         Cylinder::new(1.0, 1.0).mesh().resolution(7).into(),
-        Torus::new(0.5, 1.0).mesh().major_resolution(7).minor_resolution(5).into(),
+        Torus::new(0.5, 1.0)
+            .mesh()
+            .major_resolution(7)
+            .minor_resolution(5)
+            .into(),
     ];
     for shape in shapes {
         let entity = stage.object(shape, matte(), Displacement::new(map.clone(), 0.2));
-        let phong = Tessellated { curvature: Curvature::Phong, ..Tessellated::level(8.0) };
-        for settings in [Tessellated::level(1.0), Tessellated::level(7.0), phong, Tessellated::default()] {
+        let phong = Tessellated {
+            curvature: Curvature::Phong,
+            ..Tessellated::level(8.0)
+        };
+        for settings in [
+            Tessellated::level(1.0),
+            Tessellated::level(7.0),
+            phong,
+            Tessellated::default(),
+        ] {
             stage.insert(entity, settings);
-            assert_eq!(open_edges(&triangles(&stage.bake(entity))).len(), 0, "{settings:?}");
+            assert_eq!(
+                open_edges(&triangles(&stage.bake(entity))).len(),
+                0,
+                "{settings:?}"
+            );
         }
         stage.world_mut().despawn(entity);
     }
@@ -40,22 +58,51 @@ fn uv_seams_poles_and_hard_edges_stay_closed_under_displacement() {
 fn the_primitives_of_one_model_curve_as_one_surface() {
     let mut stage = Stage::new(uvec2(128, 128));
     let ball = triangles(&super::coarse_ball());
-    let whole = stage.object(mesh_of(&ball), matte(), (Tessellated::level(5.0), Transform::from_xyz(9.0, 0.0, 0.0)));
-    let root = stage.spawn((Tessellated::level(5.0), Transform::from_rotation(Quat::from_rotation_x(0.7)), Visibility::default()));
+    let whole = stage.object(
+        mesh_of(&ball),
+        matte(),
+        (Tessellated::level(5.0), Transform::from_xyz(9.0, 0.0, 0.0)),
+    );
+    let root = stage.spawn((
+        Tessellated::level(5.0),
+        Transform::from_rotation(Quat::from_rotation_x(0.7)),
+        Visibility::default(),
+    ));
     let parts: Vec<Entity> = (ball.chunks(7))
         .map(|part| {
-            let uvs: Vec<Vec2> = (0..part.len() as u32 * 3).map(|at| vec2(noise(uvec2(at, 0)), noise(uvec2(at, 1)))).collect();
-            stage.object(mesh_of(part).with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, uvs), matte(), ChildOf(root))
+            let uvs: Vec<Vec2> = (0..part.len() as u32 * 3)
+                .map(|at| vec2(noise(uvec2(at, 0)), noise(uvec2(at, 1))))
+                .collect();
+            stage.object(
+                mesh_of(part).with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, uvs),
+                matte(),
+                ChildOf(root),
+            )
         })
         .collect();
-    let joined = |stage: &mut Stage| -> Vec<Triangle> { stage.try_bake(&parts).iter().flat_map(|mesh| triangles(mesh.as_ref().unwrap())).collect() };
+    let joined = |stage: &mut Stage| -> Vec<Triangle> {
+        stage
+            .try_bake(&parts)
+            .iter()
+            .flat_map(|mesh| triangles(mesh.as_ref().unwrap()))
+            .collect()
+    };
 
     let expected = triangles(&stage.bake(whole)).concat();
-    assert!(joined(&mut stage).concat().iter().zip(&expected).all(|(a, b)| a.abs_diff_eq(*b, 1e-5)));
+    assert!(
+        joined(&mut stage)
+            .concat()
+            .iter()
+            .zip(&expected)
+            .all(|(a, b)| a.abs_diff_eq(*b, 1e-5))
+    );
     let map = stage.add(float_map(16, noise));
     stage.insert(root, (Tessellated::default(), Displacement::new(map, 0.1)));
     assert_eq!(open_edges(&joined(&mut stage)).len(), 0);
-    stage.insert(parts[1], (Tessellated::level(3.0), OptOut::<Displacement>::default()));
+    stage.insert(
+        parts[1],
+        (Tessellated::level(3.0), OptOut::<Displacement>::default()),
+    );
     assert_eq!(open_edges(&joined(&mut stage)).len(), 0);
 }
 
@@ -66,8 +113,14 @@ fn chunks(stage: &mut Stage) -> Vec<Entity> {
     let spawn = |chunk: u32| {
         let place = uvec2(chunk % 3, chunk / 3);
         let map = stage.add(float_map(32, |at| hills(at + place * 32)));
-        let transform = Transform::from_xyz(place.x as f32 * 8.0 - 8.0, 0.0, place.y as f32 * 8.0 - 8.0);
-        stage.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(material.clone()), transform, Displacement::new(map, 2.0)))
+        let transform =
+            Transform::from_xyz(place.x as f32 * 8.0 - 8.0, 0.0, place.y as f32 * 8.0 - 8.0);
+        stage.spawn((
+            Mesh3d(mesh.clone()),
+            MeshMaterial3d(material.clone()),
+            transform,
+            Displacement::new(map, 2.0),
+        ))
     };
     (0..9).map(spawn).collect()
 }
@@ -81,13 +134,23 @@ fn chunks_at_different_rates_meet_under_a_moving_camera() {
         stage.insert(chunks[chunk], Tessellated::level(level));
     }
     for step in 0..4 {
-        stage.look(vec3(step as f32 - 2.0, 12.0 - 2.5 * step as f32, 3.5), vec3(0.0, 0.0, 3.0));
+        stage.look(
+            vec3(step as f32 - 2.0, 12.0 - 2.5 * step as f32, 3.5),
+            vec3(0.0, 0.0, 3.0),
+        );
         // Also in the frames before the new plan shows.
         for _ in 0..3 {
             stage.frames(1);
-            assert_eq!(count(&stage.picture(), |color| step > 0 && color.y < 0.5), 0);
+            assert_eq!(
+                count(&stage.picture(), |color| step > 0 && color.y < 0.5),
+                0
+            );
         }
-        assert_eq!(open_loops(&world_triangles(&mut stage, &chunks)), 1, "only the outer border is open");
+        assert_eq!(
+            open_loops(&world_triangles(&mut stage, &chunks)),
+            1,
+            "only the outer border is open"
+        );
     }
 }
 
@@ -109,21 +172,55 @@ fn both_sides_of_a_seam_get_the_same_joints_and_morphs() {
     let mut stage = Stage::new(SMALL);
     let mut source = super::coarse_ball().with_duplicated_vertices();
     let corners = positions(&source);
-    let seed = |at: Vec3| fastrand::Rng::with_seed(u64::from(at.x.to_bits()) ^ u64::from(at.y.to_bits()) << 8 ^ u64::from(at.z.to_bits()) << 16);
-    let joints = corners.iter().map(|&at| seed(at).u16(0..6)).map(|first| [0, 1, 2, 3].map(|slot| first + slot * 2));
-    source.insert_attribute(Mesh::ATTRIBUTE_JOINT_INDEX, VertexAttributeValues::Uint16x4(joints.collect()));
-    source.insert_attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT, vec![vec4(0.4, 0.2, 0.2, 0.2); corners.len()]);
-    source.set_morph_targets(corners.iter().map(|&at| bevy::mesh::morph::MorphAttributes::new(at * seed(at).f32(), Vec3::ZERO, Vec3::ZERO)).collect());
+    let seed = |at: Vec3| {
+        fastrand::Rng::with_seed(
+            u64::from(at.x.to_bits())
+                ^ u64::from(at.y.to_bits()) << 8
+                ^ u64::from(at.z.to_bits()) << 16,
+        )
+    };
+    let joints = corners
+        .iter()
+        .map(|&at| seed(at).u16(0..6))
+        .map(|first| [0, 1, 2, 3].map(|slot| first + slot * 2));
+    source.insert_attribute(
+        Mesh::ATTRIBUTE_JOINT_INDEX,
+        VertexAttributeValues::Uint16x4(joints.collect()),
+    );
+    source.insert_attribute(
+        Mesh::ATTRIBUTE_JOINT_WEIGHT,
+        vec![vec4(0.4, 0.2, 0.2, 0.2); corners.len()],
+    );
+    source.set_morph_targets(
+        corners
+            .iter()
+            .map(|&at| {
+                bevy::mesh::morph::MorphAttributes::new(at * seed(at).f32(), Vec3::ZERO, Vec3::ZERO)
+            })
+            .collect(),
+    );
     let source = stage.add(source);
     let entity = stage.spawn((Mesh3d(source), Tessellated::level(6.0)));
 
     let mesh = stage.bake(entity);
-    let (joints, weights) = (attribute::<[u16; 4]>(&mesh, Mesh::ATTRIBUTE_JOINT_INDEX), attribute::<Vec4>(&mesh, Mesh::ATTRIBUTE_JOINT_WEIGHT));
+    let (joints, weights) = (
+        attribute::<[u16; 4]>(&mesh, Mesh::ATTRIBUTE_JOINT_INDEX),
+        attribute::<Vec4>(&mesh, Mesh::ATTRIBUTE_JOINT_WEIGHT),
+    );
     let mut seen = std::collections::HashMap::new();
     for (vertex, at) in positions(&mesh).into_iter().enumerate() {
-        let deformation = (joints[vertex], weights[vertex], mesh.morph_targets().unwrap()[vertex].position);
+        let deformation = (
+            joints[vertex],
+            weights[vertex],
+            mesh.morph_targets().unwrap()[vertex].position,
+        );
         assert!((weights[vertex].element_sum() - 1.0).abs() < 1e-6);
-        assert_eq!(*seen.entry(at.to_array().map(f32::to_bits)).or_insert(deformation), deformation);
+        assert_eq!(
+            *seen
+                .entry(at.to_array().map(f32::to_bits))
+                .or_insert(deformation),
+            deformation
+        );
     }
     assert!(seen.len() < mesh.count_vertices());
 }

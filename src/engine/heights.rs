@@ -6,13 +6,21 @@ use bevy::{
     render::render_resource::TextureFormat,
 };
 
-use crate::tessellation::refusal::Refusal;
-
 const MAX_SIDE: u32 = 8192;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum MapError {
+    #[error("its height map has no data on the CPU; give it `RenderAssetUsages::MAIN_WORLD` too")]
+    NotOnCpu,
+    #[error("its height map is {0:?}; use an uncompressed 8-bit, 16-bit or float image")]
+    Format(TextureFormat),
+    #[error("its height map is empty, or larger than 8192 texels a side or this device's buffers")]
+    Size,
+}
 
 /// What lies beyond the edge of a map. The numbers are those of `height.wgsl`.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::tessellation) enum Wrap {
+pub(crate) enum Wrap {
     Clamp = 0,
     Repeat = 1,
     Mirror = 2,
@@ -33,7 +41,7 @@ impl Wrap {
 }
 
 /// The first channel of an image's largest mip level.
-pub(in crate::tessellation) struct Texels<'a> {
+pub(crate) struct Texels<'a> {
     pub size: IVec2,
     pub wrap: [Wrap; 2],
     bytes: &'a [u8],
@@ -42,7 +50,7 @@ pub(in crate::tessellation) struct Texels<'a> {
 }
 
 impl<'a> Texels<'a> {
-    pub fn new(image: &'a Image) -> Result<Self, Refusal> {
+    pub fn new(image: &'a Image) -> Result<Self, MapError> {
         use TextureFormat::*;
         let format = image.texture_descriptor.format;
         // Bevy tags 8-bit PNGs as sRGB and 16-bit grey ones as integers; neither changes the values.
@@ -54,17 +62,25 @@ impl<'a> Texels<'a> {
             R16Unorm | R16Uint | Rg16Unorm | Rg16Uint | Rgba16Unorm | Rgba16Uint => {
                 |bytes| f32::from(u16::from_ne_bytes([bytes[0], bytes[1]])) / 65535.0
             }
-            R16Float | Rg16Float | Rgba16Float => |bytes| half::f16::from_ne_bytes([bytes[0], bytes[1]]).to_f32(),
+            R16Float | Rg16Float | Rgba16Float => {
+                |bytes| half::f16::from_ne_bytes([bytes[0], bytes[1]]).to_f32()
+            }
             R32Float | Rg32Float | Rgba32Float => |bytes| bytemuck::pod_read_unaligned(&bytes[..4]),
-            _ => return Err(Refusal::MapFormat(format)),
+            _ => return Err(MapError::Format(format)),
         };
         let size = image.size();
         if size.min_element() == 0 || size.max_element() > MAX_SIDE {
-            return Err(Refusal::MapSize);
+            return Err(MapError::Size);
         }
-        let stride = format.block_copy_size(None).ok_or(Refusal::MapFormat(format))? as usize;
+        let stride = format
+            .block_copy_size(None)
+            .ok_or(MapError::Format(format))? as usize;
         let length = size.element_product() as usize * stride;
-        let bytes = image.data.as_ref().and_then(|data| data.get(..length)).ok_or(Refusal::MapNotOnCpu)?;
+        let bytes = image
+            .data
+            .as_ref()
+            .and_then(|data| data.get(..length))
+            .ok_or(MapError::NotOnCpu)?;
 
         let modes = match &image.sampler {
             ImageSampler::Descriptor(sampler) => [sampler.address_mode_u, sampler.address_mode_v],
@@ -75,7 +91,13 @@ impl<'a> Texels<'a> {
             ImageAddressMode::MirrorRepeat => Wrap::Mirror,
             _ => Wrap::Clamp,
         });
-        Ok(Self { size: size.as_ivec2(), wrap, bytes, stride, decode })
+        Ok(Self {
+            size: size.as_ivec2(),
+            wrap,
+            bytes,
+            stride,
+            decode,
+        })
     }
 
     /// By row and then column. Voids stored as NaN or as a huge number read as zero.
@@ -93,11 +115,18 @@ impl<'a> Texels<'a> {
 ///
 /// A bilinear surface has a crease along every texel, which shows up close and needs many more
 /// triangles for the same error.
-pub(super) fn catmull_rom(size: IVec2, wrap: [Wrap; 2], uv: Vec2, texel: impl Fn(usize) -> f32) -> f32 {
+pub(crate) fn catmull_rom(
+    size: IVec2,
+    wrap: [Wrap; 2],
+    uv: Vec2,
+    texel: impl Fn(usize) -> f32,
+) -> f32 {
     let position = (uv * size.as_vec2() - 0.5).clamp(Vec2::splat(-1e9), Vec2::splat(1e9));
     let (first, t) = (position.floor().as_ivec2() - 1, position - position.floor());
     let spline = |[a, b, c, d]: [f32; 4], t: f32| {
-        b + 0.5 * t * (c - a + t * (2.0 * (a - b) + 3.0 * (c - b) + (c - d) + t * (3.0 * (b - c) + d - a)))
+        b + 0.5
+            * t
+            * (c - a + t * (2.0 * (a - b) + 3.0 * (c - b) + (c - d) + t * (3.0 * (b - c) + d - a)))
     };
     let columns = [0, 1, 2, 3].map(|step| wrap[0].apply(first.x + step, size.x));
     let rows = [0, 1, 2, 3].map(|step| {

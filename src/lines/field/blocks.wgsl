@@ -1,0 +1,25 @@
+#define_import_path bevy_shadecraft::line_blocks
+
+// Covers the field's area with squares, and leaves out those that no line touches.
+
+#import bevy_shadecraft::seeds::{TILE, bits, field, tile_word}
+
+const BLOCK: i32 = 32;
+
+// Each square has six vertices. Where `draws_all` is set, none is left out.
+fn block_vertex(index: u32, draws_all: bool) -> vec4<f32> {
+    let first = field.area.xy / BLOCK;
+    let columns = (field.area.z + BLOCK - 1) / BLOCK - first.x;
+    let block = first + vec2(i32(index / 6u) % columns, i32(index / 6u) / columns);
+
+    // Only thin lines mark their tiles.
+    var is_touched = draws_all || field.wide_reach > 0;
+    let side = BLOCK / TILE;
+    for (var tile = 0; tile < side * side; tile++) {
+        is_touched |= bits[tile_word(min(block * side + vec2(tile % side, tile / side), (field.viewport.zw - 1) / TILE))] != 0u;
+    }
+
+    let corner = index % 6u / 3u + index % 3u;
+    let pixel = field.viewport.xy + BLOCK * (block + vec2(i32(corner & 1u), i32(corner >> 1u)) * i32(is_touched));
+    return vec4(vec2<f32>(pixel) / field.target_size * vec2(2.0, -2.0) + vec2(-1.0, 1.0), 0.0, 1.0);
+}

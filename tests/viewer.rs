@@ -1,0 +1,85 @@
+//! The viewer, run as its users run it. `cargo test` builds it with the other examples.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+fn scratch(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+fn view(model: &Path, arguments: &[&str]) -> Output {
+    let tests = std::env::current_exe().unwrap();
+    let viewer = tests
+        .parent()
+        .unwrap()
+        .with_file_name("examples")
+        .join("viewer");
+    let mut command = Command::new(viewer);
+    command
+        .arg(model)
+        .args(["--size", "96x64"])
+        .args(arguments)
+        .current_dir(scratch(""));
+    command
+        .output()
+        .expect("the viewer is built; run `cargo test` with no target")
+}
+
+#[test]
+fn a_screenshot_and_an_export_are_the_same_each_time() {
+    let model = scratch("saddle.bpt");
+    fs::write(&model, "1\n1 1\n0 0 0\n1 0 1\n0 1 1\n1 1 0\n").unwrap();
+    let arguments =
+        "--tessellate 4 --flat --outline 2 --ink --fog --screenshot saddle.png --export saddle.obj";
+    let [first, second] = [(); 2].map(|()| {
+        let output = view(&model, &arguments.split(' ').collect::<Vec<_>>());
+        assert!(output.status.success(), "{output:?}");
+        (
+            fs::read(scratch("saddle.png")).unwrap(),
+            fs::read_to_string(scratch("saddle.obj")).unwrap(),
+        )
+    });
+    assert!(first == second);
+
+    // A patch is two triangles, and level 4 cuts each into 24.
+    assert_eq!(
+        first
+            .1
+            .lines()
+            .filter(|line| line.starts_with("f "))
+            .count(),
+        48
+    );
+    for vertex in first.1.lines().filter_map(|line| line.strip_prefix("v ")) {
+        let numbers: Vec<f64> = vertex
+            .split(' ')
+            .map(|number| number.parse().unwrap())
+            .collect();
+        let [x, y, z] = numbers[..] else {
+            panic!("{vertex}")
+        };
+        assert!((z - (x + y - 2.0 * x * y)).abs() < 1e-6, "{vertex}");
+    }
+}
+
+#[test]
+fn a_missing_or_broken_file_is_named_and_fails_the_run() {
+    fs::write(scratch("broken.glb"), "glTF, but not really").unwrap();
+    fs::write(scratch("short.bpt"), "1\n3 3\n0 0\n").unwrap();
+    for (name, message) in [
+        ("missing.glb", "cannot open"),
+        ("broken.glb", "broken.glb"),
+        ("short.bpt", "short.bpt:3"),
+    ] {
+        let output = view(&scratch(name), &["--screenshot", "never.png"]);
+        assert!(
+            output.status.code() == Some(1)
+                && String::from_utf8_lossy(&output.stderr).contains(message),
+            "{output:?}"
+        );
+    }
+    assert!(!scratch("never.png").exists());
+}
