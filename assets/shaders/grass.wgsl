@@ -16,7 +16,8 @@ fn evaluate(p: Patch, at: vec3<f32>) -> Vertex {
     let outward = vec3(cos(6.2832 * traits.x), 0.0, sin(6.2832 * traits.x)) * sqrt(traits.y);
     let root = input_point(p, 0u).xyz + 0.14 * outward;
     let wind = vec3(0.3 + 0.2 * sin(2.0 * stage.time - 1.5 * root.x), 0.0, 0.1);
-    let blade = (vec3(0.0, 1.0 - 0.2 * at.x, 0.0) + (0.4 * outward + wind) * at.x) * at.x * LENGTH * (0.6 + 0.6 * traits.z);
+    let blade = (vec3(0.0, 1.0 - 0.2 * at.x, 0.0) + (0.4 * outward + wind) * at.x) * at.x * LENGTH
+        * (0.6 + 0.6 * traits.z);
     let tip = mix(vec3(0.16, 0.4, 0.04), vec3(0.5, 0.55, 0.12), traits.z);
     return Vertex(root + blade, vec3(0.0, 1.0, 0.0), at.xy, vec4(mix(vec3(0.02, 0.06, 0.01), tip, at.x), 1.0));
 }

@@ -32,7 +32,8 @@ fn evaluate(p: Patch, at: vec3<f32>) -> Vertex {
         let direction = vec3(cos(angle), 0.0, sin(angle));
         let phase = number * dot(direction, still) - sqrt(GRAVITY * number) * stage.time + wave * wave;
         // A wave that is too short for the triangles would shimmer.
-        let slope = STEEPNESS * smoothstep(1.0, 2.0, 6.28 / number * pixels_per_unit(still) / (2.0 * PIXELS_PER_SEGMENT));
+        let segments = 6.28 / number * pixels_per_unit(still) / PIXELS_PER_SEGMENT;
+        let slope = STEEPNESS * smoothstep(2.0, 4.0, segments);
         position += slope / number * (direction * cos(phase) + vec3(0.0, sin(phase), 0.0));
         normal -= slope * (direction * cos(phase) + vec3(0.0, sin(phase), 0.0));
     }

@@ -13,14 +13,15 @@ const ROUNDS: usize = 9;
 #[derive(Resource, Default)]
 struct Generated(u64);
 
-/// No two balls are alike, so that none shares another's triangles.
+/// No ball is like another, or like one of the last frame, so that no triangles are shared.
 fn strength(ball: Entity, frame: u32) -> f32 {
-    1.0 - 1e-4 * ball.index_u32() as f32 - 1e-3 * (frame % 16) as f32
+    1.0 - 1e-4 * ball.index_u32() as f32 - 1e-6 * (frame % 64) as f32
 }
 
 fn balls(size: UVec2) -> (Scene, Vec<Entity>) {
     let mut scene = with_plugin(size);
-    scene.add_sun();
+    // Shadows would draw the triangles five times, and so hide the cost of making them.
+    scene.world_mut().spawn(DirectionalLight::default());
     let balls = scene.add_objects(
         100,
         Sphere::new(1.0)

@@ -21,7 +21,11 @@ struct Edges {
 
 // The sRGB curve of IEC 61966-2-1.
 fn encode(color: vec3<f32>) -> vec3<f32> {
-    return select(1.055 * pow(max(color, vec3(1e-6)), vec3(1.0 / 2.4)) - 0.055, 12.92 * color, color <= vec3(0.0031308));
+    return select(
+        1.055 * pow(max(color, vec3(1e-6)), vec3(1.0 / 2.4)) - 0.055,
+        12.92 * color,
+        color <= vec3(0.0031308),
+    );
 }
 
 fn decode(encoded: vec3<f32>) -> vec3<f32> {
@@ -34,7 +38,11 @@ fn grey(color: vec3<f32>) -> f32 {
 
 // The GPU's derivatives, with y downward. Call it from uniform control flow.
 fn hardware_slope(edges: Edges, value: f32) -> vec2<f32> {
-    return select(vec2(dpdxFine(value), dpdyFine(value)), vec2(dpdxCoarse(value), dpdyCoarse(value)), edges.is_coarse != 0u);
+    return select(
+        vec2(dpdxFine(value), dpdyFine(value)),
+        vec2(dpdxCoarse(value), dpdyCoarse(value)),
+        edges.is_coarse != 0u,
+    );
 }
 
 // From 0 to 1. `slope` is the change of grey toward the right and downward.

@@ -4,7 +4,8 @@
 #import bevy_shadecraft::{fog_ray::Ray, fog_view::{fog_along, gather, ray_through}}
 
 #ifdef DIM_LIGHTS
-#import bevy_pbr::{mesh_view_bindings::deferred_prepass_texture, pbr_deferred_functions::pbr_input_from_deferred_gbuffer}
+#import bevy_pbr::mesh_view_bindings::deferred_prepass_texture
+#import bevy_pbr::pbr_deferred_functions::pbr_input_from_deferred_gbuffer
 #import bevy_shadecraft::fog_dimming::dimming
 #endif
 
@@ -118,7 +119,10 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let fog = fog_along(ray, upsample(ray, position.xy, depth));
     // Behind opaque fog no light matters.
     if fog.a > 1e-3 && textureLoad(lighting_ids, pixel, 0).r == STANDARD_LIGHTING {
-        let surface = pbr_input_from_deferred_gbuffer(vec4(position.xy, depth, 0.0), textureLoad(deferred_prepass_texture, pixel, 0));
+        let surface = pbr_input_from_deferred_gbuffer(
+            vec4(position.xy, depth, 0.0),
+            textureLoad(deferred_prepass_texture, pixel, 0),
+        );
         color = vec4(max(color.rgb + dimming(surface, ray), vec3(0.0)), color.a);
     }
     return vec4(color.rgb * fog.a + fog.rgb, color.a);

@@ -4,7 +4,8 @@
 #import bevy_shadecraft::{fog_bindings::{fog, tile_masks}, fog_glow::tile_lines}
 
 #ifdef DEFERRED_PREPASS
-#import bevy_pbr::{mesh_view_bindings::deferred_prepass_texture, pbr_deferred_functions::pbr_input_from_deferred_gbuffer}
+#import bevy_pbr::mesh_view_bindings::deferred_prepass_texture
+#import bevy_pbr::pbr_deferred_functions::pbr_input_from_deferred_gbuffer
 #endif
 
 #ifdef MULTISAMPLED
@@ -33,7 +34,10 @@ fn debug_color(position: vec4<f32>) -> vec3<f32> {
         return fract(position_ndc_to_world(frag_coord_to_ndc(position)));
     }
 #ifdef DEFERRED_PREPASS
-    let surface = pbr_input_from_deferred_gbuffer(position, textureLoad(deferred_prepass_texture, vec2<i32>(position.xy), 0));
+    let surface = pbr_input_from_deferred_gbuffer(
+        position,
+        textureLoad(deferred_prepass_texture, vec2<i32>(position.xy), 0),
+    );
     return select(surface.material.base_color.rgb, surface.N * 0.5 + 0.5, #{MODE}u == 2u);
 #else
     return vec3(0.0);

@@ -28,7 +28,12 @@ fn lighting_input(surface: PbrInput) -> LightingInput {
     input.P = surface.world_position.xyz;
     input.V = surface.V;
     input.metallic = material.metallic;
-    input.diffuse_color = pbr_functions::calculate_diffuse_color(material.base_color.rgb, material.metallic, material.specular_transmission, material.diffuse_transmission);
+    input.diffuse_color = pbr_functions::calculate_diffuse_color(
+        material.base_color.rgb,
+        material.metallic,
+        material.specular_transmission,
+        material.diffuse_transmission,
+    );
     input.F0_dielectric = pbr_functions::calculate_F0_dielectric(material.reflectance);
     input.F0_metallic = material.base_color.rgb;
     input.layers[LAYER_BASE] = layer(surface.N, surface.V, material.perceptual_roughness);
@@ -60,7 +65,12 @@ fn contact_shadow(surface: PbrInput, is_enabled: bool, to_light: vec3<f32>) -> f
 #ifdef DEPTH_PREPASS
     let steps = scene::contact_shadows_settings.linear_steps;
     if is_enabled && steps > 0u {
-        return pbr_functions::calculate_contact_shadow(surface.world_position.xyz, surface.frag_coord.xy, to_light, steps);
+        return pbr_functions::calculate_contact_shadow(
+            surface.world_position.xyz,
+            surface.frag_coord.xy,
+            to_light,
+            steps,
+        );
     }
 #endif
 #endif
@@ -93,7 +103,8 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
         let absorbed = 1.0 - sun_transmittance(air, to_sun);
         // It comes back from the upper half of the sky, so that level ground loses nothing.
         let returned = (*sun).color.rgb * fog.albedo * (absorbed * max(to_sun.y, 0.0) / PI * (0.5 + 0.5 * surface.N.y));
-        light += returned * (input.diffuse_color + input.F0_metallic * input.metallic) * surface.diffuse_occlusion * ambient_occlusion(pixel);
+        light += returned * (input.diffuse_color + input.F0_metallic * input.metallic) * surface.diffuse_occlusion
+            * ambient_occlusion(pixel);
 
         let flags = (*sun).flags * receives;
         var weight = absorbed * f32(dot(surface.N, to_sun) > 0.0);
@@ -101,12 +112,20 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
             weight *= shadows::fetch_directional_shadow(index, position, surface.world_normal, view_z, pixel);
         }
         if weight > 0.0 {
-            weight *= contact_shadow(surface, (flags & types::DIRECTIONAL_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u, to_sun);
+            weight *= contact_shadow(
+                surface,
+                (flags & types::DIRECTIONAL_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u,
+                to_sun,
+            );
             light -= weight * lighting::directional_light(index, &input, true);
         }
     }
 
-    let ranges = clusters::unpack_clusterable_object_index_ranges(clusters::view_fragment_cluster_index(pixel, view_z, surface.is_orthographic));
+    let ranges = clusters::unpack_clusterable_object_index_ranges(clusters::view_fragment_cluster_index(
+        pixel,
+        view_z,
+        surface.is_orthographic,
+    ));
     for (var at = ranges.first_point_light_index_offset; at < ranges.first_reflection_probe_index_offset; at++) {
         let index = clusters::get_clusterable_object_id(at);
         let lamp = &scene::clustered_lights.data[index];
@@ -117,7 +136,11 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
         let flags = (*lamp).flags * receives;
         let has_shadows = (flags & types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
         var weight = absorbed_fraction(position.xyz, change, position.xyz + to_lamp)
-            * contact_shadow(surface, (flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u, normalize(to_lamp));
+            * contact_shadow(
+                surface,
+                (flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u,
+                normalize(to_lamp),
+            );
         if at < ranges.first_spot_light_index_offset {
             if has_shadows {
                 weight *= shadows::fetch_point_shadow(index, position, surface.world_normal, pixel);
@@ -125,7 +148,13 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
             light -= weight * lighting::point_light(index, &input, true, true);
         } else {
             if has_shadows {
-                weight *= shadows::fetch_spot_shadow(index, position, surface.world_normal, (*lamp).shadow_map_near_z, pixel);
+                weight *= shadows::fetch_spot_shadow(
+                    index,
+                    position,
+                    surface.world_normal,
+                    (*lamp).shadow_map_near_z,
+                    pixel,
+                );
             }
             light -= weight * lighting::spot_light(index, &input, true);
         }
@@ -133,7 +162,8 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
 
 #ifdef AREA_LIGHT_LUTS
     for (var index = 0u; index < scene::lights.n_rect_lights; index++) {
-        light -= absorbed_fraction(position.xyz, change, scene::lights.rect_lights[index].position) * lighting::rect_light(index, &input, true);
+        light -= absorbed_fraction(position.xyz, change, scene::lights.rect_lights[index].position)
+            * lighting::rect_light(index, &input, true);
     }
 #endif
     return light * scene::view.exposure;

@@ -33,7 +33,8 @@ fn gather_glow(ray: Ray, pixel: vec2<f32>, jitter: f32) -> Glow {
     let lines = tile_lines(pixel);
     for (var words = tile_masks[lines.x] & tile_masks[lines.y]; words != 0u; words &= words - 1u) {
         let word = firstTrailingBit(words);
-        for (var bits = tile_masks[lines.x + 1u + word] & tile_masks[lines.y + 1u + word]; bits != 0u; bits &= bits - 1u) {
+        for (var bits = tile_masks[lines.x + 1u + word] & tile_masks[lines.y + 1u + word];
+             bits != 0u; bits &= bits - 1u) {
             add_light(&glow, ray, word * 32u + firstTrailingBit(bits), pixel, jitter);
         }
     }
@@ -58,7 +59,10 @@ fn cone_interval(light: Light, passing: vec3<f32>, direction: vec3<f32>) -> vec2
 // Six Gauss-Legendre points from 0 to 1, with their weights.
 fn gauss_point(index: u32) -> vec2<f32> {
     let mirrored = min(index, 5u - index);
-    let point = vec2(vec3(0.03376524, 0.16939531, 0.38069041)[mirrored], vec3(0.08566225, 0.18038079, 0.23395697)[mirrored]);
+    let point = vec2(
+        vec3(0.03376524, 0.16939531, 0.38069041)[mirrored],
+        vec3(0.08566225, 0.18038079, 0.23395697)[mirrored],
+    );
     return vec2(select(point.x, 1.0 - point.x, index > 2u), point.y);
 }
 
@@ -82,7 +86,8 @@ fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, 
 
     // A core narrower than a pixel would flicker as it moves, so a light is at least that wide.
     let is_orthographic = view.clip_from_view[3].w == 1.0;
-    let pixel_size = 2.0 * select(abs(nearest) + fog.medium.start, 1.0, is_orthographic) / (view.clip_from_view[1].y * view.viewport.w);
+    let scale = select(abs(nearest) + fog.medium.start, 1.0, is_orthographic);
+    let pixel_size = 2.0 * scale / (view.clip_from_view[1].y * view.viewport.w);
     let miss = sqrt(dot(passing, passing) + max(light.radius * light.radius, pixel_size * pixel_size));
 
     // In Kepler's eccentric anomaly, the inverse square law times Schlick's phase function becomes
@@ -91,7 +96,8 @@ fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, 
     let flatness = sqrt(1.0 - k * k);
     let anomalies = atan2(vec2(flatness * miss), -ends - k * sqrt(ends * ends + miss * miss));
 
-    let has_shadows = fog.shaft_samples > 0u && (clustered_lights.data[light.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+    let has_shadows = fog.shaft_samples > 0u
+        && (clustered_lights.data[light.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
     let count = select(6u, max(fog.shaft_samples / 2u, 6u), has_shadows);
     let at_light = air_at(fog.medium, light.position.y);
     var sum = 0.0;
@@ -126,7 +132,13 @@ fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, 
 
 fn lit_fraction(light: Light, position: vec3<f32>, pixel: vec2<f32>) -> f32 {
     if light.cos_outer > 0.0 {
-        return fetch_spot_shadow(light.index, vec4(position, 1.0), vec3(0.0), clustered_lights.data[light.index].shadow_map_near_z, pixel);
+        return fetch_spot_shadow(
+            light.index,
+            vec4(position, 1.0),
+            vec3(0.0),
+            clustered_lights.data[light.index].shadow_map_near_z,
+            pixel,
+        );
     }
     return fetch_point_shadow(light.index, vec4(position, 1.0), vec3(0.0), pixel);
 }

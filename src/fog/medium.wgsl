@@ -62,7 +62,11 @@ fn transmittance(medium: Medium, depth: f32) -> f32 {
 fn visibility(medium: Medium, depth: f32, before: f32) -> f32 {
     let scaled = depth / VISIBILITY_DEPTH;
     let is_squared = medium.shape == SQUARED;
-    let factor = select(select(1.0, 2.0 * scaled, is_squared), f32(scaled < 1.0) / VISIBILITY_DEPTH, medium.shape == LINEAR);
+    let factor = select(
+        select(1.0, 2.0 * scaled, is_squared),
+        f32(scaled < 1.0) / VISIBILITY_DEPTH,
+        medium.shape == LINEAR,
+    );
     return factor * exp(-before - depth * select(f32(medium.shape == EXPONENTIAL), scaled, is_squared));
 }
 
@@ -93,7 +97,11 @@ fn mean_sun_transmittance(medium: Medium, near: Air, far: Air, depth: f32, to_su
     }
     // Gauss-Legendre points in opacity.
     let opacities = vec4(0.0694318, 0.3300095, 0.6699905, 0.9305682) * (1.0 - transmittance(medium, depth));
-    let depths = select(sqrt(-VISIBILITY_DEPTH * log(1.0 - opacities)), VISIBILITY_DEPTH * opacities, medium.shape == LINEAR);
+    let depths = select(
+        sqrt(-VISIBILITY_DEPTH * log(1.0 - opacities)),
+        VISIBILITY_DEPTH * opacities,
+        medium.shape == LINEAR,
+    );
     let along = saturate(depths / max(depth, 1e-6));
     return dot(vec4(0.1739274, 0.3260726, 0.3260726, 0.1739274), exp(-mix(vec4(ends.x), vec4(ends.y), along)));
 }

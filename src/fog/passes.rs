@@ -127,7 +127,10 @@ pub(super) fn draw_fog(
             &[],
         )?;
         // Many samples along a ray are a filter already.
-        shader.defs.retain(|def| !matches!(def, ShaderDefVal::Bool(name, _) if name.starts_with("SHADOW_FILTER_METHOD")));
+        shader.defs.retain(|def| match def {
+            ShaderDefVal::Bool(name, _) => !name.starts_with("SHADOW_FILTER_METHOD"),
+            _ => true,
+        });
         shader.defs.push("SHADOW_FILTER_METHOD_HARDWARE_2X2".into());
         let own = passes.bind(&shader, &BindGroupEntries::single(depth.view()));
         let targets = [&sharp, &noisy, &block_depth].map(|view| PassTarget {

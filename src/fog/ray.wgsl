@@ -93,10 +93,15 @@ fn add_regions(ray: ptr<function, Ray>) {
 // Integrates through the soft shell, the core and the shell again, each smooth in itself.
 fn add_region(ray: ptr<function, Ray>, index: u32) -> f32 {
     let outer = clamp(chord(index, (*ray).origin, (*ray).direction, 1.0), vec2(0.0), vec2((*ray).length));
-    let core = clamp(chord(index, (*ray).origin, (*ray).direction, 1.0 - fog.regions[index].softness), outer.xx, outer.yy);
+    let core = clamp(
+        chord(index, (*ray).origin, (*ray).direction, 1.0 - fog.regions[index].softness),
+        outer.xx,
+        outer.yy,
+    );
     let bounds = vec4(outer.x, core, outer.y);
     // A box's corners, noise, other regions and the fog's own layers put detail inside each piece.
-    let is_plain = fog.regions[index].is_box == 0u && fog.regions[index].noise == 0.0 && fog.regions[index].carve == 0.0 && countOneBits((*ray).regions) == 1u;
+    let is_plain = fog.regions[index].is_box == 0u && fog.regions[index].noise == 0.0
+        && fog.regions[index].carve == 0.0 && countOneBits((*ray).regions) == 1u;
     let cuts = select(3u, 1u, is_plain);
 
     var total = 0.0;
@@ -114,7 +119,8 @@ fn add_region(ray: ptr<function, Ray>, index: u32) -> f32 {
             let position = (*ray).origin + (*ray).direction * t;
             let change = density_change((*ray).regions, position, air_on(*ray, t).density);
             // Overlapping regions each count their share of the change, so that it counts once.
-            added += size * select(5.0, 8.0, node == 1) / 18.0 * change.x * coverage(index, position) / max(change.y, 1e-20);
+            added += size * select(5.0, 8.0, node == 1) / 18.0 * change.x
+                * coverage(index, position) / max(change.y, 1e-20);
         }
         total += added;
 

@@ -24,7 +24,12 @@ fn depth_at(pixel: vec2<f32>) -> f32 {
 fn fragment(@builtin(position) position: vec4<f32>) -> Block {
     let block = vec2<u32>(position.xy);
     let center = view.viewport.xy + 2.0 * position.xy;
-    let depths = vec4(depth_at(center - 0.5), depth_at(center + vec2(0.5, -0.5)), depth_at(center + vec2(-0.5, 0.5)), depth_at(center + 0.5));
+    let depths = vec4(
+        depth_at(center - 0.5),
+        depth_at(center + vec2(0.5, -0.5)),
+        depth_at(center + vec2(-0.5, 0.5)),
+        depth_at(center + 0.5),
+    );
     let nearest = max(max(depths.x, depths.y), max(depths.z, depths.w));
     let furthest = min(min(depths.x, depths.y), min(depths.z, depths.w));
     // Along a silhouette, blocks take turns at its two sides.
@@ -35,5 +40,9 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Block {
     let jitter = (f32(((block.x ^ block.y) & 1u) * 2u + (block.y & 1u)) + 0.5) / 4.0;
     let ray = ray_through(center, depth);
     let glow = gather_glow(ray, center, jitter);
-    return Block(vec4(min(glow.exact, vec3(MAX_LIGHT)), 0.0), vec4(min(glow.sampled, vec3(MAX_LIGHT)), shadowed_fraction(ray, jitter)), depth);
+    return Block(
+        vec4(min(glow.exact, vec3(MAX_LIGHT)), 0.0),
+        vec4(min(glow.sampled, vec3(MAX_LIGHT)), shadowed_fraction(ray, jitter)),
+        depth,
+    );
 }

@@ -17,7 +17,8 @@
 const DEEPEST: f32 = 5.0;
 
 fn sun_color(index: u32) -> vec3<f32> {
-    return lights.directional_lights[index].color.rgb * fog.albedo * (fog.sun_glows[index / 4u][index % 4u] * view.exposure);
+    return lights.directional_lights[index].color.rgb * fog.albedo
+        * (fog.sun_glows[index / 4u][index % 4u] * view.exposure);
 }
 
 fn casts_shafts(index: u32) -> bool {
@@ -30,7 +31,8 @@ fn sunlight(ray: Ray, shadowed: f32) -> vec3<f32> {
     for (var index = 0u; index < lights.n_directional_lights; index++) {
         let to_sun = lights.directional_lights[index].direction_to_light;
         let arriving = mean_sun_transmittance(fog.medium, ray.near, ray.far, ray.base_depth, to_sun);
-        let direct = arriving * phase(fog.medium, dot(to_sun, ray.direction)) * (1.0 - shadowed * f32(casts_shafts(index)));
+        let direct = arriving * phase(fog.medium, dot(to_sun, ray.direction))
+            * (1.0 - shadowed * f32(casts_shafts(index)));
         // What the fog above has taken from the sun comes down evenly from the upper half of the sky.
         light += sun_color(index) * (direct + (1.0 - arriving) * max(to_sun.y, 0.0) / (2.0 * PI));
     }
@@ -69,7 +71,10 @@ fn march(ray: Ray, index: u32, jitter: f32) -> f32 {
     let sun = &lights.directional_lights[index];
     let to_sun = (*sun).direction_to_light;
     // Cascades are slices of the view's depth, which is linear along the ray.
-    let view_depth = -vec2((view.view_from_world * vec4(ray.origin, 1.0)).z, (view.view_from_world * vec4(ray.direction, 0.0)).z);
+    let view_depth = -vec2(
+        (view.view_from_world * vec4(ray.origin, 1.0)).z,
+        (view.view_from_world * vec4(ray.direction, 0.0)).z,
+    );
     let last_bound = (*sun).cascades[(*sun).num_cascades - 1u].far_bound;
     let part = foggy_part(ray, clamp((last_bound - view_depth.x) / view_depth.y, 0.0, ray.length));
     let size = part.y - part.x;
@@ -83,7 +88,8 @@ fn march(ray: Ray, index: u32, jitter: f32) -> f32 {
     var sums = vec2(0.0);
     for (var cascade = 0u; cascade < (*sun).num_cascades; cascade++) {
         let clip_from_world = (*sun).cascades[cascade].clip_from_world;
-        let start = (clip_from_world * vec4(ray.origin + to_sun * (*sun).shadow_depth_bias, 1.0)).xyz * vec3(0.5, -0.5, 1.0) + vec3(0.5, 0.5, 0.0);
+        let start = (clip_from_world * vec4(ray.origin + to_sun * (*sun).shadow_depth_bias, 1.0)).xyz
+            * vec3(0.5, -0.5, 1.0) + vec3(0.5, 0.5, 0.0);
         let slope = (clip_from_world * vec4(ray.direction, 0.0)).xyz * vec3(0.5, -0.5, 1.0);
         let end = ((*sun).cascades[cascade].far_bound - view_depth.x) / view_depth.y;
         let layer = i32((*sun).depth_texture_base_index + cascade);
@@ -93,7 +99,11 @@ fn march(ray: Ray, index: u32, jitter: f32) -> f32 {
                 break;
             }
             let air = air_on(ray, t);
-            let seen = visibility(fog.medium, depth_at(ray, t, air), (air.column - min(ray.near.column, end_air.column)) / sun_steepness(to_sun));
+            let seen = visibility(
+                fog.medium,
+                depth_at(ray, t, air),
+                (air.column - min(ray.near.column, end_air.column)) / sun_steepness(to_sun),
+            );
             let weight = (air.density + change_at(ray, t, air)) * seen * (1.0 - crowding + 2.0 * crowding * along);
             let at = start + slope * t;
             sums += weight * vec2(1.0 - sample_shadow_map_hardware(at.xy, at.z, layer), 1.0);
@@ -103,7 +113,9 @@ fn march(ray: Ray, index: u32, jitter: f32) -> f32 {
 
     // Beyond the last cascade the fog is lit.
     let marched_base_depth = part.y * mean_density(fog.medium, ray.near, end_air);
-    let marched = (1.0 - transmittance(fog.medium, marched_depth)) * mean_sun_transmittance(fog.medium, ray.near, end_air, marched_base_depth, to_sun);
-    let whole = (1.0 - transmittance(fog.medium, ray.depth)) * mean_sun_transmittance(fog.medium, ray.near, ray.far, ray.base_depth, to_sun);
+    let marched = (1.0 - transmittance(fog.medium, marched_depth))
+        * mean_sun_transmittance(fog.medium, ray.near, end_air, marched_base_depth, to_sun);
+    let whole = (1.0 - transmittance(fog.medium, ray.depth))
+        * mean_sun_transmittance(fog.medium, ray.near, ray.far, ray.base_depth, to_sun);
     return saturate(sums.x / max(sums.y, 1e-30)) * saturate(marched / max(whole, 1e-30));
 }

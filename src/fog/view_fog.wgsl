@@ -22,7 +22,11 @@ fn ray_through(pixel: vec2<f32>, depth: f32) -> Ray {
     let point = (view.world_from_view * vec4(far.xyz / max(far.w, 1e-12) - eye, 0.0)).xyz;
     // What is behind an orthographic camera is drawn, but has no fog in front of it.
     let distance = select(length(point) * f32(far.z < 0.0), SKY_DISTANCE, depth <= 0.0);
-    return new_ray((view.world_from_view * vec4(eye, 1.0)).xyz, normalize((view.world_from_view * vec4(direction, 0.0)).xyz), distance);
+    return new_ray(
+        (view.world_from_view * vec4(eye, 1.0)).xyz,
+        normalize((view.world_from_view * vec4(direction, 0.0)).xyz),
+        distance,
+    );
 }
 
 // The glow of lamps, and the fraction of the suns' light that is in shadow.

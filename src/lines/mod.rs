@@ -106,7 +106,8 @@ fn is_supported(device: Res<RenderDevice>) -> bool {
 fn warn_of_weak_device(users: Query<NameOrEntity, Or<(With<Outlined>, With<InkLines>)>>) {
     if let Some(name) = users.iter().next() {
         warn!(
-            "Outlines and ink need compute shaders, which this device lacks, so {name} and any others get none. On the web, use WebGPU"
+            "Outlines and ink need compute shaders, which this device lacks, so {name} and any \
+             others get none. On the web, use WebGPU"
         );
     }
 }

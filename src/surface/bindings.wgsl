@@ -62,7 +62,11 @@ fn material_of(slot: u32) -> StandardMaterial {
 fn bump_slope(slot: u32, uv: vec2<f32>) -> vec2<f32> {
 #ifdef BINDLESS
     let texture = indices[slot].slopes;
-    let slope = textureSample(bindless_textures_2d[texture], bindless_samplers_filtering[indices[slot].slope_sampler], uv).xy;
+    let slope = textureSample(
+        bindless_textures_2d[texture],
+        bindless_samplers_filtering[indices[slot].slope_sampler],
+        uv,
+    ).xy;
     return slope * vec2<f32>(textureDimensions(bindless_textures_2d[texture]));
 #else
     return textureSample(slopes, slope_sampler, uv).xy * vec2<f32>(textureDimensions(slopes));
@@ -84,8 +88,20 @@ fn base_color_texel(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec3<f32> {
 #ifdef BINDLESS
     let texture = pbr_bindings::material_indices[slot].base_color_texture;
     let filtering = pbr_bindings::material_indices[slot].base_color_sampler;
-    return textureSampleGrad(bindless_textures_2d[texture], bindless_samplers_filtering[filtering], uv, steps[0], steps[1]).rgb;
+    return textureSampleGrad(
+        bindless_textures_2d[texture],
+        bindless_samplers_filtering[filtering],
+        uv,
+        steps[0],
+        steps[1],
+    ).rgb;
 #else
-    return textureSampleGrad(pbr_bindings::base_color_texture, pbr_bindings::base_color_sampler, uv, steps[0], steps[1]).rgb;
+    return textureSampleGrad(
+        pbr_bindings::base_color_texture,
+        pbr_bindings::base_color_sampler,
+        uv,
+        steps[0],
+        steps[1],
+    ).rgb;
 #endif
 }

@@ -13,7 +13,10 @@
 
 #ifdef PREPASS_FRAGMENT
 @fragment
-fn fragment(interpolated: prepass_io::VertexOutput, @builtin(front_facing) is_front: bool) -> prepass_io::FragmentOutput {
+fn fragment(
+    interpolated: prepass_io::VertexOutput,
+    @builtin(front_facing) is_front: bool,
+) -> prepass_io::FragmentOutput {
 #ifdef NORMAL_PREPASS
     let is_back = shows_back(interpolated.instance_index, is_front);
     let in = facing(interpolated, is_back, settings_of(material_slot(interpolated.instance_index)).smoothness);

@@ -30,12 +30,22 @@ fn with_relief(in: VertexOutput, is_back: bool, standard_normal: vec3<f32>) -> v
 #endif
     let material = material_of(slot);
     let texel = normal_map_texel(slot, (material.uv_transform * vec3(uv, 1.0)).xy, view.mip_bias);
-    normal = apply_normal_mapping(material.flags, tangent_frame(in.world_position.xyz, surface_normal * side, uv), true, !is_back, texel);
+    normal = apply_normal_mapping(
+        material.flags,
+        tangent_frame(in.world_position.xyz, surface_normal * side, uv),
+        true,
+        !is_back,
+        texel,
+    );
 #endif
 #endif
 
 #ifdef BUMP
-    normal = bumped_normal(normal, surface_normal, bump_gradient(in, slot, surface_normal) * settings_of(slot).bump_height * side);
+    normal = bumped_normal(
+        normal,
+        surface_normal,
+        bump_gradient(in, slot, surface_normal) * settings_of(slot).bump_height * side,
+    );
 #endif
     return normal;
 }

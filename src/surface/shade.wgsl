@@ -43,11 +43,16 @@ fn painted(in: VertexOutput, surface: pbr_types::PbrInput, is_back: bool) -> vec
 #endif
 #ifdef SURFACE_LINES
     // An axis without lines is held half-way between two.
-    let coordinates = in.world_position.xyz * settings.line_frequencies + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
+    let coordinates = in.world_position.xyz * settings.line_frequencies
+        + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
     let is_level = all(settings.line_frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
     let grid = grid_coverage(coordinates, settings.line_width) * f32(!is_level);
     let rim = rim_coverage(normalize(in.world_normal), surface.V, settings.line_width);
-    color = mix(color, settings.line_color.rgb, settings.line_color.a * select(grid, rim, settings.line_frequencies.y == 0.0));
+    color = mix(
+        color,
+        settings.line_color.rgb,
+        settings.line_color.a * select(grid, rim, settings.line_frequencies.y == 0.0),
+    );
 #endif
     return color;
 }
@@ -63,7 +68,11 @@ fn fragment(interpolated: VertexOutput, @builtin(front_facing) is_front: bool) -
     surface.N = with_relief(in, is_back, surface.N);
 #endif
 #ifdef SPECULAR_SMOOTHING
-    surface.material.perceptual_roughness = smoothed_roughness(surface.material.perceptual_roughness, surface.N, settings.specular_smoothing);
+    surface.material.perceptual_roughness = smoothed_roughness(
+        surface.material.perceptual_roughness,
+        surface.N,
+        settings.specular_smoothing,
+    );
 #endif
 
 #ifdef VISIBILITY_RANGE_DITHER
@@ -82,7 +91,8 @@ fn fragment(interpolated: VertexOutput, @builtin(front_facing) is_front: bool) -
     color = pbr_functions::main_pass_post_lighting_processing(surface, color);
 #ifdef OIT_ENABLED
 #ifndef MAY_DISCARD
-    if (surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS) != pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_OPAQUE {
+    let alpha_mode = surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS;
+    if alpha_mode != pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_OPAQUE {
         oit_draw(in.position, color);
         discard;
     }

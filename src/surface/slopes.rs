@@ -47,7 +47,10 @@ impl SlopeMaps<'_> {
     }
 
     pub fn drop_unused(&mut self) {
-        self.cache.0.retain(|_, slopes| !matches!(slopes, Some(Handle::Strong(handle)) if std::sync::Arc::strong_count(handle) == 1));
+        self.cache.0.retain(|_, slopes| match slopes {
+            Some(Handle::Strong(handle)) => std::sync::Arc::strong_count(handle) > 1,
+            _ => true,
+        });
     }
 }
 

@@ -11,7 +11,10 @@ fn with_texture_edges(base_color: vec3<f32>, edges: Edges, slot: u32, uv: vec2<f
     let here = grey(base_color_texel(slot, uv, steps));
     var slope = hardware_slope(edges, here);
     if edges.mode == FULL_RESOLUTION {
-        slope = vec2(grey(base_color_texel(slot, uv + steps[0], steps)), grey(base_color_texel(slot, uv + steps[1], steps))) - here;
+        slope = vec2(
+            grey(base_color_texel(slot, uv + steps[0], steps)),
+            grey(base_color_texel(slot, uv + steps[1], steps)),
+        ) - here;
     }
     return show_edges(edges, base_color, edge_strength(edges, slope));
 }

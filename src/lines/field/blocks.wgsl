@@ -16,7 +16,8 @@ fn block_vertex(index: u32, draws_all: bool) -> vec4<f32> {
     var is_touched = draws_all || field.wide_reach > 0;
     let side = BLOCK / TILE;
     for (var tile = 0; tile < side * side; tile++) {
-        is_touched |= bits[tile_word(min(block * side + vec2(tile % side, tile / side), (field.viewport.zw - 1) / TILE))] != 0u;
+        let at = min(block * side + vec2(tile % side, tile / side), (field.viewport.zw - 1) / TILE);
+        is_touched |= bits[tile_word(at)] != 0u;
     }
 
     let corner = index % 6u / 3u + index % 3u;

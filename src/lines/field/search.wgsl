@@ -38,7 +38,11 @@ fn consider(lines: ptr<function, Lines>, pixel: vec2<i32>, source: vec2<i32>, ma
     let is_same = (*lines).ids == vec4(seed.id);
     let is_hindmost = depths == vec4(max(max(depths.x, depths.y), max(depths.z, depths.w)));
     let is_first_hindmost = is_hindmost & !vec4(false, is_hindmost.x, any(is_hindmost.xy), any(is_hindmost.xyz));
-    let improves = select(is_first_hindmost & (vec4(seed.depth) < depths), is_same & (vec4(distance) < (*lines).distances), any(is_same));
+    let improves = select(
+        is_first_hindmost & (vec4(seed.depth) < depths),
+        is_same & (vec4(distance) < (*lines).distances),
+        any(is_same),
+    );
     let takes = improves & vec4(to_seed < seed.reach + 1.0 + margin);
 
     (*lines).ids = select((*lines).ids, vec4(seed.id), takes);
@@ -80,7 +84,8 @@ fn lines_near(pixel: vec2<i32>) -> Lines {
     if field.wide_reach > 0 {
         let node = (pixel - field.area.xy) / LATTICE_STEP;
         for (var corner = 0; corner < 4; corner++) {
-            for (var sources = lattice[lattice_index(node + vec2(corner & 1, corner >> 1u))]; sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
+            for (var sources = lattice[lattice_index(node + vec2(corner & 1, corner >> 1u))];
+                 sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
                 consider(&lines, pixel, vec2<i32>(vec2(sources.x & 0xffffu, sources.x >> 16u)), 0.0);
             }
         }
@@ -94,7 +99,11 @@ fn lines_near(pixel: vec2<i32>) -> Lines {
 // The place of the frontmost line that is left, or 4.
 fn frontmost(depths: vec4<f32>) -> u32 {
     let nearest = min(min(depths.x, depths.y), min(depths.z, depths.w));
-    return select(select(select(select(3u, 2u, depths.z == nearest), 1u, depths.y == nearest), 0u, depths.x == nearest), 4u, nearest >= SKY);
+    return select(
+        select(select(select(3u, 2u, depths.z == nearest), 1u, depths.y == nearest), 0u, depths.x == nearest),
+        4u,
+        nearest >= SKY,
+    );
 }
 
 // How much of a line at this depth shows through the fog.
@@ -105,7 +114,10 @@ fn clarity(pixel: vec2<i32>, depth: f32) -> f32 {
     let has_perspective = field.pixel_size.y > 0.0;
     let eye = select(vec3(near.xy, 0.0), vec3(0.0), has_perspective);
     let point = select(vec3(near.xy, -depth), near.xyz * (-depth / near.z), has_perspective);
-    return transmittance_between((field.world_from_view * vec4(eye, 1.0)).xyz, (field.world_from_view * vec4(point, 1.0)).xyz);
+    return transmittance_between(
+        (field.world_from_view * vec4(eye, 1.0)).xyz,
+        (field.world_from_view * vec4(point, 1.0)).xyz,
+    );
 #else
     return 1.0;
 #endif

@@ -62,31 +62,12 @@ impl Labels {
     /// The style of each X-ray slot, and then of each group from 1 on.
     pub fn styles(&mut self, device: &RenderDevice) -> &Buffer {
         self.table.get_or_insert_with(|| {
-            let mut slots: Vec<&Outlined> = Vec::new();
-            let hidden = || self.groups.iter().flatten().map(|group| &group.style).filter(|style| style.hidden_color.is_some());
-            // Every look gets a slot before any gets a second.
-            let is_crowded = hidden().count() > X_RAY_SLOTS;
-            let slot_of = self.groups.iter().map(|group| {
-                let style = &group.as_ref()?.style;
-                style.hidden_color?;
-                let shared = slots.iter().position(|&slot| slot == style).filter(|_| is_crowded);
-                if shared.is_none() && slots.len() == X_RAY_SLOTS {
-                    warn_once!("More than {X_RAY_SLOTS} different outlines have a `hidden_color`; the others show only where visible");
-                    return None;
-                }
-                shared.or_else(|| {
-                    slots.push(style);
-                    Some(slots.len() - 1)
-                })
-            });
-            let slot_of: Vec<_> = slot_of.collect();
-            let slot_styles = (0..X_RAY_SLOTS).map(|slot| slots.get(slot).map_or_else(default, |style| GpuStyle::hidden(style, slot)));
-            let group_styles = self.groups.iter().zip(slot_of).map(|(group, slot)| {
-                group.as_ref().map_or_else(default, |group| GpuStyle::visible(&group.style, slot))
-            });
-            let styles: Vec<GpuStyle> = slot_styles.chain(group_styles).collect();
-            let contents = bytemuck::cast_slice(&styles);
-            device.create_buffer_with_data(&BufferInitDescriptor { label: Some("outline_styles"), contents, usage: BufferUsages::STORAGE })
+            let styles = self.groups.iter().map(|group| Some(&group.as_ref()?.style));
+            device.create_buffer_with_data(&BufferInitDescriptor {
+                label: Some("outline_styles"),
+                contents: bytemuck::cast_slice(&style_table(styles)),
+                usage: BufferUsages::STORAGE,
+            })
         })
     }
 
@@ -122,6 +103,38 @@ impl Labels {
             self.free.push(number);
         }
     }
+}
+
+fn style_table<'a>(groups: impl Iterator<Item = Option<&'a Outlined>> + Clone) -> Vec<GpuStyle> {
+    let has_x_ray = |style: &&Outlined| style.hidden_color.is_some();
+    // Every look gets a slot before any gets a second.
+    let is_crowded = groups.clone().flatten().filter(has_x_ray).count() > X_RAY_SLOTS;
+    let mut slots: Vec<&Outlined> = Vec::new();
+    let mut slot_for = |style: &'a Outlined| {
+        let shared = slots.iter().position(|&slot| slot == style);
+        if is_crowded && shared.is_some() {
+            return shared;
+        }
+        if slots.len() == X_RAY_SLOTS {
+            warn_once!(
+                "More than {X_RAY_SLOTS} different outlines have a `hidden_color`; the others show \
+                 only where visible"
+            );
+            return None;
+        }
+        slots.push(style);
+        Some(slots.len() - 1)
+    };
+
+    let mut table = vec![GpuStyle::default(); X_RAY_SLOTS];
+    for style in groups {
+        let slot = style.filter(has_x_ray).and_then(&mut slot_for);
+        table.push(style.map_or_else(default, |style| GpuStyle::visible(style, slot)));
+    }
+    for (slot, style) in slots.into_iter().enumerate() {
+        table[slot] = GpuStyle::hidden(style, slot);
+    }
+    table
 }
 
 type IsLabelled = Or<(With<Inherited<Outlined>>, With<Inherited<NoInk>>)>;

@@ -24,7 +24,10 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
         let width = width_at(lines.ids[place], depth);
         // A line thinner than a pixel is drawn one pixel wide and fainter, so that it has no gaps.
         let alpha = saturate(0.5 * max(width, 1.0) + 0.5 - distance) * min(width, 1.0);
-        if alpha > color.a && (distance < 1.0 || in_metres(device_depth(pixel, 0u)) > depth - STEEPEST * distance * pixel_size(depth)) {
+        if alpha > color.a && (distance < 1.0 || in_metres(device_depth(
+            pixel,
+            0u,
+        )) > depth - STEEPEST * distance * pixel_size(depth)) {
             color = ink.colors[lines.ids[place]] * (alpha * clarity(pixel, depth));
         }
     }

@@ -7,7 +7,20 @@
 #import bevy_shadecraft::{
     edges::encode,
     ink::{COLOR_EDGE, CREASE, SILHOUETTE, ink, reach},
-    seeds::{ALONG_X, ALONG_Y, NO_INK, Seed, device_depth, field, ids_at, in_metres, neighbour, on_target, plant, sample_count},
+    seeds::{
+        ALONG_X,
+        ALONG_Y,
+        NO_INK,
+        Seed,
+        device_depth,
+        field,
+        ids_at,
+        in_metres,
+        neighbour,
+        on_target,
+        plant,
+        sample_count,
+    },
 }
 
 #ifdef MULTISAMPLED
@@ -56,7 +69,10 @@ fn is_crease(pixel: vec2<i32>, step: vec2<i32>) -> bool {
         return false;
     }
     // A small or distant ball turns as fast as this at every pixel.
-    let turn = min(angle_between(normal_at(pixel - step, 0u), here), angle_between(there, normal_at(pixel + 2 * step, 0u)));
+    let turn = min(
+        angle_between(normal_at(pixel - step, 0u), here),
+        angle_between(there, normal_at(pixel + 2 * step, 0u)),
+    );
     return angle > 3.0 * turn;
 }
 
@@ -64,7 +80,8 @@ fn is_color_edge(pixel: vec2<i32>, step: vec2<i32>) -> bool {
     let here = color_at(pixel);
     let there = color_at(pixel + step);
     let jump = distance(here, there);
-    return jump > ink.color_threshold && jump > distance(color_at(pixel - step), here) && jump >= distance(there, color_at(pixel + 2 * step));
+    return jump > ink.color_threshold && jump > distance(color_at(pixel - step), here)
+        && jump >= distance(there, color_at(pixel + 2 * step));
 }
 
 // How far along `step` the edge is, from how many samples of both pixels are on this side of it.
@@ -119,7 +136,8 @@ fn find_edges(pixel: vec2<i32>, here: f32, around: vec4<f32>, is_kinked: vec2<bo
             let depths = vec4(around[side ^ 1], here, around[side], device_depth(ends.zw, 0u));
             if select(is_step(depths, unit), !is_horizon, depths.z == 0.0) {
                 found = SILHOUETTE;
-            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, unit) && is_crease(pixel, toward) {
+            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, unit)
+                && is_crease(pixel, toward) {
                 found = CREASE;
             }
         }
@@ -128,7 +146,8 @@ fn find_edges(pixel: vec2<i32>, here: f32, around: vec4<f32>, is_kinked: vec2<bo
             found = COLOR_EDGE;
         }
 #endif
-        if found <= min(kind, COLOR_EDGE) && ink.widths[min(found, COLOR_EDGE)] > 0.0 && (found == SILHOUETTE || (ids_at(pixel + toward, 0u).x & NO_INK) == 0u) {
+        if found <= min(kind, COLOR_EDGE) && ink.widths[min(found, COLOR_EDGE)] > 0.0
+            && (found == SILHOUETTE || (ids_at(pixel + toward, 0u).x & NO_INK) == 0u) {
             sides = select(0u, sides, found == kind) | (1u << u32(side));
             kind = found;
         }

@@ -13,7 +13,12 @@ const IN_FRONT: f32 = 16.0;
 const STAIR_DEPTH: f32 = 0.2;
 
 fn is_stair(pixel: vec2<i32>, id: u32) -> bool {
-    let is_open = vec4(cover(id, pixel + neighbour(0)), cover(id, pixel + neighbour(1)), cover(id, pixel + neighbour(2)), cover(id, pixel + neighbour(3))) == vec4(0u);
+    let is_open = vec4(
+        cover(id, pixel + neighbour(0)),
+        cover(id, pixel + neighbour(1)),
+        cover(id, pixel + neighbour(2)),
+        cover(id, pixel + neighbour(3)),
+    ) == vec4(0u);
     return any(is_open.xy) && any(is_open.zw);
 }
 
@@ -34,7 +39,12 @@ fn seed_visible(pixel: vec2<i32>) {
         is_plain &= group_at(pixel, sample) == first;
     }
     if is_plain && first != NO_GROUP {
-        let around = vec4(group_at(pixel + neighbour(0), 0u), group_at(pixel + neighbour(1), 0u), group_at(pixel + neighbour(2), 0u), group_at(pixel + neighbour(3), 0u));
+        let around = vec4(
+            group_at(pixel + neighbour(0), 0u),
+            group_at(pixel + neighbour(1), 0u),
+            group_at(pixel + neighbour(2), 0u),
+            group_at(pixel + neighbour(3), 0u),
+        );
         is_plain = all(around == vec4(first));
     }
     if is_plain {

@@ -18,7 +18,11 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     var low = now;
     var high = now;
     for (var tap = 0; tap < 9; tap++) {
-        let other = textureLoad(current, clamp(pixel + vec2(tap % 3, tap / 3) - 1, vec2(0), vec2<i32>(textureDimensions(current)) - 1), 0);
+        let other = textureLoad(
+            current,
+            clamp(pixel + vec2(tap % 3, tap / 3) - 1, vec2(0), vec2<i32>(textureDimensions(current)) - 1),
+            0,
+        );
         low = min(low, other);
         high = max(high, other);
     }

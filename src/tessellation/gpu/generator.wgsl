@@ -40,7 +40,11 @@ struct Pattern {
 }
 
 fn cut(level: f32, spacing: u32) -> Cut {
-    let clamped = clamp(level, select(1.0, 2.0, spacing == FRACTIONAL_EVEN), select(64.0, 63.0, spacing == FRACTIONAL_ODD));
+    let clamped = clamp(
+        level,
+        select(1.0, 2.0, spacing == FRACTIONAL_EVEN),
+        select(64.0, 63.0, spacing == FRACTIONAL_ODD),
+    );
     let whole = u32(ceil(clamped));
     let segments = select((whole + 1u) & ~1u, whole | 1u, spacing == FRACTIONAL_ODD);
     return Cut(select(segments, whole, spacing == EQUAL), select(clamped, f32(whole), spacing == EQUAL));
@@ -110,7 +114,11 @@ fn vertex_coordinate(pattern: Pattern, vertex: u32) -> vec3<u32> {
     }
     if vertex < pattern.rim {
         let corners = corner_count(pattern);
-        let place = select(find_run(pattern.sides - 1u, vertex - corners) + vec2(0u, 1u), vec2(vertex, 0u), vertex < corners);
+        let place = select(
+            find_run(pattern.sides - 1u, vertex - corners) + vec2(0u, 1u),
+            vec2(vertex, 0u),
+            vertex < corners,
+        );
         let along = cut_at(cut(pattern.outer[place.x], pattern.spacing), place.y);
         if pattern.domain == TRIANGLES {
             return on_triangle_side(place.x, along, 0u);
@@ -196,7 +204,10 @@ fn primitive_vertices(pattern: Pattern, primitive: u32) -> vec3<u32> {
         let points = stitch(pattern.sides[side], inner[side % 2u], place.y);
         let rim = vec2(rim_vertex(pattern, side, points.x), rim_vertex(pattern, side, points.y));
         if is_triangle {
-            return stitched(points, vec4(rim, ring_vertex(pattern, inner.x, side, points.z), ring_vertex(pattern, inner.x, side, points.w)));
+            return stitched(
+                points,
+                vec4(rim, ring_vertex(pattern, inner.x, side, points.z), ring_vertex(pattern, inner.x, side, points.w)),
+            );
         }
         let before = grid_vertex(pattern, on_quad_side(side, points.z, inner));
         return stitched(points, vec4(rim, before, grid_vertex(pattern, on_quad_side(side, points.w, inner))));

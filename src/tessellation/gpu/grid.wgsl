@@ -52,7 +52,11 @@ fn is_corner_cut(pattern: Pattern, side: u32) -> bool {
 // The triangle between the middles of the sides, and one at the start of each halved side.
 fn without_interior(pattern: Pattern, primitive: u32) -> vec3<u32> {
     let halved = pattern.sides - 1u;
-    let middles = vec3(rim_vertex(pattern, 0u, halved.x), rim_vertex(pattern, 1u, halved.y), rim_vertex(pattern, 2u, halved.z));
+    let middles = vec3(
+        rim_vertex(pattern, 0u, halved.x),
+        rim_vertex(pattern, 1u, halved.y),
+        rim_vertex(pattern, 2u, halved.z),
+    );
     if primitive == 0u {
         return middles;
     }

@@ -41,7 +41,8 @@ fn map_position(member: Member, uv: vec2<f32>) -> vec2<f32> {
 fn height_at(member: Member, position: vec2<f32>) -> f32 {
     let first = vec2<i32>(floor(position));
     let columns = wrapped(first.x + vec4(-1, 0, 1, 2), member.size.x, member.wrap & 3u);
-    let rows = wrapped(first.y + vec4(-1, 0, 1, 2), member.size.y, member.wrap >> 2u) * u32(member.size.x) + member.texels;
+    let rows = wrapped(first.y + vec4(-1, 0, 1, 2), member.size.y, member.wrap >> 2u) * u32(member.size.x)
+        + member.texels;
     let texels = mat4x4(row(rows.x + columns), row(rows.y + columns), row(rows.z + columns), row(rows.w + columns));
     // Blending differences keeps a level area exactly level.
     let base = texels[1].y;
@@ -76,7 +77,10 @@ fn slope_at(member: Member, position: vec2<f32>, radius: f32) -> vec2<f32> {
             ends = vec2(clamp(ends.x, 0.0, max(last - 1.0, 0.0)), clamp(ends.y, 1.0, max(last, 1.0)));
         }
         let is_axis = step > vec2(0.0);
-        let rise = bilinear(member, select(position, ends.yy, is_axis)) - bilinear(member, select(position, ends.xx, is_axis));
+        let rise = bilinear(
+            member,
+            select(position, ends.yy, is_axis),
+        ) - bilinear(member, select(position, ends.xx, is_axis));
         slope[axis] = rise / max(ends.y - ends.x, 0.5);
     }
     return slope * member.height;

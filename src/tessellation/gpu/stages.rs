@@ -378,7 +378,8 @@ fn usable<'a>(
         ) == (TextureDimension::D2, 1, 1);
     if !is_usable && !std::mem::replace(has_warned, true) {
         warn!(
-            "PatchShader on {}: a {:?} texture reads as white. Use a filterable 2D image, such as an 8-bit or half-float one",
+            "PatchShader on {}: a {:?} texture reads as white. Use a filterable 2D image, \
+             such as an 8-bit or half-float one",
             entity.id(),
             texture.format()
         );

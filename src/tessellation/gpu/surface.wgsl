@@ -41,12 +41,20 @@ fn bezier_point(job: Job, net: u32, uv: vec2<f32>) -> BezierPoint {
     var point = BezierPoint(origin, vec3(0.0), vec3(0.0), UP);
     for (var row = 0u; row < 4u; row++) {
         let at = offset + 12u * row;
-        let points = mat4x3(vec3_at(at) - origin, vec3_at(at + 3u) - origin, vec3_at(at + 6u) - origin, vec3_at(at + 9u) - origin);
+        let points = mat4x3(
+            vec3_at(at) - origin,
+            vec3_at(at + 3u) - origin,
+            vec3_at(at + 6u) - origin,
+            vec3_at(at + 9u) - origin,
+        );
         point.position += points * bernstein(uv.x) * bernstein(uv.y)[row];
         point.along_u += points * bernstein_slope(inset.x) * bernstein(inset.y)[row];
         point.along_v += points * bernstein(inset.x) * bernstein_slope(inset.y)[row];
     }
-    point.normal = normalize_or(cross(normalize_or(point.along_u, vec3(0.0)), normalize_or(point.along_v, vec3(0.0))), UP);
+    point.normal = normalize_or(
+        cross(normalize_or(point.along_u, vec3(0.0)), normalize_or(point.along_v, vec3(0.0))),
+        UP,
+    );
     return point;
 }
 
@@ -71,7 +79,11 @@ fn surface_position(job: Job, site: Site) -> vec3<f32> {
         let bulges = record + mesh::PATCH_BULGES + 6u * mesh::site_corners(site);
         let shape = members[member_index].shape;
         position = vec3_field(wedges) * steps
-            + (bulge(bulges.x, shape, weights) + bulge(bulges.y, shape, weights.yzx) + bulge(bulges.z, shape, weights.zxy));
+            + (bulge(bulges.x, shape, weights) + bulge(
+                bulges.y,
+                shape,
+                weights.yzx,
+            ) + bulge(bulges.z, shape, weights.zxy));
     } else {
         let point = bezier_point(job, net, vec2_field(wedges + mesh::WEDGE_UV) * steps);
         position = point.position;
@@ -123,7 +135,10 @@ fn surface_normal(job: Job, site: Site, position: vec3<f32>, source_normal: vec3
         tangents = mat2x3(corners[1] - normal * dot(normal, corners[1]), corners[2] - normal * dot(normal, corners[2]));
         let directions = vec3_field(wedges + mesh::WEDGE_DIRECTION);
         rise = displacement_step(directions * steps, normal, job.scale);
-        let across = mat2x3(directions[1] - normal * dot(normal, directions[1]), directions[2] - normal * dot(normal, directions[2]));
+        let across = mat2x3(
+            directions[1] - normal * dot(normal, directions[1]),
+            directions[2] - normal * dot(normal, directions[2]),
+        );
         turns = across * length(rise);
     }
 

@@ -82,7 +82,11 @@ fn main(
         } else {
             let values = vec3(float_at(sources.x + word), float_at(sources.y + word), float_at(sources.z + word));
             let is_copied = ((job.copied[word / 32u] >> (word % 32u)) & 1u) == 1u;
-            output[destination + word] = select(bitcast<u32>(dot(values, blend.weights)), data[sources.x + word], is_copied);
+            output[destination + word] = select(
+                bitcast<u32>(dot(values, blend.weights)),
+                data[sources.x + word],
+                is_copied,
+            );
             word += 1u;
         }
     }

@@ -143,7 +143,10 @@ fn water(name: &'static str, imports: &str, result: &str) -> Stage {
     }));
     let source = format!(
         "#import bevy_pbr::forward_io::VertexOutput\n{imports}
-        @fragment fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {{ let color = vec4(0.9, 0.5, 0.1, 0.6); return {result}; }}"
+        @fragment fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {{
+            let color = vec4(0.9, 0.5, 0.1, 0.6);
+            return {result};
+        }}"
     );
     stage
         .world_mut()

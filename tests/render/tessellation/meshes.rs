@@ -227,7 +227,10 @@ fn attributes_and_morph_targets_are_interpolated() {
         Mesh::ATTRIBUTE_JOINT_INDEX,
         VertexAttributeValues::Uint16x4(corners.iter().map(|&at| slots(at)).collect()),
     );
-    let weights = |at: Vec3| if at.z == 0.0 { vec4(1.0 + at.x, 1.0 - at.x, 0.0, 0.0) } else { vec4(1.0 - at.x, 0.0, 0.0, 1.0 + at.x) } / 2.0;
+    let weights = |at: Vec3| match at.z {
+        0.0 => vec4(1.0 + at.x, 1.0 - at.x, 0.0, 0.0) / 2.0,
+        _ => vec4(1.0 - at.x, 0.0, 0.0, 1.0 + at.x) / 2.0,
+    };
     source.insert_attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT, at_corners(weights));
     let morph = |at: Vec3, target: f32| MorphAttributes::new(at.yxz() * target, at.zyx(), at * 0.5);
     source.set_morph_targets(
