@@ -123,7 +123,7 @@ fn strays(these: &[bool], those: &[bool]) -> f64 {
 
 pub fn compare(report: &mut Report) {
     let mut scenes = [Method::None, Method::Ours, Method::Peer].map(scene);
-    let [plain, ours, peer] = report.interleave(61, scenes.each_mut());
+    let [plain, ours, peer] = report.interleave(41, scenes.each_mut());
 
     scenes[0].on_camera(Msaa::Off);
     let faces = unlit(&mut scenes[0], face_colors);

@@ -3,16 +3,18 @@
 mod ink;
 mod outlines;
 
+use outlines::Selection::{Hundred, One};
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     headless::bench::main(&[
         ("outline_thin", |report| {
-            outlines::compare(report, "outline_thin", 100, 100, 4.0)
+            outlines::compare(report, "outline_thin", Hundred, 4.0)
         }),
         ("outline_wide", |report| {
-            outlines::compare(report, "outline_wide", 100, 100, 32.0)
+            outlines::compare(report, "outline_wide", Hundred, 32.0)
         }),
         ("outline_one", |report| {
-            outlines::compare(report, "outline_one", 100, 1, 4.0)
+            outlines::compare(report, "outline_one", One, 4.0)
         }),
         ("outline_many", outlines::many),
         ("ink", ink::compare),

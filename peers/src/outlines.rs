@@ -13,25 +13,39 @@ enum Method {
     Extrusion,
 }
 
-fn scene(method: Method, objects: u32, outlined: usize, width: f32) -> Scene {
+/// What is outlined.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Selection {
+    /// One of 100 spheres. There is no sun, as shadows add more noise than this outline adds time.
+    One,
+    /// All of 100 spheres, under a sun with shadows.
+    Hundred,
+    /// All of 5,000 spheres of 80 triangles.
+    Thousands,
+}
+
+fn scene(method: Method, selection: Selection, width: f32) -> Scene {
     let mut scene = Scene::new(SIZE, |app| match method {
         Method::None => {}
         Method::Ours => _ = app.add_plugins(ShadecraftPlugins),
         Method::JumpFlood => _ = app.add_plugins(OutlinePlugin::JUMP_FLOOD),
         Method::Extrusion => _ = app.add_plugins(OutlinePlugin::EXTRUDE_VERTEX),
     });
-    // What one outline adds is less than the noise in the time of a shadowed frame.
-    if outlined > 1 {
-        scene.add_sun();
-    }
-    // A single outline goes to a sphere in the middle of the grid.
-    let spheres = scene
-        .add_spheres(objects)
-        .into_iter()
-        .cycle()
-        .skip(55)
-        .take(outlined);
-    for (index, sphere) in spheres.enumerate() {
+    let outlined = match selection {
+        Selection::One => vec![scene.add_spheres(100)[55]],
+        Selection::Hundred => {
+            scene.add_sun();
+            scene.add_spheres(100)
+        }
+        Selection::Thousands => scene.add_objects(
+            5000,
+            Sphere::new(1.0)
+                .mesh()
+                .ico(1)
+                .expect("one subdivision fits"),
+        ),
+    };
+    for (index, sphere) in outlined.into_iter().enumerate() {
         let colour = Color::hsl(3.6 * (index % 100) as f32, 1.0, 0.5);
         let mut sphere = scene.world_mut().entity_mut(sphere);
         match method {
@@ -46,40 +60,45 @@ fn scene(method: Method, objects: u32, outlined: usize, width: f32) -> Scene {
             }
         }
     }
-    scene.ready(&format!("outline_{method:?}_{outlined}_{width}"))
+    scene.ready(&format!("outline_{method:?}_{selection:?}_{width}"))
 }
 
-pub fn compare(report: &mut Report, name: &str, objects: u32, outlined: usize, width: f32) {
-    let mut scenes = [
+pub fn compare(report: &mut Report, name: &str, selection: Selection, width: f32) {
+    let methods = [
         Method::None,
         Method::Ours,
         Method::JumpFlood,
         Method::Extrusion,
-    ]
-    .map(|method| scene(method, objects, outlined, width));
-    let [plain, ours, flood, extrusion] = report.interleave(
-        match outlined {
-            1 => 61,
-            ..=100 => 9,
-            _ => 3,
-        },
-        scenes.each_mut(),
-    );
+    ];
+    let mut scenes = methods.map(|method| scene(method, selection, width));
+    let rounds = if selection == Selection::One { 41 } else { 15 };
+    let [plain, ours, flood, extrusion] = report.interleave(rounds, scenes.each_mut());
+    let ours = ours.added_to(&plain);
     report.add(
         name,
-        &ours.added_to(&plain),
+        &ours,
         &flood.added_to(&plain),
         &[("plain_frame_ms", plain.median())],
     );
     report.add(
         &format!("{name}_extrusion"),
-        &ours.added_to(&plain),
+        &ours,
         &extrusion.added_to(&plain),
         &[],
     );
 }
 
+/// Against extrusion only, since the jump flood's time grows with the number of objects.
 pub fn many(report: &mut Report) {
-    compare(report, "outline_many_thin", 5000, 5000, 2.0);
-    compare(report, "outline_many_wide", 5000, 5000, 32.0);
+    for (name, width) in [("outline_many_thin", 2.0), ("outline_many_wide", 32.0)] {
+        let mut scenes = [Method::None, Method::Ours, Method::Extrusion]
+            .map(|method| scene(method, Selection::Thousands, width));
+        let [plain, ours, extrusion] = report.interleave(5, scenes.each_mut());
+        report.add(
+            name,
+            &ours.added_to(&plain),
+            &extrusion.added_to(&plain),
+            &[],
+        );
+    }
 }

@@ -32,12 +32,15 @@ fn upsample(ray: Ray, pixel: vec2<f32>, depth: f32) -> vec4<f32> {
     let differences = abs(others - depth) / max(max(others, vec4(depth)), vec4(1e-12));
     if all(differences < vec4(SAME_SURFACE)) || all(size == vec2(1.0)) {
         return textureSampleLevel(gathered, linear, at / size, 0.0);
-    }
-    // Something thinner than a block has no block of its own.
-    if all(differences > vec4(OTHER_SURFACE)) {
+    } else if all(differences > vec4(OTHER_SURFACE)) {
+        // Something thinner than a block has no block of its own.
         return gather(ray, pixel);
+    } else {
+        return weigh_blocks(at, size, differences);
     }
+}
 
+fn weigh_blocks(at: vec2<f32>, size: vec2<f32>, differences: vec4<f32>) -> vec4<f32> {
     // In the order of `textureGather`.
     let t = fract(at - 0.5);
     let bilinear = vec4(1.0 - t.x, t.x, t.x, 1.0 - t.x) * vec4(t.y, t.y, 1.0 - t.y, 1.0 - t.y);

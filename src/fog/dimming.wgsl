@@ -77,6 +77,22 @@ fn contact_shadow(surface: PbrInput, is_enabled: bool, to_light: vec3<f32>) -> f
     return 1.0;
 }
 
+fn lamp_shadow(surface: PbrInput, index: u32, flags: u32, is_spot: bool) -> f32 {
+    let lamp = &scene::clustered_lights.data[index];
+    let position = surface.world_position;
+    let pixel = surface.frag_coord.xy;
+    let has_contact_shadows = (flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
+    var lit = contact_shadow(surface, has_contact_shadows, normalize((*lamp).position_radius.xyz - position.xyz));
+    if (flags & types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u {
+        if is_spot {
+            lit *= shadows::fetch_spot_shadow(index, position, surface.world_normal, (*lamp).shadow_map_near_z, pixel);
+        } else {
+            lit *= shadows::fetch_point_shadow(index, position, surface.world_normal, pixel);
+        }
+    }
+    return lit;
+}
+
 // `change` is what regions do to the density at the surface.
 fn absorbed_fraction(position: vec3<f32>, change: f32, light: vec3<f32>) -> f32 {
     let density = mean_density(fog.medium, air_at(fog.medium, position.y), air_at(fog.medium, light.y));
@@ -130,33 +146,16 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
         let index = clusters::get_clusterable_object_id(at);
         let lamp = &scene::clustered_lights.data[index];
         let to_lamp = (*lamp).position_radius.xyz - position.xyz;
-        if dot(to_lamp, to_lamp) * (*lamp).color_inverse_square_range.w >= 1.0 {
-            continue;
-        }
-        let flags = (*lamp).flags * receives;
-        let has_shadows = (flags & types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
-        var weight = absorbed_fraction(position.xyz, change, position.xyz + to_lamp)
-            * contact_shadow(
-                surface,
-                (flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u,
-                normalize(to_lamp),
-            );
-        if at < ranges.first_spot_light_index_offset {
-            if has_shadows {
-                weight *= shadows::fetch_point_shadow(index, position, surface.world_normal, pixel);
+        let is_in_range = dot(to_lamp, to_lamp) * (*lamp).color_inverse_square_range.w < 1.0;
+        if is_in_range && dot(surface.N, to_lamp) > -(*lamp).position_radius.w {
+            let is_spot = at >= ranges.first_spot_light_index_offset;
+            let weight = absorbed_fraction(position.xyz, change, position.xyz + to_lamp)
+                * lamp_shadow(surface, index, (*lamp).flags * receives, is_spot);
+            if is_spot {
+                light -= weight * lighting::spot_light(index, &input, true);
+            } else {
+                light -= weight * lighting::point_light(index, &input, true, true);
             }
-            light -= weight * lighting::point_light(index, &input, true, true);
-        } else {
-            if has_shadows {
-                weight *= shadows::fetch_spot_shadow(
-                    index,
-                    position,
-                    surface.world_normal,
-                    (*lamp).shadow_map_near_z,
-                    pixel,
-                );
-            }
-            light -= weight * lighting::spot_light(index, &input, true);
         }
     }
 

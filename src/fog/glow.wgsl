@@ -71,18 +71,20 @@ fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, 
     let passing = ray.origin + ray.direction * nearest - lamps[index].position;
     let half_chord = sqrt(max(lamps[index].range * lamps[index].range - dot(passing, passing), 0.0));
     var ends = vec2(max(-half_chord, -nearest), min(half_chord, ray.length - nearest));
-    if ends.x >= ends.y {
-        return;
-    }
-    let light = lamps[index];
-    let is_spot = light.cos_outer > 0.0;
-    if is_spot {
-        let inside = cone_interval(light, passing, ray.direction);
+    if ends.x < ends.y && lamps[index].cos_outer > 0.0 {
+        let inside = cone_interval(lamps[index], passing, ray.direction);
         ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
-        if ends.x >= ends.y {
-            return;
-        }
     }
+    if ends.x < ends.y {
+        integrate(glow, ray, lamps[index], ends, pixel, jitter);
+    }
+}
+
+// `ends` are measured from where the ray passes nearest to the light.
+fn integrate(glow: ptr<function, Glow>, ray: Ray, light: Light, ends: vec2<f32>, pixel: vec2<f32>, jitter: f32) {
+    let nearest = dot(light.position - ray.origin, ray.direction);
+    let passing = ray.origin + ray.direction * nearest - light.position;
+    let is_spot = light.cos_outer > 0.0;
 
     // A core narrower than a pixel would flicker as it moves, so a light is at least that wide.
     let is_orthographic = view.clip_from_view[3].w == 1.0;

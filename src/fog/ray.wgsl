@@ -60,10 +60,11 @@ fn depth_at(ray: Ray, t: f32, air: Air) -> f32 {
 
 // What the regions do to the density at `t`.
 fn change_at(ray: Ray, t: f32, air: Air) -> f32 {
-    if ray.regions == 0u {
-        return 0.0;
+    var change = 0.0;
+    if ray.regions != 0u {
+        change = density_change(ray.regions, ray.origin + ray.direction * t, air.density).x;
     }
-    return density_change(ray.regions, ray.origin + ray.direction * t, air.density).x;
+    return change;
 }
 
 fn add_regions(ray: ptr<function, Ray>) {
