@@ -59,18 +59,21 @@ fn material_of(slot: u32) -> StandardMaterial {
 }
 
 // The change of the bump map's value over one whole tile, along u and v.
-fn bump_slope(slot: u32, uv: vec2<f32>) -> vec2<f32> {
+fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
 #ifdef BINDLESS
-    let texture = indices[slot].slopes;
-    let slope = textureSample(
-        bindless_textures_2d[texture],
-        bindless_samplers_filtering[indices[slot].slope_sampler],
-        uv,
-    ).xy;
-    return slope * vec2<f32>(textureDimensions(bindless_textures_2d[texture]));
+    let texture = bindless_textures_2d[indices[slot].slopes];
+    let filtering = bindless_samplers_filtering[indices[slot].slope_sampler];
 #else
-    return textureSample(slopes, slope_sampler, uv).xy * vec2<f32>(textureDimensions(slopes));
+    let texture = slopes;
+    let filtering = slope_sampler;
 #endif
+    // Two taps along the pixel's longer side keep bumps sharp at a grazing angle.
+    let size = vec2<f32>(textureDimensions(texture));
+    let sides = vec2(length(steps[0] * size), length(steps[1] * size));
+    let level = log2(max(max(0.5 * max(sides.x, sides.y), min(sides.x, sides.y)), 1.0));
+    let apart = 0.25 * select(steps[0], steps[1], sides.y > sides.x);
+    let first = textureSampleLevel(texture, filtering, uv - apart, level).xy;
+    return 0.5 * size * (first + textureSampleLevel(texture, filtering, uv + apart, level).xy);
 }
 
 fn normal_map_texel(slot: u32, uv: vec2<f32>, mip_bias: f32) -> vec3<f32> {

@@ -50,25 +50,34 @@ fn with_relief(in: VertexOutput, is_back: bool, standard_normal: vec3<f32>) -> v
     return normal;
 }
 
+// Derivatives are taken of the interpolated values alone: some drivers read no storage buffer for
+// the pixels that only complete a block of 2 by 2.
 #ifdef TRIPLANAR
 fn bump_gradient(in: VertexOutput, slot: u32, normal: vec3<f32>) -> vec3<f32> {
     // The map turns and moves with the entity, and keeps its size in metres.
     let placement = get_world_from_local(in.instance_index);
     let axes = mat3x3(normalize(placement[0].xyz), normalize(placement[1].xyz), normalize(placement[2].xyz));
-    let tile_size = settings_of(slot).bump_tile_size;
-    let at = (in.world_position.xyz - placement[3].xyz) * axes / tile_size;
     let squares = (normal * axes) * (normal * axes);
     let weights = squares * squares / dot(squares, squares);
+    let offset = in.world_position.xyz - placement[3].xyz;
+    let steps = mat2x3(dpdxFine(in.world_position.xyz), dpdyFine(in.world_position.xyz));
 
-    let along_x = bump_slope(slot, vec2(at.z, -at.y)) * weights.x;
-    let along_y = bump_slope(slot, at.xz) * weights.y;
-    let along_z = bump_slope(slot, vec2(at.x, -at.y)) * weights.z;
-    let gradient = axes * vec3(along_y.x + along_z.x, -along_x.y - along_z.y, along_x.x + along_y.y) / tile_size;
+    let scale = 1.0 / settings_of(slot).bump_tile_size;
+    let gradient = weights.x * planar_gradient(slot, mat2x3(axes[2], -axes[1]) * scale, offset, steps)
+        + weights.y * planar_gradient(slot, mat2x3(axes[0], axes[2]) * scale, offset, steps)
+        + weights.z * planar_gradient(slot, mat2x3(axes[0], -axes[1]) * scale, offset, steps);
     return gradient - normal * dot(normal, gradient);
+}
+
+// `plane` has the gradients of u and of v.
+fn planar_gradient(slot: u32, plane: mat2x3<f32>, offset: vec3<f32>, steps: mat2x3<f32>) -> vec3<f32> {
+    return plane * bump_slope(slot, offset * plane, transpose(plane) * steps);
 }
 #else
 fn bump_gradient(in: VertexOutput, slot: u32, normal: vec3<f32>) -> vec3<f32> {
-    let uv = (settings_of(slot).bump_from_uv * vec3(in.uv, 1.0)).xy;
-    return surface_gradient(in.world_position.xyz, normal, bump_slope(slot, uv) * mat2x2(dpdxFine(uv), dpdyFine(uv)));
+    let transform = settings_of(slot).bump_from_uv;
+    let steps = mat2x2(transform[0].xy, transform[1].xy) * mat2x2(dpdxFine(in.uv), dpdyFine(in.uv));
+    let slope = bump_slope(slot, (transform * vec3(in.uv, 1.0)).xy, steps);
+    return surface_gradient(in.world_position.xyz, normal, slope * steps);
 }
 #endif

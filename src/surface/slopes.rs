@@ -109,9 +109,7 @@ fn slope_map(texels: &Texels) -> Image {
         RenderAssetUsages::RENDER_WORLD,
     );
     let mut sampler = ImageSamplerDescriptor::linear();
-    sampler
-        .set_address_mode(ImageAddressMode::Repeat)
-        .set_anisotropic_filter(4);
+    sampler.set_address_mode(ImageAddressMode::Repeat);
     (
         image.data,
         image.sampler,
