@@ -56,8 +56,9 @@ pub mod prelude {
     };
     #[cfg(feature = "surface")]
     pub use crate::surface::{
-        BackFace, Bump, BumpMapping, DerivedTangents, FlatShaded, LinePattern, SpecularSmoothing,
-        SurfaceLines, TextureEdges,
+        BackFace, Bump, BumpMapping, ClassicShading, CubeMapped, CubeMaps, DerivativeView,
+        DerivedTangents, FlatShaded, Lens, LightingModel, LinePattern, Projector, ProjectorMode,
+        ShadingRate, SpecularSmoothing, SurfaceLines, TextureEdges,
     };
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{

@@ -12,7 +12,7 @@ use bevy::{
     },
 };
 
-use super::{EngineSystems, usage::AddEffectSystems};
+use super::{EngineSystems, handover, usage::AddEffectSystems};
 
 /// Marks a camera whose `T` was added by an effect.
 #[derive(Component, Default)]
@@ -42,7 +42,8 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
     // A `T` that the game inserts later is the game's.
     .add_observer(|insert: On<Insert, T>, mut commands: Commands| {
         commands.entity(insert.entity).try_remove::<Lent<T>>();
-    });
+    })
+    .add_plugins(handover::on_toggle::<Lent<T>>);
 }
 
 fn take_back<T: Component + Default>(mut camera: EntityWorldMut) {

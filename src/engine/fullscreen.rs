@@ -3,11 +3,14 @@
 use bevy::{
     core_pipeline::FullscreenShader,
     ecs::system::SystemParam,
-    platform::collections::HashMap,
+    platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        GpuResourceAppExt, RenderApp, diagnostic::RecordDiagnostics, render_resource::*,
-        renderer::RenderContext, texture::FallbackImageZero,
+        GpuResourceAppExt, RenderApp,
+        diagnostic::RecordDiagnostics,
+        render_resource::*,
+        renderer::{RenderContext, RenderDevice},
+        texture::FallbackImageZero,
     },
     shader::ShaderDefVal,
 };
@@ -39,13 +42,15 @@ pub(crate) struct PassPipelines {
     render: HashMap<(PassShader, Vec<ColorTargetState>, u32), CachedRenderPipelineId>,
     compute: HashMap<PassShader, CachedComputePipelineId>,
     samplers: Option<(Sampler, Sampler)>,
+    /// The effects that have run a pass, by their folder.
+    running: HashSet<&'static str>,
 }
 
 /// Records full-screen and compute passes.
 #[derive(SystemParam)]
 pub(crate) struct Passes<'w, 's> {
     pub context: RenderContext<'w, 's>,
-    cache: Res<'w, PipelineCache>,
+    cache: ResMut<'w, PipelineCache>,
     pipelines: ResMut<'w, PassPipelines>,
     assets: Res<'w, AssetServer>,
     vertex_shader: Res<'w, FullscreenShader>,
@@ -91,16 +96,7 @@ impl Passes<'_, '_> {
 
     /// A uniform buffer for this frame.
     pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> Buffer {
-        let mut bytes = encase::UniformBuffer::new(Vec::new());
-        bytes.write(value).expect("a vector grows to fit");
-        let descriptor = BufferInitDescriptor {
-            label: None,
-            contents: bytes.as_ref(),
-            usage: BufferUsages::UNIFORM,
-        };
-        self.context
-            .render_device()
-            .create_buffer_with_data(&descriptor)
+        uniform_buffer(value, self.context.render_device())
     }
 
     /// A linear and a nearest sampler, both clamping.
@@ -162,7 +158,21 @@ impl Passes<'_, '_> {
                 ..default()
             })
         });
+        self.keep_running(shader, id.id());
         self.cache.get_render_pipeline(id).cloned()
+    }
+
+    /// An effect may take some frames to appear, but once it shows it must not blink when a setting
+    /// calls for another pipeline.
+    fn keep_running(&mut self, shader: &PassShader, pipeline: usize) {
+        let effect = shader.path.split('/').nth(3).unwrap_or_default();
+        // The cache lists both kinds of pipeline as one.
+        let id = CachedRenderPipelineId::new(pipeline);
+        if self.pipelines.running.contains(effect) {
+            self.cache.block_on_render_pipeline(id);
+        } else if self.cache.get_render_pipeline(id).is_some() {
+            self.pipelines.running.insert(effect);
+        }
     }
 
     /// Shades the pixels of `area`, or all of them. Returns `None` while the pipeline compiles.
@@ -224,6 +234,7 @@ impl Passes<'_, '_> {
                         ..default()
                     })
             });
+        self.keep_running(shader, id.id());
         let pipeline = self.cache.get_compute_pipeline(id)?;
 
         let recorder = self.context.diagnostic_recorder();
@@ -244,6 +255,19 @@ impl Passes<'_, '_> {
         span.end(&mut pass);
         Some(())
     }
+}
+
+pub(crate) fn uniform_buffer<T: ShaderType + encase::internal::WriteInto>(
+    value: &T,
+    device: &RenderDevice,
+) -> Buffer {
+    let mut bytes = encase::UniformBuffer::new(Vec::new());
+    bytes.write(value).expect("a vector grows to fit");
+    device.create_buffer_with_data(&BufferInitDescriptor {
+        label: None,
+        contents: bytes.as_ref(),
+        usage: BufferUsages::UNIFORM,
+    })
 }
 
 /// A two-dimensional texture with one sample and one mip level, for `TextureCache`.

@@ -1,9 +1,13 @@
-//! Lets a full-screen pass use Bevy's lights, shadow maps and lighting functions.
+//! Lets our shaders use Bevy's lights, shadow maps and lighting functions.
 
 use bevy::{
+    camera::visibility::RenderLayers,
     ecs::system::SystemParam,
     mesh::MeshVertexBufferLayouts,
-    pbr::{MeshPipeline, MeshPipelineKey, ViewKeyCache},
+    pbr::{
+        ExtractedDirectionalLight, MAX_DIRECTIONAL_LIGHTS, MeshPipeline, MeshPipelineKey,
+        ViewKeyCache,
+    },
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -11,7 +15,7 @@ use bevy::{
         render_resource::{BindGroupLayoutDescriptor, SpecializedMeshPipeline},
         view::ExtractedView,
     },
-    shader::ShaderDefVal,
+    shader::{ShaderDefVal, load_shader_library},
 };
 
 /// Shader definitions, and the layouts of `MeshViewBindGroup::main` and `binding_array`.
@@ -28,7 +32,36 @@ pub(crate) struct LitViews<'w> {
 }
 
 pub(super) fn plugin(app: &mut App) {
+    load_shader_library!(app, "brdf.wgsl");
+    load_shader_library!(app, "scene_lights.wgsl");
     app.sub_app_mut(RenderApp).init_gpu_resource::<Interfaces>();
+}
+
+/// The directional lights of the render world.
+#[derive(SystemParam)]
+pub(crate) struct Suns<'w, 's>(
+    Query<
+        'w,
+        's,
+        (
+            Entity,
+            &'static ExtractedDirectionalLight,
+            Option<&'static RenderLayers>,
+        ),
+    >,
+);
+
+impl Suns<'_, '_> {
+    /// In the order in which Bevy lists them for a view with these layers.
+    pub fn in_view(&self, layers: &RenderLayers) -> Vec<(Entity, &ExtractedDirectionalLight)> {
+        let mut suns: Vec<_> = self.0.iter().collect();
+        suns.sort_by_key(|&(sun, light, _)| (light.volumetric, light.shadow_maps_enabled, sun));
+        (suns.into_iter())
+            .filter(|(.., own)| own.unwrap_or_default().intersects(layers))
+            .take(MAX_DIRECTIONAL_LIGHTS)
+            .map(|(sun, light, _)| (sun, light))
+            .collect()
+    }
 }
 
 impl LitViews<'_> {

@@ -5,6 +5,12 @@
 // The number given to an entity by `Swaps::set_label`; `swap.rs` packs it.
 fn mesh_label(instance_index: u32) -> u32 {
     let rectangle = mesh[instance_index].lightmap_uv_rect;
-    let low = (mesh[instance_index].flags >> 16u) & 0x7ffu;
-    return low | select(0u, rectangle.x << 11u, rectangle.y == 0u);
+    let halves = (rectangle & vec2(3u)) | ((rectangle >> vec2(14u)) & vec2(12u));
+    let stored = extractBits(mesh[instance_index].flags, 16u, 8u) | (halves.x << 8u) | (halves.y << 12u);
+    return (stored >> 1u) | ((stored & 1u) << 15u);
+}
+
+// The number given by `Swaps::set_class`, from a mesh's flags.
+fn mesh_class(flags: u32) -> u32 {
+    return extractBits(flags, 24u, 3u);
 }

@@ -16,20 +16,23 @@ pub(crate) mod camera;
 pub(crate) mod checked;
 pub(crate) mod fullscreen;
 pub(crate) mod gpu_mesh;
+pub(crate) mod handover;
 pub(crate) mod heights;
 pub(crate) mod inherit;
 pub(crate) mod interfaces;
+pub(crate) mod limits;
 pub(crate) mod lit_view;
 pub(crate) mod mesh_readback;
 pub(crate) mod readback;
 pub(crate) mod screen;
+pub(crate) mod sky;
 pub(crate) mod swap;
 pub(crate) mod usage;
+pub(crate) mod variants;
 
-use bevy::{
-    prelude::*,
-    render::{RenderApp, renderer::RenderDevice},
-};
+use bevy::{prelude::*, render::RenderApp};
+
+pub(crate) use self::limits::has_compute;
 
 /// The services that every effect builds on. [`ShadecraftPlugins`](crate::ShadecraftPlugins) adds
 /// it first.
@@ -56,11 +59,14 @@ impl Plugin for EnginePlugin {
             camera::plugin,
             fullscreen::plugin,
             gpu_mesh::plugin,
+            handover::plugin,
+            interfaces::plugin,
             lit_view::plugin,
             mesh_readback::plugin,
             readback::plugin,
             swap::plugin,
             usage::plugin,
+            variants::plugin,
         ));
     }
 
@@ -74,11 +80,4 @@ impl Plugin for EnginePlugin {
 /// False on a server, where the effects register their types and nothing else.
 pub(crate) fn has_renderer(app: &App) -> bool {
     app.get_sub_app(RenderApp).is_some()
-}
-
-/// Whether the device runs our compute shaders. WebGL2 does not; WebGPU's default limits do.
-pub(crate) fn has_compute(device: &RenderDevice) -> bool {
-    let limits = device.limits();
-    limits.max_compute_invocations_per_workgroup >= 64
-        && limits.max_storage_buffers_per_shader_stage >= 8
 }

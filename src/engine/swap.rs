@@ -11,17 +11,21 @@ use bevy::{
     render::{
         Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
         camera::{DirtySpecializationSystems, DirtySpecializations, DirtyWireframeSpecializations},
-        render_resource::AtomicPod,
+        render_resource::{AtomicPod, PipelineCache},
         sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
     },
 };
 
-use super::usage::AddEffectSystems;
+use super::{
+    handover::{Handover, MeshPipelines},
+    usage::AddEffectSystems,
+};
 
-/// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader.
+/// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader. `mesh_label.wgsl` reads them.
 const LABEL_SHIFT: u32 = 16;
-const LABEL_FLAG_BITS: u32 = 11;
-const LABEL_FLAG_MASK: u32 = (1 << LABEL_FLAG_BITS) - 1;
+const CLASS_SHIFT: u32 = 24;
+/// How many values [`Swaps::set_class`] takes.
+pub(crate) const CLASSES: usize = 8;
 
 /// The part of `ExtractSchedule` in which effects use [`Swaps`].
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +35,7 @@ pub(crate) struct SwapSystems;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Label {
     /// What shaders read with `mesh_label`.
-    pub number: u32,
+    pub number: u16,
     /// Keeps it drawn where it is hidden behind others.
     pub ignores_occlusion: bool,
 }
@@ -40,6 +44,7 @@ pub(crate) struct Label {
 pub(crate) struct SwapTable {
     meshes: MainEntityHashMap<AssetId<Mesh>>,
     labels: MainEntityHashMap<Label>,
+    classes: MainEntityHashMap<u8>,
     stale: MainEntityHashSet,
 }
 
@@ -60,6 +65,17 @@ impl Swaps<'_> {
 
     pub fn set_label(&mut self, entity: MainEntity, label: Option<Label>) {
         if replace(&mut self.table.labels, entity, label) {
+            self.refresh(entity);
+        }
+    }
+
+    /// Gives `entity` the small number that shaders read with `mesh_class`. It starts as 0.
+    pub fn set_class(&mut self, entity: MainEntity, class: u8) {
+        if replace(
+            &mut self.table.classes,
+            entity,
+            (class > 0).then_some(class),
+        ) {
             self.refresh(entity);
         }
     }
@@ -109,7 +125,10 @@ pub(super) fn plugin(app: &mut App) {
             Render,
             patch_extracted
                 .run_if(|table: Res<SwapTable>| {
-                    !(table.meshes.is_empty() && table.labels.is_empty() && table.stale.is_empty())
+                    !(table.meshes.is_empty()
+                        && table.labels.is_empty()
+                        && table.classes.is_empty()
+                        && table.stale.is_empty())
                 })
                 .in_set(RenderSystems::PrepareMeshes)
                 .before(prepare_morph_descriptors)
@@ -123,9 +142,13 @@ fn refresh_stale(
     reextract: Option<ResMut<MeshesToReextractNextFrame>>,
     mut specializations: ResMut<DirtySpecializations>,
     mut wireframes: ResMut<DirtyWireframeSpecializations>,
+    (mut handover, pipelines, cache): (ResMut<Handover>, MeshPipelines, Res<PipelineCache>),
 ) {
     // Listing a despawned entity would keep Bevy from removing it.
     table.stale.retain(|entity| meshes.contains(entity.id()));
+    for &entity in &table.stale {
+        handover.mesh_changes(entity, &pipelines, &cache);
+    }
     specializations.changed_renderables.extend(&table.stale);
     wireframes.changed_renderables.extend(&table.stale);
     if let Some(mut reextract) = reextract {
@@ -151,9 +174,7 @@ fn patch_extracted(
                 if let Some(&mesh) = table.meshes.get(entity) {
                     instance.set_mesh_asset_id(mesh);
                 }
-                if let Some(&label) = table.labels.get(entity) {
-                    instance.transforms.flags |= label_flags(label.number).bits();
-                }
+                instance.transforms.flags |= table.flags(entity).bits();
             }
         }
         (RenderMeshInstances::GpuBuilding(_), None) => {}
@@ -176,12 +197,9 @@ fn patch_queue(
         if let Some(instance) = instances.get(entity) {
             instance.set_mesh_asset_id(blob.mesh_asset_id());
         }
-        if let Some(&label) = table.labels.get(entity) {
-            builder.mesh_flags |= label_flags(label.number);
-            // Without a lightmap its rectangle is zero and unread, so it has room for the rest.
-            if builder.lightmap_uv_rect.y == 0 {
-                builder.lightmap_uv_rect.x = label.number >> LABEL_FLAG_BITS;
-            }
+        builder.mesh_flags |= table.flags(entity);
+        if let Some(label) = table.labels.get(entity) {
+            label.hide_in(&mut builder.lightmap_uv_rect);
         }
     };
     match queue {
@@ -213,8 +231,30 @@ fn patch_queue(
     }
 }
 
-fn label_flags(label: u32) -> MeshFlags {
-    MeshFlags::from_bits_retain((label & LABEL_FLAG_MASK) << LABEL_SHIFT)
+impl SwapTable {
+    fn flags(&self, entity: &MainEntity) -> MeshFlags {
+        let label = self.labels.get(entity).map_or(0, |label| label.bytes()[0]);
+        spare_flags(label, self.classes.get(entity).copied().unwrap_or(0))
+    }
+}
+
+fn spare_flags(label: u8, class: u8) -> MeshFlags {
+    MeshFlags::from_bits_retain(u32::from(label) << LABEL_SHIFT | u32::from(class) << CLASS_SHIFT)
+}
+
+impl Label {
+    /// Only the first byte survives where Bevy builds instances on the CPU, so it has the top bit.
+    fn bytes(self) -> [u8; 2] {
+        self.number.rotate_left(1).to_le_bytes()
+    }
+
+    /// Puts the second byte in the two lowest bits of each 16-bit coordinate of a lightmap's
+    /// rectangle, which moves it by a fifth of a texel in a map of 4096.
+    fn hide_in(self, rectangle: &mut UVec2) {
+        let byte = u32::from(self.bytes()[1]);
+        let halves = uvec2(byte, byte >> 4);
+        *rectangle = *rectangle & !0x3_0003_u32 | halves & 3_u32 | (halves >> 2_u32 & 3_u32) << 16;
+    }
 }
 
 #[cfg(test)]
@@ -223,7 +263,7 @@ mod tests {
 
     #[test]
     fn bevy_leaves_the_label_bits_free() {
-        let label = label_flags(u32::MAX).bits();
+        let label = spare_flags(u8::MAX, CLASSES as u8 - 1).bits();
         let flags = MeshFlags::all();
         for (name, flag) in flags
             .iter_names()

@@ -47,12 +47,18 @@ fn is_in_use(own: Option<Res<InUse>>, main: Option<Res<MainWorld>>) -> bool {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    let wake = |mut commands: Commands| commands.init_resource::<InUse>();
-    app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, wake.run_if(not(resource_exists::<InUse>)));
+    let follow = |mut commands: Commands| wake(&mut commands);
+    app.sub_app_mut(RenderApp).add_effect_systems(
+        ExtractSchedule,
+        follow.run_if(not(resource_exists::<InUse>)),
+    );
 }
 
 /// Counts any `C` as use.
 pub(crate) fn wakes<C: Component>(app: &mut App) {
-    app.add_observer(|_: On<Add, C>, mut commands: Commands| commands.init_resource::<InUse>());
+    app.add_observer(|_: On<Add, C>, mut commands: Commands| wake(&mut commands));
+}
+
+pub(crate) fn wake(commands: &mut Commands) {
+    commands.init_resource::<InUse>();
 }

@@ -45,9 +45,9 @@ struct Fog {
     regions: array<Region, 32>,
 }
 
-@group(#{FOG_GROUP}) @binding(0) var<uniform> fog: Fog;
-@group(#{FOG_GROUP}) @binding(1) var<storage> lamps: array<Light>;
+@group(#{ADDED_GROUP}) @binding(80) var<uniform> fog: Fog;
+@group(#{ADDED_GROUP}) @binding(81) var<storage> lamps: array<Light>;
 // `lights.rs` describes them.
-@group(#{FOG_GROUP}) @binding(2) var<storage> tile_masks: array<u32>;
-@group(#{FOG_GROUP}) @binding(3) var sky: texture_cube<f32>;
-@group(#{FOG_GROUP}) @binding(4) var sky_sampler: sampler;
+@group(#{ADDED_GROUP}) @binding(82) var<storage> tile_masks: array<u32>;
+@group(#{ADDED_GROUP}) @binding(83) var sky: texture_cube<f32>;
+@group(#{ADDED_GROUP}) @binding(84) var sky_sampler: sampler;

@@ -1,7 +1,7 @@
 // Draws the fog over everything opaque.
 
 #import bevy_pbr::mesh_view_bindings::view
-#import bevy_shadecraft::{fog_ray::Ray, fog_view::{fog_along, gather, ray_through}}
+#import bevy_shadecraft::{fog_depth::depth_texture, fog_ray::Ray, fog_view::{fog_along, gather, ray_through}}
 
 #ifdef DIM_LIGHTS
 #import bevy_pbr::mesh_view_bindings::deferred_prepass_texture
@@ -9,11 +9,6 @@
 #import bevy_shadecraft::fog_dimming::dimming
 #endif
 
-#ifdef MULTISAMPLED
-@group(3) @binding(0) var depth_texture: texture_depth_multisampled_2d;
-#else
-@group(3) @binding(0) var depth_texture: texture_depth_2d;
-#endif
 // A single texel if nothing was gathered.
 @group(3) @binding(1) var gathered: texture_2d<f32>;
 @group(3) @binding(2) var block_depths: texture_2d<f32>;

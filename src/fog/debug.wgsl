@@ -1,17 +1,11 @@
 // The views of `FogDebugView`, in the order of its variants.
 
 #import bevy_pbr::view_transformations::{frag_coord_to_ndc, position_ndc_to_world}
-#import bevy_shadecraft::{fog_bindings::{fog, tile_masks}, fog_glow::tile_lines}
+#import bevy_shadecraft::{fog_bindings::{fog, tile_masks}, fog_depth::depth_texture, fog_glow::tile_lines}
 
 #ifdef DEFERRED_PREPASS
 #import bevy_pbr::mesh_view_bindings::deferred_prepass_texture
 #import bevy_pbr::pbr_deferred_functions::pbr_input_from_deferred_gbuffer
-#endif
-
-#ifdef MULTISAMPLED
-@group(3) @binding(0) var depth_texture: texture_depth_multisampled_2d;
-#else
-@group(3) @binding(0) var depth_texture: texture_depth_2d;
 #endif
 
 fn lights_per_tile(pixel: vec2<f32>) -> vec3<f32> {

@@ -14,7 +14,6 @@ mod settings;
 mod view;
 
 use bevy::{
-    asset::embedded_asset,
     camera::Hdr,
     core_pipeline::{
         Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, tonemapping::tonemapping,
@@ -54,6 +53,7 @@ impl Plugin for FogLightingPlugin {
             return;
         }
         load_shader_library!(app, "bindings.wgsl");
+        load_shader_library!(app, "depth.wgsl");
         load_shader_library!(app, "dimming.wgsl");
         load_shader_library!(app, "fog.wgsl");
         load_shader_library!(app, "glow.wgsl");
@@ -61,11 +61,12 @@ impl Plugin for FogLightingPlugin {
         load_shader_library!(app, "ray.wgsl");
         load_shader_library!(app, "regions.wgsl");
         load_shader_library!(app, "sun.wgsl");
+        load_shader_library!(app, "transit.wgsl");
         load_shader_library!(app, "view_fog.wgsl");
-        embedded_asset!(app, "blur.wgsl");
-        embedded_asset!(app, "composite.wgsl");
-        embedded_asset!(app, "debug.wgsl");
-        embedded_asset!(app, "scatter.wgsl");
+        load_shader_library!(app, "blur.wgsl");
+        load_shader_library!(app, "composite.wgsl");
+        load_shader_library!(app, "debug.wgsl");
+        load_shader_library!(app, "scatter.wgsl");
 
         app.insert_resource(engine::interfaces::FogIsAvailable)
             .add_plugins((

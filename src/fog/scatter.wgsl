@@ -1,13 +1,12 @@
 // Gathers glow and shafts once for each block of 2 by 2 pixels.
 
 #import bevy_pbr::mesh_view_bindings::view
-#import bevy_shadecraft::{fog_glow::gather_glow, fog_sun::shadowed_fraction, fog_view::{MAX_LIGHT, ray_through}}
-
-#ifdef MULTISAMPLED
-@group(3) @binding(0) var depth_texture: texture_depth_multisampled_2d;
-#else
-@group(3) @binding(0) var depth_texture: texture_depth_2d;
-#endif
+#import bevy_shadecraft::{
+    fog_depth::depth_texture,
+    fog_glow::gather_glow,
+    fog_sun::shadowed_fraction,
+    fog_view::{MAX_LIGHT, ray_through},
+}
 
 struct Block {
     @location(0) exact: vec4<f32>,

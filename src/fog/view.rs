@@ -2,11 +2,7 @@
 
 use bevy::{
     camera::{primitives::Frustum, visibility::RenderLayers},
-    core_pipeline::Skybox,
-    pbr::{
-        ExtractedDirectionalLight, ExtractedPointLight, GlobalClusterableObjectMeta,
-        MAX_DIRECTIONAL_LIGHTS,
-    },
+    pbr::{ExtractedPointLight, GlobalClusterableObjectMeta, MAX_DIRECTIONAL_LIGHTS},
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderSystems,
@@ -28,8 +24,11 @@ use super::{
 use crate::engine::{
     camera::expose_depth,
     checked::{Checked, Extracted},
-    interfaces::ViewFog,
+    interfaces::{ShowsFalseColor, ViewFog},
+    lit_view::Suns,
+    sky::{Sky, Surroundings, is_filterable_cube},
     usage::AddEffectSystems,
+    variants::{Addition, Offer, OfferSystems, Variants, sampled},
 };
 
 /// The fog's two and Bevy's own, in one shader. It is also the least that WebGPU promises.
@@ -66,14 +65,6 @@ struct FogUniform {
     regions: [GpuRegion; MAX_REGIONS],
 }
 
-/// The cube map that tints the fog.
-#[derive(Component)]
-struct Sky {
-    image: AssetId<Image>,
-    brightness: f32,
-    rotation: Quat,
-}
-
 #[derive(Component, Default)]
 pub(super) struct FogBuffers {
     uniform: UniformBuffer<FogUniform>,
@@ -94,7 +85,7 @@ pub(super) fn plugin(app: &mut App) {
                     add_and_remove_buffers,
                 )
                     .in_set(RenderSystems::PrepareAssets),
-                prepare.in_set(RenderSystems::PrepareBindGroups),
+                prepare.in_set(OfferSystems),
             ),
         );
 }
@@ -104,40 +95,13 @@ pub(super) fn extinction(visibility: f32) -> f32 {
     -(0.05_f32.ln()) / visibility
 }
 
-pub(super) fn layout() -> BindGroupLayoutDescriptor {
-    let entries = (
-        uniform_buffer::<FogUniform>(false),
-        storage_buffer_read_only_sized(false, None),
-        storage_buffer_read_only_sized(false, None),
-        texture_cube(TextureSampleType::Float { filterable: true }),
-        sampler(SamplerBindingType::Filtering),
-    );
-    BindGroupLayoutDescriptor::new(
-        "fog",
-        &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries),
-    )
-}
-
 fn extract_skies(
     mut commands: Commands,
-    cameras: Extract<
-        Query<
-            (RenderEntity, Option<&Skybox>, Option<&EnvironmentMapLight>),
-            With<Checked<FogLighting>>,
-        >,
-    >,
+    cameras: Extract<Query<(RenderEntity, Surroundings), With<Checked<FogLighting>>>>,
 ) {
-    for (view, skybox, environment) in &cameras {
-        let from_skybox =
-            skybox.and_then(|sky| Some((sky.image.as_ref()?.id(), sky.brightness, sky.rotation)));
-        match from_skybox
-            .or(environment.map(|map| (map.specular_map.id(), map.intensity, map.rotation)))
-        {
-            Some((image, brightness, rotation)) => commands.entity(view).try_insert(Sky {
-                image,
-                brightness,
-                rotation,
-            }),
+    for (view, surroundings) in &cameras {
+        match surroundings.sky() {
+            Some(sky) => commands.entity(view).try_insert(sky),
             None => commands.entity(view).try_remove::<Sky>(),
         };
     }
@@ -151,9 +115,16 @@ fn add_and_remove_buffers(
             With<Extracted<FogLighting>>,
             With<Camera3d>,
             Without<FogBuffers>,
+            Without<ShowsFalseColor>,
         ),
     >,
-    unneeded: Query<Entity, (With<FogBuffers>, Without<Extracted<FogLighting>>)>,
+    unneeded: Query<
+        Entity,
+        (
+            With<FogBuffers>,
+            Or<(Without<Extracted<FogLighting>>, With<ShowsFalseColor>)>,
+        ),
+    >,
     device: Res<RenderDevice>,
 ) {
     for view in &lacking {
@@ -180,33 +151,24 @@ fn prepare(
         Option<&RenderLayers>,
         Option<&Sky>,
     )>,
-    lamps: Query<(
-        Entity,
-        &ExtractedPointLight,
-        Option<&RenderLayers>,
-        Option<&Extracted<FogGlow>>,
-    )>,
-    suns: Query<(
-        Entity,
-        &ExtractedDirectionalLight,
-        Option<&RenderLayers>,
-        Option<&Extracted<FogGlow>>,
-    )>,
+    mut variants: ResMut<Variants>,
+    lamps: Query<(Entity, &ExtractedPointLight, Option<&RenderLayers>)>,
+    (suns, glows): (Suns, Query<&Extracted<FogGlow>>),
     (clustered, regions): (Res<GlobalClusterableObjectMeta>, Res<Regions>),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     (device, queue, cache): (Res<RenderDevice>, Res<RenderQueue>, Res<PipelineCache>),
 ) {
     for (entity, settings, buffers, (view, camera, frustum), layers, sky) in &mut views {
         let layers = layers.unwrap_or_default();
-        let glow = |glow: Option<&Extracted<FogGlow>>| glow.map_or(1.0, |glow| glow.0.0);
+        let glow = |light: Entity| glows.get(light).map_or(1.0, |glow| glow.0.0);
         let view_from_world = view.world_from_view.to_matrix().inverse();
         let candidates = (lamps
             .iter()
-            .filter(|(_, _, own, _)| own.unwrap_or_default().intersects(layers)))
-        .filter_map(|(lamp, light, _, scale)| {
+            .filter(|(.., own)| own.unwrap_or_default().intersects(layers)))
+        .filter_map(|(lamp, light, _)| {
             Candidate::new(
                 light,
-                glow(scale) * camera.exposure,
+                glow(lamp) * camera.exposure,
                 *clustered.entity_to_index.get(&lamp)?,
                 view,
                 &view_from_world,
@@ -219,19 +181,14 @@ fn prepare(
             columns,
         } = TiledLights::new(candidates.collect(), view);
 
-        // In the order in which Bevy lists them for this view.
-        let mut suns: Vec<_> = suns
-            .iter()
-            .filter(|(_, _, own, _)| own.unwrap_or_default().intersects(layers))
-            .collect();
-        suns.sort_by_key(|&(sun, light, ..)| (light.volumetric, light.shadow_maps_enabled, sun));
-        let sun_glow = |index: usize| suns.get(index).map_or(0.0, |&(.., scale)| glow(scale));
+        let suns = suns.in_view(layers);
+        let sun_glow = |index: usize| suns.get(index).map_or(0.0, |&(sun, _)| glow(sun));
 
         let sky = sky.and_then(|sky| {
             Some((
                 sky,
                 images
-                    .get(sky.image)
+                    .get(&sky.image)
                     .filter(|image| is_filterable_cube(image, &device))?,
             ))
         });
@@ -246,9 +203,7 @@ fn prepare(
             },
             albedo: settings.albedo.to_linear().to_vec3(),
             sky_brightness: sky.map_or(0.0, |(sky, _)| sky.brightness * camera.exposure),
-            // Cube maps are left-handed.
-            sky_from_world: Mat3::from_diagonal(vec3(1.0, 1.0, -1.0))
-                * Mat3::from_quat(sky.map_or(Quat::IDENTITY, |(sky, _)| sky.rotation.inverse())),
+            sky_from_world: sky.map_or(Mat3::IDENTITY, |(sky, _)| sky.from_world),
             sun_glows: std::array::from_fn(|four| {
                 Vec4::from([0, 1, 2, 3].map(|at| sun_glow(4 * four + at)))
             }),
@@ -261,8 +216,8 @@ fn prepare(
         };
 
         let buffers = buffers.into_inner();
-        let has_shafts = settings.shaft_samples > 0
-            && suns.iter().any(|(_, light, ..)| light.shadow_maps_enabled);
+        let has_shafts =
+            settings.shaft_samples > 0 && suns.iter().any(|(_, light)| light.shadow_maps_enabled);
         buffers.has_glow_or_shafts = has_shafts || !lights.is_empty();
         // A binding cannot be empty.
         lights.resize(lights.len().max(1), default());
@@ -273,33 +228,34 @@ fn prepare(
         buffers.lights.write_buffer(&device, &queue);
         buffers.masks.write_buffer(&device, &queue);
 
-        let sky = sky.map_or(&fallback.cube, |(_, image)| image);
-        let entries = BindGroupEntries::sequential((
-            &buffers.uniform,
-            &buffers.lights,
-            &buffers.masks,
-            &sky.texture_view,
-            &sky.sampler,
-        ));
-        let layout = layout();
+        let offer = buffers.offer(sky.map_or(&fallback.cube, |(_, image)| image));
+        let layout = BindGroupLayoutDescriptor::new("fog", &offer.layout);
+        let entries: Vec<_> = offer.entries().collect();
         let bind_group =
             device.create_bind_group("fog", &cache.get_bind_group_layout(&layout), &entries);
+        variants.offer(entity, offer);
         commands
             .entity(entity)
             .insert(ViewFog { layout, bind_group });
     }
 }
 
-fn is_filterable_cube(image: &GpuImage, device: &RenderDevice) -> bool {
-    let dimension = image
-        .texture_view_descriptor
-        .as_ref()
-        .and_then(|view| view.dimension);
-    dimension == Some(TextureViewDimension::Cube)
-        && image
-            .view_format()
-            .sample_type(None, Some(device.features()))
-            == Some(TextureSampleType::Float { filterable: true })
+impl FogBuffers {
+    /// As in `bindings.wgsl`.
+    fn offer(&self, sky: &GpuImage) -> Offer {
+        let written = |buffer: Option<&Buffer>| {
+            OwnedBindingResource::Buffer(buffer.expect("it has been written").clone())
+        };
+        let list = storage_buffer_read_only_sized(false, None);
+        let uniform = uniform_buffer::<FogUniform>(false).visibility(ShaderStages::VERTEX_FRAGMENT);
+        let buffers = [
+            (uniform, written(self.uniform.buffer())),
+            (list, written(self.lights.buffer())),
+            (list, written(self.masks.buffer())),
+        ];
+        let sky = sampled(sky, TextureViewDimension::Cube);
+        Offer::new(Addition::Fog, buffers.into_iter().chain(sky))
+    }
 }
 
 impl From<&FogLighting> for Medium {

@@ -14,14 +14,32 @@
     fog_view::{fog_along, gather, ray_through},
 }
 
+#ifdef VERTEX_LIGHT
+#import bevy_shadecraft::vertex_light::VertexLight
+#endif
+
 @fragment
-fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool) -> FragmentOutput {
+fn fragment(
+    in: VertexOutput,
+    @builtin(front_facing) is_front: bool,
+#ifdef VERTEX_LIGHT
+    light: VertexLight,
+#endif
+) -> FragmentOutput {
+#ifdef SHADECRAFT_SHADING
+    let surface = standard::surface_of(in, is_front);
+#else
     let surface = pbr_input_from_standard_material(in, is_front);
+#endif
+#ifdef VERTEX_LIGHT
+    var color = standard::fragment(in, is_front, light).color;
+#else
     var color = standard::fragment(in, is_front).color;
+#endif
     let ray = ray_through(in.position.xy, in.position.z);
     var fog = fog_along(ray, gather(ray, in.position.xy));
 
-#ifdef DEFERRED_PREPASS
+#ifdef DIM_LIGHTS
     var change = vec4(dimming(surface, ray), surface.material.base_color.a);
 #ifdef PREMULTIPLY_ALPHA
     change = premultiply_alpha(surface.material.flags, change);

@@ -6,12 +6,29 @@
 #import bevy_shadecraft::edges::Edges
 
 #ifdef BINDLESS
-#import bevy_render::bindless::{bindless_samplers_filtering, bindless_textures_2d}
+#import bevy_render::bindless::{bindless_samplers_filtering, bindless_textures_2d, bindless_textures_cube}
 #endif
+
+struct Classic {
+    specular: vec3<f32>,
+    shininess: f32,
+    model: u32,
+}
+
+struct CubeMix {
+    brightness: f32,
+    reflection: f32,
+    fresnel: f32,
+    refraction: f32,
+    ior: f32,
+    blur: f32,
+}
 
 struct Settings {
     edges: Edges,
+    classic: Classic,
     line_color: vec4<f32>,
+    cube: CubeMix,
     back_color: vec4<f32>,
     bump_from_uv: mat3x3<f32>,
     // Lines for each metre along each axis; all zero for a rim.
@@ -28,6 +45,8 @@ struct Indices {
     settings: u32,
     slopes: u32,
     slope_sampler: u32,
+    cube_map: u32,
+    cube_sampler: u32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(100) var<storage> indices: array<Indices>;
@@ -36,6 +55,8 @@ struct Indices {
 @group(#{MATERIAL_BIND_GROUP}) @binding(50) var<uniform> own_settings: Settings;
 @group(#{MATERIAL_BIND_GROUP}) @binding(51) var slopes: texture_2d<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(52) var slope_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(53) var cube_map: texture_cube<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(54) var cube_sampler: sampler;
 #endif
 
 fn material_slot(instance: u32) -> u32 {
@@ -74,6 +95,31 @@ fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
     let apart = 0.25 * select(steps[0], steps[1], sides.y > sides.x);
     let first = textureSampleLevel(texture, filtering, uv - apart, level).xy;
     return 0.5 * size * (first + textureSampleLevel(texture, filtering, uv + apart, level).xy);
+}
+
+fn cube_texel(slot: u32, coordinates: vec3<f32>, level: f32) -> vec3<f32> {
+#ifdef BINDLESS
+    let filtering = bindless_samplers_filtering[indices[slot].cube_sampler];
+    return textureSampleLevel(bindless_textures_cube[indices[slot].cube_map], filtering, coordinates, level).rgb;
+#else
+    return textureSampleLevel(cube_map, cube_sampler, coordinates, level).rgb;
+#endif
+}
+
+fn cube_side(slot: u32) -> u32 {
+#ifdef BINDLESS
+    return textureDimensions(bindless_textures_cube[indices[slot].cube_map]).x;
+#else
+    return textureDimensions(cube_map).x;
+#endif
+}
+
+fn base_color_size(slot: u32) -> vec2<f32> {
+#ifdef BINDLESS
+    return vec2<f32>(textureDimensions(bindless_textures_2d[pbr_bindings::material_indices[slot].base_color_texture]));
+#else
+    return vec2<f32>(textureDimensions(pbr_bindings::base_color_texture));
+#endif
 }
 
 fn normal_map_texel(slot: u32, uv: vec2<f32>, mip_bias: f32) -> vec3<f32> {

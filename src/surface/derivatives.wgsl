@@ -75,3 +75,21 @@ fn rim_coverage(normal: vec3<f32>, to_viewer: vec3<f32>, width: f32) -> f32 {
     let pixels = facing / max(length(vec2(dpdxFine(facing), dpdyFine(facing))), 1e-20);
     return saturate(width + 0.5 - pixels) * saturate(2.0 * width);
 }
+
+// `steps` are the derivatives along x and y of a texture coordinate, in texels. This is the level that a
+// sampler without anisotropy reads; it is negative where the texture is magnified.
+fn mip_level(steps: mat2x2<f32>) -> f32 {
+    return 0.5 * log2(max(max(dot(steps[0], steps[0]), dot(steps[1], steps[1])), 1e-30));
+}
+
+// How much longer than wide the pixel is in the texture: the ratio of the two singular values.
+fn anisotropy(steps: mat2x2<f32>) -> f32 {
+    let turning = length(vec2(steps[0].x + steps[1].y, steps[0].y - steps[1].x));
+    let mirroring = length(vec2(steps[0].x - steps[1].y, steps[0].y + steps[1].x));
+    return max((turning + mirroring) / max(abs(turning - mirroring), 1e-20), 1.0);
+}
+
+// Texels for each metre of the surface.
+fn texel_density(steps: mat2x2<f32>, position: vec3<f32>) -> f32 {
+    return sqrt(abs(determinant(steps)) / max(length(cross(dpdxFine(position), dpdyFine(position))), 1e-30));
+}

@@ -1,7 +1,7 @@
 //! The one material that every surface component feeds.
 
 use bevy::{
-    asset::embedded_asset,
+    material::OpaqueRendererMethod,
     mesh::MeshVertexBufferLayoutRef,
     pbr::{ExtendedMaterial, MaterialExtension, MaterialExtensionKey, MaterialExtensionPipeline},
     prelude::*,
@@ -11,9 +11,13 @@ use bevy::{
     shader::{ShaderRef, load_shader_library},
 };
 
+use super::{ShadingRate, classic::GpuClassic, cube::GpuCube};
 use crate::{
     edges::{self, GpuEdges},
-    engine::interfaces::StandardShaders,
+    engine::{
+        interfaces::{LIGHTS_ITSELF, StandardShaders},
+        variants::{add_def, has_def},
+    },
 };
 
 const SHADE: &str = "embedded://bevy_shadecraft/surface/shade.wgsl";
@@ -23,7 +27,7 @@ pub(super) type Mirror = ExtendedMaterial<StandardMaterial, SurfaceExtension>;
 /// Bindless like its base, so that mirrored entities still batch.
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
 #[data(50, SurfaceUniform, binding_array(101))]
-#[bindless(index_table(range(50..53), binding(100)))]
+#[bindless(index_table(range(50..55), binding(100)))]
 #[bind_group_data(Features)]
 pub(super) struct SurfaceExtension {
     pub features: Features,
@@ -31,6 +35,9 @@ pub(super) struct SurfaceExtension {
     #[texture(51)]
     #[sampler(52)]
     pub slopes: Option<Handle<Image>>,
+    #[texture(53, dimension = "cube")]
+    #[sampler(54)]
+    pub cube_map: Option<Handle<Image>>,
 }
 
 /// Which parts of the shaders are compiled in. No number belongs here, or animating it would
@@ -45,13 +52,19 @@ pub(super) struct Features {
     pub lines: bool,
     pub back_face: bool,
     pub texture_edges: bool,
+    pub classic: Option<ShadingRate>,
+    pub two_sided: bool,
+    pub reflects_map: bool,
+    pub reflects_sky: bool,
 }
 
 /// `Settings` in `bindings.wgsl`.
 #[derive(ShaderType, Clone, Default)]
 pub(super) struct SurfaceUniform {
     pub edges: GpuEdges,
+    pub classic: GpuClassic,
     pub line_color: Vec4,
+    pub cube: GpuCube,
     pub back_color: Vec4,
     pub bump_from_uv: Mat3,
     /// Lines for each metre along each axis; all zero for a rim.
@@ -66,7 +79,7 @@ pub(super) struct SurfaceUniform {
 
 /// Equal for extensions that shade alike.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Fingerprint(Features, Option<AssetId<Image>>, Vec<u8>);
+pub(super) struct Fingerprint(Features, [Option<AssetId<Image>>; 2], Vec<u8>);
 
 impl SurfaceExtension {
     pub fn fingerprint(&self) -> Fingerprint {
@@ -74,7 +87,7 @@ impl SurfaceExtension {
         bytes.write(&self.uniform).expect("a vector grows to fit");
         Fingerprint(
             self.features,
-            self.slopes.as_ref().map(Handle::id),
+            [&self.slopes, &self.cube_map].map(|image| image.as_ref().map(Handle::id)),
             bytes.into_inner(),
         )
     }
@@ -84,10 +97,13 @@ impl SurfaceExtension {
         if self.features.back_face {
             (base.cull_mode, base.double_sided) = (None, true);
         }
-        Mirror {
-            base,
-            extension: self.clone(),
+        let mut extension = self.clone();
+        if self.features.classic.is_some() {
+            // The G-buffer has no room for another lighting model.
+            base.opaque_render_method = OpaqueRendererMethod::Forward;
+            extension.features.two_sided = base.double_sided;
         }
+        Mirror { base, extension }
     }
 }
 
@@ -125,8 +141,24 @@ impl MaterialExtension for SurfaceExtension {
         let features = key.bind_group_data;
         let lacks_tangents =
             layout.0.contains(Mesh::ATTRIBUTE_UV_0) && !layout.0.contains(Mesh::ATTRIBUTE_TANGENT);
+        let has_own_normals = !features.flat && layout.0.contains(Mesh::ATTRIBUTE_NORMAL);
+        let rate = features.classic.map(|rate| match rate {
+            ShadingRate::Vertex if !has_own_normals => ShadingRate::Face,
+            rate => rate,
+        });
         let defs = [
-            ("FLAT_SHADED", features.flat),
+            ("MIRROR", true),
+            (OwnShading::DEF, true),
+            (
+                "FLAT_SHADED",
+                features.flat || rate == Some(ShadingRate::Face),
+            ),
+            (LIGHTS_ITSELF, rate.is_some()),
+            ("PER_FACE", rate == Some(ShadingRate::Face)),
+            ("PER_VERTEX", rate == Some(ShadingRate::Vertex)),
+            ("TWO_SIDED", features.two_sided),
+            ("CUBE_MAPPED", features.reflects_map),
+            ("REFLECTS_SKY", features.reflects_sky),
             ("BUMP", features.bump),
             (
                 "TRIPLANAR",
@@ -141,14 +173,39 @@ impl MaterialExtension for SurfaceExtension {
             ("BACK_FACE", features.back_face),
             ("TEXTURE_EDGES", features.texture_edges),
         ];
-        if let Some(fragment) = &mut descriptor.fragment {
-            fragment.shader_defs.extend(
-                defs.into_iter()
-                    .filter(|(_, is_on)| *is_on)
-                    .map(|(name, _)| name.into()),
-            );
+        for (name, _) in defs.into_iter().filter(|(_, is_on)| *is_on) {
+            add_def(descriptor, name);
         }
         Ok(())
+    }
+}
+
+/// Our fragment shader, which can stand in for Bevy's.
+pub(super) struct OwnShading {
+    bevys: AssetId<Shader>,
+    ours: Handle<Shader>,
+}
+
+impl OwnShading {
+    const DEF: &str = "SHADECRAFT_SHADING";
+
+    pub fn new(world: &World) -> Self {
+        Self {
+            bevys: world.resource::<StandardShaders>().0[0].id(),
+            ours: world.load_asset(SHADE),
+        }
+    }
+
+    /// Returns false if the pipeline has a game's own shader, or is that of a forward decal.
+    pub fn take_over(&self, pipeline: &mut RenderPipelineDescriptor) -> bool {
+        if !has_def(pipeline, "FORWARD_DECAL")
+            && let Some(fragment) = &mut pipeline.fragment
+            && fragment.shader.id() == self.bevys
+        {
+            fragment.shader = self.ours.clone();
+            add_def(pipeline, Self::DEF);
+        }
+        has_def(pipeline, Self::DEF)
     }
 }
 
@@ -157,13 +214,15 @@ pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "bindings.wgsl");
     load_shader_library!(app, "derivatives.wgsl");
     load_shader_library!(app, "facet.wgsl");
+    load_shader_library!(app, "mirrored.wgsl");
+    load_shader_library!(app, "prepass.wgsl");
     load_shader_library!(app, "relief.wgsl");
+    load_shader_library!(app, "shade.wgsl");
     load_shader_library!(app, "texture_edges.wgsl");
-    embedded_asset!(app, "shade.wgsl");
-    embedded_asset!(app, "prepass.wgsl");
+    let shade = app.world().load_asset(SHADE);
     app.world_mut()
-        .get_resource_or_init::<StandardShaders>()
+        .resource_mut::<StandardShaders>()
         .0
-        .push(SHADE);
+        .push(shade);
     app.add_plugins(MaterialPlugin::<Mirror>::default());
 }

@@ -8,10 +8,10 @@ use bevy::{
 };
 
 use super::{
-    BackFace, Bump, BumpMapping, DerivedTangents, FlatShaded, LinePattern, SpecularSmoothing,
-    SurfaceLines, TextureEdges,
+    BackFace, Bump, BumpMapping, ClassicShading, CubeMapped, DerivedTangents, FlatShaded,
+    LinePattern, SpecularSmoothing, SurfaceLines, TextureEdges,
+    derived::{DerivedCache, DerivedImages},
     material::{Features, SurfaceExtension, SurfaceUniform},
-    slopes::{SlopeCache, SlopeMaps},
 };
 use crate::engine::{
     self, EngineSystems,
@@ -41,6 +41,8 @@ struct Reaching {
     lines: Option<&'static Inherited<SurfaceLines>>,
     back: Option<&'static Inherited<BackFace>>,
     edges: Option<&'static Inherited<TextureEdges>>,
+    classic: Option<&'static Inherited<ClassicShading>>,
+    cube: Option<&'static Inherited<CubeMapped>>,
 }
 
 /// Adds one of the components in [`Reaching`].
@@ -61,23 +63,23 @@ pub(super) fn feature<C: Check + Default + GetTypeRegistration + Typed>(app: &mu
 }
 
 pub(super) fn plugin(app: &mut App) {
-    // A slope map made before asset events are sent reaches the GPU with its mirror.
-    let systems = (notice_height_maps, notice_scale_factor, merge)
+    // An image that is derived before asset events are sent reaches the GPU with its mirror.
+    let systems = (notice_images, notice_scale_factor, merge)
         .chain()
         .before(AssetEventSystems);
     app.init_resource::<Outdated>()
-        .init_resource::<SlopeCache>()
+        .init_resource::<DerivedCache>()
         .init_resource::<ScaleFactor>()
         .add_effect_systems(PostUpdate, systems);
 }
 
-fn notice_height_maps(
+fn notice_images(
     mut outdated: ResMut<Outdated>,
-    mut slopes: SlopeMaps,
+    mut derived: DerivedImages,
     mut events: MessageReader<AssetEvent<Image>>,
-    bumped: Query<(Entity, &Inherited<Bump>)>,
+    users: Query<(Entity, AnyOf<(&Inherited<Bump>, &Inherited<CubeMapped>)>)>,
 ) {
-    slopes.drop_unused();
+    derived.drop_unused();
     for event in events.read() {
         let (AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id }) =
             *event
@@ -85,14 +87,17 @@ fn notice_height_maps(
             continue;
         };
         if !event.is_added(id) {
-            slopes.forget(id);
+            derived.forget(id);
         }
-        outdated.0.extend(
-            bumped
-                .iter()
-                .filter(|(_, bump)| bump.map.id() == id)
-                .map(|(entity, _)| entity),
-        );
+        for (entity, (bump, cube)) in &users {
+            let maps = [
+                bump.map(|bump| &bump.map),
+                cube.and_then(|cube| cube.map.as_ref()),
+            ];
+            if maps.into_iter().flatten().any(|map| map.id() == id) {
+                outdated.0.insert(entity);
+            }
+        }
     }
 }
 
@@ -115,7 +120,7 @@ fn notice_scale_factor(
 fn merge(
     mut commands: Commands,
     mut outdated: ResMut<Outdated>,
-    mut slopes: SlopeMaps,
+    mut derived: DerivedImages,
     scale_factor: Res<ScaleFactor>,
     meshes: Query<(
         NameOrEntity,
@@ -125,10 +130,9 @@ fn merge(
     )>,
 ) {
     for (name, reaching, was_merged, is_standard) in meshes.iter_many(outdated.0.drain()) {
-        let slopes = reaching
-            .bump
-            .and_then(|bump| slopes.get(bump.map.id(), &name));
-        let extension = reaching.extension(slopes, scale_factor.0.unwrap_or(1.0));
+        let slopes = (reaching.bump).and_then(|bump| derived.slopes(&bump.map, &name));
+        let cube_map = (reaching.cube).and_then(|cube| derived.cube(cube.map.as_ref()?, &name));
+        let extension = reaching.extension(slopes, cube_map, scale_factor.0.unwrap_or(1.0));
         if extension.features == Features::default() {
             commands.entity(name.entity).try_remove::<Merged>();
             continue;
@@ -144,7 +148,12 @@ fn merge(
 }
 
 impl ReachingItem<'_, '_> {
-    fn extension(&self, slopes: Option<Handle<Image>>, scale_factor: f32) -> SurfaceExtension {
+    fn extension(
+        &self,
+        slopes: Option<Handle<Image>>,
+        cube_map: Option<Handle<Image>>,
+        scale_factor: f32,
+    ) -> SurfaceExtension {
         let bump = self.bump.filter(|_| slopes.is_some());
         let features = Features {
             flat: self.flat.is_some(),
@@ -156,6 +165,10 @@ impl ReachingItem<'_, '_> {
             lines: self.lines.is_some(),
             back_face: self.back.is_some(),
             texture_edges: self.edges.is_some(),
+            classic: self.classic.map(|classic| classic.rate),
+            two_sided: false,
+            reflects_map: cube_map.is_some(),
+            reflects_sky: self.cube.is_some_and(|cube| cube.map.is_none()),
         };
         let mut uniform = SurfaceUniform {
             smoothness: self.flat.map_or(0.0, |flat| flat.smoothness),
@@ -167,6 +180,10 @@ impl ReachingItem<'_, '_> {
                 .to_linear()
                 .to_vec4(),
             edges: self.edges.map_or_else(default, |edges| (&edges.0).into()),
+            classic: self
+                .classic
+                .map_or_else(default, |classic| (&**classic).into()),
+            cube: self.cube.map_or_else(default, |cube| (&**cube).into()),
             ..default()
         };
         if let Some(bump) = bump {
@@ -191,6 +208,7 @@ impl ReachingItem<'_, '_> {
             features,
             uniform,
             slopes,
+            cube_map,
         }
     }
 }

@@ -1,4 +1,6 @@
-// The forward and G-buffer passes of the mirror material: Bevy's steps, with ours between them.
+// Bevy's steps for a `StandardMaterial`, with ours between them: forward, and into the G-buffer.
+//
+// It draws the mirror, and also plain materials while there are projectors or a `DerivativeView`.
 
 #import bevy_pbr::{
     decal::clustered::apply_decals,
@@ -6,87 +8,97 @@
     pbr_functions,
     pbr_types,
 }
-#import bevy_shadecraft::{
-    derivatives::{grid_coverage, rim_coverage, smoothed_roughness},
-    facet::{facing, shows_back},
-    relief::with_relief,
-    surface_bindings::{material_slot, settings_of},
-    texture_edges::with_texture_edges,
-}
+#import bevy_shadecraft::projectors::{PROJECTED_BIT, apply_projectors}
 
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::{pbr_deferred_functions::deferred_output, prepass_io::{FragmentOutput, VertexOutput}}
 #else
 #import bevy_pbr::forward_io::{FragmentOutput, VertexOutput}
 #endif
-
 #ifdef OIT_ENABLED
 #import bevy_core_pipeline::oit::oit_draw
 #endif
 
-fn painted(in: VertexOutput, surface: pbr_types::PbrInput, is_back: bool) -> vec3<f32> {
-    let slot = material_slot(in.instance_index);
-    let settings = settings_of(slot);
-    var color = surface.material.base_color.rgb;
-#ifdef TEXTURE_EDGES
-#ifdef VERTEX_UVS_A
-#ifdef STANDARD_MATERIAL_BASE_COLOR_UV_B
-    let uv = in.uv_b;
+#ifdef MIRROR
+#import bevy_shadecraft::{facet::shows_back, mirrored::mirrored_surface, surface_bindings::{material_slot, settings_of}}
+#endif
+#ifdef CUBE_MAPPED
+#import bevy_shadecraft::surroundings::add_surroundings
+#endif
+#ifdef LIGHTS_ITSELF
+#import bevy_shadecraft::classic_shading
+#endif
+#ifdef VERTEX_LIGHT
+#import bevy_shadecraft::vertex_light::VertexLight
+#endif
+#ifdef DERIVATIVE_VIEW
+#import bevy_shadecraft::false_color::show_false_color
+#endif
+
+fn surface_of(in: VertexOutput, is_front: bool) -> pbr_types::PbrInput {
+#ifdef MIRROR
+    var surface = mirrored_surface(in, is_front);
 #else
-    let uv = in.uv;
+    var surface = pbr_input_from_standard_material(in, is_front);
 #endif
-    color = with_texture_edges(color, settings.edges, slot, (surface.material.uv_transform * vec3(uv, 1.0)).xy);
-#endif
-#endif
-#ifdef BACK_FACE
-    color = mix(color, settings.back_color.rgb, settings.back_color.a * f32(is_back));
-#endif
-#ifdef SURFACE_LINES
-    // An axis without lines is held half-way between two.
-    let coordinates = in.world_position.xyz * settings.line_frequencies
-        + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
-    let is_level = all(settings.line_frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
-    let grid = grid_coverage(coordinates, settings.line_width) * f32(!is_level);
-    let rim = rim_coverage(normalize(in.world_normal), surface.V, settings.line_width);
-    color = mix(
-        color,
-        settings.line_color.rgb,
-        settings.line_color.a * select(grid, rim, settings.line_frequencies.y == 0.0),
-    );
-#endif
-    return color;
-}
-
-@fragment
-fn fragment(interpolated: VertexOutput, @builtin(front_facing) is_front: bool) -> FragmentOutput {
-    let settings = settings_of(material_slot(interpolated.instance_index));
-    let is_back = shows_back(interpolated.instance_index, is_front);
-    let in = facing(interpolated, is_back, settings.smoothness);
-    var surface = pbr_input_from_standard_material(in, true);
-    surface.material.base_color = vec4(painted(interpolated, surface, is_back), surface.material.base_color.a);
-#ifndef LOAD_PREPASS_NORMALS
-    surface.N = with_relief(in, is_back, surface.N);
-#endif
-#ifdef SPECULAR_SMOOTHING
-    surface.material.perceptual_roughness = smoothed_roughness(
-        surface.material.perceptual_roughness,
-        surface.N,
-        settings.specular_smoothing,
-    );
-#endif
-
 #ifdef VISIBILITY_RANGE_DITHER
     pbr_functions::visibility_range_dither(in.position, in.visibility_range_dither);
 #endif
     surface.material.base_color = pbr_functions::alpha_discard(surface.material, surface.material.base_color);
     apply_decals(&surface);
 
+#ifdef CUBE_MAPPED
+    add_surroundings(&surface, material_slot(in.instance_index));
+#endif
+#ifdef LIGHTS_ITSELF
+    // The classic models know no metal and no gloss, also under light probes and projectors.
+    surface.material.metallic = 0.0;
+    surface.material.reflectance = vec3(0.0);
+#endif
+    apply_projectors(&surface);
+#ifdef DERIVATIVE_VIEW
+    show_false_color(&surface, in);
+#endif
+    return surface;
+}
+
 #ifdef PREPASS_PIPELINE
-    return deferred_output(in, surface);
+@fragment
+fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool) -> FragmentOutput {
+    let surface = surface_of(in, is_front);
+    var shaded = in;
+#ifdef MIRROR
+    shaded.world_normal = surface.world_normal;
+#endif
+    var out = deferred_output(shaded, surface);
+#ifdef PROJECTORS
+    out.deferred.a |= PROJECTED_BIT;
+#endif
+    return out;
+}
 #else
+@fragment
+fn fragment(
+    in: VertexOutput,
+    @builtin(front_facing) is_front: bool,
+#ifdef VERTEX_LIGHT
+    light: VertexLight,
+#endif
+) -> FragmentOutput {
+    let surface = surface_of(in, is_front);
     var color = surface.material.base_color;
     if (surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_UNLIT_BIT) == 0u {
+#ifdef LIGHTS_ITSELF
+        let classic = settings_of(material_slot(in.instance_index)).classic;
+#ifdef VERTEX_LIGHT
+        let direct = classic_shading::light_from_vertices(surface, classic, light, shows_back(in.instance_index, is_front));
+#else
+        let direct = classic_shading::light_at_pixel(surface, classic);
+#endif
+        color = classic_shading::classic_color(surface, classic, direct);
+#else
         color = pbr_functions::apply_pbr_lighting(surface);
+#endif
     }
     color = pbr_functions::main_pass_post_lighting_processing(surface, color);
 #ifdef OIT_ENABLED
@@ -99,5 +111,5 @@ fn fragment(interpolated: VertexOutput, @builtin(front_facing) is_front: bool) -
 #endif
 #endif
     return FragmentOutput(color);
-#endif
 }
+#endif

@@ -5,57 +5,15 @@
 
 use bevy::{
     asset::RenderAssetUsages,
-    ecs::system::SystemParam,
     image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor, ToExtents},
-    platform::collections::HashMap,
     prelude::*,
     render::render_resource::{TextureDimension, TextureFormat},
 };
 
 use crate::engine::heights::{Texels, Wrap};
 
-/// By height map; `None` if that cannot be used.
-#[derive(Resource, Default)]
-pub(super) struct SlopeCache(HashMap<AssetId<Image>, Option<Handle<Image>>>);
-
-#[derive(SystemParam)]
-pub(super) struct SlopeMaps<'w> {
-    cache: ResMut<'w, SlopeCache>,
-    images: ResMut<'w, Assets<Image>>,
-}
-
-impl SlopeMaps<'_> {
-    /// `None` while the heights load, or if they cannot be read.
-    pub fn get(
-        &mut self,
-        heights: AssetId<Image>,
-        user: impl std::fmt::Display,
-    ) -> Option<Handle<Image>> {
-        if !self.cache.0.contains_key(&heights) {
-            let texels = Texels::new(self.images.get(heights)?)
-                .inspect_err(|error| warn!("{user} gets no Bump: {error}"));
-            let slopes = texels.ok().map(|texels| slope_map(&texels));
-            self.cache
-                .0
-                .insert(heights, slopes.map(|slopes| self.images.add(slopes)));
-        }
-        self.cache.0[&heights].clone()
-    }
-
-    pub fn forget(&mut self, heights: AssetId<Image>) {
-        self.cache.0.remove(&heights);
-    }
-
-    pub fn drop_unused(&mut self) {
-        self.cache.0.retain(|_, slopes| match slopes {
-            Some(Handle::Strong(handle)) => std::sync::Arc::strong_count(handle) > 1,
-            _ => true,
-        });
-    }
-}
-
 /// In height for each texel of the largest level.
-fn slope_map(texels: &Texels) -> Image {
+pub(super) fn slope_map(texels: &Texels) -> Image {
     let size = texels.size;
     let cells = |size: IVec2| (0..size.y).flat_map(move |y| (0..size.x).map(move |x| ivec2(x, y)));
     let slope_along = |at: IVec2, axis: usize| {

@@ -52,6 +52,24 @@ pub fn face_normal([a, b, c]: Triangle) -> Vec3 {
         .as_vec3()
 }
 
+/// The nearest triangle that a ray meets, and the weights of its corners there.
+pub fn first_hit(ray: Ray3d, triangles: &[Triangle]) -> Option<(usize, DVec3)> {
+    let (origin, direction) = (ray.origin.as_dvec3(), ray.direction.as_dvec3());
+    let hits = triangles
+        .iter()
+        .enumerate()
+        .filter_map(|(index, triangle)| {
+            let [a, b, c] = triangle.map(|corner| corner.as_dvec3());
+            let sides = bevy::math::DMat3::from_cols(b - a, c - a, -direction);
+            let [u, v, distance] = (sides.inverse() * (origin - a)).to_array();
+            let weights = DVec3::new(1.0 - u - v, u, v);
+            (weights.cmpge(DVec3::ZERO).all() && distance > 0.0)
+                .then_some((distance, index, weights))
+        });
+    hits.min_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, index, weights)| (index, weights))
+}
+
 /// The edges that an odd number of triangles use, comparing positions to the last bit.
 pub fn open_edges(triangles: &[Triangle]) -> Vec<[[u32; 3]; 2]> {
     let mut uses: HashMap<_, u32> = HashMap::new();

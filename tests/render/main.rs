@@ -5,6 +5,7 @@ mod fog;
 mod geometry;
 mod lines;
 mod models;
+mod own_material;
 mod rules;
 mod stage;
 mod surface;

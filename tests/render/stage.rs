@@ -64,12 +64,15 @@ impl Stage {
     }
 
     pub fn using(size: UVec2, renderer: Renderer) -> Self {
-        let mut stage = Self::new(size);
+        Self::new(size).rendered(renderer)
+    }
+
+    pub fn rendered(mut self, renderer: Renderer) -> Self {
         if renderer == Renderer::Deferred {
-            stage.insert_resource(DefaultOpaqueRendererMethod::deferred());
-            stage.on_camera((DepthPrepass, DeferredPrepass));
+            self.insert_resource(DefaultOpaqueRendererMethod::deferred());
+            self.on_camera((DepthPrepass, DeferredPrepass));
         }
-        stage
+        self
     }
 
     pub fn look(&mut self, from: Vec3, at: Vec3) {
@@ -280,10 +283,21 @@ pub fn image(size: UVec2, format: TextureFormat, texel: impl Fn(UVec2) -> Vec<u8
     )
 }
 
+pub fn color_image(size: UVec2, color: impl Fn(UVec2) -> LinearRgba) -> Image {
+    image(size, TextureFormat::Rgba8UnormSrgb, |at| {
+        Srgba::from(color(at)).to_u8_array().into()
+    })
+}
+
 pub fn float_map(side: u32, height: impl Fn(UVec2) -> f32) -> Image {
     image(UVec2::splat(side), TextureFormat::R32Float, |at| {
         height(at).to_ne_bytes().into()
     })
+}
+
+/// What a camera with the default exposure shows for a candela per square metre.
+pub fn exposure() -> f32 {
+    bevy::camera::Exposure::default().exposure()
 }
 
 /// How many pixels differ by more than `tolerance` in a colour channel.

@@ -1,7 +1,6 @@
 //! A field of seeds: the pixels on edges, stored so that any pixel finds its nearest ones quickly.
 
 use bevy::{
-    asset::embedded_asset,
     prelude::*,
     render::{
         render_resource::{binding_types::*, *},
@@ -30,7 +29,7 @@ pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "blocks.wgsl");
     load_shader_library!(app, "search.wgsl");
     load_shader_library!(app, "seeds.wgsl");
-    embedded_asset!(app, "lattice.wgsl");
+    load_shader_library!(app, "lattice.wgsl");
 }
 
 /// How far the lines of a field reach from their seeds, in physical pixels.

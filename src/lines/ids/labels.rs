@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Set in the label of a mesh that takes no ink. The bits below it are the group; 0 is none.
-const NO_INK: u32 = 0x8000;
+const NO_INK: u16 = 0x8000;
 
 /// Hidden parts are told apart for this many groups. Further groups share a slot with one that
 /// looks the same, and their hidden parts merge where they overlap.
@@ -174,7 +174,7 @@ pub(super) fn extract(
                 has_x_ray: joined.is_some_and(|(outline, _)| outline.hidden_color.is_some()),
             };
             let number =
-                joined.map_or(0, |(_, number)| number as u32) | if is_exempt { NO_INK } else { 0 };
+                joined.map_or(0, |(_, number)| number as u16) | if is_exempt { NO_INK } else { 0 };
             (
                 labelled,
                 Label {

@@ -8,7 +8,6 @@ mod phase;
 mod queue;
 
 use bevy::{
-    asset::embedded_asset,
     pbr::MeshPipeline,
     prelude::*,
     render::{
@@ -23,6 +22,7 @@ use bevy::{
         texture::TextureCache,
         view::{ExtractedView, ViewDepthTexture},
     },
+    shader::load_shader_library,
 };
 
 pub(super) use self::labels::{Labels, X_RAY_SLOTS};
@@ -45,7 +45,7 @@ pub(super) struct ViewIds {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    embedded_asset!(app, "ids.wgsl");
+    load_shader_library!(app, "ids.wgsl");
     app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(
         default(),
     ));

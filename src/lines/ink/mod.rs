@@ -1,7 +1,6 @@
 //! Ink on all silhouettes and creases that a camera sees.
 
 use bevy::{
-    asset::embedded_asset,
     core_pipeline::prepass::{NormalPrepass, ViewPrepassTextures},
     prelude::*,
     render::{
@@ -123,8 +122,8 @@ pub(super) struct InkField(Option<Field>);
 pub(super) fn plugin(app: &mut App) {
     crate::edges::load_library(app);
     load_shader_library!(app, "ink.wgsl");
-    embedded_asset!(app, "draw.wgsl");
-    embedded_asset!(app, "seed.wgsl");
+    load_shader_library!(app, "draw.wgsl");
+    load_shader_library!(app, "seed.wgsl");
     app.add_plugins((
         checked::plugin::<InkLines>,
         inherit::plugin::<NoInk>,

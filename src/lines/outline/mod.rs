@@ -3,7 +3,7 @@
 mod area;
 mod nodes;
 
-use bevy::{asset::embedded_asset, prelude::*, shader::load_shader_library};
+use bevy::{prelude::*, shader::load_shader_library};
 use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::nodes::{draw_in_scene, draw_overlay};
@@ -168,8 +168,8 @@ impl GpuStyle {
 pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "cover.wgsl");
     load_shader_library!(app, "style.wgsl");
-    embedded_asset!(app, "draw.wgsl");
-    embedded_asset!(app, "seed.wgsl");
-    embedded_asset!(app, "steady.wgsl");
+    load_shader_library!(app, "draw.wgsl");
+    load_shader_library!(app, "seed.wgsl");
+    load_shader_library!(app, "steady.wgsl");
     app.add_plugins((inherit::plugin::<Outlined>, area::plugin, nodes::plugin));
 }

@@ -1,7 +1,6 @@
 //! Effects on the finished picture of a camera.
 
 use bevy::{
-    asset::embedded_asset,
     core_pipeline::{Core2d, Core3d},
     prelude::*,
     render::{
@@ -10,6 +9,7 @@ use bevy::{
         renderer::ViewQuery,
         view::{ExtractedView, ViewTarget},
     },
+    shader::load_shader_library,
 };
 
 use super::LinesNode;
@@ -73,9 +73,9 @@ struct Settings {
 
 pub(super) fn plugin(app: &mut App) {
     edges::load_library(app);
-    bevy::shader::load_shader_library!(app, "picture.wgsl");
-    embedded_asset!(app, "edges.wgsl");
-    embedded_asset!(app, "smoothing.wgsl");
+    load_shader_library!(app, "picture.wgsl");
+    load_shader_library!(app, "edges.wgsl");
+    load_shader_library!(app, "smoothing.wgsl");
     app.add_plugins((
         checked::extracted::<ImageEdges>,
         checked::extracted::<EdgeSmoothing>,

@@ -1,12 +1,6 @@
 //! Materials that the pass over opaque pixels cannot fog, or must not.
 
-use bevy::{
-    asset::uuid_handle,
-    pbr::{ExtendedMaterial, MaterialExtension},
-    prelude::*,
-    render::render_resource::AsBindGroup,
-    shader::ShaderRef,
-};
+use bevy::prelude::*;
 
 use super::*;
 
@@ -125,45 +119,12 @@ fn exempt_meshes_keep_their_colour() {
     }
 }
 
-const WATER_SHADER: Handle<Shader> = uuid_handle!("0e2f7c53-7a0b-4d6c-9c1e-52d7a4c0b9aa");
-
-#[derive(Asset, AsBindGroup, TypePath, Clone)]
-struct Water {}
-
-impl MaterialExtension for Water {
-    fn fragment_shader() -> ShaderRef {
-        WATER_SHADER.into()
-    }
-}
-
 fn water(name: &'static str, imports: &str, result: &str) -> Stage {
-    type Material = ExtendedMaterial<StandardMaterial, Water>;
-    let mut stage = foggy_yard(Stage::with(SIZE, headless::plugins(), |app| {
-        _ = app.add_plugins(MaterialPlugin::<Material>::default())
-    }));
-    let source = format!(
-        "#import bevy_pbr::forward_io::VertexOutput\n{imports}
-        @fragment fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {{
-            let color = vec4(0.9, 0.5, 0.1, 0.6);
-            return {result};
-        }}"
-    );
-    stage
-        .world_mut()
-        .resource_mut::<Assets<Shader>>()
-        .insert(&WATER_SHADER, Shader::from_wgsl(source, "water.wgsl"))
-        .unwrap();
-    let material = stage.add::<Material>(Material {
-        base: paint(AlphaMode::Blend, PAINT),
-        extension: Water {},
-    });
-    let mesh = stage.add(Rectangle::default());
-    stage.spawn((
-        Mesh3d(mesh),
-        MeshMaterial3d(material),
-        pane_at(10.0),
-        Name::new(name),
-    ));
+    let mut stage = foggy_yard(Stage::with_own_material(SIZE));
+    let body = format!("let color = vec4(0.9, 0.5, 0.1, 0.6); return {result};");
+    stage.set_own_fragment(imports, &body);
+    let place = (pane_at(10.0), Name::new(name));
+    stage.own_object(Rectangle::default(), paint(AlphaMode::Blend, PAINT), place);
     stage
 }
 

@@ -1,5 +1,10 @@
+mod classic;
+mod combined;
+mod cube;
+mod derivatives;
 mod flat;
 mod paint;
+mod projector;
 mod relief;
 
 use bevy::{
@@ -29,6 +34,13 @@ fn light_by_normal(stage: &mut Stage) {
 
 /// Forward, forward with its normals from the prepass, and deferred.
 fn every_path(size: UVec2) -> impl Iterator<Item = Stage> {
+    every_unlit_path(size).map(|mut stage| {
+        light_by_normal(&mut stage);
+        stage
+    })
+}
+
+fn every_unlit_path(size: UVec2) -> impl Iterator<Item = Stage> {
     [
         (Renderer::Forward, false),
         (Renderer::Forward, true),
@@ -40,7 +52,6 @@ fn every_path(size: UVec2) -> impl Iterator<Item = Stage> {
         if has_prepass {
             stage.on_camera((DepthPrepass, NormalPrepass));
         }
-        light_by_normal(&mut stage);
         stage
     })
 }

@@ -1,0 +1,174 @@
+//! Draws the layers whose parts have changed.
+
+use bevy::{
+    core_pipeline::schedule::camera_driver,
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        Extract, GpuResourceAppExt, RenderApp,
+        render_asset::RenderAssets,
+        render_resource::{binding_types::*, *},
+        renderer::{RenderGraph, RenderGraphSystems},
+        texture::GpuImage,
+    },
+    shader::load_shader_library,
+};
+
+use super::{Part, Recipes};
+use crate::{
+    engine::{
+        fullscreen::{PassShader, PassTarget, Passes, cleared},
+        has_compute,
+        usage::AddEffectSystems,
+    },
+    surface::SurfaceNode,
+};
+
+/// What each layer of an assembled image was last drawn from.
+#[derive(Resource, Default)]
+struct Filled(HashMap<(AssetId<Image>, u32), (Part, [TextureId; 2])>);
+
+/// `Resampling` in `resample.wgsl`.
+#[derive(ShaderType)]
+struct Resampling {
+    area: Vec4,
+    size: Vec2,
+    premultiplies: u32,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    load_shader_library!(app, "resample.wgsl");
+    app.sub_app_mut(RenderApp)
+        .init_resource::<Recipes>()
+        .init_gpu_resource::<Filled>()
+        .add_effect_systems(ExtractSchedule, extract)
+        .add_effect_systems(
+            RenderGraph,
+            fill.run_if(|recipes: Res<Recipes>| !recipes.0.is_empty())
+                .in_set(SurfaceNode::Images)
+                .after(RenderGraphSystems::Begin)
+                .before(camera_driver),
+        );
+}
+
+fn extract(
+    mut recipes: ResMut<Recipes>,
+    mut filled: ResMut<Filled>,
+    current: Extract<Res<Recipes>>,
+    mut events: Extract<MessageReader<AssetEvent<Image>>>,
+) {
+    if current.is_changed() {
+        recipes.clone_from(&current);
+        filled.0.retain(|&(target, layer), (part, _)| {
+            let parts = recipes.0.get(&target);
+            parts.and_then(|parts| parts.get(layer as usize)?.as_ref()) == Some(part)
+        });
+    }
+    for event in events.read() {
+        if let AssetEvent::Modified { id } = *event {
+            filled.0.retain(|_, (part, _)| part.source.id() != id);
+        }
+    }
+}
+
+fn fill(
+    recipes: Res<Recipes>,
+    mut filled: ResMut<Filled>,
+    images: Res<RenderAssets<GpuImage>>,
+    mut passes: Passes,
+) {
+    if !has_compute(passes.context.render_device()) {
+        warn_once!(
+            "Cube maps cannot be put together on this device. On the web, use WebGPU, or a KTX2 \
+             cube map with mips"
+        );
+        return;
+    }
+    for (&id, parts) in &recipes.0 {
+        for (layer, part) in (0..).zip(parts) {
+            let Some((part, target)) = part.as_ref().zip(images.get(id)) else {
+                continue;
+            };
+            let Some(source) = images
+                .get(&part.source)
+                .filter(|source| holds(source, part))
+            else {
+                continue;
+            };
+            // Nothing announces that the GPU has drawn to an image.
+            let drawn_to = TextureUsages::RENDER_ATTACHMENT | TextureUsages::STORAGE_BINDING;
+            let is_live = source.texture.usage().intersects(drawn_to);
+            let state = (
+                part.clone(),
+                [source, target].map(|image| image.texture.id()),
+            );
+            if (is_live || filled.0.get(&(id, layer)) != Some(&state))
+                && draw_layer(&mut passes, source, part, target, layer).is_some()
+            {
+                filled.0.insert((id, layer), state);
+            }
+        }
+    }
+}
+
+/// A source may have been replaced by anything since its part was chosen.
+fn holds(source: &GpuImage, part: &Part) -> bool {
+    part.layer < source.texture.depth_or_array_layers()
+        && super::check_texture(&source.texture_descriptor).is_ok()
+}
+
+/// `None` while the pipeline compiles.
+fn draw_layer(
+    passes: &mut Passes,
+    source: &GpuImage,
+    part: &Part,
+    target: &GpuImage,
+    layer: u32,
+) -> Option<()> {
+    let mut finer = level_view(source, part.layer, 0);
+    let mut area = part.area;
+    for level in 0..target.texture.mip_level_count() {
+        let view = level_view(target, layer, level);
+        let uniform = passes.uniform(&Resampling {
+            area: (area.min, area.max).into(),
+            size: (target.size_2d() >> level).max(UVec2::ONE).as_vec2(),
+            premultiplies: (level == 0).into(),
+        });
+        let unfiltered = texture_2d(TextureSampleType::Float { filterable: false });
+        let bindings = vec![
+            (unfiltered, finer.into_binding()),
+            (
+                uniform_buffer::<Resampling>(false),
+                uniform.as_entire_binding(),
+            ),
+        ];
+        let (layout, group) = passes.group("resample", ShaderStages::FRAGMENT, bindings);
+        let shader = PassShader {
+            label: "resample",
+            path: "embedded://bevy_shadecraft/surface/assembly/resample.wgsl",
+            layouts: vec![layout],
+            ..default()
+        };
+        let attachment = PassTarget {
+            attachment: cleared(&view),
+            state: target.view_format().into(),
+        };
+        passes.draw(&shader, &[(&group, &[])], &[attachment], None)?;
+        (finer, area) = (view, Rect::new(0.0, 0.0, 1.0, 1.0));
+    }
+    Some(())
+}
+
+fn level_view(image: &GpuImage, layer: u32, level: u32) -> TextureView {
+    image.texture.create_view(&TextureViewDescriptor {
+        format: Some(image.view_format()),
+        dimension: Some(TextureViewDimension::D2),
+        base_mip_level: level,
+        mip_level_count: Some(1),
+        base_array_layer: layer,
+        array_layer_count: Some(1),
+        // An sRGB view cannot inherit the usage of a storage texture.
+        usage: Some(image.texture.usage() - TextureUsages::STORAGE_BINDING),
+        ..default()
+    })
+}

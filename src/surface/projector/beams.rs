@@ -1,0 +1,243 @@
+//! Finds the projectors that may show in this frame, and the meshes that block each.
+
+use bevy::{
+    asset::AssetEventSystems,
+    camera::{
+        primitives::{Aabb, Frustum, Sphere},
+        visibility::{
+            NoCpuCulling, NoFrustumCulling, RenderLayers, SetViewVisibility, VisibilityRange,
+            VisibilitySystems,
+        },
+    },
+    light::{NotShadowCaster, SimulationLightSystems},
+    math::primitives::ViewFrustum,
+    prelude::*,
+    render::{Extract, RenderApp, renderer::RenderDevice},
+};
+
+use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideStack};
+use crate::{
+    engine::{EngineSystems, checked::Checked, has_compute, usage::AddEffectSystems},
+    surface::assembly::{Assembler, check_texture},
+};
+
+/// Of a perspective lens, in metres.
+const NEAR: f32 = 0.05;
+
+#[derive(Clone)]
+pub(super) struct Beam {
+    pub entity: Entity,
+    pub projector: Projector,
+    pub layers: RenderLayers,
+    pub world_from_view: GlobalTransform,
+    /// The picture's width over its height.
+    pub aspect: f32,
+    /// Its layer in the stack.
+    pub slide: u32,
+    /// Sorted.
+    pub casters: Vec<Entity>,
+}
+
+/// In both worlds. Paint comes before light, which must fall on it.
+#[derive(Resource, Default, Clone)]
+pub(super) struct Beams {
+    pub list: Vec<Beam>,
+    pub slides: Option<Handle<Image>>,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    let in_use =
+        any_with_component::<Projector>.or_eager(|beams: Res<Beams>| beams.slides.is_some());
+    app.init_resource::<Beams>().add_effect_systems(
+        PostUpdate,
+        (
+            select
+                .run_if(in_use)
+                .after(EngineSystems::Check)
+                .after(VisibilitySystems::UpdateFrusta)
+                .after(VisibilitySystems::VisibilityPropagate)
+                .before(AssetEventSystems),
+            find_casters
+                .in_set(SimulationLightSystems::CheckLightVisibility)
+                .after(VisibilitySystems::CheckVisibility)
+                .before(VisibilitySystems::MarkNewlyHiddenEntitiesInvisible),
+        ),
+    );
+    let extract = |mut beams: ResMut<Beams>, found: Extract<Res<Beams>>| beams.clone_from(&found);
+    app.sub_app_mut(RenderApp)
+        .init_resource::<Beams>()
+        .add_effect_systems(ExtractSchedule, extract);
+}
+
+impl Beam {
+    /// The picture's height at the lens, and how it grows with each metre.
+    pub fn spread(&self) -> Vec2 {
+        match self.projector.lens {
+            Lens::Perspective { fov } => vec2(0.0, 2.0 * (fov.to_radians() / 2.0).tan()),
+            Lens::Orthographic { height } => vec2(height, 0.0),
+        }
+    }
+
+    /// Depth runs from 1 to 0, as everywhere in Bevy.
+    pub fn clip_from_view(&self) -> Mat4 {
+        let range = self.projector.range;
+        match self.projector.lens {
+            Lens::Perspective { fov } => {
+                Mat4::perspective_rh(fov.to_radians(), self.aspect, range, NEAR)
+            }
+            Lens::Orthographic { height } => {
+                let half = vec2(self.aspect, 1.0) * height / 2.0;
+                Mat4::orthographic_rh(-half.x, half.x, -half.y, half.y, range, 0.0)
+            }
+        }
+    }
+
+    pub fn clip_from_world(&self) -> Mat4 {
+        self.clip_from_view() * self.world_from_view.affine().inverse()
+    }
+
+    pub fn frustum(&self) -> Frustum {
+        Frustum(ViewFrustum::from_clip_from_world(&self.clip_from_world()))
+    }
+
+    fn bounds(&self) -> Sphere {
+        let range = self.projector.range;
+        let far_side = vec2(self.aspect, 1.0) * self.spread().dot(vec2(1.0, range));
+        Sphere {
+            center: (self.world_from_view * vec3(0.0, 0.0, -range / 2.0)).into(),
+            radius: far_side.extend(range).length() / 2.0,
+        }
+    }
+}
+
+fn select(
+    mut beams: ResMut<Beams>,
+    mut stack: Local<SlideStack>,
+    mut assembler: Assembler,
+    projectors: Query<(
+        NameOrEntity,
+        &Checked<Projector>,
+        (
+            &GlobalTransform,
+            &InheritedVisibility,
+            Option<&RenderLayers>,
+        ),
+    )>,
+    cameras: Query<(&Camera, &Frustum, &GlobalTransform), With<Camera3d>>,
+    device: Res<RenderDevice>,
+) {
+    let mut list = Vec::new();
+    for (name, projector, (transform, visibility, layers)) in &projectors {
+        if !has_compute(&device) {
+            warn_once!(
+                "This device is too weak for projectors such as {name}. On the web, use WebGPU"
+            );
+            continue;
+        }
+        let Some(slide) = assembler
+            .images
+            .get(&projector.slide)
+            .filter(|_| visibility.get())
+        else {
+            continue;
+        };
+        if let Err(error) = check_texture(&slide.texture_descriptor) {
+            warn_once!("The Projector on {name} shows nothing: {error}");
+            continue;
+        }
+        let (_, rotation, translation) = transform.to_scale_rotation_translation();
+        let size = slide.size_f32().max(Vec2::ONE);
+        let beam = Beam {
+            entity: name.entity,
+            projector: Projector::clone(projector),
+            layers: layers.cloned().unwrap_or_default(),
+            world_from_view: GlobalTransform::from_isometry(Isometry3d::new(
+                translation,
+                rotation.normalize(),
+            )),
+            aspect: size.x / size.y,
+            slide: 0,
+            casters: Vec::new(),
+        };
+        let bounds = beam.bounds();
+        let distance = (cameras.iter())
+            .filter(|(camera, frustum, _)| {
+                camera.is_active && frustum.intersects_sphere(&bounds, false)
+            })
+            .map(|(.., eye)| eye.translation_vec3a().distance(bounds.center))
+            .reduce(f32::min);
+        list.extend(
+            distance
+                .filter(|distance| distance.is_finite())
+                .zip(Some(beam)),
+        );
+    }
+    if list.len() > MAX_PROJECTORS {
+        warn_once!(
+            "{} projectors are in sight, and only the nearest {MAX_PROJECTORS} show",
+            list.len()
+        );
+        list.sort_by(|a, b| a.0.total_cmp(&b.0));
+        list.truncate(MAX_PROJECTORS);
+    }
+
+    beams.list = list.into_iter().map(|(_, beam)| beam).collect();
+    // A later projector paints over an earlier one.
+    (beams.list).sort_by_key(|beam| {
+        (
+            beam.projector.mode != ProjectorMode::Paint,
+            beam.entity.index(),
+        )
+    });
+    if projectors.is_empty() {
+        *stack = default();
+    }
+    beams.slides = stack.load(&mut beams.list, &mut assembler);
+}
+
+fn find_casters(
+    mut beams: ResMut<Beams>,
+    mut meshes: Query<
+        (
+            Entity,
+            (
+                &InheritedVisibility,
+                &mut ViewVisibility,
+                Has<VisibilityRange>,
+            ),
+            (
+                Option<&RenderLayers>,
+                &GlobalTransform,
+                Option<&Aabb>,
+                Has<NoFrustumCulling>,
+            ),
+        ),
+        (
+            With<Mesh3d>,
+            Without<NotShadowCaster>,
+            Without<NoCpuCulling>,
+        ),
+    >,
+) {
+    for beam in beams.list.iter_mut().filter(|beam| beam.projector.shadows) {
+        let (frustum, bounds) = (beam.frustum(), beam.bounds());
+        for (entity, (inherited, mut seen, has_range), (layers, transform, aabb, is_unculled)) in
+            &mut meshes
+        {
+            // Of a model's levels of detail, the one that a camera has chosen blocks.
+            let is_drawn = inherited.get() && (seen.get() || !has_range);
+            let is_in_beam = |aabb: &Aabb| {
+                bounds.intersects_obb(aabb, &transform.affine())
+                    && frustum.intersects_obb(aabb, &transform.affine(), true, true)
+            };
+            if is_drawn
+                && beam.layers.intersects(layers.unwrap_or_default())
+                && (is_unculled || aabb.is_none_or(is_in_beam))
+            {
+                seen.set_visible();
+                beam.casters.push(entity);
+            }
+        }
+        beam.casters.sort_unstable();
+    }
+}

@@ -1,0 +1,192 @@
+//! Has Bevy draw each projector's depth map, as it does a spot light's shadow map.
+//!
+//! So whatever casts a shadow blocks a projector: skinned, tessellated, alpha-masked or of any material.
+
+use std::any::TypeId;
+
+use bevy::{
+    core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView},
+    ecs::{entity::EntityHashMap, schedule::ScheduleLabel},
+    pbr::*,
+    prelude::*,
+    render::{
+        Extract, Render, RenderApp, RenderSystems,
+        batching::gpu_preprocessing::{GpuPreprocessingMode, GpuPreprocessingSupport},
+        render_phase::{BinnedRenderPhase, ViewBinnedRenderPhases},
+        render_resource::*,
+        renderer::RenderDevice,
+        sync_world::RenderEntity,
+        texture::{DepthAttachment, TextureCache},
+        view::*,
+    },
+};
+
+use super::beams::{Beam, Beams};
+use crate::engine::{fullscreen::screen_texture, usage::AddEffectSystems};
+
+/// In texels.
+const SIDE: u32 = 1024;
+/// Tells our view from those of a camera or a light on the same entity.
+const SUBVIEW: u32 = 100;
+
+#[derive(Resource, Default)]
+pub(super) struct DepthMaps {
+    /// The render world's view for each projector.
+    views: EntityHashMap<Entity>,
+    /// A layer for each beam with shadows, in their order.
+    pub texture: Option<TextureView>,
+    kept: Vec<Kept>,
+}
+
+/// What Bevy keeps for a shadow view from frame to frame.
+struct Kept {
+    view: RetainedViewEntity,
+    phase: Option<BinnedRenderPhase<Shadow>>,
+    key: Option<MeshPipelineKey>,
+    pipelines: Option<SpecializedShadowMaterialViewPipelineCache>,
+}
+
+type ShadowState<'w> = (
+    ResMut<'w, ViewBinnedRenderPhases<Shadow>>,
+    ResMut<'w, LightKeyCache>,
+    ResMut<'w, SpecializedShadowMaterialPipelineCache>,
+);
+
+pub(super) fn plugin(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .init_resource::<DepthMaps>()
+        .add_effect_systems(ExtractSchedule, extract_casters)
+        .add_effect_systems(
+            Render,
+            (
+                set_aside.before(prepare_lights),
+                (put_back, prepare_views).after(prepare_lights),
+            )
+                .in_set(RenderSystems::CreateViews),
+        );
+}
+
+fn blocked(beams: &Beams) -> impl Iterator<Item = &Beam> {
+    beams.list.iter().filter(|beam| beam.projector.shadows)
+}
+
+fn retained_view(beam: &Beam) -> RetainedViewEntity {
+    RetainedViewEntity::new(beam.entity.into(), None, SUBVIEW)
+}
+
+fn extract_casters(
+    mut commands: Commands,
+    mut maps: ResMut<DepthMaps>,
+    beams: Extract<Res<Beams>>,
+    synced: Extract<Query<RenderEntity>>,
+) {
+    let is_gone =
+        |projector: &Entity, _: &mut Entity| blocked(&beams).all(|beam| beam.entity != *projector);
+    for (_, view) in maps.views.extract_if(is_gone) {
+        commands.entity(view).despawn();
+    }
+    for beam in blocked(&beams) {
+        // Bevy looks a spot light's casters up under this name, whatever the view's own.
+        let name = RetainedViewEntity::new(beam.entity.into(), None, 0);
+        let view = *maps.views.entry(beam.entity).or_insert_with(|| {
+            let subviews = [(name, default())].into_iter().collect();
+            commands
+                .spawn(RenderShadowMapVisibleEntities { subviews })
+                .id()
+        });
+        let casters = (beam.casters.iter()).map(|&caster| {
+            (
+                synced.get(caster).unwrap_or(Entity::PLACEHOLDER),
+                caster.into(),
+            )
+        });
+        let mut visible = RenderExtractedVisibleEntities::default();
+        (visible.classes.entry(TypeId::of::<Mesh3d>()).or_default()).entities = casters.collect();
+        let subviews = [(name, visible)].into_iter().collect();
+        let casters = RenderExtractedShadowMapVisibleEntities { subviews };
+        commands.entity(view).insert((casters, beam.layers.clone()));
+    }
+}
+
+/// `prepare_lights` drops the state of every shadow view that is not one of its own.
+fn set_aside(
+    mut maps: ResMut<DepthMaps>,
+    beams: Res<Beams>,
+    (mut phases, mut keys, mut pipelines): ShadowState,
+) {
+    let kept = blocked(&beams).map(retained_view).map(|view| Kept {
+        view,
+        phase: phases.remove(&view),
+        key: keys.remove(&view),
+        pipelines: pipelines.remove(&view),
+    });
+    maps.kept = kept.collect();
+}
+
+fn put_back(
+    mut maps: ResMut<DepthMaps>,
+    support: Res<GpuPreprocessingSupport>,
+    (mut phases, mut keys, mut pipelines): ShadowState,
+) {
+    for kept in maps.kept.drain(..) {
+        phases.extend(kept.phase.map(|phase| (kept.view, phase)));
+        keys.extend(kept.key.map(|key| (kept.view, key)));
+        pipelines.extend(kept.pipelines.map(|pipelines| (kept.view, pipelines)));
+        phases.prepare_for_new_frame(kept.view, support.max_supported_mode);
+    }
+}
+
+fn prepare_views(
+    mut commands: Commands,
+    mut maps: ResMut<DepthMaps>,
+    mut textures: ResMut<TextureCache>,
+    (beams, support, device): (Res<Beams>, Res<GpuPreprocessingSupport>, Res<RenderDevice>),
+) {
+    maps.texture = None;
+    if beams.list.is_empty() {
+        return;
+    }
+    let count = blocked(&beams).count() as u32;
+    let size = UVec2::splat(if count > 0 { SIDE } else { 1 });
+    let usage = TextureUsages::RENDER_ATTACHMENT;
+    let mut descriptor = screen_texture("projector_depth", size, CORE_3D_DEPTH_FORMAT, usage);
+    descriptor.size.depth_or_array_layers = count.max(1);
+    let texture = textures.get(&device, descriptor).texture;
+    maps.texture = Some(texture.create_view(&TextureViewDescriptor {
+        dimension: Some(TextureViewDimension::D2Array),
+        ..default()
+    }));
+
+    for (layer, beam) in (0..).zip(blocked(&beams)) {
+        let target = texture.create_view(&TextureViewDescriptor {
+            dimension: Some(TextureViewDimension::D2),
+            base_array_layer: layer,
+            array_layer_count: Some(1),
+            ..default()
+        });
+        let light_entity = maps.views[&beam.entity];
+        let mut view = commands.entity(light_entity);
+        view.insert((
+            ShadowView {
+                depth_attachment: DepthAttachment::new(target, Some(0.0)),
+                pass_name: "projector_depth".into(),
+            },
+            ExtractedView {
+                retained_view_entity: retained_view(beam),
+                viewport: uvec4(0, 0, SIDE, SIDE),
+                world_from_view: beam.world_from_view,
+                clip_from_view: beam.clip_from_view(),
+                clip_from_world: None,
+                target_format: CORE_3D_DEPTH_FORMAT,
+                color_grading: default(),
+                invert_culling: false,
+            },
+            beam.frustum(),
+            LightEntity::Spot { light_entity },
+            RootNonCameraView(Core3d.intern()),
+        ));
+        if support.max_supported_mode != GpuPreprocessingMode::Culling {
+            view.insert(NoIndirectDrawing);
+        }
+    }
+}
