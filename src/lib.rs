@@ -30,6 +30,8 @@ pub mod edges;
 mod engine;
 #[cfg(feature = "fog")]
 pub mod fog;
+#[cfg(feature = "egui")]
+pub mod inspector;
 #[cfg(feature = "lines")]
 pub mod lines;
 #[cfg(feature = "surface")]
@@ -50,6 +52,8 @@ pub mod prelude {
         DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog,
         RegionShape,
     };
+    #[cfg(feature = "egui")]
+    pub use crate::inspector::{Inspector, InspectorPlugin};
     #[cfg(feature = "lines")]
     pub use crate::lines::{
         EdgeSmoothing, ImageEdges, InkLine, InkLines, NoInk, OutlineSide, Outlined,

@@ -30,7 +30,10 @@ pub(crate) mod swap;
 pub(crate) mod usage;
 pub(crate) mod variants;
 
-use bevy::{prelude::*, render::RenderApp};
+use bevy::{
+    prelude::*,
+    render::{RenderApp, RenderStartup},
+};
 
 pub(crate) use self::limits::has_compute;
 
@@ -75,6 +78,17 @@ impl Plugin for EnginePlugin {
             interfaces::finish(app);
         }
     }
+}
+
+/// Drops a render-world component that holds GPU objects when the device has been lost.
+pub(crate) fn per_device<C: Component>(app: &mut App) {
+    let forget = |mut commands: Commands, holders: Query<Entity, With<C>>| {
+        for holder in &holders {
+            commands.entity(holder).remove::<C>();
+        }
+    };
+    app.sub_app_mut(RenderApp)
+        .add_systems(RenderStartup, forget);
 }
 
 /// False on a server, where the effects register their types and nothing else.

@@ -15,6 +15,7 @@
 #import bevy_shadecraft::{
     brdf::{lighting_input, reflected},
     fog_bindings::fog,
+    fog_medium::air_at,
     fog_ray::{Ray, change_at},
     fog_transit::{Transit, lamp_loss, returned_sunlight, sun_loss},
     scene_lights::{cluster_of, is_spot, lamp_illuminance, lamp_shadow, sun_shadow},
@@ -28,7 +29,7 @@ fn dimming(surface: PbrInput, ray: Ray) -> vec3<f32> {
         return vec3(0.0);
     }
     var input = lighting_input(surface);
-    let transit = Transit(ray.far, change_at(ray, ray.length, ray.far), 1.0);
+    let transit = Transit(air_at(fog.medium, input.P.y), change_at(ray, ray.length, ray.far), 1.0);
     var light = change_of_sunlight(surface, &input, transit) - lost_lamplight(surface, &input, transit);
 #ifdef AREA_LIGHT_LUTS
     for (var index = 0u; index < scene::lights.n_rect_lights; index++) {

@@ -26,6 +26,7 @@ use crate::engine::{
     checked::{Checked, Extracted},
     interfaces::{ShowsFalseColor, ViewFog},
     lit_view::Suns,
+    per_device,
     sky::{Sky, Surroundings, is_filterable_cube},
     usage::AddEffectSystems,
     variants::{Addition, Offer, OfferSystems, Variants, sampled},
@@ -75,6 +76,7 @@ pub(super) struct FogBuffers {
 }
 
 pub(super) fn plugin(app: &mut App) {
+    app.add_plugins((per_device::<FogBuffers>, per_device::<ViewFog>));
     app.sub_app_mut(RenderApp)
         .add_effect_systems(ExtractSchedule, extract_skies)
         .add_effect_systems(

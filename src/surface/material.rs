@@ -173,6 +173,10 @@ impl MaterialExtension for SurfaceExtension {
             ("BACK_FACE", features.back_face),
             ("TEXTURE_EDGES", features.texture_edges),
         ];
+        // The derivative of a normal from the prepass would reach across to other triangles.
+        if let Some(fragment) = &mut descriptor.fragment {
+            (fragment.shader_defs).retain(|def| *def != "LOAD_PREPASS_NORMALS".into());
+        }
         for (name, _) in defs.into_iter().filter(|(_, is_on)| *is_on) {
             add_def(descriptor, name);
         }

@@ -28,7 +28,9 @@ type Source = MeshMaterial3d<StandardMaterial>;
 type Key = (AssetId<StandardMaterial>, Fingerprint);
 
 #[derive(Resource, Default)]
-struct Mirrors {
+pub(super) struct Mirrors {
+    /// False at start-up and after a lost device.
+    is_current: bool,
     by_key: HashMap<Key, AssetId<Mirror>>,
     entries: HashMap<AssetId<Mirror>, Entry>,
     of_entity: MainEntityHashMap<AssetId<Mirror>>,
@@ -41,6 +43,13 @@ struct Entry {
 }
 
 impl Mirrors {
+    /// Each entity, with its own material and its mirror.
+    pub fn users(
+        &self,
+    ) -> impl Iterator<Item = (MainEntity, AssetId<StandardMaterial>, AssetId<Mirror>)> {
+        (self.of_entity.iter()).map(|(&entity, id)| (entity, self.entries[id].key.0, *id))
+    }
+
     /// Forgets `entity`, and returns its mirror if that has no other user.
     fn release(&mut self, entity: MainEntity) -> Option<AssetId<Mirror>> {
         let id = self.of_entity.remove(&entity)?;
@@ -90,11 +99,11 @@ fn update_mirrors(
         .chain(unsourced.read())
         .filter(was_mirrored)
         .collect();
-    // The table is new at start-up and after a lost device.
+    let is_new = !std::mem::replace(&mut mirrors.is_current, true);
     due.extend(
         changed
             .iter()
-            .chain(mirrors.is_added().then(|| all.iter()).into_iter().flatten()),
+            .chain(is_new.then(|| all.iter()).into_iter().flatten()),
     );
     let mirrors = &mut *mirrors;
 

@@ -23,9 +23,7 @@ fn mirrored_surface(interpolated: VertexOutput, is_front: bool) -> PbrInput {
     let in = facing(interpolated, is_back, settings.smoothness);
     var surface = pbr_input_from_standard_material(in, true);
     surface.material.base_color = vec4(painted(interpolated, surface, is_back), surface.material.base_color.a);
-#ifndef LOAD_PREPASS_NORMALS
     surface.N = with_relief(in, is_back, surface.N);
-#endif
 #ifdef SPECULAR_SMOOTHING
     surface.material.perceptual_roughness = smoothed_roughness(
         surface.material.perceptual_roughness,

@@ -7,6 +7,7 @@ mod assembly;
 mod classic;
 mod cube;
 mod derived;
+mod fit;
 mod material;
 mod merge;
 mod mirror;
@@ -63,6 +64,7 @@ impl Plugin for SurfacePlugin {
                 material::plugin,
                 merge::plugin,
                 mirror::plugin,
+                fit::plugin,
                 classic::plugin,
                 cube::plugin,
                 projector::plugin,

@@ -64,7 +64,8 @@ pub(super) fn slope_map(texels: &Texels) -> Image {
         size.as_uvec2().to_extents(),
         TextureDimension::D2,
         TextureFormat::Rg16Float,
-        RenderAssetUsages::RENDER_WORLD,
+        // Only what the main world keeps comes back after a lost device.
+        RenderAssetUsages::default(),
     );
     let mut sampler = ImageSamplerDescriptor::linear();
     sampler.set_address_mode(ImageAddressMode::Repeat);

@@ -10,3 +10,4 @@ mod rules;
 mod stage;
 mod surface;
 mod tessellation;
+mod together;

@@ -40,6 +40,8 @@ struct Group {
 #[derive(Resource, Default)]
 pub(in crate::lines) struct Labels {
     pub(super) meshes: MainEntityHashMap<Labelled>,
+    /// False at start-up and after a lost device.
+    is_current: bool,
     number_of: EntityHashMap<usize>,
     /// The group with number `n` is at `n - 1`.
     groups: Vec<Option<Group>>,
@@ -149,9 +151,8 @@ pub(super) fn extract(
     mut unoutlined: Extract<RemovedComponents<Inherited<Outlined>>>,
     mut inked: Extract<RemovedComponents<Inherited<NoInk>>>,
 ) {
-    // The table is new at start-up and after a lost device.
-    let all = labels
-        .is_added()
+    let is_new = !std::mem::replace(&mut labels.is_current, true);
+    let all = is_new
         .then(|| meshes.iter().map(|(entity, ..)| entity))
         .into_iter()
         .flatten();

@@ -29,6 +29,7 @@ pub(super) use self::labels::{Labels, X_RAY_SLOTS};
 use self::phase::{DrawIds, IdPhase};
 use crate::engine::{
     fullscreen::{cleared, screen_texture},
+    per_device,
     swap::SwapSystems,
     usage::AddEffectSystems,
 };
@@ -46,8 +47,9 @@ pub(super) struct ViewIds {
 
 pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "ids.wgsl");
-    app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(
-        default(),
+    app.add_plugins((
+        BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(default()),
+        per_device::<ViewIds>,
     ));
     app.sub_app_mut(RenderApp)
         .init_resource::<DrawFunctions<IdPhase>>()

@@ -23,6 +23,7 @@ use crate::engine::{
     fullscreen::Passes,
     inherit,
     interfaces::ViewFog,
+    per_device,
     usage::AddEffectSystems,
 };
 
@@ -128,6 +129,7 @@ pub(super) fn plugin(app: &mut App) {
         checked::plugin::<InkLines>,
         inherit::plugin::<NoInk>,
         camera::lend::<InkLines, NormalPrepass>,
+        per_device::<InkField>,
     ));
     app.sub_app_mut(RenderApp)
         .add_effect_systems(ExtractSchedule, extract.run_if(super::is_supported))

@@ -18,6 +18,7 @@ use crate::{
         camera::expose_depth,
         fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture, viewport},
         interfaces::ViewFog,
+        per_device,
         usage::AddEffectSystems,
     },
     lines::{
@@ -43,13 +44,15 @@ pub(in crate::lines) struct OutlineFields {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_effect_systems(
-        Render,
-        (
-            expose_depth::<OutlinedArea>.in_set(RenderSystems::PrepareAssets),
-            maintain_fields.in_set(RenderSystems::PrepareBindGroups),
-        ),
-    );
+    app.add_plugins(per_device::<OutlineFields>)
+        .sub_app_mut(RenderApp)
+        .add_effect_systems(
+            Render,
+            (
+                expose_depth::<OutlinedArea>.in_set(RenderSystems::PrepareAssets),
+                maintain_fields.in_set(RenderSystems::PrepareBindGroups),
+            ),
+        );
 }
 
 fn maintain_fields(

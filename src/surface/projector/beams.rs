@@ -182,13 +182,17 @@ fn select(
     }
 
     beams.list = list.into_iter().map(|(_, beam)| beam).collect();
-    // A later projector paints over an earlier one.
-    (beams.list).sort_by_key(|beam| {
-        (
-            beam.projector.mode != ProjectorMode::Paint,
-            beam.entity.index(),
-        )
-    });
+    beams.list.sort_by_key(
+        |Beam {
+             projector, entity, ..
+         }| {
+            (
+                projector.mode != ProjectorMode::Paint,
+                projector.order,
+                *entity,
+            )
+        },
+    );
     if projectors.is_empty() {
         *stack = default();
     }

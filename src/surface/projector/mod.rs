@@ -49,6 +49,8 @@ pub struct Projector {
     pub edge_fade: f32,
     /// Whether shadow casters block it. That takes a depth map of 4 MB. Default on.
     pub shadows: bool,
+    /// Paint with a higher order covers paint with a lower one. Default 0.
+    pub order: i32,
 }
 
 /// The shape of a [`Projector`]'s beam.
@@ -90,6 +92,7 @@ impl Projector {
             range_fade: 0.25,
             edge_fade: 0.05,
             shadows: true,
+            order: 0,
         }
     }
 

@@ -16,7 +16,8 @@ use crate::engine::{self, checked};
 /// Control points, the same number for each patch.
 ///
 /// Files in the `.bpt` format and in Newell's index format load as bicubic Bézier patches.
-#[derive(Asset, TypePath, Clone, Debug, PartialEq)]
+#[derive(Asset, Reflect, Clone, Debug, PartialEq)]
+#[reflect(opaque, Clone)]
 pub struct Patches {
     points: Arc<[Vec4]>,
     points_per_patch: usize,
@@ -120,6 +121,7 @@ pub(super) fn plugin(app: &mut App) {
         .register_type::<PatchShader>();
     if app.world().contains_resource::<AssetServer>() {
         app.init_asset::<Patches>()
+            .register_asset_reflect::<Patches>()
             .register_asset_loader(loader::PatchLoader);
     }
     if engine::has_renderer(app) {

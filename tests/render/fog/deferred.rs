@@ -1,9 +1,16 @@
 //! Lights that the fog dims.
 
 use bevy::{
-    light::{EnvironmentMapLight, RectLight},
-    pbr::{ContactShadows, ScreenSpaceAmbientOcclusion, ScreenSpaceReflections},
+    light::{
+        Atmosphere, EnvironmentMapLight, IrradianceVolume, RectLight, SpotLightTexture,
+        atmosphere::ScatteringMedium,
+    },
+    pbr::{
+        AtmosphereSettings, ContactShadows, Lightmap, ScreenSpaceAmbientOcclusion,
+        ScreenSpaceReflections,
+    },
     prelude::*,
+    render::render_resource::{Extent3d, TextureDimension},
 };
 
 use super::{reference::*, *};
@@ -98,6 +105,87 @@ fn at_zero_density_the_picture_is_bevys_own() {
         ..default()
     });
     assert!(differing(&stage.shot(), &stock, 0.05) > 10_000);
+}
+
+#[test]
+fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own() {
+    let mut stage = Stage::using(SIZE, Renderer::Deferred);
+    still_life(&mut stage);
+    let stripes = stage.add(color_image(uvec2(8, 8), |at| {
+        LinearRgba::gray((at.x % 2) as f32)
+    }));
+    let mut voxels = color_image(uvec2(1, 6), |_| LinearRgba::GREEN);
+    voxels.texture_descriptor.size = Extent3d {
+        width: 1,
+        height: 2,
+        depth_or_array_layers: 3,
+    };
+    voxels.texture_descriptor.dimension = TextureDimension::D3;
+    let voxels = stage.add(voxels);
+    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
+    let mut card = Mesh::from(Rectangle::default());
+    card.insert_attribute(
+        Mesh::ATTRIBUTE_UV_1,
+        card.attribute(Mesh::ATTRIBUTE_UV_0).unwrap().clone(),
+    );
+    let baked = StandardMaterial {
+        lightmap_exposure: 1000.0,
+        ..matte()
+    };
+    let card = stage.object(card, baked, Transform::from_xyz(2.5, 1.0, 2.0));
+    let spot = stage.spawn((
+        SpotLight::default(),
+        Transform::from_xyz(-2.0, 2.0, 3.0).looking_to(Vec3::NEG_Y, Vec3::Z),
+    ));
+    let is_bindless =
+        bevy::pbr::material_uses_bindless_resources::<StandardMaterial>(stage.world().resource());
+
+    let mut before = stage.shot();
+    let mut add = |name: &str, shows: bool, change: &dyn Fn(&mut Stage)| {
+        change(&mut stage);
+        let stock = stage.shot();
+        assert!(
+            !shows || differing(&stock, &before, 0.01) > 100,
+            "{name} does not show"
+        );
+        stage.on_camera(FogLighting {
+            falloff: even(f32::INFINITY),
+            ..default()
+        });
+        assert_eq!(differing(&stage.shot(), &stock, 1e-3), 0, "{name}");
+        stage.remove::<FogLighting>(stage.camera);
+        before = stock;
+    };
+    add("a lightmap", true, &|stage| {
+        stage.insert(
+            card,
+            Lightmap {
+                image: stripes.clone(),
+                ..default()
+            },
+        )
+    });
+    // Bevy has light textures only where textures are bindless.
+    add("a light texture", is_bindless, &|stage| {
+        stage.insert(
+            spot,
+            SpotLightTexture {
+                image: stripes.clone(),
+            },
+        )
+    });
+    add("an irradiance volume", true, &|stage| {
+        let volume = IrradianceVolume {
+            voxels: voxels.clone(),
+            intensity: 300.0,
+            ..default()
+        };
+        stage.spawn((volume, Transform::from_scale(Vec3::splat(6.0))));
+    });
+    add("the atmosphere", true, &|stage| {
+        stage.spawn(Atmosphere::earth(air.clone()));
+        stage.on_camera(AtmosphereSettings::default());
+    });
 }
 
 #[test]

@@ -120,7 +120,11 @@ fn a_facet_keeps_its_normal_at_extreme_zoom_and_far_from_the_origin() {
         vec3(1.0, -1.0, -0.3),
         vec3(0.2, 1.0, 0.1),
     ];
-    let rock = stage.object(mesh_of(&[face]), matte(), FlatShaded);
+    let rock = stage.object(
+        mesh_of(&[face.map(|corner| 3.0 * corner)]),
+        matte(),
+        FlatShaded,
+    );
     for (center, metres_per_pixel) in [
         (Vec3::ZERO, 1e-2),
         (vec3(3.0, 2.0, 1.0), 1e-4),

@@ -50,6 +50,7 @@ fn each_point_shows_the_texel_whose_ray_meets_it() {
                     ..Projector::paint(slide.clone(), 1.0)
                 }),
             );
+            // The slide has 8 bits, and the G-buffer 9.
             let mut inside = 0;
             for (pixel, color) in stage.shot().iter() {
                 let ray = stage.ray_through(pixel);
@@ -66,7 +67,7 @@ fn each_point_shows_the_texel_whose_ray_meets_it() {
                 let (edge, color) = (offset.abs().max_element(), color.xyz().as_dvec3());
                 assert!(edge < 0.501 || color == DVec3::ZERO, "{pixel}: {lens:?}");
                 assert!(
-                    edge > 0.47 || color.abs_diff_eq((offset + 0.5).extend(1.0), 0.01),
+                    edge > 0.47 || color.abs_diff_eq((offset + 0.5).extend(1.0), 0.015),
                     "{color} at {pixel}: {lens:?}"
                 );
                 inside += usize::from(edge < 0.47);
@@ -243,7 +244,7 @@ fn render_layers_choose_the_receivers() {
             stage.spawn((
                 paint,
                 Transform::from_xyz(0.0, 0.0, 2.0),
-                RenderLayers::layer(layer),
+                RenderLayers::none().with(layer),
             ))
         };
         let red = spawn(LinearRgba::RED, 0);
@@ -257,6 +258,23 @@ fn render_layers_choose_the_receivers() {
         assert_eq!(colors(&mut stage), [Vec3::X, Vec3::ZERO, Vec3::X]);
         stage.insert(red, RenderLayers::layer(1));
         assert_eq!(colors(&mut stage), [Vec3::ZERO, Vec3::X, Vec3::ZERO]);
+    }
+}
+
+#[test]
+fn paint_with_a_higher_order_covers_the_rest() {
+    let mut stage = Stage::new(SIZE);
+    wall(&mut stage, unlit(Color::BLACK));
+    let [red, _] = [LinearRgba::RED, LinearRgba::BLUE].map(|tint| {
+        let paint = Projector {
+            tint: tint.into(),
+            ..Projector::paint(default(), 1.0)
+        };
+        stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 1.0)))
+    });
+    for (order, expected) in [(1, Vec3::X), (-1, Vec3::Z)] {
+        stage.world_mut().get_mut::<Projector>(red).unwrap().order = order;
+        assert_eq!(stage.shot().at(48, 48).xyz(), expected);
     }
 }
 
@@ -322,14 +340,11 @@ fn a_slide_gets_mips_and_follows_video_and_render_targets() {
     let camera = stage.spawn((plain_camera(&screen), RenderLayers::none()));
     stage.insert(projector, Projector::paint(screen, 2.0));
     for color in [LinearRgba::BLUE, LinearRgba::RED] {
-        stage.insert(
-            camera,
-            Camera {
-                clear_color: ClearColorConfig::Custom(color.into()),
-                order: -1,
-                ..default()
-            },
-        );
+        stage
+            .world_mut()
+            .get_mut::<Camera>(camera)
+            .unwrap()
+            .clear_color = ClearColorConfig::Custom(color.into());
         stage.shot();
         assert_eq!(color_at(&stage, Vec3::ZERO), color.to_vec3());
     }

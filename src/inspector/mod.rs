@@ -1,0 +1,71 @@
+//! A panel in which to try the effects on a running game. It needs the cargo feature `egui`.
+
+mod catalog;
+mod editor;
+mod panel;
+mod picking;
+mod plots;
+mod source;
+
+use bevy::{prelude::*, render::diagnostic::RenderDiagnosticsPlugin};
+use bevy_egui::{EguiPlugin, EguiPrimaryContextPass};
+
+pub use self::source::rust_source;
+use crate::engine;
+
+/// Adds a panel that edits the effects on the camera and on whatever is clicked, shows what they
+/// cost, and copies their settings as Rust.
+///
+/// It adds `EguiPlugin` and `RenderDiagnosticsPlugin` unless the game does, before or after it.
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # use bevy_shadecraft::prelude::*;
+/// App::new().add_plugins((DefaultPlugins, ShadecraftPlugins, InspectorPlugin)).run();
+/// ```
+#[derive(Default)]
+pub struct InspectorPlugin;
+
+/// The state of the [`InspectorPlugin`]'s panel.
+#[derive(Resource, Clone, Debug)]
+pub struct Inspector {
+    /// While it is closed it shows nothing and ignores clicks. Default open.
+    pub is_open: bool,
+    /// The entity whose effects it shows.
+    pub selected: Option<Entity>,
+}
+
+impl Default for Inspector {
+    fn default() -> Self {
+        Self {
+            is_open: true,
+            selected: None,
+        }
+    }
+}
+
+impl Plugin for InspectorPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<Inspector>().add_systems(
+            EguiPrimaryContextPass,
+            (panel::show, picking::select_clicked)
+                .chain()
+                .run_if(|inspector: Res<Inspector>| inspector.is_open),
+        );
+    }
+
+    /// Only now is it known what the game adds itself.
+    fn finish(&self, app: &mut App) {
+        if engine::has_renderer(app) {
+            add_late(app, EguiPlugin::default);
+            add_late(app, RenderDiagnosticsPlugin::default);
+        }
+    }
+}
+
+/// Bevy does not finish a plugin that is added while it finishes the others.
+fn add_late<P: Plugin>(app: &mut App, new: fn() -> P) {
+    if !app.is_plugin_added::<P>() {
+        new().finish(app.add_plugins(new()));
+    }
+}

@@ -1,0 +1,242 @@
+//! Every component in a saved scene.
+
+use std::path::{Path, PathBuf};
+
+use bevy::{
+    ecs::entity::EntityHashMap,
+    math::Affine2,
+    prelude::*,
+    world_serialization::{DynamicWorld, DynamicWorldBuilder},
+};
+use bevy_shadecraft::prelude::*;
+
+use crate::stage::*;
+
+/// What a game may have saved. It must go on loading, so it is added to and never rewritten.
+const FIXTURE: &str = "every_component.scn.ron";
+
+fn data() -> PathBuf {
+    Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("tests/data")
+}
+
+pub fn our_components(world: &World) -> Vec<ReflectComponent> {
+    let registry = world.resource::<AppTypeRegistry>().read();
+    let ours = registry.iter().filter(|kind| {
+        kind.type_info()
+            .type_path()
+            .starts_with("bevy_shadecraft::")
+    });
+    // A resource is a component too.
+    let components = ours.filter(|kind| kind.data::<ReflectResource>().is_none());
+    components
+        .filter_map(|kind| kind.data::<ReflectComponent>().cloned())
+        .collect()
+}
+
+/// No component with fields has its default. Files are named from the asset folder.
+pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
+    let image: Handle<Image> = stage.load("../tests/data/strip.png");
+    let orange = Color::srgba(1.0, 0.5, 0.25, 0.75);
+    let edges = Edges {
+        mode: EdgeMode::STEPPED_FWIDTH,
+        derivatives: Derivatives::Coarse,
+        color: orange,
+        background: None,
+    };
+    let surface = (
+        FlatShaded { smoothness: 0.25 },
+        Bump {
+            mapping: BumpMapping::Uv(Affine2::from_scale(vec2(2.0, 3.0))),
+            ..Bump::new(image.clone(), 0.1)
+        },
+        DerivedTangents,
+        SpecularSmoothing { strength: 2.0 },
+        SurfaceLines {
+            pattern: LinePattern::Contours { spacing: 0.5 },
+            width: 2.0,
+            color: orange,
+        },
+        BackFace {
+            color: Some(orange),
+        },
+        TextureEdges(edges),
+        ClassicShading {
+            shininess: 5.0,
+            ..ClassicShading::GOURAUD
+        },
+        CubeMapped {
+            map: Some(image.clone()),
+            blur: 0.5,
+            ..CubeMapped::GLOSS
+        },
+    );
+    let others = (
+        Tessellated {
+            curvature: Curvature::Phong,
+            ..Tessellated::level(3.0)
+        },
+        Displacement {
+            mid_level: 0.5,
+            ..Displacement::new(image.clone(), 0.2)
+        },
+        Outlined {
+            hidden_color: Some(Color::WHITE),
+            side: OutlineSide::Inside,
+            glow: 2.0,
+            ..Outlined::new(orange, 2.0)
+        },
+        NoInk,
+    );
+    let model = stage.object(Sphere::new(0.8).mesh().uv(6, 4), matte(), (surface, others));
+    let opt_outs = (
+        <(
+            OptOut<FlatShaded>,
+            OptOut<Bump>,
+            OptOut<DerivedTangents>,
+            OptOut<SpecularSmoothing>,
+            OptOut<SurfaceLines>,
+            OptOut<BackFace>,
+            OptOut<TextureEdges>,
+        )>::default(),
+        <(
+            OptOut<ClassicShading>,
+            OptOut<CubeMapped>,
+            OptOut<Tessellated>,
+            OptOut<Displacement>,
+            OptOut<Outlined>,
+            OptOut<NoInk>,
+            OptOut<NoFog>,
+        )>::default(),
+    );
+    let exempt = stage.object(
+        Cuboid::default(),
+        matte(),
+        (opt_outs, NoFog, Transform::from_xyz(1.5, 0.0, 0.0)),
+    );
+
+    let mut stages = PatchShader {
+        shader: stage.load("shaders/triangle.wgsl"),
+        reach: Some(1.0),
+        output_points: 2,
+        ..default()
+    };
+    (
+        stages.parameters[0],
+        stages.parameters[1],
+        stages.textures[0],
+    ) = (Vec4::splat(3.0), Vec4::splat(2.0), Some(image.clone()));
+    let (patches, material) = (
+        PatchSurface(stage.load("../tests/data/saddle.bpt")),
+        stage.add::<StandardMaterial>(unlit(orange)),
+    );
+    let staged = stage.spawn((
+        patches,
+        stages,
+        MeshMaterial3d(material),
+        Transform::from_xyz(-2.0, 0.0, 0.0),
+    ));
+
+    let projector = Projector {
+        lens: Lens::Perspective { fov: 50.0 },
+        order: 2,
+        ..Projector::light(image)
+    };
+    let region = FogRegion {
+        shape: RegionShape::Box,
+        noise: 0.5,
+        wind: Vec3::X,
+        ..default()
+    };
+    let lamp = stage.spawn((
+        projector,
+        region,
+        PointLight::default(),
+        FogGlow(0.5),
+        Transform::from_xyz(0.0, 0.0, 3.0),
+    ));
+    let ink = InkLines {
+        crease_angle: 20.0,
+        color_edges: InkLine {
+            width: 1.0,
+            color: orange,
+        },
+        ..default()
+    };
+    stage.on_camera((
+        FogLighting::THICK,
+        FogDebugView::Normal,
+        DerivativeView::MipLevel,
+        ink,
+        ImageEdges(edges),
+        EdgeSmoothing { threshold: 0.2 },
+    ));
+    vec![model, exempt, staged, lamp, stage.camera]
+}
+
+/// Our components on `entities`, as text in a fixed order.
+fn describe(world: &World, entities: &[Entity]) -> Vec<String> {
+    let kinds = our_components(world);
+    let values = entities.iter().flat_map(|&entity| {
+        kinds
+            .iter()
+            .filter_map(move |kind| kind.reflect(world.entity(entity)))
+    });
+    let mut lines: Vec<_> = values
+        .map(|value| format!("{}: {value:?}", value.reflect_type_path()))
+        .collect();
+    lines.sort();
+    lines
+}
+
+fn load(stage: &mut Stage, path: PathBuf) -> Vec<String> {
+    let scene: Handle<DynamicWorld> = stage.load(path);
+    let mut entities = EntityHashMap::default();
+    stage
+        .world_mut()
+        .resource_scope(|world, scenes: Mut<Assets<DynamicWorld>>| {
+            scenes
+                .get(&scene)
+                .unwrap()
+                .write_to_world(world, &mut entities)
+                .unwrap()
+        });
+    describe(
+        stage.world(),
+        &entities.values().copied().collect::<Vec<_>>(),
+    )
+}
+
+#[test]
+fn every_component_survives_saving_and_the_fixture_still_loads() {
+    let mut stage = Stage::new(uvec2(8, 8));
+    let entities = spawn_every_component(&mut stage);
+    let (world, expected) = (stage.world(), describe(stage.world(), &entities));
+    let is_used = |kind: &ReflectComponent| {
+        entities
+            .iter()
+            .any(|&entity| kind.contains(world.entity(entity)))
+    };
+    assert!(
+        our_components(world).iter().all(is_used),
+        "a component is missing from this test"
+    );
+
+    let registry = world.resource::<AppTypeRegistry>().clone();
+    let mut scene = DynamicWorldBuilder::from_world(world, &registry.read())
+        .extract_entities(entities.into_iter())
+        .build();
+    for entity in &mut scene.entities {
+        entity.components.retain(|value| {
+            value
+                .get_represented_type_info()
+                .unwrap()
+                .type_path()
+                .starts_with("bevy_shadecraft::")
+        });
+    }
+    let saved = std::env::temp_dir().join(format!("{}-{FIXTURE}", std::process::id()));
+    std::fs::write(&saved, scene.serialize(&registry.read()).unwrap()).unwrap();
+    assert_eq!(load(&mut stage, saved.clone()), expected);
+    assert_eq!(load(&mut stage, data().join(FIXTURE)), expected);
+    std::fs::remove_file(saved).unwrap();
+}
