@@ -1,5 +1,5 @@
-//! Control and evaluation stages of one's own, from `assets/shaders`: a triangle with sliders for
-//! every level and mode, waves on quads, and grass on isolines.
+//! Control and evaluation stages of one's own, from `assets/shaders`: a triangle whose levels
+//! and modes the inspector edits, waves on quads, and grass on isolines.
 
 mod common;
 
@@ -7,14 +7,9 @@ use bevy::{
     pbr::wireframe::{Wireframe, WireframeColor, WireframePlugin},
     prelude::*,
 };
-use bevy_egui::{EguiContexts, EguiPrimaryContextPass, egui};
 use bevy_shadecraft::prelude::*;
-use common::panel::choice;
 
 const ISLAND_RADIUS: f32 = 2.0;
-
-#[derive(Component)]
-struct Triangle;
 
 fn main() -> std::process::ExitCode {
     common::run("patch_stages", |app: &mut App| {
@@ -25,7 +20,7 @@ fn main() -> std::process::ExitCode {
                 ..default()
             })
             .add_systems(Startup, (camera_and_sun, triangle, ocean, grass))
-            .add_systems(EguiPrimaryContextPass, sliders);
+            .add_systems(Update, follow_domain);
     })
 }
 
@@ -91,7 +86,7 @@ fn triangle(mut commands: Commands, assets: Res<AssetServer>) {
         ..default()
     };
     commands.spawn((
-        Triangle,
+        common::Selected,
         surface(&assets, 3, corners.into_iter(), material),
         stages,
         Wireframe,
@@ -114,12 +109,14 @@ fn ocean(mut commands: Commands, assets: Res<AssetServer>) {
         spacing: Spacing::FractionalEven,
         ..default()
     };
-    let stages = PatchShader {
+    let mut stages = PatchShader {
         shader: assets.load("shaders/ocean.wgsl"),
         pattern,
         reach: Some(1.0),
         ..default()
     };
+    // The steepness, the longest wave in metres, and the pixels for each segment.
+    stages.parameters[0] = vec4(0.085, 11.4, 14.0, 0.0);
     commands.spawn((
         surface(
             &assets,
@@ -177,43 +174,9 @@ fn grass(mut commands: Commands, assets: Res<AssetServer>) {
     ));
 }
 
-fn sliders(
-    mut contexts: EguiContexts,
-    mut stages: Single<&mut PatchShader, With<Triangle>>,
-) -> Result {
-    egui::Window::new("Triangle")
-        .default_pos([16.0, 320.0])
-        .show(contexts.ctx_mut()?, |ui| {
-            for (slot, name, count) in [(0, "outer", 4), (1, "inner", 2)] {
-                for index in 0..count {
-                    ui.add(
-                        egui::Slider::new(&mut stages.parameters[slot][index], 0.0..=64.0)
-                            .text(format!("{name} {index}")),
-                    );
-                }
-            }
-            let pattern = &mut stages.pattern;
-            choice(
-                ui,
-                &mut pattern.domain,
-                &[Domain::Triangles, Domain::Quads, Domain::Isolines],
-            );
-            choice(
-                ui,
-                &mut pattern.spacing,
-                &[
-                    Spacing::Equal,
-                    Spacing::FractionalOdd,
-                    Spacing::FractionalEven,
-                ],
-            );
-            choice(
-                ui,
-                &mut pattern.winding,
-                &[Winding::CounterClockwise, Winding::Clockwise],
-            );
-            ui.checkbox(&mut pattern.point_mode, "points");
-            stages.parameters[2].x = f32::from(stages.pattern.domain != Domain::Triangles);
-        });
-    Ok(())
+/// The triangle's shader lays a square domain out otherwise than a triangular one.
+fn follow_domain(
+    mut stages: Single<&mut PatchShader, (With<common::Selected>, Changed<PatchShader>)>,
+) {
+    stages.parameters[2].x = f32::from(stages.pattern.domain != Domain::Triangles);
 }

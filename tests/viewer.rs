@@ -1,10 +1,23 @@
 //! The viewer, run as its users run it. `cargo test` builds it with the other examples.
 
+#[path = "../examples/common/mod.rs"]
+mod common;
+#[path = "../examples/viewer/loading.rs"]
+mod loading;
+#[path = "../examples/viewer/options.rs"]
+#[allow(dead_code)]
+mod options;
+#[path = "../examples/viewer/studio.rs"]
+mod studio;
+
 use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Output},
 };
+
+use bevy::prelude::*;
+use clap::Parser;
 
 fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
@@ -63,6 +76,40 @@ fn a_screenshot_and_an_export_are_the_same_each_time() {
         };
         assert!((z - (x + y - 2.0 * x * y)).abs() < 1e-6, "{vertex}");
     }
+}
+
+#[test]
+fn a_dropped_file_replaces_the_model_and_a_broken_one_is_survived() {
+    let options = options::Options::parse_from(["viewer", "--size", "32x32"]);
+    let settings = options.clone();
+    let scene = move |app: &mut App| {
+        _ = app
+            .insert_resource(settings.clone())
+            .add_plugins((loading::plugin, studio::plugin))
+    };
+    let mut app = options.output.render_offscreen(scene).unwrap();
+    let mut drop = |name: &str, text: &str| {
+        fs::write(scratch(name), text).unwrap();
+        let (window, path_buf) = (Entity::PLACEHOLDER, scratch(name));
+        app.world_mut()
+            .write_message(FileDragAndDrop::DroppedFile { window, path_buf });
+        app.settle().unwrap();
+        let world = app.world_mut();
+        let models = world
+            .query_filtered::<Entity, With<common::Selected>>()
+            .iter(world)
+            .collect::<Vec<_>>();
+        let widths = models
+            .into_iter()
+            .filter_map(|model| headless::bounding_box(world, model));
+        widths
+            .map(|(least, most)| (most.x - least.x).round())
+            .collect::<Vec<_>>()
+    };
+    let square = |side: u32| format!("1\n1 1\n0 0 0\n{side} 0 0\n0 1 0\n{side} 1 0\n");
+    assert_eq!(drop("narrow.bpt", &square(1)), [1.0]);
+    assert_eq!(drop("torn.bpt", "1\n3 3\n"), [0.0; 0]);
+    assert_eq!(drop("wide.bpt", &square(5)), [5.0]);
 }
 
 #[test]

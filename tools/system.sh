@@ -26,11 +26,21 @@ need_vulkan() {
 
 # winit opens these at run time.
 need_x11() {
-  [[ $(uname) == Linux && -n ${DISPLAY:-} ]] || return 0
+  [[ $(uname) == Linux ]] || return 0
   if ! compgen -G '/usr/lib*/libxkbcommon-x11.so.0' >/dev/null &&
     ! compgen -G '/usr/lib/*/libxkbcommon-x11.so.0' >/dev/null; then
     echo "Installing the X11 libraries that a window needs." >&2
     install_packages libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1
+  fi
+}
+
+# The inspector's test works a real window.
+need_virtual_display() {
+  [[ $(uname) == Linux ]] || return 0
+  need_x11
+  if ! command -v Xvfb >/dev/null || ! command -v xdotool >/dev/null; then
+    echo "Installing a virtual display for the inspector's test." >&2
+    install_packages xvfb xdotool
   fi
 }
 

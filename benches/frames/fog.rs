@@ -6,7 +6,6 @@ use bevy::{
     light::{FogVolume, VolumetricFog, VolumetricLight},
     pbr::DefaultOpaqueRendererMethod,
     prelude::*,
-    render::renderer::RenderDevice,
 };
 use bevy_shadecraft::prelude::*;
 use headless::bench::{Report, SIZE, Scene, Times};
@@ -116,15 +115,8 @@ pub fn sun(report: &mut Report) {
 }
 
 pub fn lights(report: &mut Report) {
-    let [without, with] = [Fog::None, Fog::Ours].map(|fog| {
-        let scene = scene(uvec2(1920, 1080), true, 256, fog);
-        let allocations = scene
-            .world()
-            .resource::<RenderDevice>()
-            .wgpu_device()
-            .generate_allocator_report();
-        allocations.map_or(f64::NAN, |report| report.total_allocated_bytes as f64 / 1e6)
-    });
+    let [without, with] = [Fog::None, Fog::Ours]
+        .map(|fog| scene(uvec2(1920, 1080), true, 256, fog).gpu_bytes() as f64 / 1e6);
     compare(
         report,
         "fog_lights",

@@ -1,6 +1,8 @@
 //! Frame times against stock Bevy. `tools/bench` runs these; `docs/performance.md` explains them.
 
+mod crowd;
 mod fog;
+mod showcase;
 mod surface;
 mod terrain;
 mod tessellation;
@@ -8,17 +10,25 @@ mod tessellation;
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
 use headless::bench::{self, Scene};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<std::alloc::System> = &INSTRUMENTED_SYSTEM;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     bench::main(&[
         ("idle", surface::idle),
         ("idle_cpu", surface::idle_cpu),
         ("flat", surface::flat),
+        ("classic", surface::classic),
         ("tess_regenerate", tessellation::regenerate),
         ("tess_adaptive", terrain::adaptive),
         ("fog_sun", fog::sun),
         ("fog_lights", fog::lights),
         ("fog_light_counts", fog::few_and_many_lights),
+        ("crowd", crowd::still_and_moving),
+        ("growth", crowd::growth),
+        ("showcase", showcase::everything),
     ])
 }
 

@@ -1,4 +1,4 @@
-//! What the plugin costs when unused, and flat shading.
+//! What the plugin costs when unused, and flat and classic shading.
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
@@ -42,13 +42,19 @@ pub fn idle_cpu(report: &mut Report) {
     );
 }
 
+fn against_stock(report: &mut Report, name: &str, component: impl Bundle + Clone) {
+    let mut sides = [
+        spheres(with_plugin(SIZE), name, component),
+        spheres(stock(SIZE), "stock", ()),
+    ];
+    let [ours, baseline] = report.interleave(31, sides.each_mut());
+    report.add(name, &ours, &baseline, &[]);
+}
+
 pub fn flat(report: &mut Report) {
-    let [ours, baseline] = report.interleave(
-        41,
-        [
-            &mut spheres(with_plugin(SIZE), "flat", FlatShaded),
-            &mut spheres(stock(SIZE), "stock", ()),
-        ],
-    );
-    report.add("flat", &ours, &baseline, &[]);
+    against_stock(report, "flat", FlatShaded);
+}
+
+pub fn classic(report: &mut Report) {
+    against_stock(report, "classic", ClassicShading::default());
 }

@@ -6,7 +6,6 @@ use bevy::{
     camera::visibility::VisibilityRange,
     mesh::{Indices, PrimitiveTopology},
     prelude::*,
-    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
 };
 use bevy_shadecraft::prelude::*;
 use headless::bench::{Report, SIZE, Scene};
@@ -133,27 +132,6 @@ fn spawn_static(
     }
 }
 
-fn height_map() -> Image {
-    const TEXELS: u32 = 1024;
-    let place = |texel: u32| {
-        ((uvec2(texel % TEXELS, texel / TEXELS).as_vec2() + 0.5) / TEXELS as f32 - 0.5) * SIDE
-    };
-    let data = (0..TEXELS * TEXELS)
-        .flat_map(|texel| height(place(texel)).to_ne_bytes())
-        .collect();
-    Image::new(
-        Extent3d {
-            width: TEXELS,
-            height: TEXELS,
-            ..default()
-        },
-        TextureDimension::D2,
-        data,
-        TextureFormat::R32Float,
-        default(),
-    )
-}
-
 /// Along a row of models, at 1.5 m/s and 60 frames a second, passing the first as near as allowed.
 fn eye(frame: u32) -> Transform {
     let at = vec2(
@@ -175,7 +153,9 @@ fn landscape(method: Method, name: &str) -> Scene {
     let world = scene.world_mut();
     let material = MeshMaterial3d(world.add_asset::<StandardMaterial>(Color::srgb(0.4, 0.45, 0.3)));
     let (map, flat) = (
-        world.add_asset(height_map()),
+        world.add_asset(headless::textures::heights(1024, |uv| {
+            height((uv - 0.5) * SIDE)
+        })),
         world.add_asset(Plane3d::default().mesh().size(CHUNK, CHUNK)),
     );
     let coarse_ring = world.add_asset(grid(uvec2(12, 6), ring));

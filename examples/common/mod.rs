@@ -1,9 +1,9 @@
-//! What the examples share: a window with an orbit camera and a panel, or else a picture in a file.
+//! What the examples share: a window with an orbit camera and the inspector, or else a picture in a file.
 
-#![allow(dead_code, reason = "each example uses only a part")]
+#![allow(dead_code, unused_imports, reason = "each example uses only a part")]
 
 mod orbit;
-pub mod panel;
+mod studio;
 
 use std::{error::Error, path::PathBuf, process::ExitCode};
 
@@ -13,11 +13,12 @@ use bevy::{
     prelude::*,
     render::render_resource::TextureFormat,
 };
-use bevy_egui::EguiPlugin;
+use bevy_egui::egui::Ui;
 use bevy_shadecraft::prelude::*;
 use clap::Parser;
 use headless::Headless;
 pub use orbit::Orbit;
+pub use studio::{BACKDROP, ball, object, studio};
 
 const MAX_SIDE: u32 = 8192;
 
@@ -34,6 +35,19 @@ pub struct Output {
 /// While this exists, no picture is taken.
 #[derive(Resource)]
 pub struct Loading;
+
+/// The entity that the inspector shows at first.
+#[derive(Component)]
+pub struct Selected;
+
+/// One button for each value that `current` can take.
+pub fn choice<T: PartialEq + std::fmt::Debug + Copy>(ui: &mut Ui, current: &mut T, values: &[T]) {
+    ui.horizontal(|ui| {
+        for &value in values {
+            ui.selectable_value(current, value, format!("{value:?}"));
+        }
+    });
+}
 
 fn parse_size(text: &str) -> Result<UVec2, String> {
     let side = |text: &str| {
@@ -60,7 +74,7 @@ pub fn report(result: Result<(), Box<dyn Error>>) -> ExitCode {
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn has_display() -> bool {
+pub fn has_display() -> bool {
     !cfg!(target_os = "linux")
         || std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty())
 }
@@ -91,11 +105,13 @@ impl Output {
             .add_plugins((
                 plugins,
                 ShadecraftPlugins,
-                EguiPlugin::default(),
+                InspectorPlugin,
                 orbit::plugin,
-                panel::plugin,
                 scene,
             ))
+            .add_observer(|add: On<Add, Selected>, mut inspector: ResMut<Inspector>| {
+                inspector.selected = Some(add.entity)
+            })
             .run();
         if exit.is_error() {
             Err("stopped; the cause is above".into())

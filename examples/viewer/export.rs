@@ -14,7 +14,7 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::Headless;
 
-use crate::common::panel::Subject;
+use crate::common::Selected;
 
 #[derive(Component)]
 struct Baked(Mesh);
@@ -22,7 +22,7 @@ struct Baked(Mesh);
 pub fn write_obj(app: &mut Headless, path: &Path) -> Result<(), Box<dyn Error>> {
     let world = app.world_mut();
     let model = world
-        .query_filtered::<Entity, With<Subject>>()
+        .query_filtered::<Entity, With<Selected>>()
         .single(world)?;
     let parts = headless::meshes_under(world, model);
     world.add_observer(|baked: On<TessellationBaked>, mut commands: Commands| {

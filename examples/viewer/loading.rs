@@ -1,43 +1,66 @@
-//! Loads the files and spawns the model, or ends the app with the reason why not.
+//! Loads the model that was named or dropped on the window, and spawns it.
+
+use std::path::PathBuf;
 
 use bevy::{asset::RecursiveDependencyLoadState, gltf::GltfLoaderSettings, prelude::*};
 use bevy_shadecraft::prelude::*;
 
 use crate::{
-    Options,
-    common::{Loading, panel::Subject},
+    common::{Loading, Selected},
+    options::Options,
 };
 
 #[derive(Resource)]
 pub struct Files {
     pub model: UntypedHandle,
     pub height_map: Option<Handle<Image>>,
+    was_dropped: bool,
 }
+
+/// What goes when another model comes.
+#[derive(Component)]
+pub struct Staged;
 
 pub fn plugin(app: &mut App) {
-    app.insert_resource(Loading)
-        .add_systems(Startup, load)
-        .add_systems(
-            Update,
-            spawn_model
-                .pipe(exit_on_error)
-                .run_if(not(any_with_component::<Subject>)),
-        );
+    let load_named = |mut commands: Commands, options: Res<Options>| match options.model.clone() {
+        Some(path) => commands.run_system_cached_with(load, (path, false)),
+        None => println!("Drop a model on the window."),
+    };
+    let load_dropped = |mut commands: Commands, mut drops: MessageReader<FileDragAndDrop>| {
+        for drop in drops.read() {
+            if let FileDragAndDrop::DroppedFile { path_buf, .. } = drop {
+                commands.run_system_cached_with(load, (path_buf.clone(), true));
+            }
+        }
+    };
+    let is_due = resource_exists::<Loading>.and_then(not(any_with_component::<Selected>));
+    app.add_systems(Startup, load_named).add_systems(
+        Update,
+        (load_dropped, spawn_model.pipe(report_error).run_if(is_due)).chain(),
+    );
 }
 
-pub fn exit_on_error(In(result): In<Result<(), String>>, mut exit: MessageWriter<AppExit>) {
+/// A bad file on the command line ends the run. After a bad drop the user can try another.
+pub fn report_error(In(result): In<Result<(), String>>, mut commands: Commands, files: Res<Files>) {
     if let Err(error) = result {
         eprintln!("error: {error}");
-        exit.write(AppExit::error());
+        commands.remove_resource::<Loading>();
+        if !files.was_dropped {
+            commands.write_message(AppExit::error());
+        }
     }
 }
 
-fn load(mut commands: Commands, options: Res<Options>, server: Res<AssetServer>) {
-    let extension = options
-        .model
-        .extension()
-        .unwrap_or_default()
-        .to_ascii_lowercase();
+fn load(
+    In((path, was_dropped)): In<(PathBuf, bool)>,
+    mut commands: Commands,
+    staged: Query<Entity, With<Staged>>,
+    (options, server): (Res<Options>, Res<AssetServer>),
+) {
+    staged
+        .iter()
+        .for_each(|entity| commands.entity(entity).despawn());
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let model = if extension == "glb" || extension == "gltf" {
         let only_meshes = |settings: &mut GltfLoaderSettings| {
             (settings.load_cameras, settings.load_lights) = (false, false)
@@ -45,12 +68,14 @@ fn load(mut commands: Commands, options: Res<Options>, server: Res<AssetServer>)
         server
             .load_builder()
             .with_settings(only_meshes)
-            .load::<Gltf>(options.model.clone())
+            .load::<Gltf>(path)
             .untyped()
     } else {
-        server.load::<Patches>(options.model.clone()).untyped()
+        server.load::<Patches>(path).untyped()
     };
+    commands.insert_resource(Loading);
     commands.insert_resource(Files {
+        was_dropped,
         model,
         height_map: options.displace.clone().map(|path| server.load(path)),
     });
@@ -89,7 +114,7 @@ fn spawn_model(
                 .as_ref()
                 .or(gltf.scenes.first())
                 .ok_or("the model has no scene")?;
-            commands.spawn((Subject, WorldAssetRoot(scene.clone())));
+            commands.spawn((Selected, Staged, WorldAssetRoot(scene.clone())));
         }
         None => {
             let china = StandardMaterial {
@@ -102,7 +127,8 @@ fn spawn_model(
             let upright =
                 Transform::from_rotation(Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2));
             commands.spawn((
-                Subject,
+                Selected,
+                Staged,
                 PatchSurface(files.model.clone().typed()),
                 MeshMaterial3d(materials.add(china)),
                 upright,

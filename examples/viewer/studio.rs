@@ -10,14 +10,14 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 
 use crate::{
-    Options,
-    common::{Loading, Orbit, panel::Subject},
-    loading::{Files, exit_on_error},
+    common::{Loading, Orbit, Selected},
+    loading::{Files, Staged, report_error},
+    options::Options,
 };
 
 pub fn plugin(app: &mut App) {
     let is_spawned = any_match_filter::<(
-        With<Subject>,
+        With<Selected>,
         Or<(With<Mesh3d>, (With<WorldInstance>, With<Children>))>,
     )>;
     let is_watched = any_with_component::<PrimaryWindow>;
@@ -26,22 +26,29 @@ pub fn plugin(app: &mut App) {
             brightness: 250.0,
             ..default()
         })
+        .add_systems(Startup, |mut commands: Commands| {
+            _ = commands.spawn(Camera3d::default())
+        })
         .add_systems(
             First,
             set_up
-                .pipe(exit_on_error)
+                .pipe(report_error)
                 .run_if(resource_exists::<Loading>.and_then(is_spawned)),
         )
         .add_systems(
             Update,
-            play_first_animation.run_if(is_watched.and_then(not(resource_exists::<Loading>))),
+            play_first_animation.run_if(
+                is_watched
+                    .and_then(resource_exists::<Files>)
+                    .and_then(not(resource_exists::<Loading>)),
+            ),
         );
 }
 
 fn set_up(world: &mut World) -> Result<(), String> {
     let options = world.resource::<Options>().clone();
     let model = world
-        .query_filtered::<Entity, With<Subject>>()
+        .query_filtered::<Entity, With<Selected>>()
         .single(world)
         .expect("the model is spawned");
     let (min, max) = headless::bounding_box(world, model)
@@ -62,7 +69,12 @@ fn set_up(world: &mut World) -> Result<(), String> {
         far: 1000.0 * radius,
         ..default()
     });
-    let mut camera = world.spawn((Orbit::camera(eye, center), projection));
+    let camera = world
+        .query_filtered::<Entity, With<Camera3d>>()
+        .single(world)
+        .expect("there is one camera");
+    let mut camera = world.entity_mut(camera);
+    camera.insert((Orbit::camera(eye, center), projection));
     if options.ink {
         camera.insert(InkLines {
             thinning_distance: 5.0 * radius,
@@ -92,6 +104,7 @@ fn set_up(world: &mut World) -> Result<(), String> {
             ..default()
         };
         world.spawn((
+            Staged,
             lamp,
             Transform::from_translation(floor + vec3(-1.3, 0.9, 0.3) * radius),
         ));
@@ -112,12 +125,14 @@ fn add_floor_and_sun(world: &mut World, floor: Vec3, radius: f32) {
         ..Color::srgb(0.36, 0.38, 0.42).into()
     });
     world.spawn((
+        Staged,
         Mesh3d(mesh),
         MeshMaterial3d(material),
         Transform::from_translation(floor),
         bevy::light::NotShadowCaster,
     ));
     world.spawn((
+        Staged,
         DirectionalLight {
             illuminance: 3500.0,
             shadow_maps_enabled: true,

@@ -1,6 +1,10 @@
 //! Times whole frames of several apps in turn, so that a noisy machine disturbs them all alike.
 
-use std::{error::Error, path::PathBuf, time::Instant};
+use std::{
+    error::Error,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use bevy::{
     camera::{RenderTarget, ShadowLodOrigin},
@@ -13,6 +17,8 @@ use serde_json::{Value, json};
 use crate::Headless;
 
 pub const SIZE: UVec2 = uvec2(1280, 720);
+
+const LEAST_TIME: Duration = Duration::from_secs(2);
 
 /// A name for the command line, and what it measures.
 pub type Case = (&'static str, fn(&mut Report));
@@ -80,6 +86,12 @@ pub fn main(cases: &[Case]) -> Result<(), Box<dyn Error>> {
     })?)
 }
 
+impl From<Vec<f64>> for Times {
+    fn from(milliseconds: Vec<f64>) -> Self {
+        Self(milliseconds)
+    }
+}
+
 impl Times {
     fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.0.clone();
@@ -115,15 +127,38 @@ impl Report {
         rounds: usize,
         scenes: [&mut Scene; N],
     ) -> [Times; N] {
+        self.time(rounds, scenes, |scene| {
+            scene.frame().expect("the frame renders")
+        })
+    }
+
+    /// Each frame ends when its commands have been submitted.
+    pub fn interleave_cpu<const N: usize>(
+        &mut self,
+        rounds: usize,
+        scenes: [&mut Scene; N],
+    ) -> [Times; N] {
+        self.time(rounds, scenes, |scene| scene.update())
+    }
+
+    /// A fast device gets more than `rounds`.
+    fn time<const N: usize>(
+        &mut self,
+        rounds: usize,
+        scenes: [&mut Scene; N],
+        frame: fn(&mut Scene),
+    ) -> [Times; N] {
         let info = scenes[0].world().resource::<RenderAdapterInfo>();
         self.adapter = format!("{} ({})", info.name, info.driver_info);
         let mut times = [const { Times(Vec::new()) }; N];
-        for round in 0..rounds {
+        let began = Instant::now();
+        for round in (0..).take_while(|&round| round < rounds || began.elapsed() < LEAST_TIME) {
             // The first to run changes, so that none always follows the same one.
             for index in (0..N).map(|step| (step + round) % N) {
                 let start = Instant::now();
-                scenes[index].frame().expect("the frame renders");
+                frame(scenes[index]);
                 times[index].0.push(start.elapsed().as_secs_f64() * 1e3);
+                scenes[index].wait_for_gpu();
             }
         }
         times

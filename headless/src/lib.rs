@@ -4,6 +4,7 @@ pub mod bench;
 mod bounds;
 mod log;
 mod picture;
+pub mod textures;
 
 use std::{
     thread,
@@ -153,6 +154,14 @@ impl Headless {
             }
         }
         Ok(())
+    }
+
+    /// The bytes of all GPU buffers and textures. Only Vulkan and DirectX 12 tell.
+    pub fn gpu_bytes(&self) -> u64 {
+        let device = self.world().resource::<RenderDevice>().wgpu_device();
+        device
+            .generate_allocator_report()
+            .map_or(0, |report| report.total_allocated_bytes)
     }
 
     /// The render world, for inspection.

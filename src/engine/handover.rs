@@ -23,6 +23,7 @@ use super::usage::AddEffectSystems;
 #[derive(Resource, Default)]
 pub(crate) struct Handover {
     meshes: Vec<MainEntity>,
+    pipelines: Vec<CachedRenderPipelineId>,
     is_for_all: bool,
 }
 
@@ -60,6 +61,11 @@ pub(crate) fn on_toggle<C: Component>(app: &mut App) {
 }
 
 impl Handover {
+    /// An effect that already shows needs `pipeline` from this frame on.
+    pub fn wait_for(&mut self, pipeline: CachedRenderPipelineId) {
+        self.pipelines.push(pipeline);
+    }
+
     /// `mesh` may get other pipelines in this frame.
     pub fn mesh_changes(
         &mut self,
@@ -86,6 +92,7 @@ impl MeshPipelines<'_> {
 fn wait(mut handover: ResMut<Handover>, chosen: MeshPipelines, mut cache: ResMut<PipelineCache>) {
     let meshes = handover.meshes.drain(..);
     let mut needed: Vec<_> = meshes.flat_map(|mesh| chosen.of(mesh)).collect();
+    needed.append(&mut handover.pipelines);
     if std::mem::take(&mut handover.is_for_all) {
         cache.process_queue();
         needed.extend(cache.waiting_pipelines().map(CachedRenderPipelineId::new));

@@ -24,6 +24,7 @@ use super::{
 /// ```
 #[derive(Component, Reflect, Clone, Debug, Default)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct OptOut<C: Component + Default>(#[reflect(ignore)] PhantomData<C>);
 
 /// On a mesh: the `C` of the mesh itself, or else of its nearest ancestor that has one.

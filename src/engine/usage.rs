@@ -3,7 +3,11 @@
 //! A system that finds nothing to do still costs the executor some microseconds, and there are many.
 
 use bevy::{
-    ecs::{schedule::ScheduleLabel, system::ScheduleSystem},
+    ecs::{
+        schedule::{InternedScheduleLabel, ScheduleLabel},
+        system::ScheduleSystem,
+    },
+    platform::collections::HashSet,
     prelude::*,
     render::{MainWorld, RenderApp},
 };
@@ -11,6 +15,13 @@ use bevy::{
 /// In both worlds, from the first component on. It stays, so that effects can tidy up after the last.
 #[derive(Resource, Default)]
 struct InUse;
+
+/// One set for each schedule, so that its condition is asked only once.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct EffectSystems;
+
+#[derive(Resource, Default)]
+struct Gated(HashSet<InternedScheduleLabel>);
 
 pub(crate) trait AddEffectSystems {
     /// Like `add_systems`, for systems that have no work before an effect is used.
@@ -27,7 +38,16 @@ impl AddEffectSystems for SubApp {
         schedule: impl ScheduleLabel,
         systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
     ) -> &mut Self {
-        self.add_systems(schedule, systems.run_if(is_in_use))
+        let schedule = schedule.intern();
+        if self
+            .world_mut()
+            .get_resource_or_init::<Gated>()
+            .0
+            .insert(schedule)
+        {
+            self.configure_sets(schedule, EffectSystems.run_if(is_in_use));
+        }
+        self.add_systems(schedule, systems.in_set(EffectSystems))
     }
 }
 
@@ -37,7 +57,8 @@ impl AddEffectSystems for App {
         schedule: impl ScheduleLabel,
         systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
     ) -> &mut Self {
-        self.add_systems(schedule, systems.run_if(is_in_use))
+        self.main_mut().add_effect_systems(schedule, systems);
+        self
     }
 }
 

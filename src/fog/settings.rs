@@ -18,6 +18,7 @@ use crate::engine::checked::{Check, Repairs};
 /// ```
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct FogLighting {
     /// How the fog thickens with distance and thins with height.
     pub falloff: FogShape,
@@ -180,6 +181,7 @@ impl Check for FogLighting {
 /// Scales how much this light glows in fog; 0 turns its glow off. What it lights is unchanged.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct FogGlow(pub f32);
 
 impl Default for FogGlow {
@@ -200,6 +202,7 @@ impl Check for FogGlow {
 /// cameras that have [`FogLighting`] and share a render layer with it.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 #[require(Transform, Visibility)]
 pub struct FogRegion {
     /// An ellipsoid or a box.
@@ -277,6 +280,7 @@ impl Check for FogRegion {
 /// A `StandardMaterial` with `fog_enabled: false` needs no marker.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct NoFog;
 
 impl Check for NoFog {}
@@ -284,6 +288,7 @@ impl Check for NoFog {}
 /// Replaces the picture of a camera that has [`FogLighting`] with what the fog works from.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub enum FogDebugView {
     /// Glowing lights in each tile: black for none, then blue, green at 16 and red from 32.
     #[default]

@@ -26,6 +26,10 @@ use crate::engine;
 #[derive(Default)]
 pub struct InspectorPlugin;
 
+/// The panel's systems, in `EguiPrimaryContextPass`.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InspectorSystems;
+
 /// The state of the [`InspectorPlugin`]'s panel.
 #[derive(Resource, Clone, Debug)]
 pub struct Inspector {
@@ -50,6 +54,7 @@ impl Plugin for InspectorPlugin {
             EguiPrimaryContextPass,
             (panel::show, picking::select_clicked)
                 .chain()
+                .in_set(InspectorSystems)
                 .run_if(|inspector: Res<Inspector>| inspector.is_open),
         );
     }

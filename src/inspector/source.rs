@@ -23,6 +23,9 @@ pub fn rust_source(entity: EntityRef) -> String {
 
 fn component(name: &str, value: &dyn PartialReflect, default: &dyn PartialReflect) -> String {
     let (own, usual) = (fields(value), fields(default));
+    if own.is_empty() && matches!(value.reflect_ref(), ReflectRef::Struct(_)) {
+        return name.into();
+    }
     if own == usual && !matches!(value.reflect_ref(), ReflectRef::Enum(_)) {
         return format!("{}::default()", name.replace('<', "::<"));
     }

@@ -4,7 +4,7 @@
 //! prepasses and an environment map.
 
 use bevy::{
-    pbr::{RenderMaterialInstances, RenderMeshInstances},
+    pbr::{RenderMaterialInstances, check_views_need_specialization},
     prelude::*,
     render::{
         Render, RenderApp, RenderSystems,
@@ -32,9 +32,8 @@ pub(super) fn plugin(app: &mut App) {
         Render,
         fit_device
             .run_if(is_tight)
-            .after(RenderSystems::CreateViews)
-            .after(RenderSystems::PrepareMeshes)
-            .before(RenderSystems::Specialize),
+            .after(check_views_need_specialization)
+            .before(RenderSystems::PrepareMeshes),
     );
 }
 
@@ -43,28 +42,29 @@ fn fit_device(
     mut dirty: ResMut<DirtySpecializations>,
     mut lit_views: LitViews,
     views: Query<&ExtractedView, With<Camera3d>>,
-    (mirrors, meshes, device): (Res<Mirrors>, Res<RenderMeshInstances>, Res<RenderDevice>),
+    (mirrors, device): (Res<Mirrors>, Res<RenderDevice>),
 ) {
     let lightmap = (
         texture_2d(TextureSampleType::Float { filterable: true }),
         sampler(SamplerBindingType::Filtering),
     );
     let lightmap = BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, lightmap);
-    let [fits, fits_with_lightmap] = [&[][..], &lightmap].map(|mesh_entries| {
-        views
-            .iter()
-            .filter_map(|view| lit_views.interface(view))
-            .all(|(_, mut layouts)| {
-                layouts.push(BindGroupLayoutDescriptor::new("mesh", mesh_entries));
-                layouts.push(Mirror::bind_group_layout_descriptor(&device));
-                check_bindings(&layouts, &device).is_ok()
-            })
-    });
+    let mesh_entries = if mirrors.has_lightmaps {
+        &lightmap[..]
+    } else {
+        &[]
+    };
+    let fits = views
+        .iter()
+        .filter_map(|view| lit_views.interface(view))
+        .all(|(_, mut layouts)| {
+            layouts.push(BindGroupLayoutDescriptor::new("mesh", mesh_entries));
+            layouts.push(Mirror::bind_group_layout_descriptor(&device));
+            check_bindings(&layouts, &device).is_ok()
+        });
 
     for (entity, source, mirror) in mirrors.users() {
-        let has_lightmap = (meshes.render_mesh_queue_data(entity))
-            .is_some_and(|mesh| mesh.lightmap_slab_index().is_some());
-        let wanted = if fits_with_lightmap || fits && !has_lightmap {
+        let wanted = if fits {
             mirror.untyped()
         } else {
             warn_once!(

@@ -228,5 +228,4 @@ pub(super) fn plugin(app: &mut App) {
         .resource_mut::<StandardShaders>()
         .0
         .push(shade);
-    app.add_plugins(MaterialPlugin::<Mirror>::default());
 }

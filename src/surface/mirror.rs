@@ -2,14 +2,24 @@
 //!
 //! Mirrors exist in the render world only, so an edit to the source shows in the same frame.
 
+use std::any::TypeId;
+
 use bevy::{
     asset::uuid::Uuid,
+    pbr::{
+        Lightmap, MaterialBindGroupAllocator, MaterialBindGroupAllocators, PreparedMaterial,
+        material_uses_bindless_resources,
+    },
     platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render, RenderApp,
-        erased_render_asset::{AssetExtractionSystems, ExtractedAssets, prepare_erased_assets},
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderStartup, RenderSystems,
+        erased_render_asset::{
+            ErasedRenderAssets, ExtractedAssets, PrepareNextFrameAssets, prepare_erased_assets,
+        },
         render_asset::prepare_assets,
+        render_resource::AsBindGroup,
+        renderer::RenderDevice,
         sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
         texture::GpuImage,
     },
@@ -31,6 +41,7 @@ type Key = (AssetId<StandardMaterial>, Fingerprint);
 pub(super) struct Mirrors {
     /// False at start-up and after a lost device.
     is_current: bool,
+    pub has_lightmaps: bool,
     by_key: HashMap<Key, AssetId<Mirror>>,
     entries: HashMap<AssetId<Mirror>, Entry>,
     of_entity: MainEntityHashMap<AssetId<Mirror>>,
@@ -62,22 +73,43 @@ impl Mirrors {
     }
 }
 
+/// Of `MaterialPlugin`, a material that only the render world knows needs just these parts. The rest
+/// would run in every frame, used or not.
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
-        .init_gpu_resource::<Mirrors>()
-        .add_effect_systems(
-            ExtractSchedule,
-            update_mirrors
-                .in_set(SwapSystems)
-                .after(AssetExtractionSystems),
-        )
-        // A mirror whose new image is not ready would vanish for a frame.
+        .init_resource::<Mirrors>()
+        .init_gpu_resource::<ExtractedAssets<MeshMaterial3d<Mirror>>>()
+        .init_gpu_resource::<PrepareNextFrameAssets<MeshMaterial3d<Mirror>>>()
+        .add_systems(RenderStartup, start_over)
+        .add_effect_systems(ExtractSchedule, update_mirrors.in_set(SwapSystems))
         .add_effect_systems(
             Render,
-            (|| {})
-                .after(prepare_assets::<GpuImage>)
-                .before(prepare_erased_assets::<MeshMaterial3d<Mirror>>),
+            prepare_erased_assets::<MeshMaterial3d<Mirror>>
+                .in_set(RenderSystems::PrepareAssets)
+                // A mirror whose new image is not ready would vanish for a frame.
+                .after(prepare_assets::<GpuImage>),
         );
+}
+
+/// At start-up and after a lost device.
+fn start_over(
+    mut mirrors: ResMut<Mirrors>,
+    mut prepared: ResMut<ErasedRenderAssets<PreparedMaterial>>,
+    mut allocators: ResMut<MaterialBindGroupAllocators>,
+    device: Res<RenderDevice>,
+) {
+    for id in std::mem::take(&mut *mirrors).entries.into_keys() {
+        prepared.remove(id);
+    }
+    let bindless = Mirror::bindless_descriptor()
+        .filter(|_| material_uses_bindless_resources::<Mirror>(&device));
+    let (layout, slots) = (
+        Mirror::bind_group_layout_descriptor(&device),
+        Mirror::bindless_slot_count(),
+    );
+    let allocator =
+        MaterialBindGroupAllocator::new(&device, Mirror::label(), bindless, layout, slots);
+    allocators.insert(TypeId::of::<Mirror>(), allocator);
 }
 
 fn update_mirrors(
@@ -90,9 +122,11 @@ fn update_mirrors(
     all: Extract<Query<Entity, With<Merged>>>,
     changed: Extract<Query<Entity, (With<Merged>, Or<(Changed<Merged>, Changed<Source>)>)>>,
     shown: Extract<Query<Entity, (With<Merged>, Changed<ViewVisibility>)>>,
+    lightmapped: Extract<Query<(), (With<Merged>, With<Lightmap>)>>,
     mut unmerged: Extract<RemovedComponents<Merged>>,
     mut unsourced: Extract<RemovedComponents<Source>>,
 ) {
+    extracted.added.clear();
     let was_mirrored = |entity: &Entity| mirrors.of_entity.contains_key(&MainEntity::from(*entity));
     let mut due: Vec<Entity> = unmerged
         .read()
@@ -106,6 +140,7 @@ fn update_mirrors(
             .chain(is_new.then(|| all.iter()).into_iter().flatten()),
     );
     let mirrors = &mut *mirrors;
+    mirrors.has_lightmaps = !lightmapped.is_empty();
 
     // A mirror whose users all move on is used again, so animating a number allocates nothing.
     let mut spare: Vec<_> = due

@@ -13,6 +13,7 @@ use crate::{
 /// tessellation. Write `FlatShaded` by itself for the default.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct FlatShaded {
     /// From 0 to 1: how far the normal is blended back toward the mesh's own. Default 0.
     pub smoothness: f32,
@@ -34,6 +35,7 @@ impl Check for FlatShaded {
 /// Shades a surface as if a height map had moved it. It needs no tangents, and adds to a normal map.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct Bump {
     /// The first channel is the height: 8-bit and 16-bit values as stored, from 0 to 1 and with no
     /// sRGB curve, and floats as they are. It always tiles.
@@ -88,6 +90,7 @@ impl Check for Bump {
 /// Makes a normal map work on a mesh that has no tangents, where Bevy ignores it.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct DerivedTangents;
 
 impl Check for DerivedTangents {}
@@ -95,6 +98,7 @@ impl Check for DerivedTangents {}
 /// Roughens a surface where its normal changes within a pixel, so that highlights do not sparkle.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct SpecularSmoothing {
     /// From 0 to 8. Default 1, which suits a pixel's own width.
     pub strength: f32,
@@ -115,6 +119,7 @@ impl Check for SpecularSmoothing {
 /// Paints lines of a constant width on screen into the base colour, with no extra pass.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct SurfaceLines {
     /// Where the lines are. Default a grid of one metre.
     pub pattern: LinePattern,
@@ -165,6 +170,7 @@ impl Check for SurfaceLines {
 /// Draws the back of each triangle too, lit with its normal reversed. The material needs no setting.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct BackFace {
     /// Replaces the base colour on the back, as far as it is opaque. `None`, the default, keeps it.
     pub color: Option<Color>,
@@ -183,6 +189,7 @@ impl Check for BackFace {
 /// There is no extra pass, so the texture may change in every frame, as video or a render target does.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Deref, DerefMut)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct TextureEdges(pub Edges);
 
 impl Check for TextureEdges {

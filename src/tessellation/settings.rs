@@ -20,6 +20,7 @@ use crate::engine::checked::{Check, Repairs};
 /// ```
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct Tessellated {
     /// How finely to cut.
     pub detail: Detail,
@@ -106,6 +107,7 @@ impl Check for Tessellated {
 /// [`Ground`](super::Ground) tells how high the result is.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct Displacement {
     /// The first channel is the height: 8-bit and 16-bit values as stored, from 0 to 1 and with no
     /// sRGB curve, and floats as they are. It tiles if its sampler does.
@@ -153,6 +155,7 @@ impl Check for Displacement {
 /// When they ask for more, all of them coarsen alike, at most down to their source meshes.
 #[derive(Resource, Reflect, Clone, Copy, Debug, PartialEq, Eq)]
 #[reflect(Resource, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct TriangleBudget(pub u32);
 
 impl Default for TriangleBudget {

@@ -29,7 +29,7 @@ use super::{
     FORMAT, Labels,
     phase::{BatchKey, DrawIds, IdPhase},
 };
-use crate::lines::InkLines;
+use crate::{engine::handover::Handover, lines::InkLines};
 
 #[derive(Resource, Default)]
 pub(super) struct IdPipelines {
@@ -86,8 +86,11 @@ pub(super) fn queue(
     (labels, dirty, view_keys): (Res<Labels>, Res<DirtySpecializations>, Res<ViewKeyCache>),
     (functions, support): (Res<DrawFunctions<IdPhase>>, Res<GpuPreprocessingSupport>),
     renderables: Renderables,
+    mut handover: ResMut<Handover>,
 ) {
     let IdPipelines { known, waiting } = pipelines.into_inner();
+    let is_ready = |&id| renderables.cache.get_render_pipeline(id).is_some();
+    let is_showing = known.values().flatten().any(is_ready);
     for (view, visible) in &views {
         let id = view.retained_view_entity;
         let (Some(phase), Some(visible), Some(&view_key)) = (
@@ -127,7 +130,12 @@ pub(super) fn queue(
             let pipeline = *known
                 .entry((key, mesh.layout.clone(), labels.meshes[&entity].has_x_ray))
                 .or_insert_with_key(|(key, layout, has_x_ray)| {
-                    renderables.specialize(key.clone(), layout, material, *has_x_ray)
+                    let pipeline =
+                        renderables.specialize(key.clone(), layout, material, *has_x_ray)?;
+                    if is_showing {
+                        handover.wait_for(pipeline);
+                    }
+                    Some(pipeline)
                 });
             let rest = OpaqueNoLightmap3dBatchSetKey {
                 pipeline: pipeline?,

@@ -32,6 +32,7 @@ use crate::engine::{
 /// The camera is given a normal prepass for as long as it has this component.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct InkLines {
     /// Where one surface ends in front of another. Default 2 pixels, nearly black.
     pub silhouettes: InkLine,
@@ -59,6 +60,7 @@ pub struct InkLine {
 /// Keeps [`InkLines`] off this mesh or the meshes below. What stands in front of them is still inked.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct NoInk;
 
 impl Default for InkLines {

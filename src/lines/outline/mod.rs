@@ -32,6 +32,7 @@ use crate::engine::{
 /// ```
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct Outlined {
     /// It may be translucent, or brighter than white to bloom. Default amber.
     pub color: Color,

@@ -33,6 +33,7 @@ use crate::{
 /// ```
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Deref, DerefMut)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct ImageEdges(pub Edges);
 
 impl Check for ImageEdges {
@@ -46,6 +47,7 @@ impl Check for ImageEdges {
 /// All other pixels keep their exact values.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct EdgeSmoothing {
     /// The change of grey between neighbours from which they are an edge. Default 0.07.
     pub threshold: f32,

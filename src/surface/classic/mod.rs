@@ -20,6 +20,7 @@ use crate::engine::checked::{Check, Repairs};
 /// ```
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct ClassicShading {
     /// Default Blinn-Phong.
     pub model: LightingModel,

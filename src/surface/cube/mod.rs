@@ -20,6 +20,7 @@ use crate::engine::checked::{Check, Repairs};
 /// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub struct CubeMapped {
     /// A cube map, or a strip of its faces as [`CubeMaps`](super::CubeMaps) takes. `None`, the default,
     /// is each camera's skybox or else its environment map.

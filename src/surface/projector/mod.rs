@@ -30,6 +30,7 @@ pub const MAX_PROJECTORS: usize = 32;
 /// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 #[require(Transform, Visibility)]
 pub struct Projector {
     /// The picture, which also gives the beam its proportions. It may change in every frame, as video

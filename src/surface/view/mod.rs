@@ -24,6 +24,7 @@ use crate::engine::{
 /// without UVs is grey. [`Self::legend`] says what the colours mean.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 pub enum DerivativeView {
     /// The normal that is lit, in the world: with facets, bumps and normal maps.
     #[default]

@@ -113,6 +113,7 @@ impl Patches {
 /// ```
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 #[require(Transform, Visibility)]
 pub struct PatchSurface(pub Handle<Patches>);
 

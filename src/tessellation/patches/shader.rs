@@ -40,6 +40,7 @@ use crate::{
 /// ```
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
 #[require(PatchSurface)]
 pub struct PatchShader {
     /// WGSL with `control` and `evaluate`. It declares no bindings and no entry points.

@@ -132,7 +132,7 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
         lightmap_exposure: 1000.0,
         ..matte()
     };
-    let card = stage.object(card, baked, Transform::from_xyz(2.5, 1.0, 2.0));
+
     let spot = stage.spawn((
         SpotLight::default(),
         Transform::from_xyz(-2.0, 2.0, 3.0).looking_to(Vec3::NEG_Y, Vec3::Z),
@@ -157,13 +157,15 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
         before = stock;
     };
     add("a lightmap", true, &|stage| {
-        stage.insert(
-            card,
-            Lightmap {
-                image: stripes.clone(),
-                ..default()
-            },
-        )
+        let lightmap = Lightmap {
+            image: stripes.clone(),
+            ..default()
+        };
+        stage.object(
+            card.clone(),
+            baked.clone(),
+            (lightmap, Transform::from_xyz(2.5, 1.0, 2.0)),
+        );
     });
     // Bevy has light textures only where textures are bindless.
     add("a light texture", is_bindless, &|stage| {

@@ -135,7 +135,7 @@ impl Gallery {
         let mut at = |effect, color| self.place(effect, Vec3::ZERO, color);
 
         stage.object(sideways(), paint(RED), (at("FlatShaded", RED), FlatShaded));
-        let ramp = Bump::new(stage.add(float_map(8, |at| at.x as f32 / 8.0)), 3.0);
+        let ramp = Bump::new(stage.add(float_map(8, |at| at.x as f32 / 8.0)), 60.0);
         stage.object(tile(), paint(GREEN), (at("Bump", Vec3::ZERO), ramp));
         let highlight = ClassicShading {
             specular: color(RED + BLUE),

@@ -1,0 +1,138 @@
+//! The CPU's time for many entities, and how costs grow with size.
+
+use std::time::Instant;
+
+use bevy::prelude::*;
+use bevy_shadecraft::prelude::*;
+use headless::bench::{Report, SIZE, Scene, Times};
+
+use crate::{ALLOCATOR, stock, with_plugin};
+
+#[derive(Component)]
+struct Restless;
+
+/// In equal shares flat shaded, outlined and adaptively tessellated. Stock Bevy ignores all three.
+fn crowd(mut scene: Scene, count: u32, some_move: bool) -> Scene {
+    let entities = scene.add_objects(count, Sphere::new(1.0).mesh().ico(0).expect("no cut fits"));
+    for (index, entity) in entities.into_iter().enumerate() {
+        let mut entity = scene.world_mut().entity_mut(entity);
+        match index % 3 {
+            0 => entity.insert(FlatShaded),
+            1 => entity.insert(Outlined::default()),
+            _ => entity.insert(Tessellated::default()),
+        };
+        if some_move && index % 10 == 0 {
+            entity.insert(Restless);
+        }
+    }
+    scene.on_camera(Msaa::Off);
+    let mut scene = scene.ready("crowd");
+    scene.add_systems(
+        Update,
+        |movers: Query<&mut Transform, Or<(With<Camera>, With<Restless>)>>| {
+            for mut transform in movers {
+                transform.rotate_around(Vec3::ZERO, Quat::from_rotation_y(0.002));
+            }
+        },
+    );
+    scene
+}
+
+fn megabytes_in_use() -> f64 {
+    let stats = ALLOCATOR.stats();
+    (stats.bytes_allocated - stats.bytes_deallocated) as f64 / 1e6
+}
+
+pub fn still_and_moving(report: &mut Report) {
+    for (name, some_move) in [("crowd", false), ("crowd_moving", true)] {
+        let mut sides = [with_plugin, stock].map(|new| crowd(new(SIZE), 10_000, some_move));
+        let [ours, baseline] = report.interleave_cpu(31, sides.each_mut());
+        report.add(name, &ours, &baseline, &[]);
+    }
+}
+
+/// In these three the baseline is our own smaller case.
+pub fn growth(report: &mut Report) {
+    more_entities(report);
+    larger_mesh(report);
+    more_pixels(report);
+}
+
+fn more_entities(report: &mut Report) {
+    let [(mut many, many_mb), (mut few, few_mb)] = [10_000, 1000].map(|count| {
+        let before = megabytes_in_use();
+        let scene = crowd(with_plugin(SIZE), count, false);
+        let used = [megabytes_in_use() - before, scene.gpu_bytes() as f64 / 1e6];
+        (scene, used)
+    });
+    let [many, few] = report.interleave_cpu(15, [&mut many, &mut few]);
+    let details = [
+        ("cpu_memory_ratio", many_mb[0] / few_mb[0]),
+        ("gpu_memory_ratio", many_mb[1] / few_mb[1]),
+    ];
+    report.add("growth_entities_10x", &many, &few, &details);
+}
+
+/// From the insert until the surface is planned. The mesh is hidden, so that drawing it costs nothing.
+fn larger_mesh(report: &mut Report) {
+    let mut scene = with_plugin(UVec2::splat(8)).ready("growth_mesh");
+    let [(large, longest), (small, _)] = [1000, 316].map(|sectors| {
+        let (mut times, mut longest) = (Vec::new(), 0.0_f64);
+        for _ in 0..3 {
+            let mesh = scene
+                .world_mut()
+                .add_asset(Sphere::new(1.0).mesh().uv(sectors, sectors / 2 + 1));
+            let entity = scene
+                .world_mut()
+                .spawn((Mesh3d(mesh), Visibility::Hidden))
+                .id();
+            scene.settle().expect("the mesh is uploaded");
+            scene
+                .world_mut()
+                .entity_mut(entity)
+                .insert(Tessellated::level(1.0));
+            let start = Instant::now();
+            loop {
+                let frame = Instant::now();
+                scene.update();
+                longest = longest.max(frame.elapsed().as_secs_f64() * 1e3);
+                if !scene.world().resource::<TessellationStatus>().is_busy {
+                    break;
+                }
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+            times.push(start.elapsed().as_secs_f64() * 1e3);
+            scene.world_mut().despawn(entity);
+        }
+        (Times::from(times), longest)
+    });
+    report.add(
+        "growth_mesh_10x",
+        &large,
+        &small,
+        &[("longest_frame_ms", longest)],
+    );
+}
+
+fn more_pixels(report: &mut Report) {
+    let sides = [(3, true), (3, false), (1, true), (1, false)];
+    let mut sides = sides.map(|(scale, has_effects)| {
+        let mut scene = with_plugin(SIZE * scale);
+        scene.on_camera((bevy::camera::Hdr, Msaa::Off));
+        for sphere in scene.add_spheres(100).into_iter().filter(|_| has_effects) {
+            scene
+                .world_mut()
+                .entity_mut(sphere)
+                .insert(Outlined::default());
+            scene.on_camera((FogLighting::default(), InkLines::default()));
+        }
+        scene.ready("growth_pixels")
+    });
+    let [large, large_plain, small, small_plain] = report.interleave(5, sides.each_mut());
+    report.add(
+        "growth_pixels_9x",
+        &large.added_to(&large_plain),
+        &small.added_to(&small_plain),
+        &[],
+    );
+}

@@ -1,0 +1,46 @@
+//! One slide twice: as light that a ball blocks, and as paint that only the floor receives.
+
+mod common;
+
+use bevy::{camera::visibility::RenderLayers, prelude::*};
+use bevy_shadecraft::prelude::*;
+use common::{Selected, ball, object, studio};
+
+const GROUND: usize = 1;
+
+fn main() -> std::process::ExitCode {
+    common::run("projectors", |app: &mut App| {
+        _ = app.add_systems(Startup, spawn)
+    })
+}
+
+fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
+    let [_, floor] = studio(&mut commands, &assets, 900.0);
+    commands
+        .entity(floor)
+        .insert(RenderLayers::default().with(GROUND));
+    let slide = assets.add(headless::textures::rosette(1024));
+
+    let wall = Mesh3d(assets.add(Cuboid::new(5.5, 4.2, 0.2).into()));
+    let plaster = MeshMaterial3d(assets.add(StandardMaterial::from(Color::srgb(0.75, 0.73, 0.7))));
+    commands.spawn((wall, plaster, Transform::from_xyz(-2.6, 2.1, -2.5)));
+    let pearl = Transform::from_xyz(-1.9, 0.7, 0.2).with_scale(Vec3::splat(0.7));
+    commands
+        .spawn(object(&assets, ball(16), 200.0, 0.0))
+        .insert(pearl);
+    commands.spawn((
+        Projector {
+            mode: ProjectorMode::Light { lumens: 120_000.0 },
+            ..Projector::light(slide.clone())
+        },
+        Transform::from_xyz(-4.2, 1.6, 5.5).looking_at(vec3(-2.6, 1.8, -2.5), Vec3::Y),
+        Selected,
+    ));
+
+    commands.spawn(object(&assets, Capsule3d::new(0.45, 1.1), 30.0, 3.0));
+    commands.spawn((
+        Projector::paint(slide, 4.4),
+        Transform::from_xyz(3.0, 3.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z),
+        RenderLayers::layer(GROUND),
+    ));
+}

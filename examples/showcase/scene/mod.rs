@@ -1,0 +1,60 @@
+//! The scene, all made in code. The `showcase` benchmark times it too.
+
+mod hours;
+mod lake;
+mod land;
+mod props;
+mod wanderer;
+
+use bevy::{post_process::bloom::Bloom, prelude::*};
+use bevy_shadecraft::prelude::*;
+
+pub use self::hours::Hour;
+
+pub const EYE: Vec3 = vec3(2.6, 1.9, 8.5);
+pub const FOCUS: Vec3 = vec3(1.3, 1.95, 0.0);
+
+pub fn plugin(app: &mut App) {
+    app.add_plugins((hours::plugin, wanderer::plugin))
+        .add_systems(
+            Startup,
+            (
+                land::ground,
+                land::forest,
+                land::rocks,
+                lake::water,
+                props::lanterns,
+                props::magic_lantern,
+            ),
+        );
+}
+
+pub fn camera_effects() -> impl Bundle {
+    let ink = InkLines {
+        thinning_distance: 7.0,
+        ..default()
+    };
+    (FogLighting::default(), ink, Bloom::NATURAL)
+}
+
+fn matte(color: Color) -> StandardMaterial {
+    StandardMaterial {
+        perceptual_roughness: 0.95,
+        reflectance: 0.1,
+        ..color.into()
+    }
+}
+
+/// The parts of a small model.
+fn part(
+    assets: &AssetServer,
+    mesh: impl Into<Mesh>,
+    material: impl Into<StandardMaterial>,
+    place: Transform,
+) -> impl Bundle {
+    (
+        Mesh3d(assets.add(mesh.into())),
+        MeshMaterial3d(assets.add(material.into())),
+        place,
+    )
+}

@@ -1,0 +1,83 @@
+//! Images from functions, so that examples and benchmarks need no files.
+
+use bevy::{
+    image::ToExtents,
+    prelude::*,
+    render::render_resource::{TextureDimension, TextureFormat},
+};
+
+/// `height` gets the UV of each texel's middle.
+pub fn heights(side: u32, height: impl Fn(Vec2) -> f32) -> Image {
+    image(UVec2::splat(side), TextureFormat::R32Float, |uv| {
+        height(uv).to_ne_bytes()
+    })
+}
+
+/// `color` gets the UV of each texel's middle.
+pub fn colors<C: Into<Srgba>>(size: UVec2, color: impl Fn(Vec2) -> C) -> Image {
+    image(size, TextureFormat::Rgba8UnormSrgb, |uv| {
+        color(uv).into().to_u8_array()
+    })
+}
+
+/// The faces of a cube map in a column. `color` gets each texel's direction in the world.
+pub fn cube_strip<C: Into<Srgba>>(side: u32, color: impl Fn(Vec3) -> C) -> Image {
+    colors(uvec2(side, 6 * side), |uv| {
+        let (right, down) = (2.0 * uv.x - 1.0, 2.0 * (6.0 * uv.y).fract() - 1.0);
+        let on_face = [
+            (1.0, -down, right),
+            (-1.0, -down, -right),
+            (right, 1.0, -down),
+            (right, -1.0, down),
+            (right, -down, -1.0),
+            (-right, -down, 1.0),
+        ];
+        color(Vec3::from(on_face[(6.0 * uv.y) as usize]).normalize())
+    })
+}
+
+/// A rose window, transparent outside its circle.
+pub fn rosette(side: u32) -> Image {
+    colors(UVec2::splat(side), |uv| {
+        let at = 2.0 * uv - 1.0;
+        let (radius, turn) = (at.length(), at.to_angle() / std::f32::consts::TAU + 0.5);
+        // From 0 in the middle of each of twelve petals to 1 between two.
+        let across = (2.0 * (12.0 * turn).fract() - 1.0).abs();
+        let leads = [
+            0.18,
+            0.56 - 0.22 * across * across,
+            0.62 + 0.26 * across.sqrt(),
+            0.93,
+        ];
+        let pane = leads.iter().filter(|&&lead| radius > lead).count();
+        let mut to_lead = leads
+            .iter()
+            .map(|lead| (radius - lead).abs())
+            .fold(1.0, f32::min);
+        if pane == 1 {
+            to_lead = to_lead.min((1.0 - across) * radius * 0.26);
+        }
+        let hue = [48.0, 352.0, 175.0, 275.0, 0.0][pane];
+        let cover = if pane < leads.len() {
+            (to_lead * 90.0 - 0.7).clamp(0.0, 1.0)
+        } else {
+            0.0
+        };
+        Color::hsla(hue, 0.9, 0.62 - 0.14 * across * radius, cover)
+    })
+}
+
+fn image(size: UVec2, format: TextureFormat, texel: impl Fn(Vec2) -> [u8; 4]) -> Image {
+    let uv = |index: u32| (uvec2(index % size.x, index / size.x).as_vec2() + 0.5) / size.as_vec2();
+    let data = (0..size.element_product())
+        .map(uv)
+        .flat_map(texel)
+        .collect();
+    Image::new(
+        size.to_extents(),
+        TextureDimension::D2,
+        data,
+        format,
+        default(),
+    )
+}

@@ -1,0 +1,334 @@
+//! Thousands of random changes to a running game. It counts all memory, so it has a binary of its own.
+
+#[path = "render/stage.rs"]
+#[allow(dead_code)]
+mod stage;
+
+use std::alloc::System;
+
+use bevy::{prelude::*, render::render_resource::TextureFormat};
+use bevy_shadecraft::prelude::*;
+use fastrand::Rng;
+use stage::*;
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+const STEPS: usize = 3000;
+const SIZE: UVec2 = uvec2(64, 48);
+
+/// What it does depends on its seed alone, and not on the frames in between.
+struct Game {
+    random: Rng,
+    nodes: [Option<Entity>; 16],
+    second_camera: Option<Entity>,
+    meshes: [Handle<Mesh>; 3],
+    materials: [Handle<StandardMaterial>; 3],
+    images: [Handle<Image>; 3],
+}
+
+fn mesh(random: &mut Rng) -> Mesh {
+    match random.bool() {
+        true => Sphere::new(0.3 + 0.3 * random.f32())
+            .mesh()
+            .uv(random.u32(4..8), 4),
+        false => Cuboid::from_length(0.4 + 0.4 * random.f32()).into(),
+    }
+}
+
+fn color(random: &mut Rng) -> Color {
+    Color::hsl(360.0 * random.f32(), 0.8, 0.5)
+}
+
+fn material(random: &mut Rng) -> StandardMaterial {
+    color(random)
+        .with_alpha(if random.f32() < 0.3 { 0.6 } else { 1.0 })
+        .into()
+}
+
+/// It serves as heights, as a slide and as a cube map.
+fn strip(random: &mut Rng) -> Image {
+    let (side, tint) = (random.u32(2..6), color(random).to_linear());
+    color_image(uvec2(side, 6 * side), |at| {
+        tint.darker(0.1 * (at.element_sum() % 3) as f32)
+    })
+}
+
+fn toggle(stage: &mut Stage, entity: Entity, is_on: bool, bundle: impl Bundle) {
+    fn remove<B: Bundle>(stage: &mut Stage, entity: Entity, _: B) {
+        stage.remove::<B>(entity);
+    }
+    if is_on {
+        stage.insert(entity, bundle)
+    } else {
+        remove(stage, entity, bundle)
+    }
+}
+
+/// Replaces an asset, or takes it away until it is next replaced.
+fn reload<A: Asset>(stage: &mut Stage, handle: &Handle<A>, asset: A, is_dropped: bool) {
+    let mut assets = stage.world_mut().resource_mut::<Assets<A>>();
+    match is_dropped {
+        true => _ = assets.remove(handle),
+        false => assets.insert(handle, asset).unwrap(),
+    }
+}
+
+impl Game {
+    fn play(stage: &mut Stage, steps_per_frame: usize) -> Self {
+        let mut random = Rng::with_seed(5);
+        let mut game = Self {
+            meshes: [(); 3].map(|()| stage.add(mesh(&mut random))),
+            materials: [(); 3].map(|()| stage.add::<StandardMaterial>(material(&mut random))),
+            images: [(); 3].map(|()| stage.add(strip(&mut random))),
+            nodes: [None; 16],
+            second_camera: None,
+            random,
+        };
+        for step in 1..=STEPS {
+            game.step(stage);
+            stage.frames((step % steps_per_frame == 0).into());
+        }
+        game.finish(stage);
+        game
+    }
+
+    fn step(&mut self, stage: &mut Stage) {
+        let slot = self.random.usize(..self.nodes.len());
+        let node = self.nodes[slot].filter(|&node| stage.world().get_entity(node).is_ok());
+        match (self.random.u32(..100), node) {
+            (0..2, _) => self.change_cameras(stage),
+            (2..10, _) => self.change_assets(stage),
+            (_, None) => {
+                let node = stage.spawn(Visibility::default());
+                self.nodes[slot] = Some(node);
+                self.change_looks(stage, node);
+            }
+            (10..12, Some(node)) => _ = stage.world_mut().despawn(node),
+            (12..20, Some(node)) => self.change_looks(stage, node),
+            (20..25, Some(node)) => {
+                let visibility = [Visibility::Inherited, Visibility::Hidden]
+                    [usize::from(self.random.f32() < 0.15)];
+                stage.insert(node, visibility);
+            }
+            (25..32, Some(node)) => {
+                // A parent from an earlier slot makes no cycle.
+                let parent = self.nodes[..slot]
+                    .get(self.random.usize(..16))
+                    .copied()
+                    .flatten();
+                let parent = parent.filter(|&parent| stage.world().get_entity(parent).is_ok());
+                toggle(
+                    stage,
+                    node,
+                    parent.is_some(),
+                    ChildOf(parent.unwrap_or(node)),
+                );
+            }
+            (_, Some(node)) => self.change_effect(stage, node),
+        }
+    }
+
+    fn change_looks(&mut self, stage: &mut Stage, node: Entity) {
+        let random = &mut self.random;
+        let place = (vec3(random.f32(), random.f32(), random.f32()) - 0.5) * vec3(3.0, 2.0, 1.0);
+        let (mesh, material) = (
+            &self.meshes[random.usize(..3)],
+            &self.materials[random.usize(..3)],
+        );
+        stage.insert(
+            node,
+            (
+                Mesh3d(mesh.clone()),
+                MeshMaterial3d(material.clone()),
+                Transform::from_translation(place),
+            ),
+        );
+    }
+
+    fn change_effect(&mut self, stage: &mut Stage, node: Entity) {
+        let random = &mut self.random;
+        let (is_on, amount, color) = (random.f32() < 0.35, random.f32(), color(random));
+        let image = self.images[random.usize(..3)].clone();
+        match random.u32(..11) {
+            0 => toggle(
+                stage,
+                node,
+                is_on,
+                (FlatShaded { smoothness: amount }, Bump::new(image, 0.1)),
+            ),
+            1 => toggle(
+                stage,
+                node,
+                is_on,
+                ClassicShading {
+                    specular: color,
+                    ..ClassicShading::GOURAUD
+                },
+            ),
+            2 => toggle(
+                stage,
+                node,
+                is_on,
+                CubeMapped {
+                    map: Some(image),
+                    reflection: amount,
+                    ..default()
+                },
+            ),
+            3 => toggle(stage, node, is_on, Tessellated::level(1.0 + 4.0 * amount)),
+            4 => toggle(
+                stage,
+                node,
+                is_on,
+                (
+                    Tessellated::pixel_error(0.1 + amount),
+                    Displacement::new(image, 0.2 * amount),
+                ),
+            ),
+            5 => toggle(stage, node, is_on, Outlined::new(color, 1.0 + 2.0 * amount)),
+            6 => toggle(
+                stage,
+                node,
+                is_on,
+                <(OptOut<Outlined>, OptOut<Tessellated>)>::default(),
+            ),
+            7 => toggle(stage, node, is_on, (NoInk, NoFog)),
+            8 => toggle(
+                stage,
+                node,
+                is_on,
+                FogRegion {
+                    tint: color,
+                    ..default()
+                },
+            ),
+            9 => toggle(
+                stage,
+                node,
+                is_on,
+                (
+                    PointLight {
+                        color,
+                        intensity: 2e4,
+                        ..default()
+                    },
+                    FogGlow(amount),
+                ),
+            ),
+            _ => {
+                let light = ProjectorMode::Light { lumens: 300.0 };
+                toggle(
+                    stage,
+                    node,
+                    is_on && amount < 0.4,
+                    Projector {
+                        mode: light,
+                        shadows: amount < 0.1,
+                        ..Projector::light(image)
+                    },
+                );
+            }
+        }
+    }
+
+    fn change_assets(&mut self, stage: &mut Stage) {
+        let random = &mut self.random;
+        let (index, is_dropped) = (random.usize(..3), random.f32() < 0.15);
+        match random.u32(..3) {
+            0 => reload(stage, &self.meshes[index], mesh(random), is_dropped),
+            1 => reload(stage, &self.materials[index], material(random), is_dropped),
+            _ => reload(stage, &self.images[index], strip(random), is_dropped),
+        }
+    }
+
+    fn change_cameras(&mut self, stage: &mut Stage) {
+        let effects = (FogLighting::HAZE, InkLines::default());
+        if self.random.bool() {
+            toggle(stage, stage.camera, self.random.bool(), effects);
+        } else if let Some(camera) = self.second_camera.take() {
+            stage.world_mut().despawn(camera);
+        } else {
+            let target = stage.app.target(uvec2(16, 16), TextureFormat::Rgba16Float);
+            self.second_camera = Some(stage.spawn((
+                plain_camera(&target),
+                effects,
+                Transform::from_xyz(1.0, 0.0, 3.0),
+            )));
+        }
+    }
+
+    /// Brings back what was dropped. Adaptive detail remembers where the camera has been, so it goes.
+    fn finish(&mut self, stage: &mut Stage) {
+        for index in 0..3 {
+            reload(stage, &self.meshes[index], mesh(&mut self.random), false);
+            reload(
+                stage,
+                &self.materials[index],
+                material(&mut self.random),
+                false,
+            );
+            reload(stage, &self.images[index], strip(&mut self.random), false);
+        }
+        let world = stage.world_mut();
+        let mut tessellated =
+            world.query_filtered::<Entity, Or<(With<Tessellated>, With<Displacement>)>>();
+        for node in tessellated.iter(world).collect::<Vec<_>>() {
+            stage.insert(node, Tessellated::level(3.0));
+        }
+        stage.on_camera((FogLighting::HAZE, InkLines::default()));
+    }
+
+    /// Returns the bytes that are then in use on the CPU and on the GPU.
+    fn clear(self, stage: &mut Stage) -> [i64; 2] {
+        for entity in self.nodes.into_iter().chain([self.second_camera]).flatten() {
+            _ = stage.world_mut().try_despawn(entity);
+        }
+        stage.remove::<(FogLighting, InkLines)>(stage.camera);
+        drop(self);
+        stage.settle().unwrap();
+        stage.frames(10);
+        let stats = ALLOCATOR.stats();
+        [
+            stats.bytes_allocated as i64 - stats.bytes_deallocated as i64,
+            stage.gpu_bytes() as i64,
+        ]
+    }
+}
+
+fn lit_stage() -> Stage {
+    let mut stage = Stage::new(SIZE);
+    stage.sun(vec3(-0.3, -0.5, -1.0), false);
+    stage
+}
+
+#[test]
+fn after_thousands_of_changes_the_picture_is_that_of_a_fresh_app_and_the_memory_is_back() {
+    let mut fresh = lit_stage();
+    let game = Game::play(&mut fresh, usize::MAX);
+    let expected = fresh.shot();
+    drop((game, fresh));
+    assert!(
+        count(&expected, |color| color.max_element() - color.min_element()
+            > 0.2)
+            > 300
+    );
+
+    // Bevy keeps its pipelines and the room in its buffers, so the second game is measured from the first.
+    let mut stage = lit_stage();
+    let [before, after] = [(); 2].map(|()| {
+        let game = Game::play(&mut stage, 6);
+        assert_eq!(differing(&stage.shot(), &expected, 0.01), 0);
+        game.clear(&mut stage)
+    });
+    println!("bytes on the CPU and the GPU: {before:?}, then {after:?}");
+    assert_eq!(
+        (stage.status().output_bytes, stage.status().input_bytes),
+        (0, 0)
+    );
+    assert!(
+        after[0] - before[0] < 256 << 10 && after[1] - before[1] < 64 << 10,
+        "{before:?}, then {after:?}"
+    );
+}
