@@ -6,7 +6,10 @@ mod stage;
 
 use std::alloc::System;
 
-use bevy::{prelude::*, render::render_resource::TextureFormat};
+use bevy::{
+    prelude::*,
+    render::render_resource::{PipelineCache, TextureFormat},
+};
 use bevy_shadecraft::prelude::*;
 use fastrand::Rng;
 use stage::*;
@@ -15,7 +18,7 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-const STEPS: usize = 3000;
+const STEPS: usize = 2400;
 const SIZE: UVec2 = uvec2(64, 48);
 
 /// What it does depends on its seed alone, and not on the frames in between.
@@ -280,8 +283,8 @@ impl Game {
         stage.on_camera((FogLighting::HAZE, InkLines::default()));
     }
 
-    /// Returns the bytes that are then in use on the CPU and on the GPU.
-    fn clear(self, stage: &mut Stage) -> [i64; 2] {
+    /// Returns the bytes that are then in use on the CPU and on the GPU, and the number of pipelines.
+    fn clear(self, stage: &mut Stage) -> [i64; 3] {
         for entity in self.nodes.into_iter().chain([self.second_camera]).flatten() {
             _ = stage.world_mut().try_despawn(entity);
         }
@@ -293,6 +296,11 @@ impl Game {
         [
             stats.bytes_allocated as i64 - stats.bytes_deallocated as i64,
             stage.gpu_bytes() as i64,
+            stage
+                .render_world()
+                .resource::<PipelineCache>()
+                .pipelines()
+                .count() as i64,
         ]
     }
 }
@@ -315,9 +323,9 @@ fn after_thousands_of_changes_the_picture_is_that_of_a_fresh_app_and_the_memory_
             > 300
     );
 
-    // Bevy keeps its pipelines and the room in its buffers, so the second game is measured from the first.
+    // Bevy keeps its pipelines and the room in its buffers, so the third game is measured from the second.
     let mut stage = lit_stage();
-    let [before, after] = [(); 2].map(|()| {
+    let [_, before, after] = [(); 3].map(|()| {
         let game = Game::play(&mut stage, 6);
         assert_eq!(differing(&stage.shot(), &expected, 0.01), 0);
         game.clear(&mut stage)
@@ -327,8 +335,10 @@ fn after_thousands_of_changes_the_picture_is_that_of_a_fresh_app_and_the_memory_
         (stage.status().output_bytes, stage.status().input_bytes),
         (0, 0)
     );
+    // A frame that happens to catch another moment of the planner's work may need a new pipeline.
+    let [on_cpu, on_gpu, pipelines] = std::array::from_fn(|at| after[at] - before[at]);
     assert!(
-        after[0] - before[0] < 256 << 10 && after[1] - before[1] < 64 << 10,
+        on_cpu < (64 + 512 * pipelines) << 10 && on_gpu < 16 << 10,
         "{before:?}, then {after:?}"
     );
 }

@@ -51,7 +51,7 @@ impl User {
                 return found;
             }
             assert!(
-                start.elapsed() < Duration::from_secs(120),
+                start.elapsed() < Duration::from_secs(60),
                 "no {what} among {:?}",
                 self.texts.0.lock().unwrap()
             );
@@ -130,8 +130,7 @@ impl User {
             "{copied}"
         );
         self.click("Cost", 0);
-        self.find("outlines", 0);
-        self.click("Cost", 0);
+        self.find("line_ids", 0);
         self.click("Remove", 0);
         assert_eq!(outline(), None);
 

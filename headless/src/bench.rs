@@ -9,7 +9,7 @@ use std::{
 use bevy::{
     camera::{RenderTarget, ShadowLodOrigin},
     prelude::*,
-    render::{render_resource::TextureFormat, renderer::RenderAdapterInfo},
+    render::{RenderApp, render_resource::TextureFormat, renderer::{RenderAdapterInfo, RenderGraph, RenderGraphSystems}},
 };
 use clap::Parser;
 use serde_json::{Value, json};
@@ -47,6 +47,10 @@ pub struct Report {
     rows: Vec<Value>,
     adapter: String,
 }
+
+/// When the last frame was ready to be submitted.
+#[derive(Resource)]
+struct Recorded(Instant);
 
 /// One side of a comparison.
 #[derive(Deref, DerefMut)]
@@ -128,26 +132,26 @@ impl Report {
         scenes: [&mut Scene; N],
     ) -> [Times; N] {
         self.time(rounds, scenes, |scene| {
-            scene.frame().expect("the frame renders")
+            scene.frame().expect("the frame renders");
+ Instant::now()
         })
     }
 
-    /// Each frame ends when its commands have been submitted.
+    /// Each frame ends when its commands are recorded; a software driver starts drawing as they are submitted.
     pub fn interleave_cpu<const N: usize>(
         &mut self,
         rounds: usize,
         scenes: [&mut Scene; N],
     ) -> [Times; N] {
-        self.time(rounds, scenes, |scene| scene.update())
+        self.time(rounds, scenes, |scene| { scene.frame().expect("the frame renders"); scene.render_world().resource::<Recorded>().0 })
     }
 
-    /// A fast device gets more than `rounds`.
+    /// A fast device gets more than `rounds`. `frame` returns when the time ends.
     fn time<const N: usize>(
         &mut self,
         rounds: usize,
         scenes: [&mut Scene; N],
-        frame: fn(&mut Scene),
-    ) -> [Times; N] {
+        frame: fn(&mut Scene) -> Instant) -> [Times; N] {
         let info = scenes[0].world().resource::<RenderAdapterInfo>();
         self.adapter = format!("{} ({})", info.name, info.driver_info);
         let mut times = [const { Times(Vec::new()) }; N];
@@ -156,9 +160,8 @@ impl Report {
             // The first to run changes, so that none always follows the same one.
             for index in (0..N).map(|step| (step + round) % N) {
                 let start = Instant::now();
-                frame(scenes[index]);
-                times[index].0.push(start.elapsed().as_secs_f64() * 1e3);
-                scenes[index].wait_for_gpu();
+                let end = frame(scenes[index]);
+                times[index].0.push((end - start).as_secs_f64() * 1e3);
             }
         }
         times
@@ -192,6 +195,9 @@ impl Scene {
     pub fn new(size: UVec2, configure: impl FnOnce(&mut App)) -> Self {
         let mut app = App::new();
         configure(app.add_plugins(crate::plugins()));
+        let note_time = |mut recorded: ResMut<Recorded>| recorded.0 = Instant::now();
+        let note_time = note_time.after(RenderGraphSystems::Render).before(RenderGraphSystems::Submit);
+        app.sub_app_mut(RenderApp).insert_resource(Recorded(Instant::now())).add_systems(RenderGraph, note_time);
         let mut app = Headless::new(app);
         let target = app.target(size, TextureFormat::Rgba8UnormSrgb);
         let place = Transform::from_xyz(0.0, 9.0, 22.0).looking_at(vec3(0.0, 0.0, 3.0), Vec3::Y);

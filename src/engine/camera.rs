@@ -12,7 +12,10 @@ use bevy::{
     },
 };
 
-use super::{EngineSystems, handover, usage::AddEffectSystems};
+use super::{
+    EngineSystems, handover,
+    usage::{AddEffectSystems, has_met},
+};
 
 /// Marks a camera whose `T` was added by an effect.
 #[derive(Component, Default)]
@@ -36,6 +39,7 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
     app.add_effect_systems(
         PostUpdate,
         update
+            .run_if(has_met::<C>)
             .in_set(EngineSystems::Check)
             .before(CameraUpdateSystems),
     )
@@ -43,7 +47,7 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
     .add_observer(|insert: On<Insert, T>, mut commands: Commands| {
         commands.entity(insert.entity).try_remove::<Lent<T>>();
     })
-    .add_plugins(handover::on_toggle::<Lent<T>>);
+    .add_plugins(handover::on_toggle::<Lent<T>, C>);
 }
 
 fn take_back<T: Component + Default>(mut camera: EntityWorldMut) {

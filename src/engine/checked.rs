@@ -14,7 +14,7 @@ use bevy::{
 
 use super::{
     EngineSystems,
-    usage::{self, AddEffectSystems},
+    usage::{self, AddEffectSystems, has_met},
 };
 
 /// A component whose fields have limits.
@@ -79,7 +79,9 @@ impl Repairs {
             self.number(field, channel, 0.0..=60_000.0, 0.0);
         }
         self.number(field, &mut linear.alpha, 0.0..=1.0, 1.0);
-        *color = linear.into();
+        if linear != color.to_linear() {
+            *color = linear.into();
+        }
     }
 }
 
@@ -93,7 +95,10 @@ pub(crate) fn repaired<C: Check>(component: &C) -> C {
 /// Keeps a [`Checked<C>`] on every entity that has a `C`.
 pub(crate) fn plugin<C: Check>(app: &mut App) {
     app.add_plugins(usage::wakes::<C>)
-        .add_effect_systems(PostUpdate, check::<C>.in_set(EngineSystems::Check))
+        .add_effect_systems(
+            PostUpdate,
+            check::<C>.run_if(has_met::<C>).in_set(EngineSystems::Check),
+        )
         .add_observer(|remove: On<Remove, C>, mut commands: Commands| {
             commands.entity(remove.entity).try_remove::<Checked<C>>();
         });
@@ -111,7 +116,7 @@ impl<C: Check> SyncComponent for Checked<C> {
 pub(crate) fn extracted<C: Check>(app: &mut App) {
     app.add_plugins((plugin::<C>, SyncComponentPlugin::<Checked<C>>::default()));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract::<C>);
+        .add_effect_systems(ExtractSchedule, extract::<C>.run_if(has_met::<C>));
 }
 
 fn extract<C: Check>(

@@ -18,7 +18,7 @@ use bevy::{
     },
 };
 
-use super::usage::AddEffectSystems;
+use super::usage::{AddEffectSystems, has_met};
 
 #[derive(Resource, Default)]
 pub(crate) struct Handover {
@@ -45,8 +45,8 @@ pub(super) fn plugin(app: &mut App) {
         );
 }
 
-/// For a `C` that changes all pipelines of the camera that gains or loses it.
-pub(crate) fn on_toggle<C: Component>(app: &mut App) {
+/// For a `C` that changes all pipelines of the camera that gains or loses it, because of `Effect`.
+pub(crate) fn on_toggle<C: Component, Effect: Component>(app: &mut App) {
     let notice = |mut handover: ResMut<Handover>,
                   cameras: Extract<Query<RenderEntity, With<Camera3d>>>,
                   drawn: Query<(), With<ExtractedView>>,
@@ -57,7 +57,7 @@ pub(crate) fn on_toggle<C: Component>(app: &mut App) {
         }
     };
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, notice);
+        .add_effect_systems(ExtractSchedule, notice.run_if(has_met::<Effect>));
 }
 
 impl Handover {

@@ -10,7 +10,7 @@ use bevy::{
 use super::{
     EngineSystems,
     checked::{self, Check, Checked},
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
 };
 
 /// Keeps an ancestor's `C` from reaching this entity and everything below it.
@@ -57,7 +57,7 @@ impl<C: Check + Default> Nearest<'_, '_, C> {
 
 /// Keeps an [`Inherited<C>`] on every mesh that a `C` reaches.
 pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
-    let in_use = any_match_filter::<Or<(With<C>, With<Inherited<C>>)>>;
+    let in_use = has_met::<C>.and_then(any_match_filter::<Or<(With<C>, With<Inherited<C>>)>>);
     app.add_plugins(checked::plugin::<C>).add_effect_systems(
         PostUpdate,
         inherit::<C>.run_if(in_use).in_set(EngineSystems::Inherit),

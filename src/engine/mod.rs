@@ -14,6 +14,7 @@
 
 pub(crate) mod camera;
 pub(crate) mod checked;
+mod dead_views;
 pub(crate) mod fullscreen;
 pub(crate) mod gpu_mesh;
 pub(crate) mod handover;
@@ -60,6 +61,7 @@ impl Plugin for EnginePlugin {
         )
         .add_plugins((
             camera::plugin,
+            dead_views::plugin,
             fullscreen::plugin,
             gpu_mesh::plugin,
             handover::plugin,

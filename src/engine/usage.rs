@@ -1,6 +1,8 @@
-//! Keeps all systems asleep until a game first uses an effect.
+//! Keeps systems asleep until a game first uses their effect.
 //!
 //! A system that finds nothing to do still costs the executor some microseconds, and there are many.
+
+use std::any::TypeId;
 
 use bevy::{
     ecs::{
@@ -9,12 +11,13 @@ use bevy::{
     },
     platform::collections::HashSet,
     prelude::*,
-    render::{MainWorld, RenderApp},
+    render::{Extract, MainWorld, RenderApp},
 };
 
-/// In both worlds, from the first component on. It stays, so that effects can tidy up after the last.
-#[derive(Resource, Default)]
-struct InUse;
+/// The components that have been used. It is in both worlds from the first on, and only grows, so that
+/// effects can tidy up after the last.
+#[derive(Resource, Default, Clone, PartialEq)]
+pub(crate) struct Met(HashSet<TypeId>);
 
 /// One set for each schedule, so that its condition is asked only once.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,24 +65,39 @@ impl AddEffectSystems for App {
     }
 }
 
+/// A run condition for the systems that have no work before the first `C`.
+pub(crate) fn has_met<C: 'static>(own: Option<Res<Met>>, main: Option<Res<MainWorld>>) -> bool {
+    met(own.as_deref(), main.as_deref()).is_some_and(|met| met.0.contains(&TypeId::of::<C>()))
+}
+
 /// Extraction asks the main world, so that an effect shows in the frame in which it is added.
-fn is_in_use(own: Option<Res<InUse>>, main: Option<Res<MainWorld>>) -> bool {
-    own.is_some() || main.is_some_and(|main| main.contains_resource::<InUse>())
+fn met<'a>(own: Option<&'a Met>, main: Option<&'a MainWorld>) -> Option<&'a Met> {
+    main.and_then(|main| main.get_resource()).or(own)
+}
+
+fn is_in_use(own: Option<Res<Met>>, main: Option<Res<MainWorld>>) -> bool {
+    met(own.as_deref(), main.as_deref()).is_some()
 }
 
 pub(super) fn plugin(app: &mut App) {
-    let follow = |mut commands: Commands| wake(&mut commands);
-    app.sub_app_mut(RenderApp).add_effect_systems(
-        ExtractSchedule,
-        follow.run_if(not(resource_exists::<InUse>)),
-    );
+    let follow =
+        |mut commands: Commands, met: Extract<Res<Met>>| commands.insert_resource(met.clone());
+    let is_behind =
+        |own: Option<Res<Met>>, main: Res<MainWorld>| own.as_deref() != main.get_resource();
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, follow.run_if(is_behind));
 }
 
 /// Counts any `C` as use.
 pub(crate) fn wakes<C: Component>(app: &mut App) {
-    app.add_observer(|_: On<Add, C>, mut commands: Commands| wake(&mut commands));
+    app.add_observer(|_: On<Add, C>, mut commands: Commands| wake::<C>(&mut commands));
 }
 
-pub(crate) fn wake(commands: &mut Commands) {
-    commands.init_resource::<InUse>();
+pub(crate) fn wake<C: 'static>(commands: &mut Commands) {
+    commands.queue(|world: &mut World| {
+        _ = world
+            .get_resource_or_init::<Met>()
+            .0
+            .insert(TypeId::of::<C>())
+    });
 }

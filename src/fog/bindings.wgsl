@@ -17,6 +17,7 @@ struct Region {
 
 struct Light {
     position: vec3<f32>,
+    // Negative for a point light without a shadow map.
     range: f32,
     // Exposure is included.
     intensity: vec3<f32>,

@@ -19,10 +19,10 @@ use bevy::{
     shader::ShaderImport,
 };
 
-use super::{exempt::Exempt, view::FogBuffers};
+use super::{FogLighting, exempt::Exempt, view::FogBuffers};
 use crate::engine::{
     interfaces::{LIGHTS_ITSELF, StandardShaders, ViewFog},
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
     variants::{self, Addition, DrawWithoutFog, DrawnIn, add_def, has_def},
 };
 
@@ -51,11 +51,15 @@ pub(super) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .insert_resource(wrappers.clone())
         .init_gpu_resource::<Audit>()
-        .add_effect_systems(ExtractSchedule, warn_of_unfogged_shaders)
+        .add_effect_systems(
+            ExtractSchedule,
+            warn_of_unfogged_shaders.run_if(has_met::<FogLighting>),
+        )
         .add_effect_systems(
             Render,
             (sort_out::<Transparent3d>, sort_out::<Transmissive3d>)
-                .in_set(RenderSystems::PhaseSort),
+                .in_set(RenderSystems::PhaseSort)
+                .run_if(has_met::<FogLighting>),
         );
     variants::register(app, Addition::Fog, move |pipeline, drawn_in| {
         add_fog(pipeline, drawn_in, &wrappers)

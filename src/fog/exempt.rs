@@ -22,7 +22,7 @@ use bevy::{
 use super::{FogLighting, NoFog, view::FogBuffers};
 use crate::engine::{
     inherit::{self, Inherited},
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
 };
 
 /// The mesh's `StandardMaterial` has `fog_enabled: false`.
@@ -52,10 +52,11 @@ pub(super) fn plugin(app: &mut App) {
         );
     app.sub_app_mut(RenderApp)
         .init_resource::<Exempt>()
-        .add_effect_systems(ExtractSchedule, extract)
+        .add_effect_systems(ExtractSchedule, extract.run_if(has_met::<FogLighting>))
         .add_effect_systems(
             Render,
             queue_again
+                .run_if(has_met::<FogLighting>)
                 .in_set(RenderSystems::QueueMeshes)
                 .after(queue_material_meshes),
         );

@@ -56,32 +56,46 @@ fn cone_interval(light: Light, passing: vec3<f32>, direction: vec3<f32>) -> vec2
     return miss * vec2(first.y / max(first.x, 1e-12), last.y / max(last.x, 1e-12));
 }
 
-// Six Gauss-Legendre points from 0 to 1, with their weights.
-fn gauss_point(index: u32) -> vec2<f32> {
-    let mirrored = min(index, 5u - index);
-    let point = vec2(
-        vec3(0.03376524, 0.16939531, 0.38069041)[mirrored],
-        vec3(0.08566225, 0.18038079, 0.23395697)[mirrored],
-    );
-    return vec2(select(point.x, 1.0 - point.x, index > 2u), point.y);
+// One of four or of six Gauss-Legendre points from 0 to 1, with its weight.
+fn gauss_point(index: u32, count: u32) -> vec2<f32> {
+    let mirrored = min(index, count - 1u - index);
+    let of_four = select(vec2(0.06943184, 0.17392742), vec2(0.33000948, 0.32607258), mirrored == 1u);
+    let outer = select(vec2(0.03376524, 0.08566225), vec2(0.16939531, 0.18038079), mirrored == 1u);
+    let point = select(select(outer, vec2(0.38069041, 0.23395697), mirrored == 2u), of_four, count == 4u);
+    return vec2(select(point.x, 1.0 - point.x, index != mirrored), point.y);
 }
 
 fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, jitter: f32) {
-    let nearest = dot(lamps[index].position - ray.origin, ray.direction);
-    let passing = ray.origin + ray.direction * nearest - lamps[index].position;
-    let half_chord = sqrt(max(lamps[index].range * lamps[index].range - dot(passing, passing), 0.0));
+    let position = lamps[index].position;
+    let range = lamps[index].range;
+    let nearest = dot(position - ray.origin, ray.direction);
+    let passing = ray.origin + ray.direction * nearest - position;
+    let half_chord = sqrt(max(range * range - dot(passing, passing), 0.0));
     var ends = vec2(max(-half_chord, -nearest), min(half_chord, ray.length - nearest));
-    if ends.x < ends.y && lamps[index].cos_outer > 0.0 {
-        let inside = cone_interval(lamps[index], passing, ray.direction);
-        ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
-    }
-    if ends.x < ends.y {
-        integrate(glow, ray, lamps[index], ends, pixel, jitter);
+    if ends.x < ends.y && range < 0.0 && ray.regions == 0u {
+        // With these constants the compiler leaves out cone, shadows and regions, and unrolls the loop.
+        let plain = Light(position, range, lamps[index].intensity, lamps[index].radius, vec3(0.0), -1.0, 0.0, 0u);
+        var clear = ray;
+        clear.regions = 0u;
+        (*glow).exact += integrate(clear, plain, ends, false, pixel, jitter);
+    } else if ends.x < ends.y {
+        let light = lamps[index];
+        if light.cos_outer > 0.0 {
+            let inside = cone_interval(light, passing, ray.direction);
+            ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
+        }
+        if ends.x < ends.y {
+            let has_shadows = fog.shaft_samples > 0u
+                && (clustered_lights.data[light.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+            let scattered = integrate(ray, light, ends, has_shadows, pixel, jitter);
+            (*glow).exact += scattered * f32(!has_shadows);
+            (*glow).sampled += scattered * f32(has_shadows);
+        }
     }
 }
 
 // `ends` are measured from where the ray passes nearest to the light.
-fn integrate(glow: ptr<function, Glow>, ray: Ray, light: Light, ends: vec2<f32>, pixel: vec2<f32>, jitter: f32) {
+fn integrate(ray: Ray, light: Light, ends: vec2<f32>, has_shadows: bool, pixel: vec2<f32>, jitter: f32) -> vec3<f32> {
     let nearest = dot(light.position - ray.origin, ray.direction);
     let passing = ray.origin + ray.direction * nearest - light.position;
     let is_spot = light.cos_outer > 0.0;
@@ -98,16 +112,14 @@ fn integrate(glow: ptr<function, Glow>, ray: Ray, light: Light, ends: vec2<f32>,
     let flatness = sqrt(1.0 - k * k);
     let anomalies = atan2(vec2(flatness * miss), -ends - k * sqrt(ends * ends + miss * miss));
 
-    let has_shadows = fog.shaft_samples > 0u
-        && (clustered_lights.data[light.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
-    let count = select(6u, max(fog.shaft_samples / 2u, 6u), has_shadows);
+    // A cone's soft edge needs two points more.
+    let count = select(select(4u, 6u, is_spot), max(fog.shaft_samples / 2u, 6u), has_shadows);
     let at_light = air_at(fog.medium, light.position.y);
     var sum = 0.0;
     for (var sample = 0u; sample < count; sample++) {
-        let node = select(gauss_point(min(sample, 5u)), vec2(f32(sample) + jitter, 1.0) / f32(count), has_shadows);
-        let anomaly = mix(anomalies.x, anomalies.y, node.x);
-        let cosine = cos(anomaly);
-        let along = clamp(-miss * (cosine + k) / max(flatness * sin(anomaly), 1e-9), ends.x, ends.y);
+        let node = select(gauss_point(sample, count), vec2(f32(sample) + jitter, 1.0) / f32(count), has_shadows);
+        let cosine = cos(mix(anomalies.x, anomalies.y, node.x));
+        let along = clamp(-miss / flatness * (cosine + k) * inverseSqrt(max(1.0 - cosine * cosine, 1e-12)), ends.x, ends.y);
         let offset = passing + ray.direction * along;
         let distance = length(offset);
 
@@ -127,9 +139,7 @@ fn integrate(glow: ptr<function, Glow>, ray: Ray, light: Light, ends: vec2<f32>,
         sum += node.y * (1.0 + k * cosine) * value;
     }
 
-    let scattered = light.intensity * (sum * max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
-    (*glow).exact += scattered * f32(!has_shadows);
-    (*glow).sampled += scattered * f32(has_shadows);
+    return light.intensity * (sum * max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
 }
 
 fn lit_fraction(light: Light, position: vec3<f32>, pixel: vec2<f32>) -> f32 {

@@ -25,6 +25,7 @@ const MIN_RADIUS: f32 = 0.05;
 #[derive(Clone, Copy, Default, ShaderType)]
 pub(super) struct GpuLight {
     position: Vec3,
+    /// Negative for a point light without a shadow map, of which less need be read.
     range: f32,
     /// In candela, times the light's `FogGlow`.
     intensity: Vec3,
@@ -69,7 +70,7 @@ impl Candidate {
             });
         let gpu = GpuLight {
             position: light.transform.translation(),
-            range: light.range.min(1e5),
+            range: light.range.clamp(0.0, 1e5),
             intensity: light.color.to_vec3() * light.intensity * glow,
             radius: light.radius.max(MIN_RADIUS),
             axis: light
@@ -98,8 +99,12 @@ impl Candidate {
             / center.length_squared().max(radius * radius);
         let tiles = covered_tiles(center, radius, view)
             .filter(|_| importance > 0.0 && importance.is_finite())?;
+        let is_plain = light.spot_light_angles.is_none() && !light.shadow_maps_enabled;
         Some(Self {
-            light: gpu,
+            light: GpuLight {
+                range: if is_plain { -gpu.range } else { gpu.range },
+                ..gpu
+            },
             tiles,
             importance,
         })

@@ -30,7 +30,10 @@ pub use self::{
     regions::MAX_REGIONS,
     settings::{FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape},
 };
-use crate::engine::{self, camera, checked, inherit, usage::AddEffectSystems};
+use crate::engine::{
+    self, camera, checked, inherit,
+    usage::{AddEffectSystems, has_met},
+};
 
 /// Adds [`FogLighting`], [`FogRegion`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
 #[derive(Default)]
@@ -79,7 +82,7 @@ impl Plugin for FogLightingPlugin {
                 regions::plugin,
                 view::plugin,
             ))
-            .add_effect_systems(PostUpdate, warn_of_misuse);
+            .add_effect_systems(PostUpdate, warn_of_misuse.run_if(has_met::<FogLighting>));
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
@@ -95,7 +98,8 @@ impl Plugin for FogLightingPlugin {
                     passes::draw_debug_view
                         .in_set(Core3dSystems::PostProcess)
                         .after(tonemapping),
-                ),
+                )
+                    .run_if(has_met::<FogLighting>),
             );
     }
 

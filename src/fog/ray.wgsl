@@ -52,9 +52,12 @@ fn air_on(ray: Ray, t: f32) -> Air {
 
 // Up to `t`, where the air is `air`.
 fn depth_at(ray: Ray, t: f32, air: Air) -> f32 {
-    let eighths = 8.0 * (t - ray.span.x) / max(ray.span.y - ray.span.x, 1e-6);
-    let steps = vec4(0.0, 1.0, 2.0, 3.0);
-    let added = dot(ray.early, saturate(eighths - steps)) + dot(ray.late, saturate(eighths - 4.0 - steps));
+    var added = 0.0;
+    if ray.regions != 0u {
+        let eighths = 8.0 * (t - ray.span.x) / max(ray.span.y - ray.span.x, 1e-6);
+        let steps = vec4(0.0, 1.0, 2.0, 3.0);
+        added = dot(ray.early, saturate(eighths - steps)) + dot(ray.late, saturate(eighths - 4.0 - steps));
+    }
     return max(t * mean_density(fog.medium, ray.near, air) + added, 0.0);
 }
 

@@ -28,7 +28,7 @@ use crate::engine::{
     lit_view::Suns,
     per_device,
     sky::{Sky, Surroundings, is_filterable_cube},
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
     variants::{Addition, Offer, OfferSystems, Variants, sampled},
 };
 
@@ -78,7 +78,10 @@ pub(super) struct FogBuffers {
 pub(super) fn plugin(app: &mut App) {
     app.add_plugins((per_device::<FogBuffers>, per_device::<ViewFog>));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract_skies)
+        .add_effect_systems(
+            ExtractSchedule,
+            extract_skies.run_if(has_met::<FogLighting>),
+        )
         .add_effect_systems(
             Render,
             (
@@ -88,7 +91,8 @@ pub(super) fn plugin(app: &mut App) {
                 )
                     .in_set(RenderSystems::PrepareAssets),
                 prepare.in_set(OfferSystems),
-            ),
+            )
+                .run_if(has_met::<FogLighting>),
         );
 }
 

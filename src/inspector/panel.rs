@@ -21,27 +21,25 @@ pub(super) fn show(world: &mut World, mut clipboard: Local<Clipboard>) -> Result
     let context = contexts.single_mut(world)?.get_mut().clone();
     let camera = world.run_system_cached(picking::main_camera)?;
     egui::Window::new("Shadecraft")
-        .default_width(280.0)
+        .default_size([300.0, 0.9 * context.content_rect().height()])
         .show(&context, |ui| {
-            ScrollArea::vertical()
-                .max_height(0.8 * context.content_rect().height())
-                .show(ui, |ui| {
-                    CollapsingHeader::new("Selection")
+            ScrollArea::vertical().show(ui, |ui| {
+                CollapsingHeader::new("Selection")
+                    .default_open(true)
+                    .show(ui, |ui| {
+                        if let Some(selected) = choose_entity(ui, world) {
+                            edit_entity(ui, world, selected, &mut clipboard);
+                        }
+                    });
+                if let Some(camera) = camera {
+                    CollapsingHeader::new("Camera")
                         .default_open(true)
                         .show(ui, |ui| {
-                            if let Some(selected) = choose_entity(ui, world) {
-                                edit_entity(ui, world, selected, &mut clipboard);
-                            }
+                            edit_entity(ui, world, camera, &mut clipboard);
                         });
-                    if let Some(camera) = camera {
-                        CollapsingHeader::new("Camera")
-                            .default_open(true)
-                            .show(ui, |ui| {
-                                edit_entity(ui, world, camera, &mut clipboard);
-                            });
-                    }
-                    ui.collapsing("Cost", |ui| plots::show(ui, world));
-                });
+                }
+                ui.collapsing("Cost", |ui| plots::show(ui, world));
+            });
         });
     Ok(())
 }

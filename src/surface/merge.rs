@@ -17,7 +17,7 @@ use crate::engine::{
     self, EngineSystems,
     checked::Check,
     inherit::{self, Inherited, OptOut},
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
 };
 
 /// On a mesh that any surface component reaches.
@@ -58,7 +58,10 @@ pub(super) fn feature<C: Check + Default + GetTypeRegistration + Typed>(app: &mu
     };
     app.add_plugins(inherit::plugin::<C>).add_effect_systems(
         PostUpdate,
-        notice.after(EngineSystems::Inherit).before(merge),
+        notice
+            .run_if(has_met::<C>)
+            .after(EngineSystems::Inherit)
+            .before(merge),
     );
 }
 

@@ -101,8 +101,13 @@ fn start_over(
     for id in std::mem::take(&mut *mirrors).entries.into_keys() {
         prepared.remove(id);
     }
-    let bindless = Mirror::bindless_descriptor()
+    let mut bindless = Mirror::bindless_descriptor()
         .filter(|_| material_uses_bindless_resources::<Mirror>(&device));
+    // Bevy 0.19 searches these tables as if they were in descending order. In any other it never
+    // frees the data and the textures of a mirror's base.
+    if let Some(bindless) = &mut bindless {
+        bindless.index_tables.to_mut().reverse();
+    }
     let (layout, slots) = (
         Mirror::bind_group_layout_descriptor(&device),
         Mirror::bindless_slot_count(),

@@ -35,6 +35,7 @@ pub(super) struct Rounds {
     pub viewers: Vec<Viewer>,
     limits: Option<Limits>,
     wants_another: bool,
+    leeway: f32,
     warned: EntityHashMap<Vec<Refusal>>,
     pub started: u64,
     pub finished: u64,
@@ -106,7 +107,7 @@ pub(super) fn finish(
     };
     rounds.task = None;
     rounds.finished += 1;
-    rounds.wants_another = outcome.wants_another_round;
+    (rounds.wants_another, rounds.leeway) = (outcome.wants_another_round, outcome.leeway);
     (status.triangles, status.demand) = (outcome.triangles, outcome.demand);
     if outcome.demand > outcome.triangles && !std::mem::replace(&mut *has_warned, true) {
         warn!(
@@ -146,9 +147,12 @@ pub(super) fn start(
             triangles: budget.0.max(1).into(),
             bytes: gpu_mesh::max_allocation(&device),
         };
+        let has_same_viewers = rounds.viewers.len() == viewers.len()
+            && (rounds.viewers.iter().zip(&viewers))
+                .all(|(old, new)| old.is_like(new, rounds.leeway));
         if !rounds.changes.is_empty()
             || rounds.wants_another
-            || rounds.viewers != viewers
+            || !has_same_viewers
             || rounds.limits != Some(limits)
         {
             (rounds.viewers, rounds.limits) = (viewers.clone(), Some(limits));

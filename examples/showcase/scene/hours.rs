@@ -1,7 +1,13 @@
 //! The sky, the sun and the fog at three hours.
 
-use bevy::{core_pipeline::Skybox, light::CascadeShadowConfigBuilder, prelude::*};
+use bevy::{
+    core_pipeline::Skybox,
+    light::{CascadeShadowConfigBuilder, NotShadowCaster},
+    prelude::*,
+};
 use bevy_shadecraft::prelude::*;
+
+use super::part;
 
 #[derive(Resource, clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
 pub enum Hour {
@@ -37,13 +43,13 @@ impl Hour {
                 stars: 0.0,
             },
             Self::Dusk => Mood {
-                zenith: hex("1c3470"),
+                zenith: hex("14307a"),
                 horizon: hex("c9808a"),
                 sun: hex("ffb062"),
                 to_sun: vec3(-0.46, 0.2, -0.86),
-                lux: 2600.0,
-                ambient: 520.0,
-                visibility: 260.0,
+                lux: 3000.0,
+                ambient: 680.0,
+                visibility: 330.0,
                 stars: 0.0,
             },
             Self::Night => Mood {
@@ -61,14 +67,31 @@ impl Hour {
 }
 
 pub fn plugin(app: &mut App) {
-    app.add_systems(Startup, |mut commands: Commands| {
-        let cascades = CascadeShadowConfigBuilder {
-            num_cascades: 3,
-            maximum_distance: 90.0,
-            ..default()
-        };
-        commands.spawn((DirectionalLight::default(), cascades.build()));
-    })
+    app.add_systems(
+        Startup,
+        |mut commands: Commands, assets: Res<AssetServer>| {
+            let cascades = CascadeShadowConfigBuilder {
+                num_cascades: 3,
+                maximum_distance: 90.0,
+                ..default()
+            };
+            let glare = StandardMaterial {
+                unlit: true,
+                ..Color::linear_rgb(9.0, 6.5, 4.0).into()
+            };
+            let disc = part(
+                &assets,
+                Sphere::new(11.0),
+                glare,
+                Transform::from_xyz(0.0, 0.0, 700.0),
+            );
+            commands.spawn((
+                DirectionalLight::default(),
+                cascades.build(),
+                children![(disc, NotShadowCaster, NoInk)],
+            ));
+        },
+    )
     .add_systems(
         Update,
         (change_light.run_if(resource_changed::<Hour>), change_fog),
@@ -79,8 +102,7 @@ impl Mood {
     fn sky(&self, toward: Vec3) -> Srgba {
         let from_sun = toward.angle_between(self.to_sun);
         let low = (-4.5 * toward.y.max(0.0)).exp();
-        let halo = 0.75 * (-3.0 * from_sun).exp() + 0.3 * low * (-from_sun).exp();
-        let disc = ((0.022 - from_sun) * 400.0).clamp(0.0, 1.0);
+        let halo = 0.85 * (-4.0 * from_sun).exp() + 0.3 * low * (-from_sun).exp();
 
         // Long bands of cloud on a plane overhead.
         let at = toward.xz() / (toward.y.abs() + 0.12) * vec2(0.7, 2.2);
@@ -97,10 +119,8 @@ impl Mood {
         let star =
             fastrand::Rng::with_seed(cell as u64).f32().powi(1500) * self.stars * (1.0 - low);
         let clear = self.zenith.mix(&self.horizon, low).mix(&Srgba::WHITE, star);
-        (clear
-            .mix(&cloud_color, cloud)
-            .mix(&self.sun, halo * (1.0 - 0.75 * self.stars)))
-        .mix(&Srgba::WHITE, disc)
+        let cloudy = clear.mix(&cloud_color, cloud);
+        cloudy.mix(&self.sun, halo * (1.0 - 0.75 * self.stars))
     }
 }
 

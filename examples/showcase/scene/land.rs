@@ -1,4 +1,4 @@
-//! Displaced ground, and the faceted trees, rocks and mountains on it.
+//! Displaced ground, and the faceted trees, grass, rocks and mountains on it.
 
 use bevy::{light::NotShadowCaster, prelude::*};
 use bevy_shadecraft::prelude::*;
@@ -42,7 +42,7 @@ pub fn ground(mut commands: Commands, assets: Res<AssetServer>) {
         let patches =
             0.5 + 0.5 * (at.x * 0.9 + (at.y * 0.7).sin() * 2.0).sin() * (at.y * 0.6).sin();
         let grass = Srgba::rgb(0.2, 0.38, 0.2).mix(&Srgba::rgb(0.33, 0.46, 0.2), patches);
-        let bare = ((at.x - path_x(at.y)).abs() - 0.45).min(from_shore(at) - 0.1);
+        let bare = ((at.x - path_x(at.y)).abs() - 0.45).min(from_shore(at) - 0.3);
         Srgba::rgb(0.52, 0.45, 0.36).mix(&grass, (bare * 3.0).clamp(0.0, 1.0))
     };
     let soil = StandardMaterial {
@@ -101,18 +101,26 @@ pub fn forest(mut commands: Commands, assets: Res<AssetServer>) {
     }
 }
 
-/// A ball whose corners have been pushed in and out.
-pub fn boulder(seed: f32) -> Mesh {
-    let mut mesh = Sphere::new(1.0).mesh().ico(1).expect("one cut fits");
+fn reshaped(mesh: Mesh, moved: impl FnMut(Vec3) -> Vec3) -> Mesh {
     let corners = mesh
         .attribute(Mesh::ATTRIBUTE_POSITION)
         .and_then(|values| values.as_float3());
-    let rough = corners.unwrap_or_default().iter().map(|&corner| {
-        let corner = Vec3::from(corner);
-        corner * (1.0 + 0.14 * (corner.dot(vec3(7.1, 11.3, 5.7)) + seed).sin())
-    });
-    mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, rough.collect::<Vec<_>>());
-    mesh
+    let corners: Vec<_> = corners
+        .into_iter()
+        .flatten()
+        .copied()
+        .map(Vec3::from)
+        .map(moved)
+        .collect();
+    mesh.with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, corners)
+}
+
+/// A ball whose corners have been pushed in and out.
+pub fn boulder(seed: f32) -> Mesh {
+    let ball = Sphere::new(1.0).mesh().ico(1).expect("one cut fits");
+    reshaped(ball, |at| {
+        at * (1.0 + 0.14 * (at.dot(vec3(7.1, 11.3, 5.7)) + seed).sin())
+    })
 }
 
 pub fn rocks(mut commands: Commands, assets: Res<AssetServer>) {
@@ -120,13 +128,13 @@ pub fn rocks(mut commands: Commands, assets: Res<AssetServer>) {
     let granite = MeshMaterial3d(assets.add(matte(Color::srgb(0.5, 0.5, 0.55))));
     let rocks = group(&mut commands, "Rocks");
     let mut random = fastrand::Rng::with_seed(3);
-    for _ in 0..900 {
+    for _ in 0..2600 {
         let at = vec2(36.0 * random.f32() - 24.0, 6.0 - 40.0 * random.f32());
         let (size, turn) = (
             0.1 + 0.5 * random.f32().powi(3),
             Quat::from_rotation_y(random.f32() * 6.0),
         );
-        if (from_shore(at) - 0.1).abs() < 0.6 && (at.x - path_x(at.y)).abs() > 1.0 {
+        if (from_shore(at) - 0.3).abs() < 0.8 && (at.x - path_x(at.y)).abs() > 1.0 {
             let place = on_ground(at.x, at.y)
                 .with_rotation(turn)
                 .with_scale(vec3(1.3, 0.85, 1.0) * size);
@@ -135,19 +143,78 @@ pub fn rocks(mut commands: Commands, assets: Res<AssetServer>) {
     }
 
     let slate = MeshMaterial3d(assets.add(matte(Color::srgb(0.36, 0.42, 0.58))));
-    let peak = Mesh3d(assets.add(Cone::new(1.0, 1.0).mesh().resolution(5).build()));
-    for index in 0..40 {
-        let around = Vec2::from_angle(index as f32 * 0.157 + 0.1 * random.f32())
-            * (190.0 + 70.0 * random.f32());
-        let size = vec3(60.0, 30.0 + 22.0 * random.f32(), 60.0);
-        let place = Transform::from_xyz(around.x, size.y / 2.0, around.y)
-            .with_rotation(Quat::from_rotation_y(random.f32() * 6.0));
-        commands.spawn((
-            peak.clone(),
-            slate.clone(),
-            place.with_scale(size),
-            NotShadowCaster,
-            rocks.clone(),
-        ));
+    for index in 0..44 {
+        let around = Vec2::from_angle(index as f32 * 0.143 + 0.1 * random.f32())
+            * (200.0 + 80.0 * random.f32());
+        let size = vec3(50.0, 26.0 + 26.0 * random.f32(), 50.0);
+        let place = Transform::from_xyz(around.x, 0.0, around.y).with_scale(size);
+        let peak = Mesh3d(assets.add(mountain(&mut random)));
+        commands.spawn((peak, slate.clone(), place, NotShadowCaster, rocks.clone()));
+    }
+}
+
+/// Of radius 1.5 and height 1.
+fn mountain(random: &mut fastrand::Rng) -> Mesh {
+    reshaped(
+        Plane3d::default()
+            .mesh()
+            .size(3.0, 3.0)
+            .subdivisions(9)
+            .build(),
+        |at| {
+            let jitter = vec3(random.f32(), random.f32(), random.f32()) - 0.5;
+            at.with_y(1.0 - at.length() / 1.5) + jitter * 0.24
+        },
+    )
+}
+
+pub fn meadow(mut commands: Commands, assets: Res<AssetServer>) {
+    let blade = |turn: f32| {
+        let lean = Quat::from_rotation_y(turn * 2.4) * Quat::from_rotation_x(0.12 + 0.07 * turn);
+        Cone::new(0.016, 0.2)
+            .mesh()
+            .resolution(3)
+            .build()
+            .translated_by(vec3(0.0, 0.09, 0.02))
+            .rotated_by(lean)
+    };
+    let mut tuft = blade(0.0);
+    (1..7).for_each(|turn| tuft.merge(&blade(turn as f32)).expect("blades are alike"));
+    let (tuft, petals) = (
+        Mesh3d(assets.add(tuft)),
+        Mesh3d(assets.add(Sphere::new(0.022).mesh().uv(5, 3))),
+    );
+    let paint = |color| MeshMaterial3d(assets.add(matte(color)));
+    let green = paint(Color::srgb(0.33, 0.52, 0.22));
+    let blooms = [
+        Color::srgb(1.0, 0.95, 0.85),
+        Color::srgb(1.0, 0.75, 0.25),
+        Color::srgb(0.7, 0.6, 1.0),
+    ]
+    .map(paint);
+    let meadow = group(&mut commands, "Meadow");
+
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..1100 {
+        let at = vec2(11.0 * random.f32() - 2.0, 6.0 - 12.0 * random.f32());
+        let is_in_clump =
+            (at.x * 2.1 + (at.y * 1.7).sin()).sin() * (at.y * 1.9).sin() > random.f32() - 0.6;
+        if is_in_clump && from_shore(at) > 0.2 && (at.x - path_x(at.y)).abs() > 0.65 {
+            let place =
+                on_ground(at.x, at.y).with_rotation(Quat::from_rotation_y(random.f32() * 6.0));
+            let mut tuft = commands.spawn((
+                tuft.clone(),
+                green.clone(),
+                place.with_scale(Vec3::splat(0.5 + 0.7 * random.f32())),
+                meadow.clone(),
+            ));
+            if let Some(bloom) = blooms.get(random.usize(..10)) {
+                tuft.with_child((
+                    petals.clone(),
+                    bloom.clone(),
+                    Transform::from_xyz(0.0, 0.2, 0.04),
+                ));
+            }
+        }
     }
 }

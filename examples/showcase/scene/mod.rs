@@ -22,6 +22,7 @@ pub fn plugin(app: &mut App) {
                 land::ground,
                 land::forest,
                 land::rocks,
+                land::meadow,
                 lake::water,
                 props::lanterns,
                 props::magic_lantern,

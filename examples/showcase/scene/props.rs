@@ -56,20 +56,28 @@ pub fn lantern(assets: &AssetServer, lumens: f32, place: Transform) -> impl Bund
 }
 
 pub fn lanterns(mut commands: Commands, assets: Res<AssetServer>) {
-    for index in 0..8 {
-        let z = -2.5 - 5.5 * index as f32;
+    // The first stands behind the camera's left shoulder, and lights the wanderer's face.
+    for (index, z) in [7.0, -2.5, -8.0, -13.5, -19.0, -24.5, -30.0]
+        .into_iter()
+        .enumerate()
+    {
+        let (side, lumens) = if index == 0 {
+            (-2.5, 480_000.0)
+        } else {
+            (1.1, 130_000.0)
+        };
         let post = part(
             &assets,
             Cuboid::new(0.07, 3.8, 0.07),
             matte(IRON),
-            on_ground(path_x(z) - 1.0, z),
+            on_ground(path_x(z) + side, z),
         );
         commands.spawn((
             post,
             NoInk,
             children![lantern(
                 &assets,
-                130_000.0,
+                lumens,
                 Transform::from_xyz(0.0, 2.03, 0.0)
             )],
         ));
@@ -77,10 +85,10 @@ pub fn lanterns(mut commands: Commands, assets: Res<AssetServer>) {
 }
 
 pub fn magic_lantern(mut commands: Commands, assets: Res<AssetServer>) {
-    let foot = on_ground(6.0, 0.2).translation;
-    let place = Transform::from_translation(foot + Vec3::Y * 1.1)
-        .with_rotation(Quat::from_rotation_y(-0.5))
-        .with_scale(vec3(1.15, 1.75, 0.5));
+    let foot = on_ground(5.5, -0.9).translation;
+    let place = Transform::from_translation(foot + Vec3::Y * 0.85)
+        .with_rotation(Quat::from_rotation_y(-0.35))
+        .with_scale(vec3(0.95, 1.5, 0.45));
     let pits = heights(64, |uv| {
         (uv.x * TAU * 2.0 + (uv.y * TAU).sin() * 2.0).sin()
             * (uv.y * TAU * 3.0 + (uv.x * TAU).cos()).sin()
@@ -95,12 +103,18 @@ pub fn magic_lantern(mut commands: Commands, assets: Res<AssetServer>) {
         matte(Color::srgb(0.55, 0.55, 0.58)),
         place,
     );
-    commands.spawn((Name::new("Standing stone"), stone, FlatShaded, weathered));
+    commands.spawn((
+        Name::new("Standing stone"),
+        stone,
+        FlatShaded,
+        NoInk,
+        weathered,
+    ));
 
-    let lens = on_ground(4.3, 2.6).translation + Vec3::Y * 0.2;
+    let lens = on_ground(4.2, 2.2).translation + Vec3::Y * 0.17;
     let projector = Projector {
-        lens: Lens::Perspective { fov: 29.0 },
-        mode: ProjectorMode::Light { lumens: 42_000.0 },
+        lens: Lens::Perspective { fov: 21.0 },
+        mode: ProjectorMode::Light { lumens: 24_000.0 },
         range: 6.0,
         ..Projector::light(assets.add(rosette(512)))
     };
@@ -110,7 +124,7 @@ pub fn magic_lantern(mut commands: Commands, assets: Res<AssetServer>) {
     commands.spawn((
         Name::new("Magic lantern"),
         projector,
-        Transform::from_translation(lens).looking_at(foot + Vec3::Y * 1.45, Vec3::Y),
+        Transform::from_translation(lens).looking_at(foot + Vec3::Y * 1.15, Vec3::Y),
         children![
             part(&assets, Cylinder::new(0.06, 0.14), matte(brass), barrel),
             part(

@@ -80,13 +80,16 @@ fn blob(assets: &AssetServer, color: Color, at: Vec3, radii: Vec3, out: Vec3) ->
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let place = on_ground(2.35, 3.6).with_rotation(Quat::from_rotation_y(-0.25));
+    let place = on_ground(2.3, 3.9).with_rotation(Quat::from_rotation_y(-0.25));
     let selection = Outlined::new(LinearRgba::rgb(2.6, 1.9, 0.7), 2.5);
     let root = (
         Name::new("Wanderer"),
         place,
         Visibility::default(),
-        Tessellated::pixel_error(0.5),
+        Tessellated {
+            crease_angle: 85.0,
+            ..Tessellated::pixel_error(0.5)
+        },
         selection,
     );
     let root = commands.spawn(root).id();
@@ -212,7 +215,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     };
     let lamp = lantern(
         &assets,
-        5000.0,
+        9000.0,
         Transform::from_xyz(0.0, -0.17, 0.0).with_scale(Vec3::splat(0.65)),
     );
     let hand = (

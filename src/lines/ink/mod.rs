@@ -24,7 +24,7 @@ use crate::engine::{
     inherit,
     interfaces::ViewFog,
     per_device,
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
 };
 
 /// Inks the silhouettes and creases of everything opaque that a 3D camera sees.
@@ -134,10 +134,17 @@ pub(super) fn plugin(app: &mut App) {
         per_device::<InkField>,
     ));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract.run_if(super::is_supported))
+        .add_effect_systems(
+            ExtractSchedule,
+            extract
+                .run_if(has_met::<InkLines>)
+                .run_if(super::is_supported),
+        )
         .add_effect_systems(
             Render,
-            expose_depth::<ViewInk>.in_set(RenderSystems::PrepareAssets),
+            expose_depth::<ViewInk>
+                .run_if(has_met::<InkLines>)
+                .in_set(RenderSystems::PrepareAssets),
         );
 }
 

@@ -44,7 +44,7 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let here = grey_at(pixel);
     var blend = vec4(0.0);
     for (var side = 0; side < 4; side++) {
-        let across = select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side % 2));
+        let across = select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
         let other = grey_at(pixel + across);
         if abs(other - here) > settings.smoothing_threshold {
             blend += vec4(color_at(pixel + across), 1.0) * share_beyond(pixel, across, vec2(here, other));

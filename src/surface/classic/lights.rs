@@ -24,7 +24,7 @@ use super::{ClassicShading, ShadingRate};
 use crate::engine::{
     inherit::Inherited,
     lit_view::Suns,
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
     variants::{self, Addition, Offer, OfferSystems, Variants, add_def, has_def},
 };
 
@@ -70,8 +70,11 @@ struct Lamps(Option<Vec<Lamp>>);
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Lamps>()
-        .add_effect_systems(ExtractSchedule, extract)
-        .add_effect_systems(Render, offer.in_set(OfferSystems));
+        .add_effect_systems(ExtractSchedule, extract.run_if(has_met::<ClassicShading>))
+        .add_effect_systems(
+            Render,
+            offer.run_if(has_met::<ClassicShading>).in_set(OfferSystems),
+        );
     let vertex_shader =
         (app.world()).load_asset("embedded://bevy_shadecraft/surface/classic/vertex.wgsl");
     variants::register(app, Addition::VertexLights, move |pipeline, _| {

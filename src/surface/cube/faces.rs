@@ -67,7 +67,7 @@ impl CubeMaps<'_, '_> {
         );
         let cube = self.assets.add(placeholder);
         let request = (cube.clone(), sources);
-        usage::wake(&mut self.commands);
+        usage::wake::<CubeMaps>(&mut self.commands);
         self.commands.queue(|world: &mut World| {
             // A server has no use for it.
             if let Some(mut waiting) = world.get_resource_mut::<Waiting>() {

@@ -19,7 +19,7 @@ use crate::{
         EngineSystems,
         inherit::Inherited,
         sky::{Sky, Surroundings, is_filterable_cube},
-        usage::AddEffectSystems,
+        usage::{AddEffectSystems, has_met},
         variants::{self, Addition, Offer, OfferSystems, Variants, add_def, has_def},
     },
     surface::derived::DerivedImages,
@@ -40,14 +40,18 @@ pub(super) fn plugin(app: &mut App) {
     app.init_resource::<Skies>().add_effect_systems(
         PostUpdate,
         find_skies
+            .run_if(has_met::<CubeMapped>)
             .after(EngineSystems::Inherit)
             .before(AssetEventSystems),
     );
     let extract = |mut skies: ResMut<Skies>, found: Extract<Res<Skies>>| skies.clone_from(&found);
     app.sub_app_mut(RenderApp)
         .init_resource::<Skies>()
-        .add_effect_systems(ExtractSchedule, extract)
-        .add_effect_systems(Render, offer.in_set(OfferSystems));
+        .add_effect_systems(ExtractSchedule, extract.run_if(has_met::<CubeMapped>))
+        .add_effect_systems(
+            Render,
+            offer.run_if(has_met::<CubeMapped>).in_set(OfferSystems),
+        );
     variants::register(app, Addition::Sky, |pipeline, _| {
         let is_wanted = has_def(pipeline, "REFLECTS_SKY");
         if is_wanted {

@@ -17,7 +17,12 @@ use bevy::{
 
 use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideStack};
 use crate::{
-    engine::{EngineSystems, checked::Checked, has_compute, usage::AddEffectSystems},
+    engine::{
+        EngineSystems,
+        checked::Checked,
+        has_compute,
+        usage::{AddEffectSystems, has_met},
+    },
     surface::assembly::{Assembler, check_texture},
 };
 
@@ -61,12 +66,13 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(SimulationLightSystems::CheckLightVisibility)
                 .after(VisibilitySystems::CheckVisibility)
                 .before(VisibilitySystems::MarkNewlyHiddenEntitiesInvisible),
-        ),
+        )
+            .run_if(has_met::<Projector>),
     );
     let extract = |mut beams: ResMut<Beams>, found: Extract<Res<Beams>>| beams.clone_from(&found);
     app.sub_app_mut(RenderApp)
         .init_resource::<Beams>()
-        .add_effect_systems(ExtractSchedule, extract);
+        .add_effect_systems(ExtractSchedule, extract.run_if(has_met::<Projector>));
 }
 
 impl Beam {

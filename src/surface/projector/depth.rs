@@ -21,8 +21,14 @@ use bevy::{
     },
 };
 
-use super::beams::{Beam, Beams};
-use crate::engine::{fullscreen::screen_texture, usage::AddEffectSystems};
+use super::{
+    Projector,
+    beams::{Beam, Beams},
+};
+use crate::engine::{
+    fullscreen::screen_texture,
+    usage::{AddEffectSystems, has_met},
+};
 
 /// In texels.
 const SIDE: u32 = 1024;
@@ -55,14 +61,18 @@ type ShadowState<'w> = (
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<DepthMaps>()
-        .add_effect_systems(ExtractSchedule, extract_casters)
+        .add_effect_systems(
+            ExtractSchedule,
+            extract_casters.run_if(has_met::<Projector>),
+        )
         .add_effect_systems(
             Render,
             (
                 set_aside.before(prepare_lights),
                 (put_back, prepare_views).after(prepare_lights),
             )
-                .in_set(RenderSystems::CreateViews),
+                .in_set(RenderSystems::CreateViews)
+                .run_if(has_met::<Projector>),
         );
 }
 

@@ -12,7 +12,7 @@ use bevy::{
 use super::Projector;
 use crate::engine::{
     swap::{CLASSES, SwapSystems, Swaps},
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
 };
 
 /// For the meshes that find no room in the others.
@@ -30,7 +30,10 @@ pub(super) struct Receivers {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Receivers>()
-        .add_effect_systems(ExtractSchedule, classify.in_set(SwapSystems));
+        .add_effect_systems(
+            ExtractSchedule,
+            classify.run_if(has_met::<Projector>).in_set(SwapSystems),
+        );
 }
 
 impl Receivers {

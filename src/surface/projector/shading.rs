@@ -17,7 +17,7 @@ use bevy::{
 };
 
 use super::{
-    MAX_PROJECTORS, ProjectorMode,
+    MAX_PROJECTORS, Projector, ProjectorMode,
     beams::{Beam, Beams},
     depth::DepthMaps,
     receivers::Receivers,
@@ -26,7 +26,7 @@ use crate::{
     engine::{
         fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture, viewport},
         lit_view::LitViews,
-        usage::AddEffectSystems,
+        usage::{AddEffectSystems, has_met},
         variants::{self, Addition, DrawnIn, Offer, OfferSystems, Variants, add_def, group_def},
     },
     surface::{SurfaceNode, material::OwnShading},
@@ -61,10 +61,14 @@ struct GpuBeams {
 
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(Render, offer.in_set(OfferSystems))
+        .add_effect_systems(
+            Render,
+            offer.run_if(has_met::<Projector>).in_set(OfferSystems),
+        )
         .add_effect_systems(
             Core3d,
             project_onto_g_buffer
+                .run_if(has_met::<Projector>)
                 .in_set(SurfaceNode::Projectors)
                 .in_set(Core3dSystems::Prepass)
                 .after(late_deferred_prepass),

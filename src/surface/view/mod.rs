@@ -14,7 +14,7 @@ use crate::engine::{
     checked::{self, Check, Extracted},
     handover,
     interfaces::ShowsFalseColor,
-    usage::AddEffectSystems,
+    usage::{AddEffectSystems, has_met},
     variants::{self, Addition, Offer, OfferSystems, Variants, add_def},
 };
 
@@ -96,7 +96,7 @@ pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "false_color.wgsl");
     app.add_plugins((
         checked::extracted::<DerivativeView>,
-        handover::on_toggle::<DerivativeView>,
+        handover::on_toggle::<DerivativeView, DerivativeView>,
     ));
     app.sub_app_mut(RenderApp).add_effect_systems(
         Render,
@@ -105,7 +105,8 @@ pub(super) fn plugin(app: &mut App) {
                 .after(RenderSystems::ExtractCommands)
                 .before(RenderSystems::PrepareAssets),
             offer.in_set(OfferSystems),
-        ),
+        )
+            .run_if(has_met::<DerivativeView>),
     );
     let shading = OwnShading::new(app.world());
     variants::register(app, Addition::DerivativeView, move |pipeline, _| {

@@ -15,7 +15,9 @@ use bevy::{
 use super::MeshSubject;
 use crate::tessellation::control::axis_lengths;
 
-/// Covers the frame or two between planning and drawing.
+/// Nothing is planned until a camera has moved by this fraction of its distance to the nearest mesh.
+pub(super) const LEEWAY: f32 = 0.02;
+/// Covers that, and the frame or two between planning and drawing.
 const LATENCY_MARGIN: f32 = 0.9;
 /// A rung is kept until it is this much finer than needed. Rungs are √2 apart.
 const HYSTERESIS: f32 = 1.8;
@@ -62,6 +64,28 @@ pub(super) struct Survey {
     pub coarsest: f32,
     /// The metres from an eye to the nearest planned point.
     pub clearance: f32,
+}
+
+impl Survey {
+    /// At most the metres from the mesh to the nearest viewer.
+    pub fn distance(&self, subject: &MeshSubject, viewers: &[Viewer]) -> f32 {
+        let bounds = subject.posed_bounds.unwrap_or(self.bounds);
+        let center = subject.transform.transform_point3(bounds.center().into());
+        let radius = (subject.transform.matrix3.abs() * bounds.half_size()).length();
+        let distances = viewers
+            .iter()
+            .map(|viewer| viewer.position.distance(center) - radius);
+        distances.fold(f32::MAX, f32::min).max(0.0)
+    }
+}
+
+impl Viewer {
+    /// Whether it differs only by a move of at most `leeway`.
+    pub fn is_like(&self, other: &Self, leeway: f32) -> bool {
+        self.position.distance(other.position) <= leeway
+            && (self.pixel_size, self.near, &self.layers)
+                == (other.pixel_size, other.near, &other.layers)
+    }
 }
 
 impl Density {

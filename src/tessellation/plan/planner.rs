@@ -12,7 +12,7 @@ use bevy::{
 use super::{
     Density, Limits, MeshSubject, Recipe, Subject, Surface, Viewer,
     budget::{Coarsening, Tally},
-    density::Survey,
+    density::{LEEWAY, Survey},
     seams::{Link, find_links},
     surface::{Excess, MemberSettings},
 };
@@ -43,6 +43,8 @@ pub(in crate::tessellation) struct Outcome {
     pub demand: u64,
     /// Some entities moved, and may turn out to have come to rest beside others.
     pub wants_another_round: bool,
+    /// How far a viewer may move before another round is needed, in metres.
+    pub leeway: f32,
 }
 
 #[derive(Default)]
@@ -63,6 +65,8 @@ struct Entry {
     density: Density,
     surface: Option<Result<Arc<Surface>, Refusal>>,
     is_reported: bool,
+    /// To the nearest viewer, in metres, as far as its detail depends on that.
+    distance: f32,
 }
 
 impl Planner {
@@ -96,6 +100,8 @@ impl Planner {
             .retain(|_, control| control.strong_count() > 0);
         self.surfaces
             .retain(|_, surface| surface.strong_count() > 0);
+        let distances = self.entries.values().map(|entry| entry.distance);
+        let leeway = LEEWAY * distances.fold(f32::MAX, f32::min);
         let unreported = self.entries.iter_mut().filter_map(|(&entity, entry)| {
             let was_reported = std::mem::replace(&mut entry.is_reported, true)
                 && !round.withdrawn.contains(&entity);
@@ -110,6 +116,7 @@ impl Planner {
             triangles: tally.triangles,
             demand: self.coarsening.demand(tally),
             wants_another_round: !self.moving.is_empty(),
+            leeway,
         }
     }
 
@@ -172,6 +179,7 @@ impl Planner {
                     density: Density::COARSEST,
                     surface: None,
                     is_reported: false,
+                    distance: 0.0,
                 },
             };
             self.entries.insert(entity, entry);
@@ -286,11 +294,13 @@ impl Planner {
             control: Some(Ok(control)),
             density,
             surface,
+            distance,
             ..
         }) = self.entries.get_mut(&entity)
         else {
             return false;
         };
+        *distance = f32::MAX;
         let wanted = match subject.settings.detail {
             Detail::Level(level) => Density::Level(level.ceil()),
             Detail::PixelError(pixels) => {
@@ -308,6 +318,7 @@ impl Planner {
                         .next()
                         .map_or(0.0, |surface| surface.clearance),
                 };
+                *distance = survey.distance(subject, &self.viewers);
                 density.adapted(pixels, subject, &survey, &self.viewers)
             }
         };

@@ -79,21 +79,25 @@ fn with_four_bind_groups_light_probes_stay_and_a_lack_of_textures_is_survived() 
     let whole = lit(&mut stage);
     stage.insert(ball, lines);
     assert!(lit(&mut stage) < whole / 2);
-    stage.on_camera((
+    let screen = stage.app.target(
+        SIZE,
+        bevy::render::render_resource::TextureFormat::Rgba16Float,
+    );
+    let sky = stage
+        .world()
+        .get::<EnvironmentMapLight>(stage.camera)
+        .unwrap()
+        .clone();
+    let demanding = stage.spawn((
+        plain_camera(&screen),
+        sky,
         TemporalAntiAliasing::default(),
-        bevy::core_pipeline::prepass::NormalPrepass,
+        InkLines::default(),
+        eye(),
     ));
-    assert!(lit(&mut stage) > whole * 9 / 10);
+    assert_eq!(lit(&mut stage), whole);
     assert_eq!(headless::logged("too few textures for them").len(), 1);
-    stage
-        .world_mut()
-        .entity_mut(ball)
-        .insert(Transform::IDENTITY);
-    stage.remove::<(
-        TemporalAntiAliasing,
-        bevy::core_pipeline::prepass::NormalPrepass,
-        bevy::core_pipeline::prepass::MotionVectorPrepass,
-    )>(stage.camera);
+    stage.world_mut().despawn(demanding);
     assert!(lit(&mut stage) < whole / 2);
 }
 
