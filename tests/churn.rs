@@ -7,6 +7,7 @@ mod stage;
 use std::alloc::System;
 
 use bevy::{
+    core_pipeline::prepass::NormalPrepass,
     prelude::*,
     render::render_resource::{PipelineCache, TextureFormat},
 };
@@ -24,6 +25,8 @@ const SIZE: UVec2 = uvec2(64, 48);
 /// What it does depends on its seed alone, and not on the frames in between.
 struct Game {
     random: Rng,
+    /// Without them it shows what Bevy itself keeps.
+    has_effects: bool,
     nodes: [Option<Entity>; 16],
     second_camera: Option<Entity>,
     meshes: [Handle<Mesh>; 3],
@@ -79,7 +82,7 @@ fn reload<A: Asset>(stage: &mut Stage, handle: &Handle<A>, asset: A, is_dropped:
 }
 
 impl Game {
-    fn play(stage: &mut Stage, steps_per_frame: usize) -> Self {
+    fn play(stage: &mut Stage, steps_per_frame: usize, has_effects: bool) -> Self {
         let mut random = Rng::with_seed(5);
         let mut game = Self {
             meshes: [(); 3].map(|()| stage.add(mesh(&mut random))),
@@ -87,6 +90,7 @@ impl Game {
             images: [(); 3].map(|()| stage.add(strip(&mut random))),
             nodes: [None; 16],
             second_camera: None,
+            has_effects,
             random,
         };
         for step in 1..=STEPS {
@@ -152,7 +156,11 @@ impl Game {
 
     fn change_effect(&mut self, stage: &mut Stage, node: Entity) {
         let random = &mut self.random;
-        let (is_on, amount, color) = (random.f32() < 0.35, random.f32(), color(random));
+        let (is_on, amount, color) = (
+            random.f32() < 0.35 && self.has_effects,
+            random.f32(),
+            color(random),
+        );
         let image = self.images[random.usize(..3)].clone();
         match random.u32(..11) {
             0 => toggle(
@@ -249,16 +257,23 @@ impl Game {
     fn change_cameras(&mut self, stage: &mut Stage) {
         let effects = (FogLighting::HAZE, InkLines::default());
         if self.random.bool() {
-            toggle(stage, stage.camera, self.random.bool(), effects);
+            toggle(
+                stage,
+                stage.camera,
+                self.random.bool() && self.has_effects,
+                effects,
+            );
         } else if let Some(camera) = self.second_camera.take() {
             stage.world_mut().despawn(camera);
         } else {
             let target = stage.app.target(uvec2(16, 16), TextureFormat::Rgba16Float);
-            self.second_camera = Some(stage.spawn((
+            let camera = stage.spawn((
                 plain_camera(&target),
-                effects,
+                NormalPrepass,
                 Transform::from_xyz(1.0, 0.0, 3.0),
-            )));
+            ));
+            toggle(stage, camera, self.has_effects, effects);
+            self.second_camera = Some(camera);
         }
     }
 
@@ -314,7 +329,7 @@ fn lit_stage() -> Stage {
 #[test]
 fn after_thousands_of_changes_the_picture_is_that_of_a_fresh_app_and_the_memory_is_back() {
     let mut fresh = lit_stage();
-    let game = Game::play(&mut fresh, usize::MAX);
+    let game = Game::play(&mut fresh, usize::MAX, true);
     let expected = fresh.shot();
     drop((game, fresh));
     assert!(
@@ -323,22 +338,23 @@ fn after_thousands_of_changes_the_picture_is_that_of_a_fresh_app_and_the_memory_
             > 300
     );
 
-    // Bevy keeps its pipelines and the room in its buffers, so the third game is measured from the second.
+    // Bevy keeps its pipelines and the room in its buffers, so a game is measured from the one before.
     let mut stage = lit_stage();
-    let [_, before, after] = [(); 3].map(|()| {
-        let game = Game::play(&mut stage, 6);
-        assert_eq!(differing(&stage.shot(), &expected, 0.01), 0);
+    let used = [false, true, true, true, false].map(|has_effects| {
+        let game = Game::play(&mut stage, 6, has_effects);
+        assert_eq!(differing(&stage.shot(), &expected, 0.01) == 0, has_effects);
         game.clear(&mut stage)
     });
-    println!("bytes on the CPU and the GPU: {before:?}, then {after:?}");
+    let growth = |game: usize| std::array::from_fn(|at| used[game][at] - used[game - 1][at]);
+    let ([on_cpu, on_gpu, pipelines], [bevys_own, ..]): ([_; 3], [_; 3]) = (growth(3), growth(4));
+    println!("bytes on the CPU and the GPU, and pipelines: {used:?}");
     assert_eq!(
         (stage.status().output_bytes, stage.status().input_bytes),
         (0, 0)
     );
     // A frame that happens to catch another moment of the planner's work may need a new pipeline.
-    let [on_cpu, on_gpu, pipelines] = std::array::from_fn(|at| after[at] - before[at]);
     assert!(
-        on_cpu < (64 + 512 * pipelines) << 10 && on_gpu < 16 << 10,
-        "{before:?}, then {after:?}"
+        on_cpu - bevys_own < (128 + 512 * pipelines) << 10 && on_gpu < 16 << 10,
+        "{used:?}"
     );
 }

@@ -9,7 +9,11 @@ use std::{
 use bevy::{
     camera::{RenderTarget, ShadowLodOrigin},
     prelude::*,
-    render::{RenderApp, render_resource::TextureFormat, renderer::{RenderAdapterInfo, RenderGraph, RenderGraphSystems}},
+    render::{
+        RenderApp,
+        render_resource::TextureFormat,
+        renderer::{RenderAdapterInfo, RenderGraph, RenderGraphSystems},
+    },
 };
 use clap::Parser;
 use serde_json::{Value, json};
@@ -133,7 +137,7 @@ impl Report {
     ) -> [Times; N] {
         self.time(rounds, scenes, |scene| {
             scene.frame().expect("the frame renders");
- Instant::now()
+            Instant::now()
         })
     }
 
@@ -143,7 +147,10 @@ impl Report {
         rounds: usize,
         scenes: [&mut Scene; N],
     ) -> [Times; N] {
-        self.time(rounds, scenes, |scene| { scene.frame().expect("the frame renders"); scene.render_world().resource::<Recorded>().0 })
+        self.time(rounds, scenes, |scene| {
+            scene.frame().expect("the frame renders");
+            scene.render_world().resource::<Recorded>().0
+        })
     }
 
     /// A fast device gets more than `rounds`. `frame` returns when the time ends.
@@ -151,7 +158,8 @@ impl Report {
         &mut self,
         rounds: usize,
         scenes: [&mut Scene; N],
-        frame: fn(&mut Scene) -> Instant) -> [Times; N] {
+        frame: fn(&mut Scene) -> Instant,
+    ) -> [Times; N] {
         let info = scenes[0].world().resource::<RenderAdapterInfo>();
         self.adapter = format!("{} ({})", info.name, info.driver_info);
         let mut times = [const { Times(Vec::new()) }; N];
@@ -196,8 +204,12 @@ impl Scene {
         let mut app = App::new();
         configure(app.add_plugins(crate::plugins()));
         let note_time = |mut recorded: ResMut<Recorded>| recorded.0 = Instant::now();
-        let note_time = note_time.after(RenderGraphSystems::Render).before(RenderGraphSystems::Submit);
-        app.sub_app_mut(RenderApp).insert_resource(Recorded(Instant::now())).add_systems(RenderGraph, note_time);
+        let note_time = note_time
+            .after(RenderGraphSystems::Render)
+            .before(RenderGraphSystems::Submit);
+        app.sub_app_mut(RenderApp)
+            .insert_resource(Recorded(Instant::now()))
+            .add_systems(RenderGraph, note_time);
         let mut app = Headless::new(app);
         let target = app.target(size, TextureFormat::Rgba8UnormSrgb);
         let place = Transform::from_xyz(0.0, 9.0, 22.0).looking_at(vec3(0.0, 0.0, 3.0), Vec3::Y);
