@@ -16,8 +16,8 @@ fn main() -> std::process::ExitCode {
 fn surroundings(toward: Vec3) -> Srgba {
     let horizon = Srgba::rgb(1.0, 0.82, 0.62);
     let haze = (-7.0 * toward.y.abs()).exp();
-    let tile = (toward.xz() / toward.y * 2.0).map(|along| (along * std::f32::consts::PI).sin());
-    let light = (tile.element_product() * 60.0 * toward.y * toward.y + 0.5).clamp(0.0, 1.0);
+    let tile = (toward.xz() / toward.y * 3.0).map(|along| (along * std::f32::consts::PI).sin());
+    let light = (tile.element_product() * 160.0 * toward.y * toward.y + 0.5).clamp(0.0, 1.0);
     let ground = Srgba::rgb(0.2, 0.19, 0.24).mix(&Srgba::rgb(0.62, 0.52, 0.46), light);
     if toward.y > 0.0 {
         Srgba::rgb(0.22, 0.42, 0.8)
@@ -28,13 +28,13 @@ fn surroundings(toward: Vec3) -> Srgba {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>, mut cube_maps: CubeMaps) {
-    let strip = assets.add(headless::textures::cube_strip(1024, surroundings));
+    let strip = assets.add(headless::textures::cube_strip(2048, surroundings));
     let skybox = Skybox {
         image: Some(cube_maps.from_strip(strip)),
         brightness: 1300.0,
         ..default()
     };
-    commands.spawn((Orbit::camera(vec3(0.0, 1.6, 9.0), Vec3::ZERO), skybox));
+    commands.spawn((Orbit::camera(vec3(0.0, 1.3, 9.0), Vec3::ZERO), skybox));
     let sun = DirectionalLight {
         illuminance: 3000.0,
         ..default()

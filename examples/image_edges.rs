@@ -13,7 +13,8 @@ fn main() -> std::process::ExitCode {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let [camera, _] = studio(&mut commands, &assets, 4000.0);
+    let [camera, floor] = studio(&mut commands, &assets, 9000.0);
+    commands.entity(floor).despawn();
     commands
         .entity(camera)
         .insert(ImageEdges(Edges::alone(EdgeMode::default())));

@@ -1,5 +1,5 @@
-//! A game's own material that imports the functions behind the components: a toon-shaded crystal
-//! with facets, Blinn's highlight, a rim and contours, which also takes projectors and fog.
+//! A game's own material that imports the functions behind the components: a crystal
+//! with facets, Blinn's highlight and contours, which also takes projectors and fog.
 
 mod common;
 
@@ -28,7 +28,7 @@ fn main() -> std::process::ExitCode {
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     studio(&mut commands, &assets, 3000.0);
-    for (cuts, hue, x) in [(1, 330.0, -3.6), (3, 190.0, 0.0), (6, 220.0, 3.6)] {
+    for (cuts, hue, x) in [(1, 330.0, -3.6), (3, 190.0, 0.0), (4, 220.0, 3.6)] {
         let crystal = Crystal {
             color: Color::hsl(hue, 0.6, 0.55).into(),
         };

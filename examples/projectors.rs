@@ -15,25 +15,25 @@ fn main() -> std::process::ExitCode {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let [_, floor] = studio(&mut commands, &assets, 900.0);
+    let [_, floor] = studio(&mut commands, &assets, 1500.0);
     commands
         .entity(floor)
         .insert(RenderLayers::default().with(GROUND));
     let slide = assets.add(headless::textures::rosette(1024));
 
-    let wall = Mesh3d(assets.add(Cuboid::new(5.5, 4.2, 0.2).into()));
+    let wall = Mesh3d(assets.add(Cuboid::new(5.0, 3.6, 0.2).into()));
     let plaster = MeshMaterial3d(assets.add(StandardMaterial::from(Color::srgb(0.75, 0.73, 0.7))));
-    commands.spawn((wall, plaster, Transform::from_xyz(-2.6, 2.1, -2.5)));
-    let pearl = Transform::from_xyz(-1.9, 0.7, 0.2).with_scale(Vec3::splat(0.7));
+    commands.spawn((wall, plaster, Transform::from_xyz(-2.6, 1.8, -1.5)));
+    let pearl = Transform::from_xyz(-2.1, 0.6, 0.8).with_scale(Vec3::splat(0.6));
     commands
         .spawn(object(&assets, ball(16), 200.0, 0.0))
         .insert(pearl);
     commands.spawn((
         Projector {
-            mode: ProjectorMode::Light { lumens: 120_000.0 },
+            mode: ProjectorMode::Light { lumens: 110_000.0 },
             ..Projector::light(slide.clone())
         },
-        Transform::from_xyz(-4.2, 1.6, 5.5).looking_at(vec3(-2.6, 1.8, -2.5), Vec3::Y),
+        Transform::from_xyz(-3.4, 1.2, 4.8).looking_at(vec3(-2.6, 1.8, -1.5), Vec3::Y),
         Selected,
     ));
 

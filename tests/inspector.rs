@@ -8,8 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bevy::{prelude::*, winit::WinitPlugin};
-use bevy_egui::{EguiContexts, EguiPlugin, EguiPrimaryContextPass, egui};
+use bevy::{
+    camera::RenderTarget, prelude::*, render::render_resource::TextureFormat, winit::WinitPlugin,
+};
+use bevy_egui::{EguiContexts, EguiPlugin, EguiPrimaryContextPass, PrimaryEguiContext, egui};
 use bevy_shadecraft::{inspector::rust_source, prelude::*};
 
 /// Each piece of text on the screen, and its middle.
@@ -268,6 +270,27 @@ fn the_game_may_add_egui_itself_before_or_after() {
                 .iter()
                 .any(|(text, _)| text == "InkLines")
         );
+    }
+}
+
+#[test]
+fn the_panel_outlives_the_first_camera_and_stays_off_render_targets() {
+    let mut app = App::new();
+    app.add_plugins((
+        headless::plugins().set(WindowPlugin::default()),
+        ShadecraftPlugins,
+        InspectorPlugin,
+    ));
+    let mut app = headless::Headless::new(app);
+    let slide = app.target(uvec2(8, 8), TextureFormat::Rgba8UnormSrgb);
+    app.world_mut()
+        .spawn((Camera3d::default(), RenderTarget::from(slide)));
+    for _ in 0..2 {
+        (0..2).for_each(|_| app.frame().unwrap());
+        let camera = app.world_mut().spawn(Camera3d::default()).id();
+        (0..3).for_each(|_| app.frame().unwrap());
+        assert!(app.world().entity(camera).contains::<PrimaryEguiContext>());
+        app.world_mut().despawn(camera);
     }
 }
 

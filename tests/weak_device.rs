@@ -103,5 +103,44 @@ fn each_effect_works_or_warns_once_and_steps_aside() {
         InkLines::default(),
     ));
     assert!(changed(&flat, &plain) > 300 && changed(&shot(&mut app), &flat) > 100);
+
+    app.world_mut()
+        .entity_mut(camera)
+        .remove::<(ImageEdges, EdgeSmoothing, InkLines)>();
+    app.world_mut().spawn(Projector::default());
+    assert_eq!(changed(&shot(&mut app), &flat), 0);
+    assert_eq!(headless::logged("too weak for projectors").len(), 1);
+
+    let red = headless::textures::cube_strip(4, |_| Srgba::RED);
+    let map = Some(app.world_mut().add_asset(red));
+    let mut before = flat;
+    let changes: [&dyn Fn(&mut World); 4] = [
+        &|world| _ = world.entity_mut(ball).insert(ClassicShading::default()),
+        &|world| {
+            _ = world
+                .entity_mut(ball)
+                .insert(ClassicShading::new(
+                    LightingModel::Lambert,
+                    ShadingRate::Vertex,
+                ))
+                .remove::<FlatShaded>()
+        },
+        &|world| {
+            _ = world.entity_mut(ball).insert(CubeMapped {
+                map: map.clone(),
+                ..CubeMapped::MIRROR
+            })
+        },
+        &|world| _ = world.entity_mut(camera).insert(DerivativeView::Normals),
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        change(app.world_mut());
+        let after = shot(&mut app);
+        assert!(
+            changed(&after, &before) > 20 && after.at(32, 32) != after.at(0, 0),
+            "change {index}"
+        );
+        before = after;
+    }
     assert_eq!(headless::logged("ERROR"), [""; 0]);
 }

@@ -13,6 +13,12 @@
     shadows,
 }
 
+#ifdef LIGHTMAP
+const HAS_LIGHTMAP: bool = true;
+#else
+const HAS_LIGHTMAP: bool = false;
+#endif
+
 fn view_depth(surface: PbrInput) -> f32 {
     return (scene::view.view_from_world * surface.world_position).z;
 }
@@ -25,6 +31,17 @@ fn cluster_of(surface: PbrInput) -> clusters::ClusterableObjectIndexRanges {
 
 fn is_spot(index: u32) -> bool {
     return (scene::clustered_lights.data[index].flags & types::POINT_LIGHT_FLAGS_SPOT_LIGHT_BIT) != 0u;
+}
+
+// False where a lightmap holds the lamp's diffuse light already.
+fn lamp_is_diffuse(index: u32) -> bool {
+    let flags = scene::clustered_lights.data[index].flags;
+    return !HAS_LIGHTMAP || (flags & types::POINT_LIGHT_FLAGS_AFFECTS_LIGHTMAPPED_MESH_DIFFUSE_BIT) != 0u;
+}
+
+fn sun_is_diffuse(index: u32) -> bool {
+    let flags = scene::lights.directional_lights[index].flags;
+    return !HAS_LIGHTMAP || (flags & types::DIRECTIONAL_LIGHT_FLAGS_AFFECTS_LIGHTMAPPED_MESH_DIFFUSE_BIT) != 0u;
 }
 
 // In lux, on a surface that faces the lamp.

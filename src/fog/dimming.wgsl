@@ -18,7 +18,7 @@
     fog_medium::air_at,
     fog_ray::{Ray, change_at},
     fog_transit::{Transit, lamp_loss, returned_sunlight, sun_loss},
-    scene_lights::{cluster_of, is_spot, lamp_illuminance, lamp_shadow, sun_shadow},
+    scene_lights::{cluster_of, is_spot, lamp_illuminance, lamp_is_diffuse, lamp_shadow, sun_is_diffuse, sun_shadow},
 }
 
 const NO_LIGHT_TEXTURE: u32 = 0xffffffffu;
@@ -47,9 +47,11 @@ fn change_of_sunlight(surface: PbrInput, input: ptr<function, LightingInput>, tr
     for (var index = 0u; index < scene::lights.n_directional_lights; index++) {
         let to_sun = scene::lights.directional_lights[index].direction_to_light;
         let loss = sun_loss(transit, to_sun);
-        light += scene::lights.directional_lights[index].color.rgb * returned_sunlight(loss, to_sun, surface.N) * albedo;
+        let is_diffuse = sun_is_diffuse(index);
+        let returned = returned_sunlight(loss, to_sun, surface.N) * f32(is_diffuse);
+        light += scene::lights.directional_lights[index].color.rgb * returned * albedo;
         if loss > 0.0 && dot(surface.N, to_sun) > 0.0 {
-            light -= loss * sun_shadow(surface, index) * lighting::directional_light(index, input, true);
+            light -= loss * sun_shadow(surface, index) * lighting::directional_light(index, input, is_diffuse);
         }
     }
     return light;
@@ -65,14 +67,15 @@ fn lost_lamplight(surface: PbrInput, input: ptr<function, LightingInput>, transi
         let to_lamp = (*lamp).position_radius.xyz - (*input).P;
         let is_in_range = dot(to_lamp, to_lamp) * (*lamp).color_inverse_square_range.w < 1.0;
         if is_in_range && dot(surface.N, to_lamp) > -(*lamp).position_radius.w {
+            let is_diffuse = lamp_is_diffuse(index);
             var whole: vec3<f32>;
             // Most lamps have no size and no texture, and then need a third of Bevy's work.
-            if has_one_lobe && (*lamp).position_radius.w == 0.0 && (*lamp).decal_index == NO_LIGHT_TEXTURE {
+            if has_one_lobe && is_diffuse && (*lamp).position_radius.w == 0.0 && (*lamp).decal_index == NO_LIGHT_TEXTURE {
                 whole = lamp_illuminance(index, to_lamp) * reflected(input, normalize(to_lamp));
             } else if is_spot(index) {
-                whole = lighting::spot_light(index, input, true);
+                whole = lighting::spot_light(index, input, is_diffuse);
             } else {
-                whole = lighting::point_light(index, input, true, true);
+                whole = lighting::point_light(index, input, is_diffuse, true);
             }
             light += whole * lamp_loss(transit, to_lamp) * lamp_shadow(surface, index);
         }

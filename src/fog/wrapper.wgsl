@@ -48,6 +48,7 @@ fn fragment(
 #endif
 
 #ifdef STANDARD_MATERIAL_SPECULAR_TRANSMISSION
+#ifndef LIGHTS_ITSELF
     // What is seen through the surface has its fog already, and is kept from getting it twice.
     let material = surface.material;
     let clarity = material.specular_transmission * material.base_color.rgb;
@@ -58,6 +59,7 @@ fn fragment(
         material.ior, material.thickness, material.perceptual_roughness, clarity, vec3(0.0),
     );
     fog = vec4(fog.rgb * (1.0 - clarity) + min(behind, color.rgb) * (1.0 - fog.a), fog.a);
+#endif
 #endif
 
     return FragmentOutput(blend_with_fog(color, fog));

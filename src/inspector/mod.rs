@@ -7,8 +7,13 @@ mod picking;
 mod plots;
 mod source;
 
-use bevy::{prelude::*, render::diagnostic::RenderDiagnosticsPlugin};
-use bevy_egui::{EguiPlugin, EguiPrimaryContextPass};
+use bevy::{
+    camera::RenderTarget, prelude::*, render::diagnostic::RenderDiagnosticsPlugin,
+    window::WindowRef,
+};
+use bevy_egui::{
+    EguiGlobalSettings, EguiPlugin, EguiPreUpdateSet, EguiPrimaryContextPass, PrimaryEguiContext,
+};
 
 pub use self::source::rust_source;
 use crate::engine;
@@ -61,16 +66,49 @@ impl Plugin for InspectorPlugin {
 
     /// Only now is it known what the game adds itself.
     fn finish(&self, app: &mut App) {
-        if engine::has_renderer(app) {
-            add_late(app, EguiPlugin::default);
+        if !engine::has_renderer(app) {
+            return;
+        }
+        if !app.is_plugin_added::<RenderDiagnosticsPlugin>() {
             add_late(app, RenderDiagnosticsPlugin::default);
+        }
+        if !app.is_plugin_added::<EguiPlugin>() {
+            add_late(app, EguiPlugin::default);
+            let mut settings = app.world_mut().resource_mut::<EguiGlobalSettings>();
+            settings.auto_create_primary_context = false;
+            app.add_systems(
+                PreUpdate,
+                stay_in_the_window.before(EguiPreUpdateSet::InitContexts),
+            );
         }
     }
 }
 
 /// Bevy does not finish a plugin that is added while it finishes the others.
 fn add_late<P: Plugin>(app: &mut App, new: fn() -> P) {
-    if !app.is_plugin_added::<P>() {
-        new().finish(app.add_plugins(new()));
+    new().finish(app.add_plugins(new()));
+}
+
+/// By itself, bevy_egui keeps to the first camera that there ever was.
+fn stay_in_the_window(
+    mut commands: Commands,
+    cameras: Query<(Entity, &Camera, &RenderTarget, Has<PrimaryEguiContext>)>,
+) {
+    let topmost = (cameras.iter())
+        .filter(|(_, camera, target, _)| {
+            camera.is_active && matches!(target, RenderTarget::Window(WindowRef::Primary))
+        })
+        .max_by_key(|(_, camera, ..)| camera.order)
+        .map(|(entity, ..)| entity);
+    for (entity, .., has_panel) in &cameras {
+        match (has_panel, Some(entity) == topmost) {
+            (true, false) => {
+                _ = commands
+                    .entity(entity)
+                    .remove_with_requires::<PrimaryEguiContext>()
+            }
+            (false, true) => _ = commands.entity(entity).insert(PrimaryEguiContext),
+            _ => {}
+        }
     }
 }

@@ -10,10 +10,13 @@ use bevy::{
     ecs::system::{ReadOnlySystemParam, SystemParamItem, lifetimeless::SRes},
     pbr::*,
     prelude::*,
-    render::{RenderApp, render_phase::*, render_resource::PipelineCache, renderer::RenderDevice},
+    render::{RenderApp, render_phase::*},
 };
 
-use super::{Addition, Additions, DrawnIn, Edits, Variants};
+use super::{
+    Addition, Additions, DrawnIn, Variants,
+    known::{Variant, Workshop},
+};
 
 type DrawForward<const WITHOUT: Additions> = (
     SetMeshViewBindGroup<0>,
@@ -77,12 +80,7 @@ where
 pub(crate) struct SetVariant<const WITHOUT: Additions>;
 
 impl<P: MaterialPhase, const WITHOUT: Additions> RenderCommand<P> for SetVariant<WITHOUT> {
-    type Param = (
-        SRes<Variants>,
-        SRes<Edits>,
-        SRes<PipelineCache>,
-        SRes<RenderDevice>,
-    );
+    type Param = (SRes<Variants>, Workshop<'static>);
     type ViewQuery = Entity;
     type ItemQuery = ();
 
@@ -90,40 +88,48 @@ impl<P: MaterialPhase, const WITHOUT: Additions> RenderCommand<P> for SetVariant
         item: &P,
         view: Entity,
         _: Option<()>,
-        (variants, edits, cache, device): SystemParamItem<'w, '_, Self::Param>,
+        (variants, workshop): SystemParamItem<'w, '_, Self::Param>,
         pass: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        let (variants, cache) = (variants.into_inner(), cache.into_inner());
-        let Some(plain) = cache.get_render_pipeline(item.cached_pipeline()) else {
+        let (variants, cache) = (
+            variants.into_inner(),
+            Res::clone(&workshop.cache).into_inner(),
+        );
+        let Some(bevys) = cache.get_render_pipeline(item.cached_pipeline()) else {
             return RenderCommandResult::Skip;
         };
         let Some(view) = variants.views.get(&view) else {
-            pass.set_render_pipeline(plain);
+            pass.set_render_pipeline(bevys);
             return RenderCommandResult::Success;
         };
 
-        let key = (item.cached_pipeline(), P::DRAWN_IN, view.offered & !WITHOUT);
-        let known = variants
-            .known
-            .read()
-            .expect("no holder panics")
-            .get(&key)
-            .copied();
-        let variant = known.unwrap_or_else(|| {
+        let (plain, offered) = (
+            (item.cached_pipeline(), P::DRAWN_IN),
+            view.offered & !WITHOUT,
+        );
+        let known = || variants.known.read().expect("no holder panics");
+        let wanted = known().get(plain, offered);
+        let wanted = wanted.unwrap_or_else(|| {
             let mut known = variants.known.write().expect("no holder panics");
-            *known
-                .entry(key)
-                .or_insert_with(|| view.new_variant(key, &edits, cache, &device))
+            known.get_or_queue(plain, offered, view, &workshop)
         });
-        let ready = variant.and_then(|variant| {
+        let if_ready = |variant: Variant| {
             let pipeline = cache.get_render_pipeline(variant.pipeline)?;
             Some((pipeline, variant.group, view.groups.get(&variant.group)?))
+        };
+        let ready = wanted.and_then(|wanted| {
+            if_ready(wanted).or_else(|| {
+                (known()
+                    .within(plain, wanted.group.additions)
+                    .filter_map(if_ready))
+                .max_by_key(|(_, kind, _)| kind.additions.count_ones())
+            })
         });
         if P::DRAWN_IN == DrawnIn::GBuffer {
             let used = ready.map_or(0, |(_, kind, _)| kind.additions);
             view.missed.fetch_or(!used, Ordering::Relaxed);
         }
-        pass.set_render_pipeline(ready.map_or(plain, |(pipeline, ..)| pipeline));
+        pass.set_render_pipeline(ready.map_or(bevys, |(pipeline, ..)| pipeline));
         if let Some((_, kind, group)) = ready {
             pass.set_bind_group(kind.number(), group, &[]);
         }

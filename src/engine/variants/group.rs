@@ -65,8 +65,7 @@ impl GroupKind {
             pipeline.layout.push(default());
         }
         let layout = &mut pipeline.layout[self.number()];
-        // A group cannot have both arrays of textures and uniform buffers.
-        if layout.entries.iter().any(|entry| entry.count.is_some()) {
+        if has_arrays(&layout.entries) {
             return Err("bind groups");
         }
         *layout = self.layout(&layout.entries, view);
@@ -85,6 +84,11 @@ impl GroupKind {
     }
 }
 
+/// A group cannot have both arrays of textures and uniform buffers.
+fn has_arrays(entries: &[BindGroupLayoutEntry]) -> bool {
+    entries.iter().any(|entry| entry.count.is_some())
+}
+
 /// Makes each view the groups that its variants may ask for.
 pub(super) fn bind(
     variants: ResMut<Variants>,
@@ -99,7 +103,7 @@ pub(super) fn bind(
 ) {
     let variants = variants.into_inner();
     let known = variants.known.get_mut().expect("no holder panics");
-    let kinds: HashSet<_> = known.values().flatten().map(|known| known.group).collect();
+    let kinds: HashSet<_> = known.groups().collect();
     for (&entity, offers) in &mut variants.views {
         let Ok((view, maps, volumes)) = views.get(entity) else {
             continue;
@@ -129,6 +133,9 @@ pub(super) fn bind(
             let bevys = (interface.flatten()).map_or_else(Vec::new, |(_, layouts)| {
                 layouts[PROBE_GROUP].entries.clone()
             });
+            if has_arrays(&bevys) {
+                continue;
+            }
             let probes = bevys.iter().map(|entry| BindGroupEntry {
                 binding: entry.binding,
                 resource: probes[entry.binding as usize].clone(),

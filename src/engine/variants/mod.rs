@@ -1,10 +1,11 @@
 //! Lets an effect add bindings and shader code to the materials that a view draws.
 //!
 //! Bevy's bind groups for a view cannot be extended. So the draw of a material looks for a *variant*
-//! of its pipeline, which has one more group, and uses Bevy's own while that compiles.
+//! of its pipeline, which has one more group, and uses the nearest that it has while that compiles.
 
 mod draw;
 mod group;
+mod known;
 mod offer;
 
 use std::sync::{
@@ -16,19 +17,19 @@ use bevy::{
     ecs::entity::EntityHashMap,
     platform::collections::HashMap,
     prelude::*,
-    render::{
-        GpuResourceAppExt, Render, RenderApp, RenderSystems, render_resource::*,
-        renderer::RenderDevice,
-    },
+    render::{GpuResourceAppExt, Render, RenderApp, RenderSystems, render_resource::*},
     shader::ShaderDefVal,
 };
 
-use self::group::GroupKind;
 pub(crate) use self::{
     draw::DrawWithoutFog,
     offer::{Offer, sampled, uniform},
 };
-use super::usage::AddEffectSystems;
+use self::{
+    group::GroupKind,
+    known::{Known, Workshop},
+};
+use super::{handover::Handover, usage::AddEffectSystems};
 
 /// In the order in which they edit a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,17 +73,11 @@ struct ViewOffers {
     missed: AtomicU8,
 }
 
-#[derive(Clone, Copy)]
-struct Variant {
-    pipeline: CachedRenderPipelineId,
-    group: GroupKind,
-}
-
 #[derive(Resource, Default)]
 pub(crate) struct Variants {
     views: EntityHashMap<ViewOffers>,
-    /// Filled while drawing. `None` where no addition applies.
-    known: RwLock<HashMap<(CachedRenderPipelineId, DrawnIn, Additions), Option<Variant>>>,
+    /// Filled while drawing.
+    known: RwLock<Known>,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -96,10 +91,38 @@ pub(super) fn plugin(app: &mut App) {
         )
         .add_effect_systems(
             Render,
-            (forget.before(OfferSystems), group::bind.after(OfferSystems))
+            (
+                forget.before(OfferSystems),
+                (keep_the_rest, group::bind).chain().after(OfferSystems),
+            )
                 .in_set(RenderSystems::PrepareBindGroups),
         );
     draw::plugin(app);
+}
+
+/// When a view loses an addition, its other additions need new variants at once.
+fn keep_the_rest(
+    variants: ResMut<Variants>,
+    mut handover: ResMut<Handover>,
+    mut offered_before: Local<Vec<(Entity, Additions)>>,
+    workshop: Workshop,
+) {
+    let Variants { views, known } = variants.into_inner();
+    let known = known.get_mut().expect("no holder panics");
+    for (entity, before) in offered_before.drain(..) {
+        let Some(view) = views
+            .get(&entity)
+            .filter(|view| before & !view.offered != 0)
+        else {
+            continue;
+        };
+        for (plain, offered) in known.drawn_under(before) {
+            if let Some(rest) = known.get_or_queue(plain, offered & view.offered, view, &workshop) {
+                handover.wait_for(rest.pipeline);
+            }
+        }
+    }
+    offered_before.extend(views.iter().map(|(&entity, view)| (entity, view.offered)));
 }
 
 /// Says how `addition` changes pipelines. Shaders find its bindings in the group `ADDED_GROUP`.
@@ -164,40 +187,5 @@ impl ViewOffers {
     fn of(&self, additions: Additions) -> impl Iterator<Item = &Offer> {
         let wanted = (0..ADDITIONS).filter(move |index| additions & (1 << index) != 0);
         wanted.filter_map(|index| self.offers[index].as_ref())
-    }
-
-    fn new_variant(
-        &self,
-        (plain, drawn_in, wanted): (CachedRenderPipelineId, DrawnIn, Additions),
-        edits: &Edits,
-        cache: &PipelineCache,
-        device: &RenderDevice,
-    ) -> Option<Variant> {
-        let mut pipeline = cache.get_render_pipeline_descriptor(plain).clone();
-        if pipeline.fragment.is_none() || pipeline.layout.len() != group::BEVYS_GROUPS {
-            return None;
-        }
-        let mut used = 0;
-        for (index, edit) in edits.0.iter().enumerate() {
-            let edit = edit.as_ref().filter(|_| wanted & (1 << index) != 0);
-            if edit.is_some_and(|edit| edit(&mut pipeline, drawn_in)) {
-                used |= 1 << index;
-            }
-        }
-        if used == 0 {
-            return None;
-        }
-        let group = GroupKind::new(used, drawn_in, device);
-        if let Err(shortage) = group.add_to(&mut pipeline, self, device) {
-            warn_once!(
-                "Some materials are drawn without fog, projectors or the like, as this device has \
-                 too few {shortage}. A camera with fewer prepasses and light probes needs fewer"
-            );
-            return None;
-        }
-        Some(Variant {
-            pipeline: cache.queue_render_pipeline(pipeline),
-            group,
-        })
     }
 }

@@ -46,6 +46,7 @@ struct GpuLight {
     cone_offset: f32,
     is_sun: u32,
     index: u32,
+    on_lightmaps: f32,
 }
 
 /// `Lights` in `lights.wgsl`.
@@ -143,18 +144,20 @@ fn describe(
     (point, spot): (Option<&PointLight>, Option<&SpotLight>),
     transform: &GlobalTransform,
 ) -> Option<(GpuLight, Sphere, bool)> {
-    let (color, lumens, range, has_shadows) = match (point, spot) {
+    let (color, lumens, range, has_shadows, on_lightmaps) = match (point, spot) {
         (_, Some(spot)) => (
             spot.color,
             spot.intensity,
             spot.range,
             spot.shadow_maps_enabled,
+            spot.affects_lightmapped_mesh_diffuse,
         ),
         (Some(point), _) => (
             point.color,
             point.intensity,
             point.range,
             point.shadow_maps_enabled,
+            point.affects_lightmapped_mesh_diffuse,
         ),
         (None, None) => return None,
     };
@@ -171,6 +174,7 @@ fn describe(
         cone_scale,
         axis: (transform.affine().transform_vector3(Vec3::NEG_Z)).normalize_or_zero(),
         cone_offset,
+        on_lightmaps: on_lightmaps.into(),
         ..default()
     };
     let reach = Sphere {
@@ -197,6 +201,7 @@ fn offer(
                 color: sun.color.to_vec3() * sun.illuminance,
                 is_sun: 1,
                 index,
+                on_lightmaps: sun.affects_lightmapped_mesh_diffuse.into(),
                 ..default()
             };
             (light, sun.shadow_maps_enabled)

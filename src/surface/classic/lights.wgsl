@@ -25,6 +25,8 @@ struct Light {
     is_sun: u32,
     // Among Bevy's lights of its kind.
     index: u32,
+    // 0 if lightmaps hold its diffuse light already, or else 1.
+    on_lightmaps: f32,
 }
 
 struct Lights {
@@ -56,13 +58,18 @@ fn light_at(position: vec3<f32>, normal: vec3<f32>, to_eye: vec3<f32>, classic: 
         let arriving = arrival(light, position);
         if arriving.w > 0.0 {
             var lux = light.color * arriving.w;
+#ifdef LIGHTMAP
+            let diffuse = light.on_lightmaps;
+#else
+            let diffuse = 1.0;
+#endif
 #ifdef FOG_TRANSIT
             let is_sun = light.is_sun != 0u;
             let loss = select(lamp_loss(transit, light.position - position), sun_loss(transit, arriving.xyz), is_sun);
-            sums[0] += lux * returned_sunlight(loss * f32(is_sun), arriving.xyz, normal) * PI;
+            sums[0] += lux * returned_sunlight(loss * f32(is_sun), arriving.xyz, normal) * PI * diffuse;
             lux *= 1.0 - loss;
 #endif
-            let terms = classic_terms(classic.model, classic.shininess, normal, arriving.xyz, to_eye);
+            let terms = classic_terms(classic.model, classic.shininess, normal, arriving.xyz, to_eye) * vec2(diffuse, 1.0);
             let columns = terms.xyxy * select(vec4(1.0, 1.0, 0.0, 0.0), vec4(0.0, 0.0, 1.0, 1.0), index < lights.shadowed_count);
             sums += mat4x3(lux * columns.x, lux * columns.y, lux * columns.z, lux * columns.w);
         }

@@ -13,7 +13,7 @@
 #import bevy_shadecraft::{
     brdf::lighting_input,
     classic::classic_terms,
-    scene_lights::{cluster_of, lamp_illuminance, lamp_shadow, sun_shadow},
+    scene_lights::{cluster_of, lamp_illuminance, lamp_is_diffuse, lamp_shadow, sun_is_diffuse, sun_shadow},
     surface_bindings::Classic,
 }
 
@@ -45,9 +45,9 @@ fn light_from_vertices(surface: PbrInput, classic: Classic, light: VertexLight, 
 }
 #endif
 
-fn one_light(surface: PbrInput, classic: Classic, to_light: vec3<f32>, lux: vec3<f32>) -> mat2x3<f32> {
+fn one_light(surface: PbrInput, classic: Classic, to_light: vec3<f32>, lux: vec3<f32>, is_diffuse: bool) -> mat2x3<f32> {
     let terms = classic_terms(classic.model, classic.shininess, surface.N, to_light, surface.V);
-    return mat2x3(lux * terms.x, lux * terms.y);
+    return mat2x3(lux * (terms.x * f32(is_diffuse)), lux * terms.y);
 }
 
 fn light_at_pixel(surface: PbrInput, classic: Classic) -> mat2x3<f32> {
@@ -60,11 +60,11 @@ fn light_at_pixel(surface: PbrInput, classic: Classic) -> mat2x3<f32> {
         var lux = lights.directional_lights[index].color.rgb;
 #ifdef FOG_TRANSIT
         let loss = sun_loss(transit, to_sun);
-        sum[0] += lux * returned_sunlight(loss, to_sun, surface.N) * PI;
+        sum[0] += lux * returned_sunlight(loss, to_sun, surface.N) * PI * f32(sun_is_diffuse(index));
         lux *= 1.0 - loss;
 #endif
         if dot(surface.N, to_sun) > 0.0 {
-            sum += one_light(surface, classic, to_sun, lux * sun_shadow(surface, index));
+            sum += one_light(surface, classic, to_sun, lux * sun_shadow(surface, index), sun_is_diffuse(index));
         }
     }
 
@@ -77,7 +77,7 @@ fn light_at_pixel(surface: PbrInput, classic: Classic) -> mat2x3<f32> {
 #ifdef FOG_TRANSIT
             lux *= 1.0 - lamp_loss(transit, to_lamp);
 #endif
-            sum += one_light(surface, classic, normalize(to_lamp), lux * lamp_shadow(surface, index));
+            sum += one_light(surface, classic, normalize(to_lamp), lux * lamp_shadow(surface, index), lamp_is_diffuse(index));
         }
     }
     return sum;

@@ -1,7 +1,7 @@
 //! Makes a cube map from six images, or from one that holds all six.
 
 use bevy::{
-    asset::AssetEventSystems,
+    asset::{AssetEventSystems, AssetHandleProvider},
     ecs::system::SystemParam,
     prelude::*,
     render::render_resource::{TextureFormat, TextureSampleType, TextureViewDimension},
@@ -12,7 +12,8 @@ use crate::{
     surface::assembly::{Assembler, NotAPicture, Part, blank, check_texture},
 };
 
-/// Makes cube maps with mips, for a `Skybox` or [`CubeMapped`](super::CubeMapped).
+/// Makes cube maps with mips, for a `Skybox`, a `GeneratedEnvironmentMapLight` or
+/// [`CubeMapped`](super::CubeMapped).
 ///
 /// The faces are square, and in the order +X, -X, +Y, -Y, +Z, -Z. They need not have loaded yet, and
 /// the cube map follows them when they change.
@@ -29,7 +30,16 @@ use crate::{
 #[derive(SystemParam)]
 pub struct CubeMaps<'w, 's> {
     commands: Commands<'w, 's>,
-    assets: Res<'w, AssetServer>,
+    handles: Local<'s, ImageHandles>,
+}
+
+/// Leaves `Assets<Image>` to the game's system.
+struct ImageHandles(AssetHandleProvider);
+
+impl FromWorld for ImageHandles {
+    fn from_world(world: &mut World) -> Self {
+        Self(world.resource::<Assets<Image>>().get_handle_provider())
+    }
 }
 
 /// Cube maps whose sources are loading.
@@ -60,12 +70,8 @@ impl CubeMaps<'_, '_> {
     }
 
     fn request(&mut self, sources: Vec<Handle<Image>>) -> Handle<Image> {
-        let placeholder = blank(
-            uvec3(1, 1, 6),
-            TextureFormat::Rgba8UnormSrgb,
-            TextureViewDimension::Cube,
-        );
-        let cube = self.assets.add(placeholder);
+        // Empty until it is whole: Bevy sizes a generated environment map by the first image it sees.
+        let cube = self.handles.0.reserve_handle().typed();
         let request = (cube.clone(), sources);
         usage::wake::<CubeMaps>(&mut self.commands);
         self.commands.queue(|world: &mut World| {
@@ -93,8 +99,7 @@ fn assemble_loaded(
     assets: Res<AssetServer>,
 ) {
     waiting.0.retain(|(cube, sources)| {
-        // The placeholder must have arrived, or it would replace the cube map.
-        let is_ready = (sources.iter().chain([cube])).all(|image| assembler.images.contains(image));
+        let is_ready = sources.iter().all(|image| assembler.images.contains(image));
         if is_ready && let Err(error) = assemble(cube, sources, &mut assembler) {
             let name = sources[0]
                 .path()

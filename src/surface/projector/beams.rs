@@ -3,13 +3,14 @@
 use bevy::{
     asset::AssetEventSystems,
     camera::{
+        RenderTarget, ShadowLodOrigin,
         primitives::{Aabb, Frustum, Sphere},
         visibility::{
             NoCpuCulling, NoFrustumCulling, RenderLayers, SetViewVisibility, VisibilityRange,
-            VisibilitySystems,
+            VisibilitySystems, VisibleEntityRanges,
         },
     },
-    light::{NotShadowCaster, SimulationLightSystems},
+    light::{NotShadowCaster, SimulationLightSystems, get_shadow_lod_origin},
     math::primitives::ViewFrustum,
     prelude::*,
     render::{Extract, RenderApp, renderer::RenderDevice},
@@ -228,14 +229,27 @@ fn find_casters(
             Without<NoCpuCulling>,
         ),
     >,
+    ranges: Option<Res<VisibleEntityRanges>>,
+    mut cameras: Query<(Entity, &RenderTarget), With<Camera>>,
+    mut origins: Query<Entity, With<ShadowLodOrigin>>,
+    mut lamps: Query<Entity, Or<(With<PointLight>, With<SpotLight>)>>,
 ) {
+    // Of a model's levels of detail, the one that casts the lamps' shadows blocks.
+    let origin = get_shadow_lod_origin(
+        cameras.transmute_lens_filtered(),
+        origins.transmute_lens_filtered(),
+        lamps.transmute_lens_filtered(),
+    );
+    let is_in_range = |entity| {
+        (ranges.as_ref().zip(origin))
+            .is_some_and(|(ranges, origin)| ranges.entity_is_in_range_of_view(entity, origin))
+    };
     for beam in beams.list.iter_mut().filter(|beam| beam.projector.shadows) {
         let (frustum, bounds) = (beam.frustum(), beam.bounds());
         for (entity, (inherited, mut seen, has_range), (layers, transform, aabb, is_unculled)) in
             &mut meshes
         {
-            // Of a model's levels of detail, the one that a camera has chosen blocks.
-            let is_drawn = inherited.get() && (seen.get() || !has_range);
+            let is_drawn = inherited.get() && (!has_range || is_in_range(entity));
             let is_in_beam = |aabb: &Aabb| {
                 bounds.intersects_obb(aabb, &transform.affine())
                     && frustum.intersects_obb(aabb, &transform.affine(), true, true)

@@ -5,6 +5,7 @@
 use std::any::TypeId;
 
 use bevy::{
+    camera::visibility::RenderLayers,
     core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView},
     ecs::{entity::EntityHashMap, schedule::ScheduleLabel},
     pbr::*,
@@ -73,6 +74,13 @@ pub(super) fn plugin(app: &mut App) {
             )
                 .in_set(RenderSystems::CreateViews)
                 .run_if(has_met::<Projector>),
+        )
+        .add_effect_systems(
+            Render,
+            add_gpu_culled_casters
+                .run_if(has_met::<Projector>)
+                .in_set(RenderSystems::PrepareMeshes)
+                .after(collect_gpu_culled_meshes),
         );
 }
 
@@ -115,6 +123,37 @@ fn extract_casters(
         let subviews = [(name, visible)].into_iter().collect();
         let casters = RenderExtractedShadowMapVisibleEntities { subviews };
         commands.entity(view).insert((casters, beam.layers.clone()));
+    }
+}
+
+/// Bevy tells a view only of the `NoCpuCulling` meshes that appear after it.
+fn add_gpu_culled_casters(
+    maps: Res<DepthMaps>,
+    meshes: Res<RenderGpuCulledEntities>,
+    mut new_views: Query<
+        (&mut RenderShadowMapVisibleEntities, &RenderLayers),
+        Added<RenderShadowMapVisibleEntities>,
+    >,
+) {
+    let mut new_views = new_views.iter_many_mut(maps.views.values());
+    while let Some((mut visible, layers)) = new_views.fetch_next() {
+        for view in visible.subviews.values_mut() {
+            let casters = view.classes.entry(TypeId::of::<Mesh3d>()).or_default();
+            for (&mesh, _) in meshes
+                .entities
+                .iter()
+                .filter(|(_, own)| own.intersects(layers))
+            {
+                if casters
+                    .entities_gpu_culling
+                    .insert(mesh, Entity::PLACEHOLDER)
+                    .is_none()
+                {
+                    casters.add_entity((Entity::PLACEHOLDER, mesh));
+                }
+            }
+            casters.sort_added_entities();
+        }
     }
 }
 

@@ -19,8 +19,8 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<u32> {
     if depth > 0.0 && (words.a & PROJECTED_BIT) == 0u {
         var surface = pbr_input_from_deferred_gbuffer(vec4(position.xy, depth, 0.0), words);
         apply_projectors(&surface);
-        // The first two words hold the base colour and the emissive colour.
-        words = vec4(deferred_gbuffer_from_pbr_input(surface).rg, words.ba);
+        // The last word holds the normal, which would lose precision.
+        words = vec4(deferred_gbuffer_from_pbr_input(surface).rgb, words.a);
     }
     return words;
 #else

@@ -13,7 +13,16 @@
 // In the last word of the G-buffer, among flags that Bevy does not use: the pixel has its projectors.
 const PROJECTED_BIT: u32 = 0x80000000u;
 
-// Paints the surface's base colour and adds to its emissive colour. Call it just before lighting.
+// `color` has its alpha multiplied in. The emissive colour also holds what a cube map reflects.
+fn paint(surface: ptr<function, PbrInput>, color: vec4<f32>) {
+    let own = (*surface).material;
+    let bare = 1.0 - color.a;
+    (*surface).material.base_color = vec4(own.base_color.rgb * bare + color.rgb, own.base_color.a);
+    (*surface).material.emissive = vec4(own.emissive.rgb * bare, own.emissive.a);
+    (*surface).material.metallic *= bare;
+}
+
+// Paints the surface, and adds light to its emissive colour. Call it just before lighting.
 //
 // Where no projector shows it does nothing. In a game's own G-buffer shader it does nothing either, as
 // projectors land on those pixels afterwards.
@@ -27,8 +36,7 @@ fn apply_projectors(surface: ptr<function, PbrInput>) {
         if is_in_beam && (beams.list[index].classes & own_class) != 0u {
             let landed = landing(beams.list[index], clip, *surface);
             if beams.list[index].lumens < 0.0 {
-                let base = (*surface).material.base_color;
-                (*surface).material.base_color = vec4(base.rgb * (1.0 - landed.color.a) + landed.color.rgb, base.a);
+                paint(surface, landed.color);
             } else {
                 var input = lighting_input(*surface);
                 radiance += landed.color.rgb * landed.lux * reflected(&input, landed.to_projector);

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use bevy::{camera::Hdr, math::DVec3, prelude::*};
+use bevy::{camera::Hdr, math::DVec3, pbr::Lightmap, prelude::*};
 use bevy_shadecraft::prelude::*;
 
 use crate::{geometry::*, stage::*};
@@ -329,6 +329,85 @@ fn it_is_as_bright_as_a_matte_neighbour_under_any_light_and_in_fog() {
             ..default()
         });
     });
+}
+
+#[test]
+fn a_baked_light_neither_lights_a_lightmapped_mesh_again_nor_is_taken_from_it() {
+    let mut stage = Stage::using(uvec2(33, 33), Renderer::Deferred);
+    stage.on_camera(Hdr);
+    let mut card = Mesh::from(Rectangle::default());
+    card.insert_attribute(Mesh::ATTRIBUTE_UV_1, vec![Vec2::splat(0.5); 4]);
+    let image = stage.add(color_image(UVec2::ONE, |_| LinearRgba::WHITE));
+    let baked = StandardMaterial {
+        lightmap_exposure: 500.0,
+        alpha_mode: AlphaMode::Blend,
+        ..clay()
+    };
+    let card = stage.object(card, baked, Lightmap { image, ..default() });
+    let falloff = FogShape::Exponential { visibility: 8.0 };
+    stage.on_camera(FogLighting {
+        falloff,
+        start_distance: 10.0,
+        ..default()
+    });
+    let expected = stage.shot().at(16, 16).xyz();
+
+    let affects_lightmapped_mesh_diffuse = false;
+    let place = Transform::from_xyz(0.0, 0.0, 4.0);
+    stage.spawn(DirectionalLight {
+        affects_lightmapped_mesh_diffuse,
+        ..default()
+    });
+    stage.spawn((
+        PointLight {
+            affects_lightmapped_mesh_diffuse,
+            ..default()
+        },
+        place,
+    ));
+    stage.spawn((
+        SpotLight {
+            affects_lightmapped_mesh_diffuse,
+            ..default()
+        },
+        place,
+    ));
+    for rate in [None].into_iter().chain(RATES.map(Some)) {
+        if let Some(rate) = rate {
+            stage.insert(card, ClassicShading::new(LightingModel::Lambert, rate));
+        }
+        let color = stage.shot().at(16, 16).xyz();
+        assert!(
+            expected.x > 0.3 && color.abs_diff_eq(expected, 0.01),
+            "{color} for {expected}: {rate:?}"
+        );
+    }
+}
+
+#[test]
+fn a_transmissive_material_turns_opaque_and_keeps_its_fog() {
+    let mut stage = Stage::new(uvec2(33, 33));
+    stage.on_camera((
+        Hdr,
+        FogLighting {
+            falloff: FogShape::Exponential { visibility: 8.0 },
+            ..default()
+        },
+    ));
+    let [solid, glass] = [0.0, 1.0].map(|specular_transmission| {
+        let material = StandardMaterial {
+            specular_transmission,
+            ..clay()
+        };
+        let card = stage.object(Rectangle::default(), material, ClassicShading::default());
+        let color = stage.shot().at(16, 16).xyz();
+        stage.world_mut().despawn(card);
+        color
+    });
+    assert!(
+        solid.x > 0.1 && glass.abs_diff_eq(solid, 0.01),
+        "{glass} for {solid}"
+    );
 }
 
 #[test]

@@ -154,6 +154,34 @@ fn six_images_a_column_and_a_row_make_the_same_skybox_and_may_load_late() {
 }
 
 #[test]
+fn a_cube_map_that_loads_late_can_light_the_scene() {
+    let mut stage = Stage::new(uvec2(16, 16));
+    let strip = stage.world().resource::<Assets<Image>>().reserve_handle();
+    let environment_map = stage
+        .world_mut()
+        .run_system_once_with(from_strip, strip.clone())
+        .unwrap();
+    stage.on_camera(GeneratedEnvironmentMapLight {
+        environment_map,
+        intensity: 1000.0,
+        ..default()
+    });
+    stage.object(Sphere::new(1.0), matte(), ());
+    stage.frames(5);
+    let green = color_image(uvec2(16, 96), |_| LinearRgba::GREEN);
+    stage
+        .world_mut()
+        .resource_mut::<Assets<Image>>()
+        .insert(&strip, green)
+        .unwrap();
+    let color = stage.shot().at(8, 8).xyz();
+    assert!(
+        color.abs_diff_eq(Vec3::Y * 1000.0 * exposure(), 0.1),
+        "{color}"
+    );
+}
+
+#[test]
 fn a_plain_image_gets_mips_is_freed_and_is_refused_by_name_if_it_is_no_strip() {
     let mut stage = Stage::new(uvec2(48, 48));
     let checks = |at: UVec2| LinearRgba::gray((at.element_sum() % 2) as f32);

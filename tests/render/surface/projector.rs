@@ -1,6 +1,10 @@
 //! `Projector` against its geometry, and against Bevy's own lights.
 
-use bevy::{camera::visibility::RenderLayers, math::DVec3, prelude::*};
+use bevy::{
+    camera::visibility::{NoCpuCulling, RenderLayers, VisibilityRange},
+    math::DVec3,
+    prelude::*,
+};
 use bevy_shadecraft::{prelude::*, surface::MAX_PROJECTORS};
 
 use super::every_unlit_path;
@@ -219,6 +223,62 @@ fn nothing_lands_behind_it_on_faces_turned_away_or_beyond_a_blocker() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
+    let mut stage = Stage::new(SIZE);
+    wall(&mut stage, unlit(Color::BLACK));
+    let at = |y| Transform::from_xyz(3.0, y, 3.0);
+    stage.object(
+        Sphere::new(0.2),
+        matte(),
+        (at(-1.0), VisibilityRange::abrupt(0.0, 50.0)),
+    );
+    stage.object(
+        Sphere::new(0.2),
+        matte(),
+        (at(0.0), VisibilityRange::abrupt(50.0, 99.0)),
+    );
+    stage.object(Sphere::new(0.2), matte(), (at(1.0), NoCpuCulling));
+    stage.shot();
+    let place = Transform::from_xyz(4.0, 0.0, 4.0).looking_at(Vec3::ZERO, Vec3::Y);
+    stage.spawn((Projector::paint(default(), 4.0), place));
+    stage.shot();
+    assert_eq!(
+        [-1.0, 0.0, 1.0].map(|y| color_at(&stage, Vec3::Y * y).x),
+        [0.0, 1.0, 0.0]
+    );
+}
+
+#[test]
+fn paint_covers_metal_glow_and_reflections() {
+    for mut stage in every_unlit_path(SIZE) {
+        stage.sun(Vec3::NEG_Z, false);
+        let surface = wall(&mut stage, matte());
+        let paint = Projector::paint(plain_slide(&mut stage, LinearRgba::RED), 6.0);
+        stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 2.0)));
+        let on_plaster = stage.shot();
+
+        let map = Some(stage.add(color_image(uvec2(4, 24), |_| LinearRgba::BLUE)));
+        let glowing = stage.add(StandardMaterial {
+            emissive: LinearRgba::GREEN,
+            metallic: 1.0,
+            ..matte()
+        });
+        stage.insert(
+            surface,
+            (
+                MeshMaterial3d::<StandardMaterial>(glowing),
+                CubeMapped {
+                    map,
+                    ..CubeMapped::MIRROR
+                },
+            ),
+        );
+        assert!(count(&on_plaster, |color| color.x > 0.2) > 9000);
+        assert_eq!(differing(&stage.shot(), &on_plaster, 0.01), 0);
     }
 }
 

@@ -154,8 +154,7 @@ fn frames_until(stage: &mut Stage, color: Vec3) -> Vec<Vec3> {
     std::mem::take(&mut stage.world_mut().resource_mut::<Frames>().0)
 }
 
-#[test]
-fn nothing_blinks_with_pipelined_rendering_and_background_compilation() {
+fn stage_that_records_frames() -> Stage {
     let plugins = headless::plugins()
         .set(RenderPlugin::default())
         .enable::<PipelinedRenderingPlugin>();
@@ -172,13 +171,28 @@ fn nothing_blinks_with_pipelined_rendering_and_background_compilation() {
                 .push(vec3(middle[0].into(), middle[1].into(), middle[2].into()));
         },
     );
+    stage
+}
+
+/// Each step changes the colour, and no frame may show any other than the old and the new.
+fn assert_no_blink(stage: &mut Stage, mut shown: Vec3, steps: &[(&dyn Fn(&mut Stage), Vec3)]) {
+    frames_until(stage, shown);
+    for (index, &(step, color)) in steps.iter().enumerate() {
+        step(stage);
+        let frames = frames_until(stage, color);
+        let is_expected =
+            |frame: &Vec3| frame.abs_diff_eq(shown, 0.1) || frame.abs_diff_eq(color, 0.1);
+        assert!(frames.iter().all(is_expected), "step {index}: {frames:?}");
+        shown = color;
+    }
+}
+
+#[test]
+fn nothing_blinks_with_pipelined_rendering_and_background_compilation() {
+    let mut stage = stage_that_records_frames();
     let bare = crate::geometry::mesh_of(&[[vec3(-1.0, -1.0, 0.0), vec3(1.0, -1.0, 0.0), Vec3::Y]])
         .with_computed_flat_normals();
     let (camera, mesh) = (stage.camera, stage.object(bare, unlit(LinearRgba::RED), ()));
-    let mut shown = Vec3::X;
-    frames_until(&mut stage, shown);
-
-    // Each step changes the colour, and no frame may show any other than the old and the new.
     let filled = |fill: LinearRgba, width, hidden_color| Outlined {
         fill: fill.into(),
         width,
@@ -222,12 +236,51 @@ fn nothing_blinks_with_pipelined_rendering_and_background_compilation() {
             Vec3::X,
         ),
     ];
-    for (index, (step, color)) in steps.into_iter().enumerate() {
-        step(&mut stage);
-        let frames = frames_until(&mut stage, color);
-        let is_expected =
-            |frame: &Vec3| frame.abs_diff_eq(shown, 0.1) || frame.abs_diff_eq(color, 0.1);
-        assert!(frames.iter().all(is_expected), "step {index}: {frames:?}");
-        shown = color;
-    }
+    assert_no_blink(&mut stage, Vec3::X, &steps);
+}
+
+#[test]
+fn glass_keeps_its_fog_while_other_effects_come_and_go() {
+    let mut stage = stage_that_records_frames();
+    let glass = StandardMaterial {
+        alpha_mode: AlphaMode::Blend,
+        ..unlit(LinearRgba::RED)
+    };
+    stage.object(Rectangle::default(), glass, ());
+    let gouraud = ClassicShading::new(LightingModel::Phong, ShadingRate::Vertex);
+    let aside = stage.object(
+        Sphere::new(0.1),
+        matte(),
+        (
+            gouraud,
+            Transform::from_xyz(1.0, 0.0, 0.0),
+            Visibility::Hidden,
+        ),
+    );
+    let projector = stage.spawn((Projector::default(), Transform::from_xyz(1.0, 0.0, 1.0)));
+    let camera = stage.camera;
+    let fog = |color: LinearRgba| FogLighting {
+        falloff: FogShape::Exponential { visibility: 0.5 },
+        color: color.into(),
+        ..default()
+    };
+    let show = |entity, visibility, color| {
+        move |stage: &mut Stage| {
+            stage.insert(entity, visibility);
+            stage.insert(camera, fog(color));
+        }
+    };
+    let steps: [(&dyn Fn(&mut Stage), Vec3); 4] = [
+        (&show(aside, Visibility::Hidden, LinearRgba::GREEN), Vec3::Y),
+        (&show(aside, Visibility::Visible, LinearRgba::BLUE), Vec3::Z),
+        (
+            &show(projector, Visibility::Hidden, LinearRgba::GREEN),
+            Vec3::Y,
+        ),
+        (
+            &show(projector, Visibility::Visible, LinearRgba::BLUE),
+            Vec3::Z,
+        ),
+    ];
+    assert_no_blink(&mut stage, Vec3::X, &steps);
 }

@@ -132,7 +132,13 @@ fn check(settings: Vec<&str>) {
     }
     stage.settle().unwrap();
 
-    for size in [UVec2::ONE, uvec2(3, 2)] {
+    // Bevy's own SSAO and depth pyramid fail validation in a view of a few pixels.
+    let smallest = if has("ssao") || has("occlusion culling") {
+        uvec2(129, 17)
+    } else {
+        UVec2::ONE
+    };
+    for size in [smallest, smallest + uvec2(2, 1)] {
         resize(&mut stage, size);
         assert_eq!(stage.shot().size, size);
     }

@@ -5,3 +5,4 @@ mod devices;
 mod gallery;
 mod matrix;
 mod saved;
+mod uniformity;
