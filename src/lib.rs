@@ -14,15 +14,46 @@
 //! }
 //! ```
 //!
-//! | To | See |
-//! |---|---|
-//! | Show facets, bumps, grid lines or the back of a surface | [`surface`] |
-//! | Round a model, displace terrain, draw patches, write tessellation stages | [`tessellation`] |
-//! | Have height fog that lights glow in | [`fog`] |
-//! | Outline a model, ink a scene, find the edges of a picture | [`lines`] |
-//!
 //! A component on an ancestor reaches every mesh below it; [`OptOut`] exempts a subtree. Removing the
 //! component restores the picture.
+//!
+//! # By task
+//!
+//! | To | Use | On |
+//! |---|---|---|
+//! | Outline a selected model, also through walls | [`Outlined`] | A mesh |
+//! | Ink a whole scene | [`InkLines`] | A camera |
+//! | Find the edges of a picture | [`ImageEdges`], [`TextureEdges`] | A camera, a mesh |
+//! | Have fog that lights glow in | [`FogLighting`] | A camera |
+//! | Add mist in one place, or keep it out of a room | [`FogRegion`] | An entity of its own |
+//! | Let fog dim each light | [`DeferredRenderingPlugin`] | The app |
+//! | Round a coarse model | [`Tessellated`] | A mesh |
+//! | Make terrain from a height map | [`Displacement`] | A mesh |
+//! | Draw Bézier patches, or write tessellation stages | [`Patches`], [`PatchShader`] | |
+//! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`], [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
+//! | Light by Phong or Gouraud | [`ClassicShading`] | A mesh |
+//! | Reflect or refract a sky | [`CubeMapped`], [`CubeMaps`] | A mesh |
+//! | Throw a slide, a video or a decal | [`Projector`] | An entity of its own |
+//! | Check mips and texel density | [`DerivativeView`] | A camera |
+//! | Try all this in a running game | `InspectorPlugin`, with the feature `egui` | The app |
+//!
+//! # By symptom
+//!
+//! Whatever an effect refuses or repairs gets one warning in the log, with the entity's name.
+//!
+//! | Symptom | Cause and cure |
+//! |---|---|
+//! | `FlatShaded` or another surface component does nothing | The mesh has no `StandardMaterial`. Import the WGSL function into your own |
+//! | A normal map does nothing | The mesh has no tangents. Add [`DerivedTangents`] |
+//! | A tessellated model stays angular | The surface follows the normals, and these are hard. See [`Curvature`] |
+//! | Terrain is coarser than asked for | The [`TriangleBudget`] is spent; [`TessellationStatus`] tells |
+//! | Physics does not match the terrain | The triangles exist only on the GPU. Use [`Ground`] or [`BakeTessellation`] |
+//! | A light glows, but throws no shafts | It has no shadow maps |
+//! | Far surfaces are lit as if there were no fog between them and the lamp | The camera is a forward one. Add [`DeferredRenderingPlugin`] |
+//! | Your own water or particles stand out of the fog | A blended material fogs itself. See [`fog`] |
+//! | A projector passes through an object | The object casts no shadow, or shares no `RenderLayers` with it |
+//! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
+//! | Effects are missing in a browser | WebGL2 has no compute shaders. Build for WebGPU |
 #![warn(missing_docs)]
 
 #[cfg(any(feature = "lines", feature = "surface"))]
@@ -41,6 +72,8 @@ pub mod tessellation;
 
 use bevy::app::plugin_group;
 
+#[cfg(doc)]
+use self::prelude::*;
 pub use engine::{EnginePlugin, inherit::OptOut};
 
 /// Everything that a game usually needs. No name in it clashes with `bevy::prelude`.

@@ -7,7 +7,10 @@ use bevy::{
     camera::RenderTarget,
     core_pipeline::tonemapping::Tonemapping,
     prelude::*,
-    render::{render_resource::TextureFormat, view::screenshot::{Screenshot, ScreenshotCaptured}},
+    render::{
+        render_resource::TextureFormat,
+        view::screenshot::{Screenshot, ScreenshotCaptured},
+    },
     window::ExitCondition,
     winit::WinitPlugin,
 };
@@ -24,33 +27,80 @@ const PROBES: [(&str, UVec2, Vec3); 4] = [
 ];
 
 fn main() -> AppExit {
-    let no_window = WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() };
+    let no_window = WindowPlugin {
+        primary_window: None,
+        exit_condition: ExitCondition::DontExit,
+        ..default()
+    };
     App::new()
-        .add_plugins((DefaultPlugins.set(no_window).disable::<WinitPlugin>(), ScheduleRunnerPlugin::default(), ShadecraftPlugins))
+        .add_plugins((
+            DefaultPlugins.set(no_window).disable::<WinitPlugin>(),
+            ScheduleRunnerPlugin::default(),
+            ShadecraftPlugins,
+        ))
         .add_systems(Startup, spawn)
-        .add_systems(Update, photograph.run_if(not(any_with_component::<Screenshot>)))
+        .add_systems(
+            Update,
+            photograph.run_if(not(any_with_component::<Screenshot>)),
+        )
         .run()
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>, mut images: ResMut<Assets<Image>>) {
-    let target = images.add(Image::new_target_texture(256, 128, TextureFormat::Rgba8UnormSrgb, None));
-    let view = OrthographicProjection { scale: 1.0 / 32.0, ..OrthographicProjection::default_3d() };
-    let fog = FogLighting { start_distance: 10.0, color: LinearRgba::BLUE.into(), albedo: Color::BLACK, dims_lights: false, ..default() };
+    let target = images.add(Image::new_target_texture(
+        256,
+        128,
+        TextureFormat::Rgba8UnormSrgb,
+        None,
+    ));
+    let view = OrthographicProjection {
+        scale: 1.0 / 32.0,
+        ..OrthographicProjection::default_3d()
+    };
+    let fog = FogLighting {
+        start_distance: 10.0,
+        color: LinearRgba::BLUE.into(),
+        albedo: Color::BLACK,
+        dims_lights: false,
+        ..default()
+    };
     let eye = Transform::from_xyz(0.0, 0.0, 5.0);
-    commands.spawn((Camera3d::default(), RenderTarget::from(target), Projection::from(view), Tonemapping::None, eye, fog));
+    commands.spawn((
+        Camera3d::default(),
+        RenderTarget::from(target),
+        Projection::from(view),
+        Tonemapping::None,
+        eye,
+        fog,
+    ));
     commands.spawn(DirectionalLight::default());
 
     // Its own normals face away from the sun.
-    let card = Mesh::from(Rectangle::from_length(1.5)).with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, vec![Vec3::NEG_Z; 4]);
+    let card = Mesh::from(Rectangle::from_length(1.5))
+        .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, vec![Vec3::NEG_Z; 4]);
     commands.spawn((
-        (Mesh3d(assets.add(card)), MeshMaterial3d(assets.add(StandardMaterial::default())), Transform::from_xyz(-2.0, 0.0, 0.0)),
+        (
+            Mesh3d(assets.add(card)),
+            MeshMaterial3d(assets.add(StandardMaterial::default())),
+            Transform::from_xyz(-2.0, 0.0, 0.0),
+        ),
         (FlatShaded, Outlined::new(LinearRgba::GREEN, 6.0)),
     ));
-    let red = StandardMaterial { unlit: true, ..Color::from(LinearRgba::RED).into() };
+    let red = StandardMaterial {
+        unlit: true,
+        ..Color::from(LinearRgba::RED).into()
+    };
     commands.spawn((
-        (Mesh3d(assets.add(Sphere::new(0.25).into())), MeshMaterial3d(assets.add(red)), Transform::from_xyz(2.0, 0.0, 0.0)),
+        (
+            Mesh3d(assets.add(Sphere::new(0.25).into())),
+            MeshMaterial3d(assets.add(red)),
+            Transform::from_xyz(2.0, 0.0, 0.0),
+        ),
         // The default map is white, and raises all of it.
-        Displacement { height: 0.75, ..default() },
+        Displacement {
+            height: 0.75,
+            ..default()
+        },
     ));
 }
 
@@ -60,9 +110,14 @@ fn photograph(mut commands: Commands, target: Single<&RenderTarget>) {
 
 fn judge(shot: On<ScreenshotCaptured>, time: Res<Time<Real>>, mut exit: MessageWriter<AppExit>) {
     let shows = |at: UVec2, color: Vec3| {
-        (shot.image.get_color_at(at.x, at.y)).is_ok_and(|found| found.to_linear().to_vec3().abs_diff_eq(color, 0.2))
+        (shot.image.get_color_at(at.x, at.y))
+            .is_ok_and(|found| found.to_linear().to_vec3().abs_diff_eq(color, 0.2))
     };
-    let missing: Vec<_> = PROBES.iter().filter(|(_, at, color)| !shows(*at, *color)).map(|probe| probe.0).collect();
+    let missing: Vec<_> = PROBES
+        .iter()
+        .filter(|(_, at, color)| !shows(*at, *color))
+        .map(|probe| probe.0)
+        .collect();
     if missing.is_empty() {
         exit.write(AppExit::Success);
     } else if time.elapsed() > PATIENCE {

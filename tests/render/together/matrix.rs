@@ -57,7 +57,13 @@ fn cases() -> Vec<Case> {
     }
     all.retain(|&case| {
         let has = |name| names(case).contains(&name);
-        !(has("msaa") && (has("deferred") || has("ssao")))
+        // Bevy's TAA squeezes the whole target into a viewport.
+        let clashes = [
+            ("msaa", "deferred"),
+            ("msaa", "ssao"),
+            ("taa", "split screen"),
+        ];
+        !clashes.iter().any(|(one, other)| has(one) && has(other))
     });
     let mut open: std::collections::HashSet<_> = all.iter().copied().flat_map(pairs).collect();
     std::iter::from_fn(|| {
