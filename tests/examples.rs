@@ -17,10 +17,11 @@ fn check(name: &str, extra: &[&str], picture: &str) {
         .join(name);
     let shot = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{picture}.png"));
     let mut command = Command::new(example);
-    command
-        .args(extra)
-        .args(["--size", "640x360", "--screenshot"])
-        .arg(&shot);
+    command.args(extra).arg("--screenshot").arg(&shot);
+    // These take long, and look alike at any size.
+    if ["night_street", "patch_stages", "showcase"].contains(&name) {
+        command.args(["--size", "640x360"]);
+    }
     let output = command
         .env_remove("DISPLAY")
         .output()
