@@ -4,7 +4,22 @@ use bevy::prelude::*;
 
 use super::{ControlMesh, Patch, Shape};
 
-/// Bounds on second derivatives, per barycentric unit along any of a patch's three directions.
+/// The middle of a triangle strays up to this much further from a surface than its edges do.
+pub(in crate::tessellation) const INSIDE: f32 = 4.0 / 3.0;
+
+/// The same for one triangle, from 1 to [`INSIDE`], given how far each of its edges strays.
+///
+/// Taking those for the squares of its sides, it strays by the square of the diameter of the smallest
+/// circle round it (Waldron 1998). In half of a rectangle that is the diagonal.
+pub(in crate::tessellation) fn inside_factor(mut strays: [f32; 3]) -> f32 {
+    strays.sort_by(f32::total_cmp);
+    let [a, b, most] = strays;
+    // `max` also turns the NaN of a straight edge into 0.
+    let widest_cosine = ((a + b - most) / (2.0 * (a * b).sqrt())).max(0.0);
+    (1.0 / (1.0 - widest_cosine.powi(2))).min(INSIDE)
+}
+
+/// Second derivatives per barycentric unit. Times [`INSIDE`], they bound a patch and its edges.
 ///
 /// What lies along the direction itself only slides points on the surface, and is left out.
 #[derive(Clone, Copy, Default)]
@@ -148,11 +163,12 @@ fn cubic_bend(bulges: [[Vec3; 2]; 3], sides: [Vec3; 3]) -> f32 {
         let (along_a, along_b) = (far_a - 2.0 * near_a, far_b - 2.0 * near_b);
         let opposite = along_a + along_b - 2.0 * (center - near_a - near_b);
         let by_side = [along_a, opposite, along_b];
-        6.0 * (0..3)
-            .map(|steps| across(by_side[steps], sides[(corner + steps) % 3]))
-            .fold(0.0, f32::max)
+        Vec3::from_array(
+            [0, 1, 2].map(|side| across(by_side[(side + 3 - corner) % 3], sides[side])),
+        )
     };
-    (0..3).map(at_corner).fold(0.0, f32::max)
+    let by_side = 6.0 * (0..3).map(at_corner).fold(Vec3::ZERO, Vec3::max);
+    by_side.max_element() * inside_factor(by_side.into()) / INSIDE
 }
 
 fn across(vector: Vec3, direction: Vec3) -> f32 {

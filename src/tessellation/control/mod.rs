@@ -19,7 +19,7 @@ use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::{
     attributes::{Attributes, VertexLayout},
-    bend::Bend,
+    bend::{Bend, INSIDE, inside_factor},
     soup::{Member, axis_lengths, max_scale},
     source::{Source, Welded, has_faces},
     weld::Welder,

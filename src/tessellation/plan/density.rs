@@ -22,7 +22,9 @@ const LATENCY_MARGIN: f32 = 0.9;
 /// A rung is kept until it is this much finer than needed. Rungs are √2 apart.
 const HYSTERESIS: f32 = 1.8;
 /// A plan holds for eye positions within this fraction of the distance to the surface.
-const SLACK: f32 = 0.25;
+const SLACK: f32 = 0.125;
+/// A mesh gets one tolerance from this many of its radii on.
+const FAR: f32 = 8.0;
 
 /// A camera, as far as detail is concerned.
 #[derive(Clone, PartialEq)]
@@ -128,7 +130,7 @@ impl Density {
             let distance =
                 ((Vec3::from(bounds.closest_point(position)) - position) * scale).length();
             // Where the patches of a posed mesh are is known only to Bevy's vertex shader.
-            if subject.is_posed || distance > 2.0 * radius {
+            if subject.is_posed || distance > FAR * radius {
                 wanted =
                     wanted.min(tolerance * distance.max(0.25 * radius).max(near) * LATENCY_MARGIN);
                 continue;

@@ -10,14 +10,12 @@ use super::{
     leaves::{Plan, WHOLE, WHOLE_PATCH},
     pattern::{MAX_LEVEL, Pattern},
 };
-use crate::tessellation::control::Bend;
+use crate::tessellation::control::{Bend, INSIDE, inside_factor};
 
 /// An edge that needs more segments is halved. Small leaves follow the detail more closely, and
 /// large ones are cheaper to plan.
 const MAX_LEAF_SEGMENTS: f32 = 12.0;
 
-/// The middle of a triangle strays up to this much further from a surface than its edges do.
-const INSIDE: f32 = 4.0 / 3.0;
 /// Triangles that stitch unequal levels together are longer than a segment. Bounds on height maps
 /// have that much room in them already; those on curves are tight.
 const STITCH: f32 = 1.4;
@@ -28,8 +26,37 @@ struct Demand {
     /// The most that any of its sides asks for.
     outer: f32,
     /// For the inside of the patch being planned.
-    inner: f32,
+    inner: Need,
     splits: bool,
+}
+
+/// What one patch needs on one line.
+#[derive(Clone, Copy, Default)]
+struct Need {
+    /// Enough for triangles of any shape.
+    segments: f32,
+    /// The square of the segments that the height map asks for on the line itself.
+    rough: f32,
+    /// The line's length in the height map.
+    texels: f32,
+    is_adaptive: bool,
+}
+
+impl Need {
+    fn max(self, other: Self) -> Self {
+        if other.segments > self.segments {
+            other
+        } else {
+            self
+        }
+    }
+}
+
+/// The inner level of a triangle with these edges.
+fn inner_segments(edges: [Need; 3]) -> f32 {
+    let spared = INSIDE - inside_factor(edges.map(|edge| edge.texels.powi(2)));
+    let segments = edges.map(|edge| (edge.segments.powi(2) - spared * edge.rough).sqrt());
+    segments.into_iter().fold(0.0, f32::max)
 }
 
 pub(super) struct Splitter<'a> {
@@ -75,7 +102,7 @@ impl<'a> Splitter<'a> {
             .max_by(|a, b| length(a).total_cmp(&length(b)));
         let Some(side) = longest else {
             let level = |segments: f32| segments.ceil().clamp(1.0, MAX_LEVEL);
-            let mut inner = level(edges.iter().map(|edge| edge.inner).fold(0.0, f32::max));
+            let mut inner = level(inner_segments(edges.map(|edge| edge.inner)));
             // OpenGL numbers an outer level by the corner that it faces.
             let [ab, bc, ca] = edges.map(|edge| level(edge.outer));
             // A grid has interior vertices from level 3 on, and can do without them only so far.
@@ -108,11 +135,11 @@ impl<'a> Splitter<'a> {
         let control = &*self.recipe.control;
         let mut demand = Demand::default();
         let mut ask = |splitter: &mut Self, asker: usize, ends: [UVec3; 2], bend: Bend| {
-            let (segments, is_adaptive) = splitter.segments(asker, ends, bend);
-            demand.outer = demand.outer.max(segments);
-            demand.splits |= is_adaptive && segments > MAX_LEAF_SEGMENTS;
+            let need = splitter.need(asker, ends, bend);
+            demand.outer = demand.outer.max(need.segments);
+            demand.splits |= need.is_adaptive && need.segments > MAX_LEAF_SEGMENTS;
             if asker == patch {
-                demand.inner = demand.inner.max(segments);
+                demand.inner = demand.inner.max(need);
             }
         };
 
@@ -142,14 +169,13 @@ impl<'a> Splitter<'a> {
         if is_seam {
             demand.inner = demand
                 .inner
-                .max(self.segments(patch, [a, b], control.bends[patch]).0);
+                .max(self.need(patch, [a, b], control.bends[patch]));
         }
         demand.splits &= has_exact_middle(a, b);
         demand
     }
 
-    /// What one patch needs on the line between two of its points, and whether that is adaptive.
-    fn segments(&mut self, patch: usize, ends: [UVec3; 2], bend: Bend) -> (f32, bool) {
+    fn need(&mut self, patch: usize, ends: [UVec3; 2], bend: Bend) -> Need {
         let Recipe {
             control,
             members,
@@ -160,7 +186,12 @@ impl<'a> Splitter<'a> {
         let ends = ends.map(|point| point.as_vec3() / WHOLE as f32);
         let span = (ends[0] - ends[1]).abs().max_element();
         let (uniform, eyes) = match &member.density {
-            Density::Level(level) => return (level * span, false),
+            Density::Level(level) => {
+                return Need {
+                    segments: level * span,
+                    ..default()
+                };
+            }
             Density::Tolerance { uniform, eyes } => (uniform, eyes),
         };
 
@@ -200,8 +231,12 @@ impl<'a> Splitter<'a> {
         // A chord of a curve with second derivative M strays from it by M / 8 at most. Each cause of
         // error falls with the square of the segments, so their squares add.
         let mut squared = STITCH * second_derivative / (8.0 * tolerance);
+        let (mut rough, mut texels) = (0.0, 0.0);
         if let Some((relief, stretch)) = relief {
-            squared += stretch.segments(tolerance / relief.height.abs()).powi(2);
+            (rough, texels) = (
+                stretch.segments(tolerance / relief.height.abs()).powi(2),
+                stretch.length(),
+            );
             // Heights that change while the direction turns push the surface sideways.
             let (range, steepest) = relief.range_and_steepest();
             let twist = turn / (4.0 * tolerance);
@@ -209,7 +244,12 @@ impl<'a> Splitter<'a> {
                 .powi(2)
                 .min(steepest * stretch.length() * twist);
         }
-        ((INSIDE * squared).sqrt(), true)
+        Need {
+            segments: (INSIDE * (squared + rough)).sqrt(),
+            rough,
+            texels,
+            is_adaptive: true,
+        }
     }
 }
 
