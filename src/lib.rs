@@ -29,7 +29,7 @@
 //! | Let fog dim each light | [`DeferredRenderingPlugin`] | The app |
 //! | Round a coarse model | [`Tessellated`] | A mesh |
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
-//! | Draw Bézier patches, or write tessellation stages | [`Patches`], [`PatchShader`] | |
+//! | Draw Bézier patches, or write tessellation stages | [`PatchSurface`], [`PatchShader`] | An entity with a material |
 //! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`], [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
 //! | Light by Phong or Gouraud | [`ClassicShading`] | A mesh |
 //! | Reflect or refract a sky | [`CubeMapped`], [`CubeMaps`] | A mesh |
@@ -45,7 +45,7 @@
 //! |---|---|
 //! | `FlatShaded` or another surface component does nothing | The mesh has no `StandardMaterial`. Import the WGSL function into your own |
 //! | A normal map does nothing | The mesh has no tangents. Add [`DerivedTangents`] |
-//! | A tessellated model stays angular | The surface follows the normals, and these are hard. See [`Curvature`] |
+//! | A tessellated model stays angular | Its edges are sharper than [`Tessellated::crease_angle`] |
 //! | Terrain is coarser than asked for | The [`TriangleBudget`] is spent; [`TessellationStatus`] tells |
 //! | Physics does not match the terrain | The triangles exist only on the GPU. Use [`Ground`] or [`BakeTessellation`] |
 //! | A light glows, but throws no shafts | It has no shadow maps |

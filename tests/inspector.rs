@@ -274,7 +274,7 @@ fn the_game_may_add_egui_itself_before_or_after() {
 }
 
 #[test]
-fn the_panel_outlives_the_first_camera_and_stays_off_render_targets() {
+fn the_panel_outlives_the_first_camera_and_stays_off_render_targets_and_minimaps() {
     let mut app = App::new();
     app.add_plugins((
         headless::plugins().set(WindowPlugin::default()),
@@ -288,7 +288,14 @@ fn the_panel_outlives_the_first_camera_and_stays_off_render_targets() {
     for _ in 0..2 {
         (0..2).for_each(|_| app.frame().unwrap());
         let camera = app.world_mut().spawn(Camera3d::default()).id();
+        let minimap = Camera {
+            order: 1,
+            viewport: Some(default()),
+            ..default()
+        };
+        let minimap = app.world_mut().spawn((Camera3d::default(), minimap)).id();
         (0..3).for_each(|_| app.frame().unwrap());
+        app.world_mut().despawn(minimap);
         assert!(app.world().entity(camera).contains::<PrimaryEguiContext>());
         app.world_mut().despawn(camera);
     }
@@ -339,4 +346,8 @@ fn what_is_copied_is_the_rust_that_makes_it() {
             ..default()
         },
     );
+
+    let generated = Bump::new(assets.add(Image::default()), 0.1);
+    let source = rust_source(app.world_mut().spawn(generated).as_readonly());
+    assert!(source.contains("map: todo!("), "{source}");
 }

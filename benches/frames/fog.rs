@@ -88,7 +88,7 @@ fn compare(report: &mut Report, name: &str, lamps: u32, details: &[(&str, f64)])
             (0, Fog::Volumetric),
         ];
         let [lit, ours, plain, volumetric] = report.interleave(
-            7,
+            if lamps > 256 { 5 } else { 15 },
             sides
                 .map(|(lamps, fog)| scene(SIZE, is_deferred, lamps, fog))
                 .each_mut(),

@@ -2,6 +2,8 @@
 
 // Edge detection on a picture. Colours are linear unless they are called encoded.
 
+#import bevy_render::color_operations::{linear_to_srgb, srgb_to_linear}
+
 const FULL_RESOLUTION: u32 = 0u;
 const X_DERIVATIVE: u32 = 1u;
 const Y_DERIVATIVE: u32 = 2u;
@@ -19,21 +21,8 @@ struct Edges {
     threshold: f32,
 }
 
-// The sRGB curve of IEC 61966-2-1.
-fn encode(color: vec3<f32>) -> vec3<f32> {
-    return select(
-        1.055 * pow(max(color, vec3(1e-6)), vec3(1.0 / 2.4)) - 0.055,
-        12.92 * color,
-        color <= vec3(0.0031308),
-    );
-}
-
-fn decode(encoded: vec3<f32>) -> vec3<f32> {
-    return select(pow(max(encoded + 0.055, vec3(1e-6)) / 1.055, vec3(2.4)), encoded / 12.92, encoded <= vec3(0.04045));
-}
-
 fn grey(color: vec3<f32>) -> f32 {
-    return length(encode(saturate(color)));
+    return length(linear_to_srgb(saturate(color)));
 }
 
 // The GPU's derivatives, with y downward. Call it from uniform control flow.
@@ -63,5 +52,5 @@ fn show_edges(edges: Edges, picture: vec3<f32>, strength: f32) -> vec3<f32> {
     if strength == 0.0 {
         return behind;
     }
-    return decode(mix(encode(behind), encode(edges.color.rgb), strength * edges.color.a));
+    return srgb_to_linear(mix(linear_to_srgb(behind), linear_to_srgb(edges.color.rgb), strength * edges.color.a));
 }

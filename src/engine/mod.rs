@@ -1,4 +1,4 @@
-//! What the effects share, and the only code that reaches into Bevy's renderer below its
+//! What the effects share, and most of the code that reaches into Bevy's renderer below its
 //! documented extension points.
 
 // Each effect uses a part of this module, so a build without one of them leaves some of it unused.
@@ -9,7 +9,7 @@
         feature = "surface",
         feature = "tessellation"
     )),
-    allow(dead_code)
+    allow(dead_code, unused_imports)
 )]
 
 pub(crate) mod camera;
@@ -24,6 +24,7 @@ pub(crate) mod interfaces;
 pub(crate) mod limits;
 pub(crate) mod lit_view;
 pub(crate) mod mesh_readback;
+mod overlays;
 pub(crate) mod readback;
 pub(crate) mod screen;
 pub(crate) mod sky;
@@ -60,7 +61,6 @@ impl Plugin for EnginePlugin {
             (EngineSystems::Check, EngineSystems::Inherit).chain(),
         )
         .add_plugins((
-            camera::plugin,
             dead_views::plugin,
             fullscreen::plugin,
             gpu_mesh::plugin,
@@ -68,6 +68,7 @@ impl Plugin for EnginePlugin {
             interfaces::plugin,
             lit_view::plugin,
             mesh_readback::plugin,
+            overlays::plugin,
             readback::plugin,
             swap::plugin,
             usage::plugin,
@@ -77,6 +78,11 @@ impl Plugin for EnginePlugin {
 
     fn finish(&self, app: &mut App) {
         if has_renderer(app) {
+            assert!(
+                app.world()
+                    .contains_resource::<interfaces::StandardShaders>(),
+                "ShadecraftPlugins must be added after DefaultPlugins"
+            );
             interfaces::finish(app);
         }
     }
@@ -93,7 +99,7 @@ pub(crate) fn per_device<C: Component>(app: &mut App) {
         .add_systems(RenderStartup, forget);
 }
 
-/// False on a server, where the effects register their types and nothing else.
+/// False on a server, where the effects draw nothing.
 pub(crate) fn has_renderer(app: &App) -> bool {
     app.get_sub_app(RenderApp).is_some()
 }

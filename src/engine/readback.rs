@@ -1,6 +1,6 @@
 //! Reads ranges of GPU buffers without ever waiting for the GPU.
 //!
-//! Bevy's `Readback` reads only whole `ShaderBuffer` assets, and we need parts of its mesh slabs.
+//! Bevy's `Readback` reads only `ShaderBuffer` assets, and we need parts of its mesh slabs.
 
 use std::{
     ops::Range,

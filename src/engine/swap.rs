@@ -53,9 +53,18 @@ pub(crate) struct SwapTable {
 pub(crate) struct Swaps<'w> {
     table: ResMut<'w, SwapTable>,
     materials: ResMut<'w, RenderMaterialInstances>,
+    instances: Res<'w, RenderMeshInstances>,
 }
 
 impl Swaps<'_> {
+    /// The highest number that a label can carry, apart from its top bit.
+    pub fn max_label(&self) -> u16 {
+        match *self.instances {
+            RenderMeshInstances::GpuBuilding(_) => 0x7fff,
+            RenderMeshInstances::CpuBuilding(_) => 0x7f,
+        }
+    }
+
     /// Draws `entity` with `mesh`, which must be allocated in this frame; `None` restores its own.
     pub fn set_mesh(&mut self, entity: MainEntity, mesh: Option<AssetId<Mesh>>) {
         if replace(&mut self.table.meshes, entity, mesh) {

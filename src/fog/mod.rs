@@ -2,7 +2,8 @@
 //!
 //! What is smooth, the glow of lamps and the shafts, is gathered at half resolution. What has edges,
 //! the fog's opacity and the sun, is worked out for every pixel in closed form. Blended materials
-//! call the same shader functions at their own depth.
+//! call the same shader functions at their own depth. A game's own blended material does so with
+//! `return apply_fog(color, in.position);`, from `bevy_shadecraft::fog`.
 
 mod blended;
 mod deferred;
@@ -77,12 +78,13 @@ impl Plugin for FogLightingPlugin {
                 checked::extracted::<FogGlow>,
                 checked::extracted::<FogDebugView>,
                 checked::plugin::<FogRegion>,
+                camera::required_by::<FogLighting>,
                 camera::lend::<FogLighting, Hdr>,
                 exempt::plugin,
                 regions::plugin,
                 view::plugin,
             ))
-            .add_effect_systems(PostUpdate, warn_of_misuse.run_if(has_met::<FogLighting>));
+            .add_effect_systems(PostUpdate, warn_of_two_fogs.run_if(has_met::<FogLighting>));
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
@@ -110,18 +112,10 @@ impl Plugin for FogLightingPlugin {
     }
 }
 
-fn warn_of_misuse(
-    added: Query<(NameOrEntity, Has<Camera3d>, Has<DistanceFog>), Added<FogLighting>>,
-) {
-    for (name, is_camera, has_distance_fog) in &added {
-        if !is_camera {
-            warn!(
-                "FogLighting on {name} does nothing, as that is no 3D camera. For local fog, use a FogRegion"
-            );
-        } else if has_distance_fog {
-            warn!(
-                "{name} has both FogLighting and DistanceFog, and so is fogged twice. Remove DistanceFog"
-            );
-        }
+fn warn_of_two_fogs(added: Query<NameOrEntity, (Added<FogLighting>, With<DistanceFog>)>) {
+    for name in &added {
+        warn!(
+            "{name} has both FogLighting and DistanceFog, and so is fogged twice. Remove DistanceFog"
+        );
     }
 }

@@ -199,7 +199,8 @@ impl Check for FogGlow {
 /// Adds fog in a soft volume, or carves the camera's fog out of it.
 ///
 /// The volume is the unit cube, or the ball inside it, under the entity's transform. It shows on
-/// cameras that have [`FogLighting`] and share a render layer with it.
+/// cameras that have [`FogLighting`] and share a render layer with it, up to
+/// [`MAX_REGIONS`](super::MAX_REGIONS) in a view.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]

@@ -98,7 +98,7 @@ pub(super) fn plugin(app: &mut App) {
 
 /// Per metre, for a visibility at which 5% is left.
 pub(super) fn extinction(visibility: f32) -> f32 {
-    -(0.05_f32.ln()) / visibility
+    FogFalloff::koschmieder(visibility, 0.05)
 }
 
 fn extract_skies(

@@ -1,5 +1,16 @@
 //! The components that the panel offers.
 
+// A build without any effect has nothing to list.
+#![cfg_attr(
+    not(any(
+        feature = "fog",
+        feature = "lines",
+        feature = "surface",
+        feature = "tessellation"
+    )),
+    allow(unused)
+)]
+
 use bevy::{prelude::*, reflect::PartialReflect};
 
 use crate::{

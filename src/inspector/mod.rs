@@ -8,8 +8,8 @@ mod plots;
 mod source;
 
 use bevy::{
-    camera::RenderTarget, prelude::*, render::diagnostic::RenderDiagnosticsPlugin,
-    window::WindowRef,
+    camera::RenderTarget, ecs::entity_disabling::Disabled, prelude::*,
+    render::diagnostic::RenderDiagnosticsPlugin, window::WindowRef,
 };
 use bevy_egui::{
     EguiGlobalSettings, EguiPlugin, EguiPreUpdateSet, EguiPrimaryContextPass, PrimaryEguiContext,
@@ -92,13 +92,22 @@ fn add_late<P: Plugin>(app: &mut App, new: fn() -> P) {
 /// By itself, bevy_egui keeps to the first camera that there ever was.
 fn stay_in_the_window(
     mut commands: Commands,
-    cameras: Query<(Entity, &Camera, &RenderTarget, Has<PrimaryEguiContext>)>,
+    cameras: Query<(
+        Entity,
+        &Camera,
+        &RenderTarget,
+        Has<Disabled>,
+        Has<PrimaryEguiContext>,
+    )>,
 ) {
+    // In a camera's viewport, such as a minimap's, the panel would be clipped.
     let topmost = (cameras.iter())
-        .filter(|(_, camera, target, _)| {
-            camera.is_active && matches!(target, RenderTarget::Window(WindowRef::Primary))
+        .filter(|(_, camera, target, is_disabled, _)| {
+            camera.is_active
+                && !is_disabled
+                && matches!(target, RenderTarget::Window(WindowRef::Primary))
         })
-        .max_by_key(|(_, camera, ..)| camera.order)
+        .max_by_key(|(_, camera, ..)| (camera.viewport.is_none(), camera.order))
         .map(|(entity, ..)| entity);
     for (entity, .., has_panel) in &cameras {
         match (has_panel, Some(entity) == topmost) {

@@ -123,8 +123,10 @@ fn literal(value: &dyn PartialReflect) -> Option<String> {
 }
 
 fn file<A: Asset>(value: &dyn PartialReflect) -> Option<String> {
-    let path = value.try_downcast_ref::<Handle<A>>()?.path();
-    Some(path.map_or("default()".into(), |path| {
-        format!("assets.load({:?})", path.to_string())
-    }))
+    let handle = value.try_downcast_ref::<Handle<A>>()?;
+    Some(match handle.path() {
+        Some(path) => format!("assets.load({:?})", path.to_string()),
+        None if *handle == Handle::default() => "default()".into(),
+        None => "todo!(\"this was made in code\")".into(),
+    })
 }

@@ -13,10 +13,10 @@ mod picture;
 use bevy::{
     core_pipeline::{
         Core2d, Core2dSystems, Core3d, Core3dSystems, core_3d::main_transparent_pass_3d,
-        tonemapping::tonemapping,
+        oit::resolve::node::oit_resolve, tonemapping::tonemapping,
     },
     prelude::*,
-    render::{RenderApp, renderer::RenderDevice},
+    render::RenderApp,
 };
 
 pub use self::{
@@ -24,7 +24,7 @@ pub use self::{
     outline::{OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
-use crate::engine::{self, inherit::OptOut, usage::AddEffectSystems};
+use crate::engine::{self, inherit::OptOut, limits, usage::AddEffectSystems};
 
 /// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
 #[derive(Default)]
@@ -59,14 +59,10 @@ impl Plugin for LinesPlugin {
             ink::plugin,
             outline::plugin,
             picture::plugin,
-        ))
-        .add_effect_systems(
-            PostUpdate,
-            warn_of_weak_device.run_if(
-                any_match_filter::<Or<(With<Outlined>, With<InkLines>)>>
-                    .and_then(not(is_supported))
-                    .and_then(run_once),
-            ),
+        ));
+        limits::warn_without_compute::<Or<(With<Outlined>, With<InkLines>)>>(
+            app,
+            "outlines or ink",
         );
         app.sub_app_mut(RenderApp)
             .configure_sets(
@@ -74,7 +70,8 @@ impl Plugin for LinesPlugin {
                 (
                     LinesNode::Scene
                         .in_set(Core3dSystems::MainPass)
-                        .after(main_transparent_pass_3d),
+                        .after(main_transparent_pass_3d)
+                        .after(oit_resolve),
                     (LinesNode::Overlay, LinesNode::Picture)
                         .chain()
                         .in_set(Core3dSystems::PostProcess)
@@ -90,7 +87,7 @@ impl Plugin for LinesPlugin {
             .add_effect_systems(
                 Core3d,
                 (
-                    (ids::draw, ink::draw, outline::draw_in_scene)
+                    (ids::draw, ink::nodes::draw, outline::draw_in_scene)
                         .chain()
                         .in_set(LinesNode::Scene),
                     outline::draw_overlay.in_set(LinesNode::Overlay),
@@ -99,15 +96,6 @@ impl Plugin for LinesPlugin {
     }
 }
 
-fn is_supported(device: Res<RenderDevice>) -> bool {
-    engine::has_compute(&device)
-}
-
-fn warn_of_weak_device(users: Query<NameOrEntity, Or<(With<Outlined>, With<InkLines>)>>) {
-    if let Some(name) = users.iter().next() {
-        warn!(
-            "Outlines and ink need compute shaders, which this device lacks, so {name} and any \
-             others get none. On the web, use WebGPU"
-        );
-    }
+fn premultiplied(color: Color) -> Vec4 {
+    color.to_linear().to_vec3().extend(1.0) * color.alpha()
 }

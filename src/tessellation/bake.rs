@@ -45,7 +45,7 @@ pub struct TessellationBaked {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BakeError {
-    /// No tessellation component reaches the entity, or it is drawn as it is.
+    /// No tessellation component reaches the entity, it is drawn as it is, or there is no renderer.
     #[error("the entity is not tessellated")]
     NotTessellated,
 }
@@ -88,14 +88,23 @@ pub(super) fn advance(
         };
         match step {
             Continue(next) => *progress = next,
-            Break(mesh) => {
-                commands
-                    .entity(entity)
-                    .try_remove::<(BakeTessellation, Progress)>();
-                commands.trigger(TessellationBaked { entity, mesh });
-            }
+            Break(mesh) => answer(&mut commands, entity, mesh),
         }
     }
+}
+
+/// Without a renderer nothing is tessellated.
+pub(super) fn refuse(mut commands: Commands, requests: Query<Entity, With<BakeTessellation>>) {
+    for entity in &requests {
+        answer(&mut commands, entity, Err(BakeError::NotTessellated));
+    }
+}
+
+fn answer(commands: &mut Commands, entity: Entity, mesh: Result<Mesh, BakeError>) {
+    commands
+        .entity(entity)
+        .try_remove::<(BakeTessellation, Progress)>();
+    commands.trigger(TessellationBaked { entity, mesh });
 }
 
 /// Drops the stand-in triangle of an empty surface, and the morph target that carries motion.

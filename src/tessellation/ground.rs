@@ -25,6 +25,7 @@ const CLUSTER: usize = 32;
 ///
 /// It gives the true surface, which the drawn one follows to within its pixel error, and needs no
 /// renderer. The mesh and the height map must keep their data in the main world, as by default.
+/// Patches have only their coarse stand-in to give; bake them for more.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -21,11 +21,7 @@ mod subjects;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use bevy::{
-    camera::visibility::VisibilitySystems,
-    prelude::*,
-    render::{RenderApp, renderer::RenderDevice},
-};
+use bevy::{camera::visibility::VisibilitySystems, prelude::*, render::RenderApp};
 
 pub use self::{
     bake::{BakeError, BakeTessellation, TessellationBaked},
@@ -36,7 +32,7 @@ pub use self::{
     status::TessellationStatus,
 };
 use crate::engine::{
-    self, EngineSystems, inherit,
+    self, EngineSystems, inherit, limits,
     usage::{self, AddEffectSystems},
 };
 
@@ -66,10 +62,11 @@ impl Plugin for TessellationPlugin {
             .init_resource::<TriangleBudget>()
             .add_plugins((ground::plugin, patches::plugin, status::plugin));
         if !engine::has_renderer(app) {
+            app.add_systems(PostUpdate, bake::refuse);
             return;
         }
 
-        let is_supported = |device: Res<RenderDevice>| engine::has_compute(&device);
+        limits::warn_without_compute::<IsTessellated>(app, "tessellation");
         let in_use = any_match_filter::<IsTessellated>
             .or_eager(|rounds: Res<rounds::Rounds>| rounds.is_active());
         app.init_resource::<rounds::Rounds>()
@@ -95,12 +92,7 @@ impl Plugin for TessellationPlugin {
                         rounds::start,
                     )
                         .chain()
-                        .run_if(in_use.and_then(is_supported)),
-                    warn_of_weak_device.run_if(
-                        any_match_filter::<IsTessellated>
-                            .and_then(not(is_supported))
-                            .and_then(run_once),
-                    ),
+                        .run_if(in_use.and_then(limits::can_compute)),
                     bake::advance.after(rounds::start),
                 )
                     .after(EngineSystems::Inherit)
@@ -115,15 +107,6 @@ impl Plugin for TessellationPlugin {
         {
             engine::gpu_mesh::make_slabs_writable(render_app.world_mut());
         }
-    }
-}
-
-fn warn_of_weak_device(entities: Query<NameOrEntity, IsTessellated>) {
-    if let Some(name) = entities.iter().next() {
-        warn!(
-            "Tessellation needs compute shaders, which this device lacks, so {name} and any others \
-             are drawn as they are. On the web, use WebGPU"
-        );
     }
 }
 

@@ -110,7 +110,7 @@ impl Check for Tessellated {
 #[type_path = "bevy_shadecraft"]
 pub struct Displacement {
     /// The first channel is the height: 8-bit and 16-bit values as stored, from 0 to 1 and with no
-    /// sRGB curve, and floats as they are. It tiles if its sampler does.
+    /// sRGB curve, and floats as they are. It tiles if its own sampler does.
     pub map: Handle<Image>,
     /// Metres between the values 0 and 1, whatever the entity's scale. Default 1.
     pub height: f32,

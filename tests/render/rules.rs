@@ -146,3 +146,35 @@ fn a_server_with_no_renderer_keeps_the_components_and_runs() {
             && !app.world().entity(camera).contains::<bevy::camera::Hdr>()
     );
 }
+
+#[test]
+#[should_panic(expected = "must be added after DefaultPlugins")]
+fn the_wrong_order_of_plugins_is_named() {
+    let mut app = App::new();
+    app.add_plugins((ShadecraftPlugins, headless::plugins()));
+    headless::Headless::new(app);
+}
+
+#[test]
+fn a_cameras_effect_on_something_else_gets_a_warning() {
+    let mut stage = Stage::new(uvec2(8, 8));
+    stage.spawn((
+        Name::new("no_camera"),
+        InkLines::default(),
+        DerivativeView::Normals,
+        FogLighting::default(),
+    ));
+    stage.frames(3);
+    assert_eq!(headless::logged("no_camera").len(), 3);
+}
+
+#[test]
+fn a_server_answers_a_bake_with_an_error() {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, AssetPlugin::default(), ShadecraftPlugins));
+    let (sender, answers) = std::sync::mpsc::channel();
+    let send = move |baked: On<TessellationBaked>| sender.send(baked.mesh.is_ok()).unwrap();
+    app.world_mut().spawn(BakeTessellation).observe(send);
+    (0..3).for_each(|_| app.update());
+    assert_eq!(answers.try_iter().collect::<Vec<_>>(), [false]);
+}

@@ -108,7 +108,7 @@ impl<P: MaterialPhase, const WITHOUT: Additions> RenderCommand<P> for SetVariant
             view.offered & !WITHOUT,
         );
         let known = || variants.known.read().expect("no holder panics");
-        let wanted = known().get(plain, offered);
+        let wanted = known().for_drawing(plain, offered);
         let wanted = wanted.unwrap_or_else(|| {
             let mut known = variants.known.write().expect("no holder panics");
             known.get_or_queue(plain, offered, view, &workshop)

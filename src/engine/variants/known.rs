@@ -1,5 +1,7 @@
 //! The variants that draws have asked for so far.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use bevy::{
     ecs::system::SystemParam,
     platform::collections::HashMap,
@@ -21,9 +23,15 @@ pub(super) struct Variant {
     pub group: GroupKind,
 }
 
-/// By the additions that a view has offered. `None` where none of them applies.
+/// By the additions that a view has offered.
 #[derive(Default)]
-pub(super) struct Known(HashMap<Plain, HashMap<Additions, Option<Variant>>>);
+pub(super) struct Known(HashMap<Plain, HashMap<Additions, Entry>>);
+
+struct Entry {
+    /// `None` where no addition applies.
+    variant: Option<Variant>,
+    is_drawn: AtomicBool,
+}
 
 #[derive(SystemParam)]
 pub(crate) struct Workshop<'w> {
@@ -33,27 +41,32 @@ pub(crate) struct Workshop<'w> {
 }
 
 impl Known {
-    pub fn get(&self, plain: Plain, offered: Additions) -> Option<Option<Variant>> {
-        self.0.get(&plain)?.get(&offered).copied()
+    pub fn for_drawing(&self, plain: Plain, offered: Additions) -> Option<Option<Variant>> {
+        let entry = self.0.get(&plain)?.get(&offered)?;
+        entry.is_drawn.store(true, Ordering::Relaxed);
+        Some(entry.variant)
     }
 
     pub fn groups(&self) -> impl Iterator<Item = GroupKind> {
-        let variants = self.0.values().flat_map(HashMap::values).flatten();
-        variants.map(|variant| variant.group)
+        let entries = self.0.values().flat_map(HashMap::values);
+        entries.filter_map(|entry| Some(entry.variant?.group))
     }
 
     /// The variants of `plain` that have no other additions than `additions`.
     pub fn within(&self, plain: Plain, additions: Additions) -> impl Iterator<Item = Variant> {
-        let variants = self.0[&plain].values().flatten().copied();
+        let variants = self.0[&plain].values().filter_map(|entry| entry.variant);
         variants.filter(move |variant| variant.group.additions & !additions == 0)
     }
 
-    /// What has been drawn with no other offers than `offered`, and with which.
-    pub fn drawn_under(&self, offered: Additions) -> Vec<(Plain, Additions)> {
-        let all = self.0.iter();
-        all.flat_map(|(&plain, variants)| variants.keys().map(move |&offers| (plain, offers)))
-            .filter(|(_, offers)| offers & !offered == 0)
-            .collect()
+    /// What has been drawn since the last call, and under which offers.
+    pub fn take_drawn(&mut self) -> Vec<(Plain, Additions)> {
+        let mut drawn = Vec::new();
+        for (&plain, entries) in &mut self.0 {
+            for (&offered, entry) in entries {
+                drawn.extend(std::mem::take(entry.is_drawn.get_mut()).then_some((plain, offered)));
+            }
+        }
+        drawn
     }
 
     pub fn get_or_queue(
@@ -64,19 +77,28 @@ impl Known {
         workshop: &Workshop,
     ) -> Option<Variant> {
         let variants = self.0.entry((id, drawn_in)).or_default();
-        if let Some(&variant) = variants.get(&offered) {
-            return variant;
+        if let Some(entry) = variants.get(&offered) {
+            return entry.variant;
         }
         let edited = workshop.edit((id, drawn_in), offered, view);
         let variant = edited.map(|(pipeline, group)| {
             // Most additions leave most pipelines alone, so many offers come to the same.
-            let same = variants.values().flatten().find(|old| old.group == group);
-            same.copied().unwrap_or_else(|| Variant {
+            let same = variants
+                .values()
+                .filter_map(|entry| entry.variant)
+                .find(|old| old.group == group);
+            same.unwrap_or_else(|| Variant {
                 pipeline: workshop.cache.queue_render_pipeline(pipeline),
                 group,
             })
         });
-        variants.insert(offered, variant);
+        variants.insert(
+            offered,
+            Entry {
+                variant,
+                is_drawn: default(),
+            },
+        );
         variant
     }
 }

@@ -109,6 +109,7 @@ fn keep_the_rest(
 ) {
     let Variants { views, known } = variants.into_inner();
     let known = known.get_mut().expect("no holder panics");
+    let drawn = known.take_drawn();
     for (entity, before) in offered_before.drain(..) {
         let Some(view) = views
             .get(&entity)
@@ -116,7 +117,7 @@ fn keep_the_rest(
         else {
             continue;
         };
-        for (plain, offered) in known.drawn_under(before) {
+        for &(plain, offered) in drawn.iter().filter(|(_, offered)| offered & !before == 0) {
             if let Some(rest) = known.get_or_queue(plain, offered & view.offered, view, &workshop) {
                 handover.wait_for(rest.pipeline);
             }

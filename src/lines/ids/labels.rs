@@ -73,14 +73,11 @@ impl Labels {
         })
     }
 
-    fn join(&mut self, source: Entity, style: &Outlined) -> Option<usize> {
+    fn join(&mut self, source: Entity, style: &Outlined, most: u16) -> Option<usize> {
         if !self.number_of.contains_key(&source) {
             let number = self.free.pop().unwrap_or(self.groups.len() + 1);
-            if number >= NO_INK as usize {
-                warn_once!(
-                    "More than {} models are outlined at once; the others get no line",
-                    NO_INK - 1
-                );
+            if number > most.into() {
+                warn_once!("More than {most} models are outlined at once; the others get no line");
                 return None;
             }
             self.groups
@@ -168,8 +165,12 @@ pub(super) fn extract(
     for entity in due {
         let now = meshes.get(entity).ok().map(|(_, outline, is_exempt)| {
             // Joining before leaving keeps the number of a group whose style has changed.
-            let joined =
-                outline.and_then(|outline| Some((outline, labels.join(outline.source, outline)?)));
+            let joined = outline.and_then(|outline| {
+                Some((
+                    outline,
+                    labels.join(outline.source, outline, swaps.max_label())?,
+                ))
+            });
             let labelled = Labelled {
                 source: joined.map(|(outline, _)| outline.source),
                 has_x_ray: joined.is_some_and(|(outline, _)| outline.hidden_color.is_some()),

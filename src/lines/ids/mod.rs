@@ -29,6 +29,7 @@ pub(super) use self::labels::{Labels, X_RAY_SLOTS};
 use self::phase::{DrawIds, IdPhase};
 use crate::engine::{
     fullscreen::{cleared, screen_texture},
+    limits::can_compute,
     per_device,
     swap::SwapSystems,
     usage::AddEffectSystems,
@@ -60,7 +61,7 @@ pub(super) fn plugin(app: &mut App) {
             ExtractSchedule,
             (labels::extract.in_set(SwapSystems), queue::extract_phases)
                 .chain()
-                .run_if(super::is_supported),
+                .run_if(can_compute),
         )
         .add_effect_systems(
             Render,

@@ -4,8 +4,8 @@
 // two where the middle difference stands out from both others. Device depth is linear across a
 // plane's pixels, so no plane has a silhouette, however grazing the view.
 
+#import bevy_render::color_operations::linear_to_srgb
 #import bevy_shadecraft::{
-    edges::encode,
     ink::{COLOR_EDGE, CREASE, SILHOUETTE, ink, reach},
     seeds::{
         ALONG_X,
@@ -51,7 +51,7 @@ fn angle_between(a: vec3<f32>, b: vec3<f32>) -> f32 {
 // Squeezed from HDR as a tonemapper would.
 fn color_at(pixel: vec2<i32>) -> vec3<f32> {
     let color = max(textureLoad(picture, on_target(pixel), 0).rgb, vec3(0.0));
-    return encode(color / max(max(color.r, color.g), max(color.b, 1.0)));
+    return linear_to_srgb(color / max(max(color.r, color.g), max(color.b, 1.0)));
 }
 
 // Whether the surface ends in the middle of a row of four device depths.

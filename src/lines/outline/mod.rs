@@ -8,6 +8,7 @@ use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::nodes::{draw_in_scene, draw_overlay};
 use super::field::THIN_REACH;
+use super::premultiplied;
 use crate::engine::{
     checked::{Check, Repairs},
     inherit,
@@ -140,7 +141,6 @@ pub(super) struct GpuStyle {
 
 impl GpuStyle {
     pub fn visible(style: &Outlined, x_ray_slot: Option<usize>) -> Self {
-        let premultiplied = |color: Color| color.to_linear().to_vec3().extend(1.0) * color.alpha();
         Self {
             // Half a pixel of line would remain at no width.
             color: premultiplied(style.color) * (2.0 * style.reach()).min(1.0),

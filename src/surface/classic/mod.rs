@@ -45,6 +45,8 @@ pub enum LightingModel {
 }
 
 /// Where a [`ClassicShading`] is worked out. Shadows and ambient light are always for each pixel.
+///
+/// Faces and vertices take up to [`MAX_VERTEX_LIGHTS`] lamps.
 #[derive(Reflect, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ShadingRate {
     /// Once for each triangle: with its own normal, at its first corner.

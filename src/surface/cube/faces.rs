@@ -59,7 +59,7 @@ pub(in crate::surface) enum CubeError {
 }
 
 impl CubeMaps<'_, '_> {
-    /// From six images. Smaller ones are scaled up to the largest.
+    /// From six images. They may differ in size.
     pub fn from_faces(&mut self, faces: [Handle<Image>; 6]) -> Handle<Image> {
         self.request(faces.into())
     }
@@ -149,6 +149,8 @@ pub(in crate::surface) fn assemble(
             format = TextureFormat::Rgba16Float;
         }
     }
+    // Bevy panics when it is to make an environment map of any other size.
+    let side = side.next_power_of_two().min(8192);
     let image = blank(uvec3(side, side, 6), format, TextureViewDimension::Cube);
     (assembler.images.insert(cube, image)).map_err(|_| CubeError::Missing)?;
     assembler.fill(cube, parts.into_iter().map(Some).collect());

@@ -10,6 +10,7 @@ use bevy::{
             VisibilitySystems, VisibleEntityRanges,
         },
     },
+    ecs::entity::EntityHashSet,
     light::{NotShadowCaster, SimulationLightSystems, get_shadow_lod_origin},
     math::primitives::ViewFrustum,
     prelude::*,
@@ -120,6 +121,7 @@ impl Beam {
 fn select(
     mut beams: ResMut<Beams>,
     mut stack: Local<SlideStack>,
+    mut refused: Local<EntityHashSet>,
     mut assembler: Assembler,
     projectors: Query<(
         NameOrEntity,
@@ -133,6 +135,7 @@ fn select(
     cameras: Query<(&Camera, &Frustum, &GlobalTransform), With<Camera3d>>,
     device: Res<RenderDevice>,
 ) {
+    refused.retain(|&entity| projectors.contains(entity));
     let mut list = Vec::new();
     for (name, projector, (transform, visibility, layers)) in &projectors {
         if !has_compute(&device) {
@@ -149,7 +152,9 @@ fn select(
             continue;
         };
         if let Err(error) = check_texture(&slide.texture_descriptor) {
-            warn_once!("The Projector on {name} shows nothing: {error}");
+            if refused.insert(name.entity) {
+                warn!("The Projector on {name} shows nothing: {error}");
+            }
             continue;
         }
         let (_, rotation, translation) = transform.to_scale_rotation_translation();
@@ -230,7 +235,7 @@ fn find_casters(
         ),
     >,
     ranges: Option<Res<VisibleEntityRanges>>,
-    mut cameras: Query<(Entity, &RenderTarget), With<Camera>>,
+    mut cameras: Query<(Entity, &RenderTarget), (With<Camera>, With<Camera3d>)>,
     mut origins: Query<Entity, With<ShadowLodOrigin>>,
     mut lamps: Query<Entity, Or<(With<PointLight>, With<SpotLight>)>>,
 ) {

@@ -11,6 +11,7 @@ use bevy::{
 
 use super::material::OwnShading;
 use crate::engine::{
+    camera,
     checked::{self, Check, Extracted},
     handover,
     interfaces::ShowsFalseColor,
@@ -95,6 +96,7 @@ impl Check for DerivativeView {}
 pub(super) fn plugin(app: &mut App) {
     load_shader_library!(app, "false_color.wgsl");
     app.add_plugins((
+        camera::required_by::<DerivativeView>,
         checked::extracted::<DerivativeView>,
         handover::on_toggle::<DerivativeView, DerivativeView>,
     ));

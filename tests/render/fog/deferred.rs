@@ -191,6 +191,23 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
 }
 
 #[test]
+fn fog_covers_the_atmosphere() {
+    let mut stage = Stage::new(uvec2(32, 32));
+    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
+    stage.spawn(Atmosphere::earth(air));
+    stage.on_camera(AtmosphereSettings::default());
+    stage.look(EYE, EYE + vec3(0.0, 1.0, -1.0));
+    stage.sun(Vec3::NEG_Y, false);
+    let is_bright = |color: Vec3| color.z > 0.01;
+    assert_eq!(count(&stage.shot(), is_bright), 32 * 32);
+    stage.on_camera(FogLighting {
+        albedo: Color::BLACK,
+        ..black(even(1.0))
+    });
+    assert_eq!(count(&stage.shot(), is_bright), 0);
+}
+
+#[test]
 fn without_dimming_both_renderers_agree() {
     let [forward, deferred] = [Renderer::Forward, Renderer::Deferred].map(|renderer| {
         let mut stage = Stage::using(SIZE, renderer);

@@ -154,7 +154,7 @@ fn six_images_a_column_and_a_row_make_the_same_skybox_and_may_load_late() {
 }
 
 #[test]
-fn a_cube_map_that_loads_late_can_light_the_scene() {
+fn a_cube_map_of_any_size_that_loads_late_can_light_the_scene() {
     let mut stage = Stage::new(uvec2(16, 16));
     let strip = stage.world().resource::<Assets<Image>>().reserve_handle();
     let environment_map = stage
@@ -168,7 +168,7 @@ fn a_cube_map_that_loads_late_can_light_the_scene() {
     });
     stage.object(Sphere::new(1.0), matte(), ());
     stage.frames(5);
-    let green = color_image(uvec2(16, 96), |_| LinearRgba::GREEN);
+    let green = color_image(uvec2(12, 72), |_| LinearRgba::GREEN);
     stage
         .world_mut()
         .resource_mut::<Assets<Image>>()
