@@ -30,7 +30,7 @@
 //! | Round a coarse model | [`Tessellated`] | A mesh |
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
 //! | Draw Bézier patches, or write tessellation stages | [`PatchSurface`], [`PatchShader`] | An entity with a material |
-//! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`], [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
+//! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`](struct@FlatShaded), [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
 //! | Light by Phong or Gouraud | [`ClassicShading`] | A mesh |
 //! | Reflect or refract a sky | [`CubeMapped`], [`CubeMaps`] | A mesh |
 //! | Throw a slide, a video or a decal | [`Projector`] | An entity of its own |
