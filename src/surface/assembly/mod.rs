@@ -7,7 +7,7 @@ mod fill;
 use bevy::{
     asset::{AssetEventSystems, RenderAssetUsages},
     ecs::system::SystemParam,
-    image::{ImageSampler, ImageSamplerDescriptor},
+    image::ImageSampler,
     platform::collections::HashMap,
     prelude::*,
     render::render_resource::*,
@@ -103,11 +103,6 @@ pub(super) fn blank(size: UVec3, format: TextureFormat, view: TextureViewDimensi
         dimension: Some(view),
         ..default()
     });
-    let mut sampler = ImageSamplerDescriptor::linear();
-    // Slides land at grazing angles, where a cube map is read at one level.
-    if view == TextureViewDimension::D2Array {
-        sampler.set_anisotropic_filter(8);
-    }
-    image.sampler = ImageSampler::Descriptor(sampler);
+    image.sampler = ImageSampler::linear();
     image
 }

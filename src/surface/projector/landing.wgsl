@@ -38,6 +38,7 @@ struct Beams {
 
 // A picture fades as the cosine to a surface falls from this to 0, where it is stretched without end.
 const GRAZING: f32 = 0.1;
+const MAX_ANISOTROPY: u32 = 8u;
 
 struct Landing {
     // With alpha multiplied in.
@@ -64,10 +65,26 @@ fn landing(beam: Beam, clip: vec4<f32>, surface: PbrInput) -> Landing {
     }
 
     let steps = beam.clip_from_world * pixel_steps(surface, normal);
-    let texel = textureSampleGrad(slides, slide_sampler, uv, beam.slide, slide_uv_step(clip, steps[0]), slide_uv_step(clip, steps[1]));
+    let texel = slide_color(beam.slide, uv, slide_uv_step(clip, steps[0]), slide_uv_step(clip, steps[1]));
     // The light is spread evenly over a flat screen, which its outer rays meet at a slant.
     let lux = beam.lumens / (height * height * beam.aspect * dot(to_projector, -beam.forward));
     return Landing(texel * vec4(beam.tint.rgb, 1.0) * strength, to_projector, lux);
+}
+
+// Anisotropic filtering as the Vulkan specification gives it. A sampler's own is not used: some drivers
+// take it from the neighbouring pixels' UVs, which outside the beam are anything at all.
+fn slide_color(slide: u32, uv: vec2<f32>, step_x: vec2<f32>, step_y: vec2<f32>) -> vec4<f32> {
+    let size = vec2<f32>(textureDimensions(slides));
+    let texels = max(vec2(length(step_x * size), length(step_y * size)), vec2(1.0));
+    let longer = max(texels.x, texels.y);
+    let taps = clamp(u32(round(longer / min(texels.x, texels.y))), 1u, MAX_ANISOTROPY);
+    let step = select(step_y, step_x, texels.x > texels.y) / f32(taps);
+    let level = log2(longer / f32(taps));
+    var sum = vec4(0.0);
+    for (var tap = 0u; tap < taps; tap++) {
+        sum += textureSampleLevel(slides, slide_sampler, uv + step * (f32(tap) - 0.5 * f32(taps - 1u)), slide, level);
+    }
+    return sum / f32(taps);
 }
 
 // From this pixel's point to its neighbours' on the tangent plane. Unlike the GPU's derivatives, it

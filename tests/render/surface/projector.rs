@@ -365,6 +365,27 @@ fn many_show_at_once_each_with_its_own_slide_and_more_get_one_warning() {
 }
 
 #[test]
+fn seen_at_a_slant_a_slide_is_averaged_along_the_view_and_stays_sharp_across_it() {
+    let mut stage = Stage::new(SIZE);
+    stage.look(vec3(0.0, -8.0, 1.4), Vec3::ZERO);
+    wall(&mut stage, unlit(Color::BLACK));
+    // In the middle of the picture a pixel is 4 texels wide and 26 long.
+    let stripes = |at: UVec2| LinearRgba::rgb((at.x / 16 % 2) as f32, (at.y / 8 % 2) as f32, 0.0);
+    let slide = stage.add(color_image(UVec2::splat(256), stripes));
+    let projector = Projector {
+        lens: Lens::Orthographic { height: 4.0 },
+        ..Projector::paint(slide, 1.0)
+    };
+    stage.spawn((sharp(projector), Transform::from_xyz(0.0, 0.0, 2.0)));
+    let picture = stage.shot();
+    for y in 46..50 {
+        let row = || (32..64).map(|x| picture.at(x, y));
+        assert!(row().any(|color| color.x < 0.05) && row().any(|color| color.x > 0.95));
+        assert!(row().all(|color| (color.y - 0.5).abs() < 0.15), "{y}");
+    }
+}
+
+#[test]
 fn a_slide_gets_mips_and_follows_video_and_render_targets() {
     let mut stage = Stage::new(SIZE);
     wall(&mut stage, unlit(Color::BLACK));
