@@ -133,7 +133,9 @@ fn each_effect_works_or_warns_once_and_steps_aside() {
         },
         &|world| _ = world.entity_mut(camera).insert(DerivativeView::Normals),
     ];
-    for (index, change) in changes.into_iter().enumerate() {
+    let count = changes.len()
+        - usize::from(app.driver_crashes_on("DerivativeView without storage buffers"));
+    for (index, change) in changes[..count].iter().enumerate() {
         change(app.world_mut());
         let after = shot(&mut app);
         assert!(

@@ -23,7 +23,7 @@ use bevy::{
         render_resource::{
             CachedPipelineState, PipelineCache, PollType, TextureFormat, TextureUsages,
         },
-        renderer::RenderDevice,
+        renderer::{RenderAdapterInfo, RenderDevice},
     },
     shader::ShaderCacheError,
     time::TimeUpdateStrategy,
@@ -162,6 +162,17 @@ impl Headless {
         device
             .generate_allocator_report()
             .map_or(0, |report| report.total_allocated_bytes)
+    }
+
+    /// Says that `what` is left out if the driver is Mesa 22's lavapipe, which writes past an array when it
+    /// inlines a uniform of a shader with many uniform buffers, and then crashes.
+    pub fn driver_crashes_on(&self, what: &str) -> bool {
+        let adapter = self.world().resource::<RenderAdapterInfo>();
+        let crashes = adapter.driver == "llvmpipe" && adapter.driver_info.starts_with("Mesa 22.");
+        if crashes {
+            println!("{what} is not tested: {} crashes", adapter.driver_info);
+        }
+        crashes
     }
 
     /// The render world, for inspection.

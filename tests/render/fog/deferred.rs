@@ -139,6 +139,7 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
     ));
     let is_bindless =
         bevy::pbr::material_uses_bindless_resources::<StandardMaterial>(stage.world().resource());
+    let has_atmosphere = !stage.driver_crashes_on("Bevy's atmosphere");
 
     let mut before = stage.shot();
     let mut add = |name: &str, shows: bool, change: &dyn Fn(&mut Stage)| {
@@ -184,15 +185,20 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
         };
         stage.spawn((volume, Transform::from_scale(Vec3::splat(6.0))));
     });
-    add("the atmosphere", true, &|stage| {
-        stage.spawn(Atmosphere::earth(air.clone()));
-        stage.on_camera(AtmosphereSettings::default());
-    });
+    if has_atmosphere {
+        add("the atmosphere", true, &|stage| {
+            stage.spawn(Atmosphere::earth(air.clone()));
+            stage.on_camera(AtmosphereSettings::default());
+        });
+    }
 }
 
 #[test]
 fn fog_covers_the_atmosphere() {
     let mut stage = Stage::new(uvec2(32, 32));
+    if stage.driver_crashes_on("Bevy's atmosphere") {
+        return;
+    }
     let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
     stage.spawn(Atmosphere::earth(air));
     stage.on_camera(AtmosphereSettings::default());
