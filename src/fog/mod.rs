@@ -88,6 +88,7 @@ impl Plugin for FogLightingPlugin {
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
+                // Bevy's atmosphere pass is private and cannot be named here. A test shows that it comes first.
                 FogNode
                     .in_set(Core3dSystems::MainPass)
                     .after(main_opaque_pass_3d)
