@@ -21,6 +21,8 @@ static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const STEPS: usize = 2400;
 const SIZE: UVec2 = uvec2(64, 48);
+/// The side of a tile, in metres.
+const TILE: f32 = 0.5;
 
 /// What it does depends on its seed alone, and not on the frames in between.
 struct Game {
@@ -30,6 +32,7 @@ struct Game {
     nodes: [Option<Entity>; 16],
     second_camera: Option<Entity>,
     meshes: [Handle<Mesh>; 3],
+    tiles: [Handle<Mesh>; 2],
     materials: [Handle<StandardMaterial>; 3],
     images: [Handle<Image>; 3],
 }
@@ -41,6 +44,11 @@ fn mesh(random: &mut Rng) -> Mesh {
             .uv(random.u32(4..8), 4),
         false => Cuboid::from_length(0.4 + 0.4 * random.f32()).into(),
     }
+}
+
+fn tile(random: &mut Rng) -> Mesh {
+    let square = Plane3d::new(Vec3::Z, Vec2::splat(TILE / 2.0)).mesh();
+    square.subdivisions(random.u32(..3)).build()
 }
 
 fn color(random: &mut Rng) -> Color {
@@ -86,6 +94,7 @@ impl Game {
         let mut random = Rng::with_seed(5);
         let mut game = Self {
             meshes: [(); 3].map(|()| stage.add(mesh(&mut random))),
+            tiles: [(); 2].map(|()| stage.add(tile(&mut random))),
             materials: [(); 3].map(|()| stage.add::<StandardMaterial>(material(&mut random))),
             images: [(); 3].map(|()| stage.add(strip(&mut random))),
             nodes: [None; 16],
@@ -140,10 +149,15 @@ impl Game {
     fn change_looks(&mut self, stage: &mut Stage, node: Entity) {
         let random = &mut self.random;
         let place = (vec3(random.f32(), random.f32(), random.f32()) - 0.5) * vec3(3.0, 2.0, 1.0);
-        let (mesh, material) = (
-            &self.meshes[random.usize(..3)],
-            &self.materials[random.usize(..3)],
-        );
+        let (place, mesh) = match random.bool() {
+            // Tiles stand in a short row, so that they meet their neighbours and lie on one another.
+            true => (
+                vec3(random.u32(..3) as f32 * TILE, -1.0, -1.0),
+                &self.tiles[random.usize(..2)],
+            ),
+            false => (place, &self.meshes[random.usize(..3)]),
+        };
+        let material = &self.materials[random.usize(..3)];
         stage.insert(
             node,
             (
@@ -247,7 +261,8 @@ impl Game {
     fn change_assets(&mut self, stage: &mut Stage) {
         let random = &mut self.random;
         let (index, is_dropped) = (random.usize(..3), random.f32() < 0.15);
-        match random.u32(..3) {
+        match random.u32(..4) {
+            3 => reload(stage, &self.tiles[index % 2], tile(random), is_dropped),
             0 => reload(stage, &self.meshes[index], mesh(random), is_dropped),
             1 => reload(stage, &self.materials[index], material(random), is_dropped),
             _ => reload(stage, &self.images[index], strip(random), is_dropped),
@@ -289,6 +304,10 @@ impl Game {
             );
             reload(stage, &self.images[index], strip(&mut self.random), false);
         }
+        for handle in &self.tiles {
+            reload(stage, handle, tile(&mut self.random), false);
+        }
+        self.remove_copies(stage);
         let world = stage.world_mut();
         let mut tessellated =
             world.query_filtered::<Entity, Or<(With<Tessellated>, With<Displacement>)>>();
@@ -296,6 +315,24 @@ impl Game {
             stage.insert(node, Tessellated::level(3.0));
         }
         stage.on_camera((FogLighting::HAZE, InkLines::default()));
+    }
+
+    /// Of meshes that lie on one another, any may be drawn last. So only the first keeps its mesh.
+    fn remove_copies(&self, stage: &mut Stage) {
+        let mut taken: Vec<Vec3> = Vec::new();
+        for node in self.nodes.into_iter().flatten() {
+            let world = stage.world();
+            let parent = |&node: &Entity| Some(world.get::<ChildOf>(node)?.parent());
+            let steps = std::iter::successors(Some(node), parent)
+                .map(|node| Some(world.get::<Transform>(node)?.translation));
+            let Some(place) = steps.sum::<Option<Vec3>>() else {
+                continue;
+            };
+            if taken.iter().any(|other| other.abs_diff_eq(place, 1e-3)) {
+                stage.remove::<Mesh3d>(node);
+            }
+            taken.push(place);
+        }
     }
 
     /// Returns the bytes that are then in use on the CPU and on the GPU, and the number of pipelines.

@@ -1,22 +1,45 @@
-//! A device with no compute shaders and no storage buffers, as under WebGL2.
+//! A device with no compute shaders and no storage buffers.
 //!
-//! Bevy decides once in a process whether there are storage buffers, so this has a binary of its own.
+//! It shows what each effect does without them, and that its shaders can be written for WebGL2. That
+//! they run there is for `tools/web --webgl2 --check` to show. Bevy decides once in a process whether
+//! there are storage buffers, so this has a binary of its own.
+
+#[path = "render/back_ends/composed.rs"]
+#[allow(dead_code)]
+mod composed;
 
 use bevy::{
-    camera::RenderTarget,
+    camera::{Hdr, RenderTarget},
+    core_pipeline::prepass::NormalPrepass,
     light::cluster::GlobalClusterSettings,
     prelude::*,
     render::{
-        RenderPlugin,
-        render_resource::TextureFormat,
+        RenderApp, RenderPlugin,
+        render_resource::{TextureFormat, TextureUsages},
         settings::{WgpuLimits, WgpuSettings, WgpuSettingsPriority},
+        view::ViewDepthTexture,
     },
 };
 use bevy_shadecraft::prelude::*;
 use headless::{Headless, Picture};
 
-#[test]
-fn each_effect_works_or_warns_once_and_steps_aside() {
+/// What Bevy defines for its shaders on WebGL2.
+const WEBGL2_DEFS: [&str; 4] = [
+    "WEBGL2",
+    "NO_ARRAY_TEXTURES_SUPPORT",
+    "NO_CUBE_ARRAY_TEXTURES_SUPPORT",
+    "SIXTEEN_BYTE_ALIGNMENT",
+];
+
+/// A lit ball 4 m before a camera with Bevy's defaults.
+struct Scene {
+    app: Headless,
+    target: Handle<Image>,
+    ball: Entity,
+    camera: Entity,
+}
+
+fn scene() -> Scene {
     let limits = WgpuLimits {
         max_storage_buffers_per_shader_stage: 0,
         max_storage_textures_per_shader_stage: 0,
@@ -56,93 +79,179 @@ fn each_effect_works_or_warns_once_and_steps_aside() {
         ))
         .id();
     let camera = world
-        .spawn((
-            Camera3d::default(),
-            bevy::camera::Hdr,
-            RenderTarget::from(target.clone()),
-        ))
+        .spawn((Camera3d::default(), RenderTarget::from(target.clone())))
         .id();
     world.spawn(DirectionalLight {
         illuminance: 2000.0,
         ..default()
     });
-
-    // Some of Bevy's own pipelines wait for ever on this device, so the app never settles.
-    let shot = |app: &mut Headless| {
-        (0..60).for_each(|_| app.frame().unwrap());
-        app.read(&target)
-    };
-    let changed = |a: &Picture, b: &Picture| {
-        a.pixels
-            .iter()
-            .zip(&b.pixels)
-            .filter(|(a, b)| a != b)
-            .count()
-    };
-    let plain = shot(&mut app);
-    app.world_mut()
-        .entity_mut(ball)
-        .insert((Tessellated::level(8.0), Outlined::default()));
-    app.world_mut()
-        .entity_mut(camera)
-        .insert(FogLighting::THICK);
-    assert_eq!(changed(&shot(&mut app), &plain), 0);
-    assert_eq!(
-        (
-            headless::logged("the ball").len(),
-            headless::logged("FogLighting needs").len()
-        ),
-        (2, 1)
-    );
-
-    app.world_mut().entity_mut(ball).insert(FlatShaded);
-    let flat = shot(&mut app);
-    app.world_mut().entity_mut(camera).insert((
-        ImageEdges::default(),
-        EdgeSmoothing::default(),
-        InkLines::default(),
-    ));
-    assert!(changed(&flat, &plain) > 300 && changed(&shot(&mut app), &flat) > 100);
-
-    app.world_mut()
-        .entity_mut(camera)
-        .remove::<(ImageEdges, EdgeSmoothing, InkLines)>();
-    app.world_mut().spawn(Projector::default());
-    assert_eq!(changed(&shot(&mut app), &flat), 0);
-    assert_eq!(headless::logged("too weak for projectors").len(), 1);
-
-    let red = headless::textures::cube_strip(4, |_| Srgba::RED);
-    let map = Some(app.world_mut().add_asset(red));
-    let mut before = flat;
-    let changes: [&dyn Fn(&mut World); 4] = [
-        &|world| _ = world.entity_mut(ball).insert(ClassicShading::default()),
-        &|world| {
-            _ = world
-                .entity_mut(ball)
-                .insert(ClassicShading::new(
-                    LightingModel::Lambert,
-                    ShadingRate::Vertex,
-                ))
-                .remove::<FlatShaded>()
-        },
-        &|world| {
-            _ = world.entity_mut(ball).insert(CubeMapped {
-                map: map.clone(),
-                ..CubeMapped::MIRROR
-            })
-        },
-        &|world| _ = world.entity_mut(camera).insert(DerivativeView::Normals),
-    ];
-    let count = changes.len()
-        - usize::from(app.driver_crashes_on("DerivativeView without storage buffers"));
-    for (index, change) in changes[..count].iter().enumerate() {
-        change(app.world_mut());
-        let after = shot(&mut app);
-        assert!(
-            changed(&after, &before) > 20 && after.at(32, 32) != after.at(0, 0),
-            "change {index}"
-        );
-        before = after;
+    Scene {
+        app,
+        target,
+        ball,
+        camera,
     }
-    assert_eq!(headless::logged("ERROR"), [""; 0]);
+}
+
+impl Scene {
+    /// Some of Bevy's own pipelines wait for ever on this device, so the app never settles.
+    fn shot(&mut self) -> Picture {
+        (0..60).for_each(|_| self.app.frame().unwrap());
+        self.app.read(&self.target)
+    }
+
+    fn on_ball(&mut self) -> EntityWorldMut<'_> {
+        self.app.world_mut().entity_mut(self.ball)
+    }
+
+    fn on_camera(&mut self) -> EntityWorldMut<'_> {
+        self.app.world_mut().entity_mut(self.camera)
+    }
+
+    #[track_caller]
+    fn assert_shows(&mut self, change: impl FnOnce(&mut Self)) {
+        let before = self.shot();
+        change(self);
+        let after = self.shot();
+        assert!(after.differing(&before, 0.0) > 20 && after.at(32, 32) != after.at(0, 0));
+    }
+
+    fn assert_fit_for_webgl2(&self) {
+        let version = naga::back::glsl::Version::Embedded {
+            version: 300,
+            is_webgl: true,
+        };
+        let shaders = composed::composed_shaders(&self.app, &WEBGL2_DEFS);
+        assert!(!shaders.is_empty());
+        for shader in shaders {
+            shader.write_glsl(version).expect(&shader.name);
+        }
+        assert_eq!(headless::logged("ERROR"), [""; 0]);
+    }
+}
+
+#[test]
+fn what_needs_compute_shaders_warns_once_and_leaves_the_camera_alone() {
+    let mut scene = scene();
+    let plain = scene.shot();
+    scene
+        .on_ball()
+        .insert((Tessellated::level(8.0), Outlined::default()));
+    scene.on_camera().insert(InkLines::default());
+    scene.app.world_mut().spawn(Projector::default());
+    assert_eq!(scene.shot().differing(&plain, 0.0), 0);
+    let warnings = [
+        "no tessellation",
+        "no outlines or ink",
+        "too weak for projectors",
+    ];
+    assert_eq!(warnings.map(|text| headless::logged(text).len()), [1; 3]);
+
+    // WebGL2 cannot make a texture with several samples that shaders may read.
+    let render_world = scene.app.sub_app_mut(RenderApp).world_mut();
+    let depth = render_world
+        .query::<&ViewDepthTexture>()
+        .single(render_world)
+        .unwrap();
+    assert!(
+        !depth
+            .texture
+            .usage()
+            .contains(TextureUsages::TEXTURE_BINDING)
+    );
+    assert!(!scene.on_camera().contains::<NormalPrepass>());
+}
+
+#[test]
+fn fog_becomes_the_distance_fog_that_is_most_like_it() {
+    let mut scene = scene();
+    let plain = scene.shot();
+    let color = Color::srgb(0.9, 0.2, 0.1);
+    let cases = [
+        (
+            FogShape::Exponential { visibility: 9.0 },
+            FogFalloff::from_visibility(9.0),
+        ),
+        (
+            FogShape::ExponentialSquared { visibility: 9.0 },
+            FogFalloff::from_visibility_squared(9.0),
+        ),
+        (
+            FogShape::Linear {
+                start: 2.0,
+                end: 5.0,
+            },
+            FogFalloff::Linear {
+                start: 2.0,
+                end: 5.0,
+            },
+        ),
+        // The eye is two thicknesses above the base.
+        (
+            FogShape::Height {
+                visibility: 4.0,
+                base: -6.0,
+                thickness: 3.0,
+            },
+            FogFalloff::from_visibility(4.0 * 2.0 / (1.0 - (-2.0_f32).exp())),
+        ),
+    ];
+    for (ours, bevys) in cases {
+        scene.on_camera().insert(FogLighting {
+            falloff: ours,
+            color,
+            albedo: Color::BLACK,
+            ..default()
+        });
+        let fallback = scene.shot();
+        assert!(!scene.on_camera().contains::<Hdr>());
+        // The game's own fog wins, and stays.
+        scene
+            .on_camera()
+            .insert(DistanceFog {
+                falloff: bevys,
+                color,
+                ..default()
+            })
+            .remove::<FogLighting>();
+        assert_eq!(scene.shot().differing(&fallback, 0.01), 0, "{ours:?}");
+        assert!(fallback.differing(&plain, 0.05) > 300);
+        scene.on_camera().remove::<DistanceFog>();
+    }
+
+    scene.assert_shows(|scene| _ = scene.on_camera().insert(FogLighting::THICK));
+    scene.on_camera().remove::<FogLighting>();
+    assert_eq!(scene.shot().differing(&plain, 0.0), 0);
+    assert_eq!(headless::logged("FogLighting needs").len(), 1);
+}
+
+#[test]
+fn surfaces_and_the_edges_of_a_picture_work() {
+    let mut scene = scene();
+    scene.assert_shows(|scene| _ = scene.on_ball().insert(FlatShaded));
+    scene.assert_shows(|scene| _ = scene.on_ball().insert(ClassicShading::default()));
+    let gouraud = ClassicShading::new(LightingModel::Lambert, ShadingRate::Vertex);
+    scene.assert_shows(|scene| _ = scene.on_ball().insert(gouraud).remove::<FlatShaded>());
+    let red = headless::textures::cube_strip(4, |_| Srgba::RED);
+    let map = Some(scene.app.world_mut().add_asset(red));
+    scene.assert_shows(|scene| {
+        _ = scene.on_ball().insert(CubeMapped {
+            map,
+            ..CubeMapped::MIRROR
+        })
+    });
+    scene.assert_shows(|scene| {
+        _ = scene
+            .on_camera()
+            .insert((ImageEdges::default(), EdgeSmoothing::default()))
+    });
+    scene.assert_fit_for_webgl2();
+}
+
+#[test]
+#[ignore = "it crashes Mesa 22"]
+fn on_a_newer_driver_derivative_views_work() {
+    let mut scene = scene();
+    scene.assert_shows(|scene| _ = scene.on_camera().insert(DerivativeView::Normals));
+    scene.assert_fit_for_webgl2();
 }

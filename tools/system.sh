@@ -3,6 +3,9 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
+# Drivers and compilers that the scripts install for themselves.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/bevy_shadecraft
+
 install_packages() {
   local as_root=()
   if ! command -v apt-get >/dev/null; then
@@ -24,6 +27,60 @@ need_vulkan() {
   fi
 }
 
+# Selects a software driver: `mesa` for Mesa 26, `system` for the machine's own, or `swiftshader`.
+use_driver() {
+  case $1 in
+  mesa)
+    compgen -G "$cache/mesa/share/vulkan/icd.d/lvp*" >/dev/null ||
+      micromamba create --yes --quiet --prefix "$cache/mesa" --channel conda-forge 'mesa-lavapipe=26' >&2
+    VK_DRIVER_FILES=$(echo "$cache"/mesa/share/vulkan/icd.d/lvp*)
+    ;;
+  swiftshader)
+    need_chromium
+    VK_DRIVER_FILES=/usr/lib/chromium/vk_swiftshader_icd.json
+    ;;
+  system)
+    unset VK_DRIVER_FILES
+    need_vulkan
+    return
+    ;;
+  *)
+    echo "There is no driver '$1'. Choose mesa, system or swiftshader." >&2
+    return 1
+    ;;
+  esac
+  ldconfig -p | grep libvulkan.so.1 >/dev/null || install_packages libvulkan1
+  export VK_DRIVER_FILES
+}
+
+# With no GPU, Mesa 26 is quicker than Debian's, and has the bindless textures that desktop GPUs use.
+use_best_driver() {
+  if [[ $(uname) == Linux && -z ${VK_ICD_FILENAMES:-}${VK_DRIVER_FILES:-} ]] &&
+    [[ ! -e /dev/dri && ! -e /dev/nvidiactl ]] && command -v micromamba >/dev/null; then
+    use_driver mesa
+  else
+    need_vulkan
+  fi
+}
+
+need_chromium() {
+  command -v chromium >/dev/null || install_packages chromium
+}
+
+# Puts a Rust that can build for wasm32 on the PATH, and gives it a folder of its own to build in.
+use_wasm_rust() {
+  export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}/web
+  [[ ! -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]] || return 0
+  if command -v micromamba >/dev/null; then
+    [[ -x $cache/rust/bin/rustc ]] ||
+      micromamba create --yes --quiet --prefix "$cache/rust" --channel conda-forge \
+        'rust=1.96' 'rust-std-wasm32-unknown-unknown=1.96' >&2
+    PATH=$cache/rust/bin:$PATH
+  else
+    rustup target add wasm32-unknown-unknown
+  fi
+}
+
 # winit opens these at run time.
 need_x11() {
   [[ $(uname) == Linux ]] || return 0
@@ -34,17 +91,17 @@ need_x11() {
   fi
 }
 
-# The inspector's test works a real window.
+# For tests that work a real window.
 need_virtual_display() {
   [[ $(uname) == Linux ]] || return 0
   need_x11
-  if ! command -v Xvfb >/dev/null || ! command -v xdotool >/dev/null; then
-    echo "Installing a virtual display for the inspector's test." >&2
-    install_packages xvfb xdotool
+  if ! command -v Xvfb >/dev/null || ! command -v xauth >/dev/null || ! command -v xdotool >/dev/null; then
+    echo "Installing a virtual display." >&2
+    install_packages xvfb xauth xdotool
   fi
 }
 
-# One of the crates in `peers` turns on all of Bevy, audio and input devices included.
+# The crate that `peers` measures turns on all of Bevy, audio and input devices included.
 need_peer_libraries() {
   if [[ $(uname) == Linux ]] && ! pkg-config --exists alsa libudev wayland-client; then
     echo "Installing the libraries that the peers build against." >&2

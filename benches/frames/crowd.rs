@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Report, SIZE, Scene, Times};
+use headless::bench::{Cost, Report, SIZE, Scene};
 
 use crate::{ALLOCATOR, stock, with_plugin};
 
@@ -38,6 +38,10 @@ fn crowd(mut scene: Scene, count: u32, some_move: bool) -> Scene {
     scene
 }
 
+fn triangles(scene: &Scene) -> u64 {
+    scene.world().resource::<TessellationStatus>().triangles
+}
+
 fn megabytes_in_use() -> f64 {
     let stats = ALLOCATOR.stats();
     (stats.bytes_allocated - stats.bytes_deallocated) as f64 / 1e6
@@ -46,6 +50,8 @@ fn megabytes_in_use() -> f64 {
 pub fn still_and_moving(report: &mut Report) {
     for (name, some_move) in [("crowd", false), ("crowd_moving", true)] {
         let mut sides = [with_plugin, stock].map(|new| crowd(new(SIZE), 10_000, some_move));
+        sides[0].assert_unlike(&sides[1], 0.05..=1.0);
+        assert!(triangles(&sides[0]) >= 20 * (10_000 / 3));
         let [ours, baseline] = report.interleave_cpu(31, sides.each_mut());
         report.add(name, &ours, &baseline, &[]);
     }
@@ -65,6 +71,7 @@ fn more_entities(report: &mut Report) {
         let used = [megabytes_in_use() - before, scene.gpu_bytes() as f64 / 1e6];
         (scene, used)
     });
+    assert!(triangles(&many) >= 20 * (10_000 / 3) && triangles(&few) >= 20 * (1000 / 3));
     let [many, few] = report.interleave_cpu(15, [&mut many, &mut few]);
     let details = [
         ("cpu_memory_ratio", many_mb[0] / few_mb[0]),
@@ -73,10 +80,12 @@ fn more_entities(report: &mut Report) {
     report.add("growth_entities_10x", &many, &few, &details);
 }
 
-/// From the insert until the surface is planned. The mesh is hidden, so that drawing it costs nothing.
+/// From the insert until the surface is planned, for 400,000 and 40,000 triangles.
+///
+/// The mesh is hidden, so that drawing it costs nothing.
 fn larger_mesh(report: &mut Report) {
     let mut scene = with_plugin(UVec2::splat(8)).ready("growth_mesh");
-    let [(large, longest), (small, _)] = [1000, 316].map(|sectors| {
+    let [(large, longest), (small, _)] = [632, 200].map(|sectors| {
         let (mut times, mut longest) = (Vec::new(), 0.0_f64);
         for _ in 0..3 {
             let mesh = scene
@@ -102,9 +111,15 @@ fn larger_mesh(report: &mut Report) {
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
             times.push(start.elapsed().as_secs_f64() * 1e3);
+            // A mesh that is refused has none.
+            assert!(triangles(&scene) as f64 > 0.98 * f64::from(sectors * sectors));
             scene.world_mut().despawn(entity);
         }
-        (Times::from(times), longest)
+        let cost = Cost {
+            milliseconds: times,
+            ..default()
+        };
+        (cost, longest)
     });
     report.add(
         "growth_mesh_10x",
@@ -128,6 +143,8 @@ fn more_pixels(report: &mut Report) {
         }
         scene.ready("growth_pixels")
     });
+    sides[0].assert_unlike(&sides[1], 0.5..=1.0);
+    sides[2].assert_unlike(&sides[3], 0.5..=1.0);
     let [large, large_plain, small, small_plain] = report.interleave(5, sides.each_mut());
     report.add(
         "growth_pixels_9x",

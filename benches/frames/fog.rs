@@ -8,7 +8,7 @@ use bevy::{
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Report, SIZE, Scene, Times};
+use headless::bench::{Report, SIZE, Scene};
 
 use crate::with_plugin;
 
@@ -22,10 +22,18 @@ enum Fog {
     Volumetric,
 }
 
-fn scene(size: UVec2, is_deferred: bool, lamps: u32, fog: Fog) -> Scene {
-    let mut scene = with_plugin(size);
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Renderer {
+    Forward(Msaa),
+    Deferred,
+}
+
+fn scene(renderer: Renderer, lamps: u32, fog: Fog) -> Scene {
+    let mut scene = with_plugin(SIZE);
     scene.on_camera(Hdr);
-    if is_deferred {
+    if let Renderer::Forward(msaa) = renderer {
+        scene.on_camera(msaa);
+    } else {
         scene.insert_resource(DefaultOpaqueRendererMethod::deferred());
         scene.on_camera((DepthPrepass, DeferredPrepass, Msaa::Off));
     }
@@ -75,57 +83,41 @@ fn scene(size: UVec2, is_deferred: bool, lamps: u32, fog: Fog) -> Scene {
             ));
         }
     }
-    scene.ready(&format!("fog_{fog:?}_{lamps}_{is_deferred}"))
+    scene.ready(&format!("fog_{fog:?}_{lamps}_{renderer:?}"))
 }
 
-/// Reports both renderers, and the worse of them under the plain name.
-fn compare(report: &mut Report, name: &str, lamps: u32, details: &[(&str, f64)]) {
-    let results = [false, true].map(|is_deferred| {
-        let sides = [
-            (lamps, Fog::None),
-            (lamps, Fog::Ours),
-            (0, Fog::None),
-            (0, Fog::Volumetric),
-        ];
-        let [lit, ours, plain, volumetric] = report.interleave(
-            if lamps > 256 { 5 } else { 15 },
-            sides
-                .map(|(lamps, fog)| scene(SIZE, is_deferred, lamps, fog))
-                .each_mut(),
-        );
-        let added = (ours.added_to(&lit), volumetric.added_to(&plain));
+/// One baseline serves all numbers of lamps, and is timed in the same rounds.
+fn compare(report: &mut Report, renderer: Renderer) {
+    const LAMPS: [u32; 4] = [0, 16, 256, 1000];
+    // Without and with our fog for each number, and last the baseline.
+    let mut scenes: [Scene; 2 * LAMPS.len() + 1] =
+        std::array::from_fn(|at| match LAMPS.get(at / 2) {
+            Some(&lamps) => scene(renderer, lamps, [Fog::None, Fog::Ours][at % 2]),
+            None => scene(renderer, 0, Fog::Volumetric),
+        });
+    let (pairs, volumetric) = scenes.as_chunks();
+    volumetric[0].assert_unlike(&scenes[0], 0.8..=1.0);
+    pairs
+        .iter()
+        .for_each(|[clear, fogged]| fogged.assert_unlike(clear, 0.8..=1.0));
+
+    let costs = report.interleave(5, scenes.each_mut());
+    let (pairs, volumetric) = costs.as_chunks();
+    let baseline = volumetric[0].added_to(&costs[0]);
+    for (lamps, [clear, fogged]) in LAMPS.into_iter().zip(pairs) {
+        let name = format!("fog_{lamps}_lamps");
         report.add(
-            &format!(
-                "{name}_{}",
-                if is_deferred { "deferred" } else { "forward" }
-            ),
-            &added.0,
-            &added.1,
-            &[],
+            &name,
+            &fogged.added_to(clear),
+            &baseline,
+            &[("plain_frame_ms", clear.median())],
         );
-        added
-    });
-    let ratio = |(ours, baseline): &(Times, Times)| ours.median() / baseline.median();
-    let (ours, baseline) = &results[usize::from(ratio(&results[1]) > ratio(&results[0]))];
-    report.add(name, ours, baseline, details);
+    }
 }
 
-pub fn sun(report: &mut Report) {
-    compare(report, "fog_sun", 0, &[]);
-}
-
-pub fn lights(report: &mut Report) {
-    let [without, with] = [Fog::None, Fog::Ours]
-        .map(|fog| scene(uvec2(1920, 1080), true, 256, fog).gpu_bytes() as f64 / 1e6);
-    compare(
-        report,
-        "fog_lights",
-        256,
-        &[("added_mb_at_1080p", with - without)],
-    );
-}
-
-pub fn few_and_many_lights(report: &mut Report) {
-    compare(report, "fog_lights_16", 16, &[]);
-    compare(report, "fog_lights_1000", 1000, &[]);
+pub fn under_sun_and_lamps(report: &mut Report) {
+    report.with_each_msaa(|report, msaa| compare(report, Renderer::Forward(msaa)));
+    report.setting = "deferred";
+    compare(report, Renderer::Deferred);
+    report.setting = "";
 }

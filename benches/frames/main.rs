@@ -1,7 +1,8 @@
-//! Frame times against stock Bevy. `tools/bench` runs these; `docs/performance.md` explains them.
+//! Frame times against stock Bevy and bevy_mod_outline. `tools/bench` runs these; `docs/performance.md` explains them.
 
 mod crowd;
 mod fog;
+mod outlines;
 mod showcase;
 mod surface;
 mod terrain;
@@ -23,9 +24,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("classic", surface::classic),
         ("tess_regenerate", tessellation::regenerate),
         ("tess_adaptive", terrain::adaptive),
-        ("fog_sun", fog::sun),
-        ("fog_lights", fog::lights),
-        ("fog_light_counts", fog::few_and_many_lights),
+        ("fog", fog::under_sun_and_lamps),
+        ("outline", outlines::hundred),
+        ("outline_one", outlines::one),
+        ("outline_many", outlines::thousands),
         ("crowd", crowd::still_and_moving),
         ("growth", crowd::growth),
         ("showcase", showcase::everything),

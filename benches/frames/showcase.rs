@@ -7,7 +7,7 @@ use bevy::{diagnostic::DiagnosticsStore, prelude::*, render::diagnostic::RenderD
 use bevy_shadecraft::prelude::*;
 use headless::bench::{Report, SIZE, Scene};
 
-fn showcase(name: &str, has_passes: bool) -> Scene {
+fn showcase(name: &str, has_passes: bool, msaa: Msaa) -> Scene {
     let mut showcase = Scene::new(SIZE, |app| {
         app.insert_resource(scene::Hour::Dusk).add_plugins((
             ShadecraftPlugins,
@@ -19,6 +19,7 @@ fn showcase(name: &str, has_passes: bool) -> Scene {
     showcase.on_camera((
         Transform::from_translation(scene::EYE).looking_at(scene::FOCUS, Vec3::Y),
         scene::camera_effects(),
+        msaa,
     ));
     showcase.frame().expect("the scene is spawned");
     let world = showcase.world_mut();
@@ -36,15 +37,20 @@ fn showcase(name: &str, has_passes: bool) -> Scene {
 
 /// The baseline has the same surfaces, and no fog, lines or projector.
 pub fn everything(report: &mut Report) {
+    report.with_each_msaa(compare);
+}
+
+fn compare(report: &mut Report, msaa: Msaa) {
     let (mut ours, mut plain) = (
-        showcase("showcase", true),
-        showcase("showcase_plain", false),
+        showcase("showcase", true, msaa),
+        showcase("showcase_plain", false, msaa),
     );
+    ours.assert_unlike(&plain, 0.3..=1.0);
     ours.world_mut()
         .resource_mut::<DiagnosticsStore>()
         .iter_mut()
         .for_each(|node| node.clear_history());
-    let [times, plain] = report.interleave(7, [&mut ours, &mut plain]);
+    let [times, plain] = report.interleave(3, [&mut ours, &mut plain]);
     let nodes = ours
         .world()
         .resource::<DiagnosticsStore>()

@@ -1,28 +1,20 @@
 //! What the plugin costs when unused, and flat and classic shading.
 
+use std::ops::RangeInclusive;
+
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
 use headless::bench::{Report, SIZE, Scene};
 
 use crate::{stock, with_plugin};
 
-fn spheres(mut scene: Scene, name: &str, extra: impl Bundle + Clone) -> Scene {
+fn spheres(mut scene: Scene, name: &str, msaa: Msaa, extra: impl Bundle + Clone) -> Scene {
+    scene.on_camera(msaa);
     scene.add_sun();
     for sphere in scene.add_spheres(100) {
         scene.world_mut().entity_mut(sphere).insert(extra.clone());
     }
-    scene.ready(name)
-}
-
-pub fn idle(report: &mut Report) {
-    let [ours, baseline] = report.interleave(
-        61,
-        [
-            &mut spheres(with_plugin(SIZE), "idle", ()),
-            &mut spheres(stock(SIZE), "stock", ()),
-        ],
-    );
-    report.add("idle", &ours, &baseline, &[]);
+    scene.ready(&format!("{name}_{msaa:?}"))
 }
 
 /// With a tiny target and the camera turned away, the frame is the CPU's.
@@ -33,7 +25,8 @@ pub fn idle_cpu(report: &mut Report) {
         scene.on_camera(Transform::from_xyz(0.0, 9.0, 0.0).looking_to(Vec3::Y, Vec3::Z));
         scene.ready("idle_cpu")
     });
-    let [ours, baseline] = report.interleave(1001, [&mut ours, &mut baseline]);
+    ours.assert_unlike(&baseline, 0.0..=0.0);
+    let [ours, baseline] = report.interleave_cpu(1001, [&mut ours, &mut baseline]);
     report.add(
         "idle_cpu",
         &ours,
@@ -42,19 +35,30 @@ pub fn idle_cpu(report: &mut Report) {
     );
 }
 
-fn against_stock(report: &mut Report, name: &str, component: impl Bundle + Clone) {
-    let mut sides = [
-        spheres(with_plugin(SIZE), name, component),
-        spheres(stock(SIZE), "stock", ()),
-    ];
-    let [ours, baseline] = report.interleave(31, sides.each_mut());
-    report.add(name, &ours, &baseline, &[]);
+/// `unlike` is the share of the pixels that the component must change.
+fn against_stock(
+    report: &mut Report,
+    name: &str,
+    component: impl Bundle + Clone,
+    unlike: RangeInclusive<f64>,
+) {
+    report.with_each_msaa(|report, msaa| {
+        let mut ours = spheres(with_plugin(SIZE), name, msaa, component.clone());
+        let mut baseline = spheres(stock(SIZE), "stock", msaa, ());
+        ours.assert_unlike(&baseline, unlike.clone());
+        let [ours, baseline] = report.interleave(15, [&mut ours, &mut baseline]);
+        report.add(name, &ours, &baseline, &[]);
+    });
+}
+
+pub fn idle(report: &mut Report) {
+    against_stock(report, "idle", (), 0.0..=0.0);
 }
 
 pub fn flat(report: &mut Report) {
-    against_stock(report, "flat", FlatShaded);
+    against_stock(report, "flat", FlatShaded, 0.01..=0.3);
 }
 
 pub fn classic(report: &mut Report) {
-    against_stock(report, "classic", ClassicShading::default());
+    against_stock(report, "classic", ClassicShading::default(), 0.001..=0.3);
 }

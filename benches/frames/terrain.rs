@@ -1,4 +1,4 @@
-//! A walk among models on hilly ground, against static meshes with the same worst error.
+//! A run among models on hilly ground, against levels of detail that were made beforehand for the same error.
 
 use std::f32::consts::TAU;
 
@@ -8,13 +8,18 @@ use bevy::{
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Report, SIZE, Scene};
+use headless::{
+    Headless,
+    bench::{Clock, Report, SIZE, Scene},
+};
 
 use crate::{stock, with_plugin};
 
 const SIDE: f32 = 200.0;
 /// The ground is 10 by 10 chunks, each with a model in its middle.
 const CHUNK: f32 = 20.0;
+/// A round is this many frames, or 4 m.
+const FRAMES_PER_ROUND: u32 = 48;
 const EYE_HEIGHT: f32 = 1.7;
 /// How near the camera comes to a model's surface, and to the ground that it sees.
 const NEAREST_MODEL: f32 = 3.0;
@@ -24,10 +29,9 @@ const RING: Torus = Torus {
     major_radius: 0.9,
 };
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Method {
     Adaptive,
-    Static,
     LevelsOfDetail,
 }
 
@@ -106,50 +110,44 @@ fn cells_for(distance: f32, shape: UVec2, surface: impl Fn(Vec2) -> Vec3) -> UVe
         .expect("some grid is fine enough")
 }
 
-/// One static mesh, or four that take turns. `radius` is how much nearer than its origin it may be.
-fn spawn_static(
+/// Four static meshes that take turns. `radius` is how much nearer than its origin it may be.
+fn spawn_levels(
     scene: &mut Scene,
-    method: Method,
     nearest: f32,
     radius: f32,
     place: impl Bundle + Clone,
     mut mesh_for: impl FnMut(&mut World, f32) -> Handle<Mesh>,
 ) {
     let distances = [nearest, 3.0 * nearest, 9.0 * nearest, 27.0 * nearest];
-    for (level, distance) in distances
-        .into_iter()
-        .enumerate()
-        .take(if method == Method::Static { 1 } else { 4 })
-    {
+    for (level, distance) in distances.into_iter().enumerate() {
         let mesh = mesh_for(scene.world_mut(), distance);
         let mut entity = scene.world_mut().spawn((Mesh3d(mesh), place.clone()));
-        if method == Method::LevelsOfDetail {
-            entity.insert(VisibilityRange::abrupt(
-                if level == 0 { 0.0 } else { distance + radius },
-                distances.get(level + 1).map_or(1e4, |next| next + radius),
-            ));
-        }
+        entity.insert(VisibilityRange::abrupt(
+            if level == 0 { 0.0 } else { distance + radius },
+            distances.get(level + 1).map_or(1e4, |next| next + radius),
+        ));
     }
 }
 
-/// Along a row of models, at 1.5 m/s and 60 frames a second, passing the first as near as allowed.
+/// Along a row of models, at 5 m/s and 60 frames a second, passing each as near as allowed. After
+/// 100 m it runs back.
 fn eye(frame: u32) -> Transform {
     let at = vec2(
         CHUNK / 2.0 - RING.outer_radius() - NEAREST_MODEL,
-        55.0 - 0.025 * frame as f32,
+        ((frame as f32 * 5.0 / 60.0) % 200.0 - 100.0).abs() - 45.0,
     );
     Transform::from_xyz(at.x, height(at) + EYE_HEIGHT, at.y)
         .looking_to(vec3(0.4, 0.0, -1.0), Vec3::Y)
 }
 
-fn landscape(method: Method, name: &str) -> Scene {
+fn landscape(method: Method, msaa: Msaa) -> Scene {
     let mut scene = if method == Method::Adaptive {
         with_plugin(SIZE)
     } else {
         stock(SIZE)
     };
     scene.add_sun();
-    scene.on_camera(eye(0));
+    scene.on_camera((eye(0), msaa));
     let world = scene.world_mut();
     let material = MeshMaterial3d(world.add_asset::<StandardMaterial>(Color::srgb(0.4, 0.45, 0.3)));
     let (map, flat) = (
@@ -193,9 +191,8 @@ fn landscape(method: Method, name: &str) -> Scene {
             continue;
         }
         let surface = |uv| ground(corner, uv);
-        spawn_static(
+        spawn_levels(
             &mut scene,
-            method,
             NEAREST_GROUND,
             CHUNK / 2.0_f32.sqrt(),
             chunk,
@@ -203,9 +200,8 @@ fn landscape(method: Method, name: &str) -> Scene {
                 world.add_asset(grid(cells_for(distance, UVec2::ONE, surface), surface))
             },
         );
-        spawn_static(
+        spawn_levels(
             &mut scene,
-            method,
             NEAREST_MODEL,
             RING.outer_radius(),
             model,
@@ -219,7 +215,7 @@ fn landscape(method: Method, name: &str) -> Scene {
             },
         );
     }
-    let mut scene = scene.ready(name);
+    let mut scene = scene.ready(&format!("tess_{method:?}_{msaa:?}"));
     scene.add_systems(
         Update,
         |mut camera: Single<&mut Transform, With<Camera>>, mut frame: Local<u32>| {
@@ -230,17 +226,40 @@ fn landscape(method: Method, name: &str) -> Scene {
     scene
 }
 
+/// A software driver would take minutes to draw every frame. So all frames of a round are run, with
+/// their planning and generation, and one of them is drawn. Returns the mean cost of a drawn frame.
+fn run_one_round(scene: &mut Scene, clock: Clock) -> f64 {
+    let undrawn = (1..FRAMES_PER_ROUND).map(|_| clock.time(scene, Headless::frame_without_drawing));
+    undrawn.sum::<f64>() / f64::from(FRAMES_PER_ROUND - 1) + clock.time(scene, Headless::frame)
+}
+
 pub fn adaptive(report: &mut Report) {
-    let mut ours = landscape(Method::Adaptive, "tess_adaptive");
-    let mut dense = landscape(Method::Static, "tess_adaptive_static");
-    let mut stepped = landscape(Method::LevelsOfDetail, "tess_adaptive_lods");
-    let [times, dense, stepped] = report.interleave(7, [&mut ours, &mut dense, &mut stepped]);
-    let status = ours.world().resource::<TessellationStatus>();
-    let details = [
-        ("triangles", status.triangles as f64),
-        ("output_mb", status.output_bytes as f64 / 1e6),
-        ("control_mb", status.input_bytes as f64 / 1e6),
-    ];
-    report.add("tess_adaptive", &times, &dense, &details);
-    report.add("tess_adaptive_lods", &times, &stepped, &[]);
+    report.with_each_msaa(|report, msaa| {
+        let [mut ours, mut stepped] =
+            [Method::Adaptive, Method::LevelsOfDetail].map(|method| landscape(method, msaa));
+        let clock = report.clock(&ours);
+        ours.assert_unlike(&stepped, 0.0..=0.05);
+        let [times, baseline] = report.interleave_with(9, [&mut ours, &mut stepped], |scene| {
+            run_one_round(scene, clock)
+        });
+        ours.assert_unlike(&stepped, 0.0..=0.05);
+        let status = ours.world().resource::<TessellationStatus>();
+        report.add(
+            "tess_adaptive",
+            &times,
+            &baseline,
+            &[("triangles", status.triangles as f64)],
+        );
+
+        // On a GPU the planning is not in that time, and on a software driver it is lost in it.
+        if msaa == Msaa::Off {
+            let undrawn = |scene: &mut Scene| {
+                let frames = (0..FRAMES_PER_ROUND)
+                    .map(|_| Clock::Process.time(scene, Headless::frame_without_drawing));
+                frames.sum::<f64>() / f64::from(FRAMES_PER_ROUND)
+            };
+            let [times, baseline] = report.interleave_with(9, [&mut ours, &mut stepped], undrawn);
+            report.add("tess_adaptive_undrawn", &times, &baseline, &[]);
+        }
+    });
 }

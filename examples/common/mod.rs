@@ -4,11 +4,11 @@
 
 mod orbit;
 mod studio;
+mod window;
 
 use std::{error::Error, path::PathBuf, process::ExitCode};
 
 use bevy::{
-    asset::UnapprovedPathMode,
     camera::{RenderTarget, ShadowLodOrigin},
     prelude::*,
     render::render_resource::TextureFormat,
@@ -27,6 +27,9 @@ pub struct Output {
     /// Save a PNG, and open no window
     #[arg(long, value_name = "FILE.png")]
     pub screenshot: Option<PathBuf>,
+    /// Take that screenshot from a window, with the inspector
+    #[arg(long, requires = "screenshot")]
+    pub window: bool,
     /// Of the window or the picture, in pixels
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = parse_size)]
     pub size: UVec2,
@@ -63,9 +66,26 @@ fn parse_size(text: &str) -> Result<UVec2, String> {
     ))
 }
 
+/// Parses the command line. On the web that is the address: `?hour=night` stands for `--hour=night`.
+pub fn options<T: Parser>() -> T {
+    #[cfg(target_family = "wasm")]
+    let arguments = {
+        let query = web_sys::window().and_then(|window| window.location().search().ok());
+        let query = query.unwrap_or_default();
+        let pairs = query.split(['?', '&']).filter(|pair| !pair.is_empty());
+        let options = pairs.map(|pair| format!("--{pair}"));
+        std::iter::once("example".into())
+            .chain(options)
+            .collect::<Vec<String>>()
+    };
+    #[cfg(not(target_family = "wasm"))]
+    let arguments = std::env::args_os();
+    T::parse_from(arguments)
+}
+
 /// Runs an example that has no arguments of its own.
 pub fn run(name: &str, scene: impl Plugin) -> ExitCode {
-    report(Output::parse().show(name, scene))
+    report(options::<Output>().show(name, scene))
 }
 
 pub fn report(result: Result<(), Box<dyn Error>>) -> ExitCode {
@@ -75,45 +95,23 @@ pub fn report(result: Result<(), Box<dyn Error>>) -> ExitCode {
 }
 
 pub fn has_display() -> bool {
-    !cfg!(target_os = "linux")
-        || std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty())
+    let is_set = |name| std::env::var_os(name).is_some_and(|display| !display.is_empty());
+    !cfg!(target_os = "linux") || is_set("WAYLAND_DISPLAY") || is_set("DISPLAY")
+}
+
+fn is_busy(world: &World) -> bool {
+    world.contains_resource::<Loading>() || world.resource::<TessellationStatus>().is_busy
 }
 
 impl Output {
     /// In a window if there can be one and no screenshot is asked for, and in a file otherwise.
     pub fn show(mut self, name: &str, scene: impl Plugin) -> Result<(), Box<dyn Error>> {
-        if self.screenshot.is_some() || !has_display() {
+        if !self.window && (self.screenshot.is_some() || !has_display()) {
             self.screenshot
                 .get_or_insert_with(|| std::env::temp_dir().join(format!("shadecraft-{name}.png")));
             return self.render_offscreen(scene).map(drop);
         }
-        let window = Window {
-            title: name.into(),
-            resolution: self.size.into(),
-            ..default()
-        };
-        let plugins = DefaultPlugins
-            .set(WindowPlugin {
-                primary_window: Some(window),
-                ..default()
-            })
-            .set(AssetPlugin {
-                unapproved_path_mode: UnapprovedPathMode::Allow,
-                ..default()
-            });
-        let exit = App::new()
-            .add_plugins((
-                plugins,
-                ShadecraftPlugins,
-                InspectorPlugin,
-                orbit::plugin,
-                scene,
-            ))
-            .add_observer(|add: On<Add, Selected>, mut inspector: ResMut<Inspector>| {
-                inspector.selected = Some(add.entity)
-            })
-            .run();
-        if exit.is_error() {
+        if window::run(name, &self, scene).is_error() {
             Err("stopped; the cause is above".into())
         } else {
             Ok(())
@@ -132,10 +130,9 @@ impl Output {
                 .entity(add.entity)
                 .insert((on_cameras.clone(), ShadowLodOrigin));
         });
-        app.wait_while(|world| {
-            world.contains_resource::<Loading>() || world.resource::<TessellationStatus>().is_busy
-        });
-        app.settle()?;
+        app.wait_while(is_busy);
+        app.shows_progress = true;
+        app.settle_large_scene()?;
         if let Some(path) = &self.screenshot {
             app.read(&target)
                 .save(path)

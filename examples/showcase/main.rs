@@ -17,7 +17,7 @@ struct Options {
 }
 
 fn main() -> std::process::ExitCode {
-    let Options { hour, output } = Options::parse();
+    let Options { hour, output } = common::options();
     common::report(output.show("showcase", move |app: &mut App| {
         app.insert_resource(hour)
             .add_plugins((scene::plugin, switches::plugin));

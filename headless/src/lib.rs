@@ -1,9 +1,13 @@
 //! A Bevy app without a window that is stepped by hand and treats every render fault as an error.
 
+#[cfg(not(target_family = "wasm"))]
 pub mod bench;
 mod bounds;
 mod log;
 mod picture;
+mod progress;
+#[cfg(not(target_family = "wasm"))]
+mod recording;
 pub mod textures;
 
 use std::{
@@ -18,14 +22,11 @@ use bevy::{
     prelude::*,
     render::{
         RenderApp, RenderPlugin,
+        camera::SortedCameras,
         error_handler::{RenderErrorHandler, RenderErrorPolicy},
-        pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{
-            CachedPipelineState, PipelineCache, PollType, TextureFormat, TextureUsages,
-        },
-        renderer::{RenderAdapterInfo, RenderDevice},
+        render_resource::{PollType, TextureFormat, TextureUsages},
+        renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
     },
-    shader::ShaderCacheError,
     time::TimeUpdateStrategy,
     window::ExitCondition,
     winit::WinitPlugin,
@@ -34,10 +35,15 @@ use bevy::{
 pub use bounds::{bounding_box, bounding_sphere, meshes_under, placement};
 pub use log::logged;
 pub use picture::Picture;
+pub use progress::{Pipelines, Progress};
+#[cfg(not(target_family = "wasm"))]
+pub use recording::{blinks, game_plugins};
 
 /// Work passes between the two worlds over several frames, so one idle frame proves nothing.
 const QUIET_FRAMES: u32 = 4;
-const PATIENCE: Duration = Duration::from_secs(240);
+/// An app has stalled when no pipeline has become ready for this long, and for this many frames. The
+/// second keeps a busy machine, on which frames are slow, from giving up.
+const PATIENCE: (Duration, u32) = (Duration::from_secs(240), 200);
 
 /// Why no trustworthy picture could be made.
 #[derive(Debug, thiserror::Error)]
@@ -46,7 +52,7 @@ pub enum Fault {
     Render(String),
     #[error("a pipeline failed to compile: {0}")]
     Pipeline(String),
-    #[error("assets or pipelines were still not ready after {PATIENCE:?}")]
+    #[error("assets or pipelines are not ready, and nothing has changed for minutes")]
     Timeout,
     #[error("stopped; the cause is above")]
     Exit,
@@ -54,6 +60,9 @@ pub enum Fault {
 
 #[derive(Resource, Default)]
 struct RenderErrors(Vec<String>);
+
+#[derive(Resource)]
+struct SkipsCameras;
 
 /// An app that renders to images, one frame per call.
 #[derive(Deref, DerefMut)]
@@ -63,12 +72,14 @@ pub struct Headless {
     busy: Vec<fn(&World) -> bool>,
     /// Lets a test go on after a shader that it broke on purpose.
     pub allow_failed_pipelines: bool,
+    /// Has [`Self::settle`] say on the standard error what it waits for.
+    pub shows_progress: bool,
 }
 
 /// Bevy's default plugins without a window, with a clock that stands still and access to any path.
 pub fn plugins() -> PluginGroupBuilder {
     log::install();
-    DefaultPlugins
+    let plugins = DefaultPlugins
         .set(WindowPlugin {
             primary_window: None,
             exit_condition: ExitCondition::DontExit,
@@ -84,17 +95,25 @@ pub fn plugins() -> PluginGroupBuilder {
         })
         .disable::<LogPlugin>()
         .disable::<WinitPlugin>()
-        .disable::<PipelinedRenderingPlugin>()
-        .disable::<bevy::app::TerminalCtrlCHandlerPlugin>()
         .add(|app: &mut App| {
             app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO));
-        })
+        });
+    #[cfg(not(target_family = "wasm"))]
+    let plugins = plugins.disable::<bevy::app::TerminalCtrlCHandlerPlugin>()
+.disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>();
+    plugins
 }
 
 impl Headless {
     /// Finishes an app built on [`plugins`]. Panics if there is no graphics adapter.
     pub fn new(mut app: App) -> Self {
-        app.init_resource::<RenderErrors>()
+        if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
+            let skip_cameras = |mut cameras: ResMut<SortedCameras>| cameras.0.clear();
+            let skip_cameras = skip_cameras.run_if(resource_exists::<SkipsCameras>);
+            render_app.add_systems(RenderGraph, skip_cameras.in_set(RenderGraphSystems::Begin));
+        }
+        app.add_plugins(Progress::plugin)
+            .init_resource::<RenderErrors>()
             .insert_resource(RenderErrorHandler(|error, main_world, _| {
                 let message = format!("{:?}: {}", error.ty, error.description);
                 main_world.resource_mut::<RenderErrors>().0.push(message);
@@ -106,6 +125,7 @@ impl Headless {
             app,
             busy: Vec::new(),
             allow_failed_pipelines: false,
+            shows_progress: false,
         }
     }
 
@@ -137,20 +157,66 @@ impl Headless {
         }
     }
 
+    /// Like [`Self::frame`], with all the work of a frame but the cameras' passes.
+    pub fn frame_without_drawing(&mut self) -> Result<(), Fault> {
+        let render_world = self.sub_app_mut(RenderApp).world_mut();
+        render_world.insert_resource(SkipsCameras);
+        let result = self.frame();
+        let render_world = self.sub_app_mut(RenderApp).world_mut();
+        render_world.remove_resource::<SkipsCameras>();
+        result
+    }
+
     /// Runs frames until nothing is loading, compiling or otherwise busy.
     pub fn settle(&mut self) -> Result<(), Fault> {
-        let start = Instant::now();
-        let mut quiet = 0;
-        while quiet < QUIET_FRAMES {
-            self.frame()?;
+        self.run_until_quiet(Self::frame)
+    }
+
+    /// Like [`Self::settle`], and far quicker where a frame takes seconds: it draws only once the
+    /// assets and the geometry are there.
+    pub fn settle_large_scene(&mut self) -> Result<(), Fault> {
+        self.run_until_quiet(Self::frame_without_drawing)?;
+        self.settle()
+    }
+
+    fn run_until_quiet(&mut self, frame: fn(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+        // With a thread of its own, rendering is behind, and so is what it reports.
+        let is_pipelined = self.get_sub_app(RenderApp).is_none();
+        let quiet_frames = QUIET_FRAMES * (1 + 2 * u32::from(is_pipelined));
+        let (mut quiet, mut ready, mut printed) = (0, 0, Instant::now());
+        let mut stalled = (Instant::now(), 0);
+        while quiet < quiet_frames {
+            frame(self)?;
+            let pipelines = self.world().resource::<Progress>().pipelines();
+            // The frame after a failure logs it with its source lines.
+            if let Some(failure) = pipelines.failure
+                && pipelines.waiting == 0
+                && !self.allow_failed_pipelines
+            {
+                return Err(Fault::Pipeline(failure));
+            }
+            let is_busy = self.busy.iter().any(|busy| busy(self.app.world()));
             quiet += 1;
-            if self.is_compiling()? || self.busy.iter().any(|busy| busy(self.app.world())) {
+            if is_busy || pipelines.waiting > 0 {
                 quiet = 0;
                 // Leaves a core to the loaders.
                 thread::sleep(Duration::from_millis(2));
             }
-            if start.elapsed() > PATIENCE {
+
+            stalled.1 += 1;
+            if std::mem::replace(&mut ready, pipelines.ready) != pipelines.ready {
+                stalled = (Instant::now(), 0);
+            } else if stalled.0.elapsed() > PATIENCE.0 && stalled.1 > PATIENCE.1 {
                 return Err(Fault::Timeout);
+            }
+            if self.shows_progress && printed.elapsed() > Duration::from_secs(1) {
+                printed = Instant::now();
+                let task = match (is_busy, pipelines.waiting) {
+                    (true, _) => "Preparing assets and geometry",
+                    (_, 1..) => "Compiling shaders",
+                    _ => "Drawing",
+                };
+                eprintln!("{task}; {ready} pipelines are ready");
             }
         }
         Ok(())
@@ -164,17 +230,6 @@ impl Headless {
             .map_or(0, |report| report.total_allocated_bytes)
     }
 
-    /// Says that `what` is left out if the driver is Mesa 22's lavapipe, which writes past an array when it
-    /// inlines a uniform of a shader with many uniform buffers, and then crashes.
-    pub fn driver_crashes_on(&self, what: &str) -> bool {
-        let adapter = self.world().resource::<RenderAdapterInfo>();
-        let crashes = adapter.driver == "llvmpipe" && adapter.driver_info.starts_with("Mesa 22.");
-        if crashes {
-            println!("{what} is not tested: {} crashes", adapter.driver_info);
-        }
-        crashes
-    }
-
     /// The render world, for inspection.
     pub fn render_world(&self) -> &World {
         self.sub_app(RenderApp).world()
@@ -185,26 +240,5 @@ impl Headless {
             .resource::<RenderDevice>()
             .poll(PollType::wait_indefinitely())
             .expect("the device is alive");
-    }
-
-    /// Bevy only logs a failed shader and drops it from the waiting set, so states are read too.
-    fn is_compiling(&self) -> Result<bool, Fault> {
-        let cache = self.render_world().resource::<PipelineCache>();
-        for pipeline in cache.pipelines() {
-            if let CachedPipelineState::Err(
-                error @ (ShaderCacheError::ProcessShaderError(_)
-                | ShaderCacheError::CreateShaderModule(_)),
-            ) = &pipeline.state
-                && !self.allow_failed_pipelines
-                // The next frame logs the error with its source lines.
-                && cache.waiting_pipelines().next().is_none()
-            {
-                return Err(Fault::Pipeline(error.to_string()));
-            }
-        }
-        let queued = cache
-            .pipelines()
-            .any(|pipeline| matches!(pipeline.state, CachedPipelineState::Queued));
-        Ok(queued || cache.waiting_pipelines().next().is_some())
     }
 }

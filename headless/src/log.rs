@@ -1,10 +1,25 @@
-//! Prints warnings and errors, and keeps them for tests to count.
+//! Prints warnings and errors, and keeps them for tests to count. Counts passes too.
 
-use std::{io, sync::Mutex};
+use std::{
+    io,
+    sync::{
+        Mutex,
+        atomic::{AtomicI64, Ordering},
+    },
+};
 
-use bevy::log::{Level, tracing_subscriber};
+use bevy::log::{
+    tracing::{Subscriber, span},
+    tracing_subscriber::{
+        self, Layer,
+        filter::{LevelFilter, filter_fn},
+        layer::Context,
+        prelude::*,
+    },
+};
 
 static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static PASSES: AtomicI64 = AtomicI64::new(0);
 
 /// The warnings and errors of every app in this process that contain `text`.
 pub fn logged(text: &str) -> Vec<String> {
@@ -13,14 +28,34 @@ pub fn logged(text: &str) -> Vec<String> {
     matching.cloned().collect()
 }
 
+/// The render and compute passes that all apps in this process have recorded.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn pass_count() -> i64 {
+    PASSES.load(Ordering::Relaxed)
+}
+
 pub(crate) fn install() {
-    // A process has one subscriber; every app after the first finds it in place.
-    let _ = tracing_subscriber::fmt()
-        .with_max_level(Level::WARN)
+    let messages = tracing_subscriber::fmt::layer()
         .with_ansi(false)
         .without_time()
         .with_writer(|| Recorder)
-        .try_init();
+        .with_filter(LevelFilter::WARN);
+    let is_pass = filter_fn(|span| {
+        let rest = span.name().strip_prefix("CommandEncoder::run_");
+        rest.is_some_and(|rest| rest.starts_with("render_pass") || rest.starts_with("compute_pass"))
+    });
+    let passes = PassCounter.with_filter(is_pass.with_max_level_hint(LevelFilter::INFO));
+    // A process has one subscriber; every app after the first finds it in place.
+    _ = (tracing_subscriber::registry().with(messages).with(passes)).try_init();
+}
+
+/// wgpu opens a span for each pass.
+struct PassCounter;
+
+impl<S: Subscriber> Layer<S> for PassCounter {
+    fn on_new_span(&self, _: &span::Attributes, _: &span::Id, _: Context<S>) {
+        PASSES.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 struct Recorder;

@@ -32,6 +32,25 @@ impl Picture {
         (0..).map(position).zip(self.pixels.iter().copied())
     }
 
+    /// From a texture's copy in a buffer, whose rows are padded.
+    pub(crate) fn decode(size: UVec2, format: TextureFormat, bytes: &[u8]) -> Self {
+        let pixel_bytes = format.block_copy_size(None).unwrap() as usize;
+        let row_bytes = size.x as usize * pixel_bytes;
+        let pixels = (bytes.chunks(RenderDevice::align_copy_bytes_per_row(row_bytes)))
+            .flat_map(|row| row[..row_bytes].chunks(pixel_bytes))
+            .map(|bytes| decode_pixel(format, bytes))
+            .collect();
+        Self { size, pixels }
+    }
+
+    /// How many pixels differ by more than `tolerance` in a colour channel.
+    pub fn differing(&self, other: &Self, tolerance: f32) -> usize {
+        assert_eq!(self.size, other.size);
+        (self.pixels.iter().zip(&other.pixels))
+            .filter(|(a, b)| !a.xyz().abs_diff_eq(b.xyz(), tolerance))
+            .count()
+    }
+
     /// Writes an opaque sRGB PNG.
     pub fn save(&self, path: impl AsRef<Path>) -> image::ImageResult<()> {
         let encode =
@@ -105,20 +124,12 @@ impl Headless {
         buffer.map_async(MapMode::Read, .., Result::unwrap);
         self.wait_for_gpu();
 
-        let pixels = buffer
-            .get_mapped_range(..)
-            .chunks(stride)
-            .flat_map(|row| row[..row_bytes].chunks(pixel_bytes))
-            .map(|bytes| decode(texture.format(), bytes))
-            .collect();
-        Picture {
-            size: uvec2(texture.width(), texture.height()),
-            pixels,
-        }
+        let size = uvec2(texture.width(), texture.height());
+        Picture::decode(size, texture.format(), &buffer.get_mapped_range(..))
     }
 }
 
-fn decode(format: TextureFormat, bytes: &[u8]) -> Vec4 {
+fn decode_pixel(format: TextureFormat, bytes: &[u8]) -> Vec4 {
     match format {
         TextureFormat::Rgba8UnormSrgb => {
             LinearRgba::from(Srgba::from_u8_array(bytes.try_into().unwrap())).to_vec4()

@@ -23,7 +23,7 @@ enum Method {
 }
 
 /// Spheres and cubes. Both methods look at depth and normals, with their default settings.
-fn scene(method: Method) -> Scene {
+fn scene(method: Method, msaa: Msaa) -> Scene {
     let mut scene = Scene::new(SIZE, |app| match method {
         Method::None => {}
         Method::Ours => _ = app.add_plugins(ShadecraftPlugins),
@@ -38,13 +38,13 @@ fn scene(method: Method) -> Scene {
             .entity_mut(object)
             .insert(Mesh3d(cube.clone()))
     });
-    scene.on_camera((DepthPrepass, NormalPrepass));
+    scene.on_camera((DepthPrepass, NormalPrepass, msaa));
     match method {
         Method::None => {}
         Method::Ours => scene.on_camera(InkLines::default()),
         Method::Peer => scene.on_camera(EdgeDetection::default()),
     }
-    scene.ready(&format!("ink_{method:?}"))
+    scene.ready(&format!("ink_{method:?}_{msaa:?}"))
 }
 
 /// A picture without light, in which `paint` gives each mesh its colours.
@@ -121,8 +121,11 @@ fn strays(these: &[bool], those: &[bool]) -> f64 {
     (0..these.len()).filter(is_stray).count() as f64
 }
 
-pub fn compare(report: &mut Report) {
-    let mut scenes = [Method::None, Method::Ours, Method::Peer].map(scene);
+pub fn compare(report: &mut Report, msaa: Msaa) {
+    let mut scenes = [Method::None, Method::Ours, Method::Peer].map(|method| scene(method, msaa));
+    for inked in &scenes[1..] {
+        inked.assert_unlike(&scenes[0], 0.005..=0.2);
+    }
     let [plain, ours, peer] = report.interleave(41, scenes.each_mut());
 
     scenes[0].on_camera(Msaa::Off);

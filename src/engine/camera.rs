@@ -1,9 +1,14 @@
 //! Gives a camera what an effect needs, and takes back only what the game did not ask for itself.
 
-use bevy::{camera::CameraUpdateSystems, prelude::*, render::render_resource::TextureUsages};
+use bevy::{
+    camera::CameraUpdateSystems,
+    prelude::*,
+    render::{render_resource::TextureUsages, renderer::RenderDevice},
+};
 
 use super::{
     EngineSystems, handover,
+    limits::{can_compute, has_compute},
     usage::{AddEffectSystems, has_met},
 };
 
@@ -12,6 +17,8 @@ use super::{
 pub(super) struct Lent<T: Component + Default>(std::marker::PhantomData<T>);
 
 /// Keeps a `T` on every camera that has the effect `C`. Each `T` may have one such effect.
+///
+/// Nothing is lent on a device without compute shaders, where those effects do not run.
 pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
     let update = |mut commands: Commands,
                   lacking: Query<Entity, (With<C>, With<Camera3d>, Without<T>)>,
@@ -29,7 +36,7 @@ pub(crate) fn lend<C: Component, T: Component + Default>(app: &mut App) {
     app.add_effect_systems(
         PostUpdate,
         update
-            .run_if(has_met::<C>)
+            .run_if(has_met::<C>.and_then(can_compute))
             .in_set(EngineSystems::Check)
             .before(CameraUpdateSystems),
     )
@@ -56,8 +63,12 @@ fn take_back<T: Component + Default>(mut camera: EntityWorldMut) {
 /// A render system that lets shaders read the depth of views that have `C`.
 ///
 /// `Camera3d` is extracted anew in every frame, so there is nothing to undo.
-pub(crate) fn expose_depth<C: Component>(mut cameras: Query<&mut Camera3d, With<C>>) {
-    for mut camera in &mut cameras {
+pub(crate) fn expose_depth<C: Component>(
+    mut cameras: Query<&mut Camera3d, With<C>>,
+    device: Res<RenderDevice>,
+) {
+    // WebGL2 cannot even make such a texture with several samples.
+    for mut camera in cameras.iter_mut().filter(|_| has_compute(&device)) {
         let usages = TextureUsages::from(camera.depth_texture_usages);
         camera.depth_texture_usages = (usages | TextureUsages::TEXTURE_BINDING).into();
     }

@@ -15,6 +15,8 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
+use super::limits::check_bindings;
+
 /// Everything that tells one of these pipelines from another.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct PassShader {
@@ -26,6 +28,8 @@ pub(crate) struct PassShader {
     pub layouts: Vec<BindGroupLayoutDescriptor>,
     /// How many triangles the shader's own vertex stage makes. `None` covers the view with one.
     pub triangles: Option<u32>,
+    /// Whether the game's own picture is lost without it. The first frame then waits for its pipeline.
+    pub is_essential: bool,
 }
 
 /// Where a full-screen triangle is drawn.
@@ -127,6 +131,14 @@ impl Passes<'_, '_> {
         targets: Vec<ColorTargetState>,
         samples: u32,
     ) -> Option<RenderPipeline> {
+        if let Err(shortage) = self.check_room(shader) {
+            warn_once!(
+                "The pass `{}` is left out, as this device has too few {shortage}. A camera with \
+                 fewer prepasses and screen-space effects needs fewer",
+                shader.label
+            );
+            return None;
+        }
         // Only whether there is a vertex stage matters, not how much it draws.
         let key = PassShader {
             triangles: shader.triangles.and(Some(0)),
@@ -168,7 +180,7 @@ impl Passes<'_, '_> {
         let effect = shader.path.split('/').nth(3).unwrap_or_default();
         // The cache lists both kinds of pipeline as one.
         let id = CachedRenderPipelineId::new(pipeline);
-        if self.pipelines.running.contains(effect) {
+        if shader.is_essential || self.pipelines.running.contains(effect) {
             self.cache.block_on_render_pipeline(id);
         } else if self.cache.get_render_pipeline(id).is_some() {
             self.pipelines.running.insert(effect);
@@ -211,6 +223,22 @@ impl Passes<'_, '_> {
         pass.draw(0..3 * shader.triangles.unwrap_or(1), 0..1);
         span.end(&mut pass);
         Some(())
+    }
+
+    /// A pass that draws nothing, for the sake of its attachment's operations.
+    pub fn load_and_store(&mut self, attachment: RenderPassColorAttachment) {
+        let descriptor = RenderPassDescriptor {
+            color_attachments: &[Some(attachment)],
+            ..default()
+        };
+        self.context
+            .command_encoder()
+            .begin_render_pass(&descriptor);
+    }
+
+    /// Whether the device has room for all bindings of `shader`. The error names what it lacks.
+    pub fn check_room(&self, shader: &PassShader) -> Result<(), &'static str> {
+        check_bindings(&shader.layouts, self.context.render_device())
     }
 
     /// Runs a compute shader. Returns `None` while the pipeline compiles.
@@ -308,9 +336,4 @@ pub(crate) fn depth_binding(msaa: Msaa) -> (BindGroupLayoutEntryBuilder, Vec<Sha
             vec!["MULTISAMPLED".into()],
         ),
     }
-}
-
-/// The pixels of its target that a view covers.
-pub(crate) fn viewport(view: &bevy::render::view::ExtractedView) -> URect {
-    URect::from_corners(view.viewport.xy(), view.viewport.xy() + view.viewport.zw())
 }

@@ -99,21 +99,31 @@ pub(crate) fn max_allocation(device: &RenderDevice) -> u64 {
     bindable.min(slab_settings(device).large_threshold - 1)
 }
 
+/// The same for one buffer of a mesh. A new slab rounds its first allocation up by as much as an eighth.
+pub(crate) fn max_mesh_bytes(device: &RenderDevice) -> u64 {
+    max_allocation(device).min(slab_settings(device).max_slab_size / 9 * 8)
+}
+
+/// Bevy binds a whole slab of morph targets, so no slab may grow past what can be bound.
 fn slab_settings(device: &RenderDevice) -> SlabAllocatorSettings {
-    let defaults = SlabAllocatorSettings::default();
-    let max_slab_size = defaults.max_slab_size.min(device.limits().max_buffer_size);
+    let (defaults, limits) = (SlabAllocatorSettings::default(), device.limits());
+    let max_slab_size = (defaults.max_slab_size)
+        .min(limits.max_buffer_size)
+        .min(limits.max_storage_buffer_binding_size);
     SlabAllocatorSettings {
         max_slab_size,
-        large_threshold: max_slab_size / 2,
+        large_threshold: defaults.large_threshold.min(max_slab_size),
         ..defaults
     }
 }
 
-/// Call from `Plugin::finish`, before the allocator is built.
-pub(crate) fn make_slabs_writable(render_world: &mut World) {
-    render_world
-        .resource_mut::<MeshAllocatorSettings>()
-        .extra_buffer_usages |= BufferUsages::STORAGE;
+/// Lets shaders write the slabs, and keeps Bevy's own meshes from growing them too far. Call it from
+/// `Plugin::finish`, before the allocator is built.
+pub(crate) fn prepare_slabs(render_world: &mut World) {
+    let max_slab_size = slab_settings(render_world.resource()).max_slab_size;
+    let mut settings = render_world.resource_mut::<MeshAllocatorSettings>();
+    settings.extra_buffer_usages |= BufferUsages::STORAGE;
+    settings.max_slab_size = settings.max_slab_size.min(max_slab_size);
 }
 
 /// The buffer and first byte of a mesh's vertices, indices and morph targets.

@@ -6,7 +6,7 @@ use bevy::{
     mesh::MeshVertexBufferLayouts,
     pbr::{
         ExtractedDirectionalLight, MAX_DIRECTIONAL_LIGHTS, MeshPipeline, MeshPipelineKey,
-        ViewKeyCache,
+        MeshViewBindGroup, ViewKeyCache,
     },
     platform::collections::HashMap,
     prelude::*,
@@ -17,6 +17,8 @@ use bevy::{
     },
     shader::{ShaderDefVal, load_shader_library},
 };
+
+use super::fullscreen::Binding;
 
 /// Shader definitions, and the layouts of `MeshViewBindGroup::main` and `binding_array`.
 type Interface = (Vec<ShaderDefVal>, Vec<BindGroupLayoutDescriptor>);
@@ -83,5 +85,23 @@ impl LitViews<'_> {
                 .insert(key, (defs, descriptor.layout[..2].to_vec()));
         }
         self.known.0.get(&key).cloned()
+    }
+
+    /// The same for a full-screen pass, with the bind groups.
+    ///
+    /// Unless it has the arrays that hold light textures, the second group has only light probes. Our
+    /// passes read none, and on a device with 16 textures they need the room.
+    pub fn for_pass<'a>(
+        &mut self,
+        view: &ExtractedView,
+        groups: &'a MeshViewBindGroup,
+    ) -> Option<(Interface, [Binding<'a>; 2])> {
+        let (defs, mut layouts) = self.interface(view)?;
+        let mut second = &groups.binding_array;
+        if layouts[1].entries.iter().all(|entry| entry.count.is_none()) {
+            (layouts[1], second) = (default(), &groups.empty);
+        }
+        let bindings = [(&groups.main, &groups.main_offsets[..]), (second, &[])];
+        Some(((defs, layouts), bindings))
     }
 }

@@ -24,13 +24,15 @@ pub(crate) mod interfaces;
 pub(crate) mod limits;
 pub(crate) mod lit_view;
 pub(crate) mod mesh_readback;
-mod overlays;
+pub(crate) mod order;
 pub(crate) mod readback;
 pub(crate) mod screen;
+pub(crate) mod shared_target;
 pub(crate) mod sky;
 pub(crate) mod swap;
 pub(crate) mod usage;
 pub(crate) mod variants;
+mod view_changes;
 
 use bevy::{
     prelude::*,
@@ -39,10 +41,11 @@ use bevy::{
 
 pub(crate) use self::limits::has_compute;
 
-/// The services that every effect builds on. [`ShadecraftPlugins`](crate::ShadecraftPlugins) adds
-/// it first.
+/// The services that every effect builds on. Each effect's plugin adds them itself, so a game need not.
 #[derive(Default)]
 pub struct EnginePlugin;
+
+struct Services;
 
 /// The steps in `PostUpdate` between a game's components and the effects that read them.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +55,19 @@ pub(crate) enum EngineSystems {
 }
 
 impl Plugin for EnginePlugin {
+    fn build(&self, app: &mut App) {
+        require(app);
+    }
+}
+
+/// Adds the services, for whichever effect comes first.
+pub(crate) fn require(app: &mut App) {
+    if !app.is_plugin_added::<Services>() {
+        app.add_plugins(Services);
+    }
+}
+
+impl Plugin for Services {
     fn build(&self, app: &mut App) {
         if !has_renderer(app) {
             return;
@@ -68,11 +84,13 @@ impl Plugin for EnginePlugin {
             interfaces::plugin,
             lit_view::plugin,
             mesh_readback::plugin,
-            overlays::plugin,
+            order::plugin,
             readback::plugin,
+            shared_target::plugin,
             swap::plugin,
             usage::plugin,
             variants::plugin,
+            view_changes::plugin,
         ));
     }
 

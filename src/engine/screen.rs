@@ -1,6 +1,38 @@
 //! Where things are on the screen.
 
-use bevy::prelude::*;
+use bevy::{
+    camera::MainPassResolutionOverride, ecs::query::QueryData, prelude::*,
+    render::view::ExtractedView,
+};
+
+/// The pixels of its target that a view covers.
+pub(crate) fn viewport(view: &ExtractedView) -> URect {
+    URect::from_corners(view.viewport.xy(), view.viewport.xy() + view.viewport.zw())
+}
+
+/// Where a view's scene is drawn. Under an upscaler such as DLSS, that is a corner of its viewport.
+#[derive(QueryData)]
+#[query_data(derive(Clone, Copy))]
+pub(crate) struct MainPass {
+    pub view: &'static ExtractedView,
+    resolution: Option<&'static MainPassResolutionOverride>,
+}
+
+impl MainPassItem<'_, '_> {
+    pub fn size(&self) -> UVec2 {
+        (self.resolution).map_or(self.view.viewport.zw(), |resolution| resolution.0)
+    }
+
+    pub fn viewport(&self) -> URect {
+        let origin = self.view.viewport.xy();
+        URect::from_corners(origin, origin + self.size())
+    }
+
+    /// How many pixels of the finished picture each of its own becomes, along each axis.
+    pub fn upscale(&self) -> Vec2 {
+        self.view.viewport.zw().as_vec2() / self.size().as_vec2()
+    }
+}
 
 /// The pixels round a sphere in view space, from the corner of a viewport of `size`. They may reach
 /// beyond it. `None` if the sphere is behind the camera.

@@ -22,7 +22,7 @@ const OTHER_SURFACE: f32 = 0.3;
 // The glow and shafts of the four nearest blocks, as far as they lie on this pixel's surface.
 fn upsample(ray: Ray, pixel: vec2<f32>, depth: f32) -> vec4<f32> {
     let size = vec2<f32>(textureDimensions(gathered));
-    let at = (pixel - view.viewport.xy) / 2.0;
+    let at = (pixel - view.main_pass_viewport.xy) / 2.0;
     let others = textureGather(0, block_depths, nearest, at / size);
     let differences = abs(others - depth) / max(max(others, vec4(depth)), vec4(1e-12));
     if all(differences < vec4(SAME_SURFACE)) || all(size == vec2(1.0)) {
@@ -33,6 +33,26 @@ fn upsample(ray: Ray, pixel: vec2<f32>, depth: f32) -> vec4<f32> {
     } else {
         return weigh_blocks(at, size, differences);
     }
+}
+
+// The light that the fog adds to a pixel, and its transmittance.
+fn fog_at(ray: Ray, pixel: vec2<f32>, depth: f32) -> vec4<f32> {
+#ifdef OVER_FOG
+    // Where this camera has drawn nothing there is no sky, but another camera's picture.
+    if depth <= 0.0 {
+        return vec4(0.0, 0.0, 0.0, 1.0);
+    }
+#endif
+    return fog_along(ray, upsample(ray, pixel, depth));
+}
+
+// A layer is blended over other cameras later, so there the fog adds its opacity too.
+fn for_blending(fog: vec4<f32>) -> vec4<f32> {
+#ifdef LAYER
+    return vec4(fog.rgb, 1.0 - fog.a);
+#else
+    return fog;
+#endif
 }
 
 fn weigh_blocks(at: vec2<f32>, size: vec2<f32>, differences: vec4<f32>) -> vec4<f32> {
@@ -92,7 +112,7 @@ fn fragment(in: Layer) -> Samples {
     var out = Samples(vec4(0.0), mask);
     if mask != 0u {
         let ray = ray_through(in.position.xy, depth);
-        out.fog = fog_along(ray, upsample(ray, in.position.xy, depth));
+        out.fog = for_blending(fog_at(ray, in.position.xy, depth));
     }
     return out;
 }
@@ -109,12 +129,13 @@ const STANDARD_LIGHTING: u32 = 1u;
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let pixel = vec2<i32>(position.xy);
     var color = textureLoad(picture, pixel, 0);
-    if any(position.xy < view.viewport.xy) || any(position.xy > view.viewport.xy + view.viewport.zw) {
+    let viewport = view.main_pass_viewport;
+    if any(position.xy < viewport.xy) || any(position.xy > viewport.xy + viewport.zw) {
         return color;
     }
     let depth = textureLoad(depth_texture, pixel, 0);
     let ray = ray_through(position.xy, depth);
-    let fog = fog_along(ray, upsample(ray, position.xy, depth));
+    let fog = fog_at(ray, position.xy, depth);
     // Behind opaque fog no light matters.
     if fog.a > 1e-3 && textureLoad(lighting_ids, pixel, 0).r == STANDARD_LIGHTING {
         let surface = pbr_input_from_deferred_gbuffer(
@@ -123,6 +144,9 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
         );
         color = vec4(max(color.rgb + dimming(surface, ray), vec3(0.0)), color.a);
     }
+#ifdef LAYER
+    color.a = mix(1.0, color.a, fog.a);
+#endif
     return vec4(color.rgb * fog.a + fog.rgb, color.a);
 }
 
@@ -132,7 +156,7 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let depth = textureLoad(depth_texture, vec2<i32>(position.xy), 0);
     let ray = ray_through(position.xy, depth);
-    return fog_along(ray, upsample(ray, position.xy, depth));
+    return for_blending(fog_at(ray, position.xy, depth));
 }
 
 #endif

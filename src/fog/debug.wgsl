@@ -1,6 +1,6 @@
 // The views of `FogDebugView`, in the order of its variants.
 
-#import bevy_pbr::view_transformations::{frag_coord_to_ndc, position_ndc_to_world}
+#import bevy_pbr::{mesh_view_bindings::view, view_transformations::{frag_coord_to_ndc, position_ndc_to_world}}
 #import bevy_shadecraft::{fog_bindings::{fog, tile_masks}, fog_depth::depth_texture, fog_glow::tile_lines}
 
 #ifdef DEFERRED_PREPASS
@@ -17,9 +17,10 @@ fn lights_per_tile(pixel: vec2<f32>) -> vec3<f32> {
     return saturate(1.0 - abs(min(f32(count) / 16.0, 2.0) - vec3(2.0, 1.0, 0.0))) * f32(count > 0u);
 }
 
-fn debug_color(position: vec4<f32>) -> vec3<f32> {
+// `position` is in the finished picture, and `pixel` is the same place in the main pass.
+fn debug_color(position: vec4<f32>, pixel: vec2<f32>) -> vec3<f32> {
     if #{MODE}u == 0u {
-        return lights_per_tile(position.xy);
+        return lights_per_tile(pixel);
     }
     if position.z <= 0.0 {
         return vec3(0.0);
@@ -30,7 +31,7 @@ fn debug_color(position: vec4<f32>) -> vec3<f32> {
 #ifdef DEFERRED_PREPASS
     let surface = pbr_input_from_deferred_gbuffer(
         position,
-        textureLoad(deferred_prepass_texture, vec2<i32>(position.xy), 0),
+        textureLoad(deferred_prepass_texture, vec2<i32>(pixel), 0),
     );
     return select(surface.material.base_color.rgb, surface.N * 0.5 + 0.5, #{MODE}u == 2u);
 #else
@@ -40,5 +41,6 @@ fn debug_color(position: vec4<f32>) -> vec3<f32> {
 
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
-    return vec4(debug_color(vec4(position.xy, textureLoad(depth_texture, vec2<i32>(position.xy), 0), 1.0)), 1.0);
+    let pixel = view.viewport.xy + (position.xy - view.viewport.xy) * (view.main_pass_viewport.zw / view.viewport.zw);
+    return vec4(debug_color(vec4(position.xy, textureLoad(depth_texture, vec2<i32>(pixel), 0), 1.0), pixel), 1.0);
 }

@@ -23,7 +23,7 @@ struct Glow {
 
 // The offsets in `tile_masks` of a pixel's column and row.
 fn tile_lines(pixel: vec2<f32>) -> vec2<u32> {
-    let tile = vec2<u32>((pixel - view.viewport.xy) / TILE);
+    let tile = vec2<u32>((pixel - view.main_pass_viewport.xy) / TILE);
     return vec2(tile.x, fog.columns + tile.y) * fog.words_per_line;
 }
 
@@ -103,7 +103,7 @@ fn integrate(ray: Ray, light: Light, ends: vec2<f32>, has_shadows: bool, pixel: 
     // A core narrower than a pixel would flicker as it moves, so a light is at least that wide.
     let is_orthographic = view.clip_from_view[3].w == 1.0;
     let scale = select(abs(nearest) + fog.medium.start, 1.0, is_orthographic);
-    let pixel_size = 2.0 * scale / (view.clip_from_view[1].y * view.viewport.w);
+    let pixel_size = 2.0 * scale / (view.clip_from_view[1].y * view.main_pass_viewport.w);
     let miss = sqrt(dot(passing, passing) + max(light.radius * light.radius, pixel_size * pixel_size));
 
     // In Kepler's eccentric anomaly, the inverse square law times Schlick's phase function becomes

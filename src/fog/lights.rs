@@ -4,13 +4,10 @@
 //! each row: a tile's lights are the bits that its column and its row share.
 
 use bevy::{
-    color::Luminance,
-    pbr::ExtractedPointLight,
-    prelude::*,
-    render::{render_resource::ShaderType, view::ExtractedView},
+    color::Luminance, pbr::ExtractedPointLight, prelude::*, render::render_resource::ShaderType,
 };
 
-use crate::engine::screen::sphere_on_screen;
+use crate::engine::screen::{MainPassItem, sphere_on_screen};
 
 /// The most point and spot lights that glow in one view. Beyond it, those that look faintest go
 /// without glow; they still light surfaces.
@@ -60,7 +57,7 @@ impl Candidate {
         light: &ExtractedPointLight,
         glow: f32,
         index: usize,
-        view: &ExtractedView,
+        main_pass: MainPassItem,
         view_from_world: &Mat4,
     ) -> Option<Self> {
         let (inner, outer) = light
@@ -97,7 +94,7 @@ impl Candidate {
 
         let importance = LinearRgba::from_vec3(gpu.intensity).luminance() * radius
             / center.length_squared().max(radius * radius);
-        let tiles = covered_tiles(center, radius, view)
+        let tiles = covered_tiles(center, radius, main_pass)
             .filter(|_| importance > 0.0 && importance.is_finite())?;
         let is_plain = light.spot_light_angles.is_none() && !light.shadow_maps_enabled;
         Some(Self {
@@ -112,10 +109,10 @@ impl Candidate {
 }
 
 /// The first and last tile of a sphere in view space.
-fn covered_tiles(center: Vec3, radius: f32, view: &ExtractedView) -> Option<URect> {
-    let size = view.viewport.zw().as_vec2();
+fn covered_tiles(center: Vec3, radius: f32, main_pass: MainPassItem) -> Option<URect> {
+    let size = main_pass.size().as_vec2();
     // The margin covers the blocks that the glow is gathered in, and TAA's jitter.
-    let pixels = sphere_on_screen(center, radius, &view.clip_from_view, size)?
+    let pixels = sphere_on_screen(center, radius, &main_pass.view.clip_from_view, size)?
         .inflate(2.0)
         .intersect(Rect::from_corners(Vec2::ZERO, size - 0.5));
     (!pixels.is_empty())
@@ -123,7 +120,7 @@ fn covered_tiles(center: Vec3, radius: f32, view: &ExtractedView) -> Option<URec
 }
 
 impl TiledLights {
-    pub fn new(mut candidates: Vec<Candidate>, view: &ExtractedView) -> Self {
+    pub fn new(mut candidates: Vec<Candidate>, size: UVec2) -> Self {
         if candidates.len() > MAX_GLOWING_LIGHTS {
             warn_once!(
                 "{} lights glow in one view's fog, and only the {MAX_GLOWING_LIGHTS} brightest are drawn. Give \
@@ -141,11 +138,7 @@ impl TiledLights {
             )
         });
 
-        let [columns, rows] = view
-            .viewport
-            .zw()
-            .to_array()
-            .map(|pixels| pixels.div_ceil(TILE) + 1);
+        let [columns, rows] = size.to_array().map(|pixels| pixels.div_ceil(TILE) + 1);
         let words_per_line = 1 + candidates.len().div_ceil(32);
         let mut masks = vec![0; (columns + rows) as usize * words_per_line];
         for (at, Candidate { tiles, .. }) in candidates.iter().enumerate() {

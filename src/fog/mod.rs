@@ -8,7 +8,9 @@
 mod blended;
 mod deferred;
 mod exempt;
+mod fallback;
 mod lights;
+mod medium;
 mod passes;
 mod regions;
 mod settings;
@@ -16,9 +18,7 @@ mod view;
 
 use bevy::{
     camera::Hdr,
-    core_pipeline::{
-        Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, tonemapping::tonemapping,
-    },
+    core_pipeline::{Core3d, Core3dSystems, core_3d::main_opaque_pass_3d},
     pbr::main_transmissive_pass_3d,
     prelude::*,
     render::RenderApp,
@@ -33,6 +33,8 @@ pub use self::{
 };
 use crate::engine::{
     self, camera, checked, inherit,
+    limits::can_compute,
+    order::{self, AfterTonemapping},
     usage::{AddEffectSystems, has_met},
 };
 
@@ -40,13 +42,14 @@ use crate::engine::{
 #[derive(Default)]
 pub struct FogLightingPlugin;
 
-/// The node that draws the fog: in `Core3d`, after the opaque pass and the skybox, and before
+/// The node that draws the fog: in `Core3d`, after the opaque pass and the sky, and before
 /// transmissive and blended materials.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FogNode;
 
 impl Plugin for FogLightingPlugin {
     fn build(&self, app: &mut App) {
+        engine::require(app);
         app.register_type::<FogLighting>()
             .register_type::<FogRegion>()
             .register_type::<FogGlow>()
@@ -81,14 +84,17 @@ impl Plugin for FogLightingPlugin {
                 camera::required_by::<FogLighting>,
                 camera::lend::<FogLighting, Hdr>,
                 exempt::plugin,
+                fallback::plugin,
                 regions::plugin,
                 view::plugin,
             ))
-            .add_effect_systems(PostUpdate, warn_of_two_fogs.run_if(has_met::<FogLighting>));
+            .add_effect_systems(
+                PostUpdate,
+                warn_of_two_fogs.run_if(has_met::<FogLighting>.and_then(can_compute)),
+            );
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
-                // Bevy's atmosphere pass is private and cannot be named here. A test shows that it comes first.
                 FogNode
                     .in_set(Core3dSystems::MainPass)
                     .after(main_opaque_pass_3d)
@@ -98,9 +104,7 @@ impl Plugin for FogLightingPlugin {
                 Core3d,
                 (
                     passes::draw_fog.in_set(FogNode),
-                    passes::draw_debug_view
-                        .in_set(Core3dSystems::PostProcess)
-                        .after(tonemapping),
+                    passes::draw_debug_view.in_set(AfterTonemapping::DebugViews),
                 )
                     .run_if(has_met::<FogLighting>),
             );
@@ -109,6 +113,7 @@ impl Plugin for FogLightingPlugin {
     fn finish(&self, app: &mut App) {
         if engine::has_renderer(app) {
             blended::finish(app);
+            order::after_sky(app, FogNode);
         }
     }
 }

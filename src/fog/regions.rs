@@ -10,7 +10,7 @@ use bevy::{
     render::{Extract, RenderApp, render_resource::ShaderType},
 };
 
-use super::{FogRegion, RegionShape, view::extinction};
+use super::{FogRegion, RegionShape, medium::extinction};
 use crate::engine::{checked::Checked, usage::AddEffectSystems};
 
 /// The most [`FogRegion`]s that one view shows. Beyond it, the furthest are left out.

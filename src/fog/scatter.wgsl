@@ -16,13 +16,14 @@ struct Block {
 }
 
 fn depth_at(pixel: vec2<f32>) -> f32 {
-    return textureLoad(depth_texture, vec2<i32>(min(pixel, view.viewport.xy + view.viewport.zw - 1.0)), 0);
+    let last = view.main_pass_viewport.xy + view.main_pass_viewport.zw - 1.0;
+    return textureLoad(depth_texture, vec2<i32>(min(pixel, last)), 0);
 }
 
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> Block {
     let block = vec2<u32>(position.xy);
-    let center = view.viewport.xy + 2.0 * position.xy;
+    let center = view.main_pass_viewport.xy + 2.0 * position.xy;
     let depths = vec4(
         depth_at(center - 0.5),
         depth_at(center + vec2(0.5, -0.5)),

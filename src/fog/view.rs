@@ -12,41 +12,27 @@ use bevy::{
         renderer::{RenderDevice, RenderQueue},
         sync_world::RenderEntity,
         texture::{FallbackImage, GpuImage},
-        view::ExtractedView,
     },
 };
 
 use super::{
-    FogGlow, FogLighting, FogShape, MAX_REGIONS,
+    FogGlow, FogLighting, MAX_REGIONS,
     lights::{Candidate, GpuLight, TiledLights},
+    medium::Medium,
     regions::{GpuRegion, Regions},
 };
 use crate::engine::{
     camera::expose_depth,
     checked::{Checked, Extracted},
     interfaces::{ShowsFalseColor, ViewFog},
+    limits::can_compute,
     lit_view::Suns,
     per_device,
+    screen::MainPass,
     sky::{Sky, Surroundings, is_filterable_cube},
     usage::{AddEffectSystems, has_met},
     variants::{Addition, Offer, OfferSystems, Variants, sampled},
 };
-
-/// The fog's two and Bevy's own, in one shader. It is also the least that WebGPU promises.
-const STORAGE_BUFFERS: u32 = 8;
-
-/// `Medium` in `medium.wgsl`.
-#[derive(Clone, Copy, Default, ShaderType)]
-struct Medium {
-    density: f32,
-    base: f32,
-    ceiling: f32,
-    falloff: f32,
-    at_ceiling: f32,
-    shape: u32,
-    start: f32,
-    eccentricity: f32,
-}
 
 /// `Fog` in `bindings.wgsl`.
 #[derive(Clone, Default, ShaderType)]
@@ -92,13 +78,8 @@ pub(super) fn plugin(app: &mut App) {
                     .in_set(RenderSystems::PrepareAssets),
                 prepare.in_set(OfferSystems),
             )
-                .run_if(has_met::<FogLighting>),
+                .run_if(has_met::<FogLighting>.and_then(can_compute)),
         );
-}
-
-/// Per metre, for a visibility at which 5% is left.
-pub(super) fn extinction(visibility: f32) -> f32 {
-    FogFalloff::koschmieder(visibility, 0.05)
 }
 
 fn extract_skies(
@@ -131,16 +112,9 @@ fn add_and_remove_buffers(
             Or<(Without<Extracted<FogLighting>>, With<ShowsFalseColor>)>,
         ),
     >,
-    device: Res<RenderDevice>,
 ) {
     for view in &lacking {
-        if device.limits().max_storage_buffers_per_shader_stage < STORAGE_BUFFERS {
-            warn_once!(
-                "FogLighting needs storage buffers, which this device lacks. On the web, use WebGPU or DistanceFog"
-            );
-        } else {
-            commands.entity(view).insert(FogBuffers::default());
-        }
+        commands.entity(view).insert(FogBuffers::default());
     }
     for view in &unneeded {
         commands.entity(view).remove::<(FogBuffers, ViewFog, Sky)>();
@@ -153,7 +127,7 @@ fn prepare(
         Entity,
         &Extracted<FogLighting>,
         &mut FogBuffers,
-        (&ExtractedView, &ExtractedCamera, &Frustum),
+        (MainPass, &ExtractedCamera, &Frustum),
         Option<&RenderLayers>,
         Option<&Sky>,
     )>,
@@ -164,7 +138,8 @@ fn prepare(
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     (device, queue, cache): (Res<RenderDevice>, Res<RenderQueue>, Res<PipelineCache>),
 ) {
-    for (entity, settings, buffers, (view, camera, frustum), layers, sky) in &mut views {
+    for (entity, settings, buffers, (main_pass, camera, frustum), layers, sky) in &mut views {
+        let view = main_pass.view;
         let layers = layers.unwrap_or_default();
         let glow = |light: Entity| glows.get(light).map_or(1.0, |glow| glow.0.0);
         let view_from_world = view.world_from_view.to_matrix().inverse();
@@ -176,7 +151,7 @@ fn prepare(
                 light,
                 glow(lamp) * camera.exposure,
                 *clustered.entity_to_index.get(&lamp)?,
-                view,
+                main_pass,
                 &view_from_world,
             )
         });
@@ -185,7 +160,7 @@ fn prepare(
             masks,
             words_per_line,
             columns,
-        } = TiledLights::new(candidates.collect(), view);
+        } = TiledLights::new(candidates.collect(), main_pass.size());
 
         let suns = suns.in_view(layers);
         let sun_glow = |index: usize| suns.get(index).map_or(0.0, |&(sun, _)| glow(sun));
@@ -261,34 +236,5 @@ impl FogBuffers {
         ];
         let sky = sampled(sky, TextureViewDimension::Cube);
         Offer::new(Addition::Fog, buffers.into_iter().chain(sky))
-    }
-}
-
-impl From<&FogLighting> for Medium {
-    fn from(fog: &FogLighting) -> Self {
-        // Even fog is height fog whose base is its ceiling.
-        let even = |shape, start: f32, visibility| (shape, start, visibility, fog.ceiling, 1.0);
-        let (shape, start, visibility, base, thickness) = match fog.falloff {
-            FogShape::Height {
-                visibility,
-                base,
-                thickness,
-            } => (0, 0.0, visibility, base.min(fog.ceiling), thickness),
-            FogShape::Exponential { visibility } => even(0, 0.0, visibility),
-            FogShape::ExponentialSquared { visibility } => even(1, 0.0, visibility),
-            FogShape::Linear { start, end } => even(2, start, end - start),
-        };
-        Self {
-            density: extinction(visibility),
-            base,
-            ceiling: fog.ceiling,
-            falloff: 1.0 / thickness,
-            at_ceiling: ((base - fog.ceiling) / thickness).exp(),
-            shape,
-            start: start.max(fog.start_distance),
-            // Blasi, Le Saec and Schlick 1993, fitted to Henyey-Greenstein by Pharr and Humphreys.
-            eccentricity: (1.55 * fog.anisotropy - 0.55 * fog.anisotropy.powi(3))
-                .clamp(-0.99, 0.99),
-        }
     }
 }

@@ -13,7 +13,7 @@
 
 // The ray through a position on the target, up to a depth-buffer value.
 fn ray_through(pixel: vec2<f32>, depth: f32) -> Ray {
-    let ndc = (pixel - view.viewport.xy) / view.viewport.zw * vec2(2.0, -2.0) + vec2(-1.0, 1.0);
+    let ndc = (pixel - view.main_pass_viewport.xy) / view.main_pass_viewport.zw * vec2(2.0, -2.0) + vec2(-1.0, 1.0);
     let near = view.view_from_clip * vec4(ndc, 1.0, 1.0);
     let far = view.view_from_clip * vec4(ndc, depth, 1.0);
     let is_orthographic = view.clip_from_view[3].w == 1.0;

@@ -28,12 +28,13 @@ fn fragment(
 ) -> FragmentOutput {
 #ifdef SHADECRAFT_SHADING
     let surface = standard::surface_of(in, is_front);
+#ifdef VERTEX_LIGHT
+    var color = standard::shade(surface, in, is_front, light);
+#else
+    var color = standard::shade(surface, in, is_front);
+#endif
 #else
     let surface = pbr_input_from_standard_material(in, is_front);
-#endif
-#ifdef VERTEX_LIGHT
-    var color = standard::fragment(in, is_front, light).color;
-#else
     var color = standard::fragment(in, is_front).color;
 #endif
     let ray = ray_through(in.position.xy, in.position.z);

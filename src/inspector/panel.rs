@@ -12,11 +12,7 @@ use super::{
     editor, picking, plots, rust_source,
 };
 
-/// On X11 what was copied lasts only as long as its owner.
-#[derive(Default)]
-pub(super) struct Clipboard(Option<arboard::Clipboard>);
-
-pub(super) fn show(world: &mut World, mut clipboard: Local<Clipboard>) -> Result {
+pub(super) fn show(world: &mut World) -> Result {
     let mut contexts = world.query_filtered::<&mut EguiContext, With<PrimaryEguiContext>>();
     let context = contexts.single_mut(world)?.get_mut().clone();
     let camera = world.run_system_cached(picking::main_camera)?;
@@ -28,14 +24,14 @@ pub(super) fn show(world: &mut World, mut clipboard: Local<Clipboard>) -> Result
                     .default_open(true)
                     .show(ui, |ui| {
                         if let Some(selected) = choose_entity(ui, world) {
-                            edit_entity(ui, world, selected, &mut clipboard);
+                            edit_entity(ui, world, selected);
                         }
                     });
                 if let Some(camera) = camera {
                     CollapsingHeader::new("Camera")
                         .default_open(true)
                         .show(ui, |ui| {
-                            edit_entity(ui, world, camera, &mut clipboard);
+                            edit_entity(ui, world, camera);
                         });
                 }
                 ui.collapsing("Cost", |ui| plots::show(ui, world));
@@ -106,7 +102,7 @@ fn host(entity: EntityRef) -> Host {
     }
 }
 
-fn edit_entity(ui: &mut Ui, world: &mut World, entity: Entity, clipboard: &mut Clipboard) {
+fn edit_entity(ui: &mut Ui, world: &mut World, entity: Entity) {
     let (present, absent): (Vec<_>, Vec<_>) =
         (effects().into_iter()).partition(|effect| (effect.get)(world.entity(entity)).is_some());
     for effect in &present {
@@ -133,7 +129,10 @@ fn edit_entity(ui: &mut Ui, world: &mut World, entity: Entity, clipboard: &mut C
             .button("Copy as Rust")
             .on_hover_ui(|ui| _ = ui.code(rust_source(world.entity(entity))));
         if button.clicked() {
-            clipboard.copy(rust_source(world.entity(entity)));
+            let source = rust_source(world.entity(entity));
+            // The log keeps the text too, also where there is no clipboard.
+            info!("{source}");
+            ui.ctx().copy_text(source);
         }
     });
 }
@@ -176,16 +175,5 @@ fn legend(ui: &mut Ui, entries: Vec<(Color, String)>) {
             );
             ui.label(meaning);
         });
-    }
-}
-
-impl Clipboard {
-    /// The log keeps the text too, also where there is no clipboard.
-    fn copy(&mut self, text: String) {
-        info!("{text}");
-        self.0 = self.0.take().or_else(|| arboard::Clipboard::new().ok());
-        if (self.0.as_mut()).is_none_or(|clipboard| clipboard.set_text(text).is_err()) {
-            warn!("There is no clipboard to copy to; the settings are in the log");
-        }
     }
 }

@@ -12,8 +12,8 @@ mod picture;
 
 use bevy::{
     core_pipeline::{
-        Core2d, Core2dSystems, Core3d, Core3dSystems, core_3d::main_transparent_pass_3d,
-        oit::resolve::node::oit_resolve, tonemapping::tonemapping,
+        Core2d, Core3d, Core3dSystems, core_3d::main_transparent_pass_3d,
+        oit::resolve::node::oit_resolve,
     },
     prelude::*,
     render::RenderApp,
@@ -24,7 +24,9 @@ pub use self::{
     outline::{OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
-use crate::engine::{self, inherit::OptOut, limits, usage::AddEffectSystems};
+use crate::engine::{
+    self, inherit::OptOut, limits, order::AfterTonemapping, usage::AddEffectSystems,
+};
 
 /// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
 #[derive(Default)]
@@ -35,7 +37,7 @@ pub struct LinesPlugin;
 pub enum LinesNode {
     /// Ink and outlines in the scene: last in the main pass, and so before TAA and bloom.
     Scene,
-    /// Outlines with [`Outlined::exact_color`]: after tonemapping.
+    /// Outlines with [`Outlined::exact_color`]: after tonemapping, and before FXAA, SMAA and sharpening.
     Overlay,
     /// [`ImageEdges`] and then [`EdgeSmoothing`]: after `Overlay`. Also in `Core2d`.
     Picture,
@@ -43,6 +45,7 @@ pub enum LinesNode {
 
 impl Plugin for LinesPlugin {
     fn build(&self, app: &mut App) {
+        engine::require(app);
         app.register_type::<Outlined>()
             .register_type::<OptOut<Outlined>>()
             .register_type::<InkLines>()
@@ -74,16 +77,10 @@ impl Plugin for LinesPlugin {
                         .after(oit_resolve),
                     (LinesNode::Overlay, LinesNode::Picture)
                         .chain()
-                        .in_set(Core3dSystems::PostProcess)
-                        .after(tonemapping),
+                        .in_set(AfterTonemapping::Lines),
                 ),
             )
-            .configure_sets(
-                Core2d,
-                LinesNode::Picture
-                    .in_set(Core2dSystems::PostProcess)
-                    .after(tonemapping),
-            )
+            .configure_sets(Core2d, LinesNode::Picture.in_set(AfterTonemapping::Lines))
             .add_effect_systems(
                 Core3d,
                 (

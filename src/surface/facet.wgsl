@@ -7,7 +7,7 @@
     mesh_types::MESH_FLAGS_SIGN_DETERMINANT_MODEL_3X3_BIT,
     mesh_view_bindings::view,
     pbr_types::STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT,
-    view_transformations::frag_coord_to_ndc,
+    view_transformations::uv_to_ndc,
 }
 #import bevy_shadecraft::{derivatives::normal_from_steps, surface_bindings::{material_of, material_slot}}
 
@@ -23,7 +23,8 @@ const FAR_FROM_ORIGIN: f32 = 30.0;
 
 fn world_face_normal(in: VertexOutput) -> vec3<f32> {
     let world = in.world_position.xyz;
-    let clip = view.view_from_clip * vec4(frag_coord_to_ndc(in.position), 1.0);
+    let uv = (in.position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
+    let clip = view.view_from_clip * vec4(uv_to_ndc(uv), in.position.z, 1.0);
     let from_camera = (view.world_from_view * vec4(clip.xyz / clip.w, 0.0)).xyz;
 
     let is_far = length(world) > FAR_FROM_ORIGIN * length(from_camera);

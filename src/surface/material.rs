@@ -11,7 +11,7 @@ use bevy::{
     shader::{ShaderRef, load_shader_library},
 };
 
-use super::{ShadingRate, classic::GpuClassic, cube::GpuCube};
+use super::{ShadingRate, bindless::LikeBase, classic::GpuClassic, cube::GpuCube};
 use crate::{
     edges::{self, GpuEdges},
     engine::{
@@ -22,7 +22,7 @@ use crate::{
 
 const SHADE: &str = "embedded://bevy_shadecraft/surface/shade.wgsl";
 
-pub(super) type Mirror = ExtendedMaterial<StandardMaterial, SurfaceExtension>;
+pub(super) type Mirror = ExtendedMaterial<StandardMaterial, LikeBase<SurfaceExtension>>;
 
 /// Bindless like its base, so that mirrored entities still batch.
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
@@ -103,7 +103,10 @@ impl SurfaceExtension {
             base.opaque_render_method = OpaqueRendererMethod::Forward;
             extension.features.two_sided = base.double_sided;
         }
-        Mirror { base, extension }
+        Mirror {
+            base,
+            extension: LikeBase(extension),
+        }
     }
 }
 
@@ -119,7 +122,7 @@ impl From<&SurfaceExtension> for Features {
     }
 }
 
-impl MaterialExtension for SurfaceExtension {
+impl MaterialExtension for LikeBase<SurfaceExtension> {
     fn fragment_shader() -> ShaderRef {
         SHADE.into()
     }

@@ -2,11 +2,11 @@
 
 // What the surface components make of a `StandardMaterial`, before it is lit.
 
-#import bevy_pbr::{pbr_fragment::pbr_input_from_standard_material, pbr_types::PbrInput}
+#import bevy_pbr::{mesh_view_bindings::view, pbr_fragment::pbr_input_from_standard_material, pbr_types::PbrInput}
 #import bevy_shadecraft::{
     derivatives::{grid_coverage, rim_coverage, smoothed_roughness},
     facet::{facing, shows_back},
-    relief::with_relief,
+    relief::{relief_at, with_relief},
     surface_bindings::{material_slot, settings_of},
     texture_edges::with_texture_edges,
 }
@@ -23,7 +23,7 @@ fn mirrored_surface(interpolated: VertexOutput, is_front: bool) -> PbrInput {
     let in = facing(interpolated, is_back, settings.smoothness);
     var surface = pbr_input_from_standard_material(in, true);
     surface.material.base_color = vec4(painted(interpolated, surface, is_back), surface.material.base_color.a);
-    surface.N = with_relief(in, is_back, surface.N);
+    surface.N = with_relief(surface.N, relief_at(in, is_back));
 #ifdef SPECULAR_SMOOTHING
     surface.material.perceptual_roughness = smoothed_roughness(
         surface.material.perceptual_roughness,
@@ -56,8 +56,10 @@ fn painted(in: VertexOutput, surface: PbrInput, is_back: bool) -> vec3<f32> {
     let coordinates = in.world_position.xyz * settings.line_frequencies
         + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
     let is_level = all(settings.line_frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
-    let grid = grid_coverage(coordinates, settings.line_width) * f32(!is_level);
-    let rim = rim_coverage(normalize(in.world_normal), surface.V, settings.line_width);
+    // An upscaler will widen the lines.
+    let width = settings.line_width * (view.main_pass_viewport.w / view.viewport.w);
+    let grid = grid_coverage(coordinates, width) * f32(!is_level);
+    let rim = rim_coverage(normalize(in.world_normal), surface.V, width);
     color = mix(
         color,
         settings.line_color.rgb,

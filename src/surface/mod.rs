@@ -4,6 +4,7 @@
 //! material, extended with our shaders. All components on one entity feed the same mirror.
 
 mod assembly;
+mod bindless;
 mod classic;
 mod cube;
 mod derived;
@@ -45,6 +46,7 @@ pub enum SurfaceNode {
 
 impl Plugin for SurfacePlugin {
     fn build(&self, app: &mut App) {
+        engine::require(app);
         app.register_type::<Projector>()
             .register_type::<DerivativeView>()
             .add_plugins((

@@ -6,7 +6,7 @@
 #ifdef NORMAL_PREPASS
 #import bevy_shadecraft::{
     facet::{facing, shows_back},
-    relief::with_relief,
+    relief::{relief_at, with_relief},
     surface_bindings::{material_slot, settings_of},
 }
 #endif
@@ -20,8 +20,9 @@ fn fragment(
 #ifdef NORMAL_PREPASS
     let is_back = shows_back(interpolated.instance_index, is_front);
     let in = facing(interpolated, is_back, settings_of(material_slot(interpolated.instance_index)).smoothness);
+    let relief = relief_at(in, is_back);
     var out = standard::fragment(in, true);
-    out.normal = vec4(with_relief(in, is_back, normalize(out.normal.xyz * 2.0 - 1.0)) * 0.5 + 0.5, out.normal.a);
+    out.normal = vec4(with_relief(normalize(out.normal.xyz * 2.0 - 1.0), relief) * 0.5 + 0.5, out.normal.a);
     return out;
 #else
     return standard::fragment(interpolated, is_front);

@@ -14,12 +14,20 @@
 #import bevy_pbr::forward_io::VertexOutput
 #endif
 
-// Adds to the normal that Bevy's own shading has found. `in` is from `facing`.
-fn with_relief(in: VertexOutput, is_back: bool, standard_normal: vec3<f32>) -> vec3<f32> {
+struct Relief {
+    surface_normal: vec3<f32>,
+    // From a normal map on a mesh without tangents.
+    mapped_normal: vec3<f32>,
+    // Of the bumps' height.
+    gradient: vec3<f32>,
+}
+
+// It takes derivatives, so call it before any `discard`. `in` is from `facing`.
+fn relief_at(in: VertexOutput, is_back: bool) -> Relief {
     let slot = material_slot(in.instance_index);
     let side = select(1.0, -1.0, is_back);
     let surface_normal = normalize(in.world_normal);
-    var normal = standard_normal;
+    var relief = Relief(surface_normal, surface_normal, vec3(0.0));
 
 #ifdef DERIVED_TANGENTS
 #ifdef STANDARD_MATERIAL_NORMAL_MAP
@@ -30,7 +38,7 @@ fn with_relief(in: VertexOutput, is_back: bool, standard_normal: vec3<f32>) -> v
 #endif
     let material = material_of(slot);
     let texel = normal_map_texel(slot, (material.uv_transform * vec3(uv, 1.0)).xy, view.mip_bias);
-    normal = apply_normal_mapping(
+    relief.mapped_normal = apply_normal_mapping(
         material.flags,
         tangent_frame(in.world_position.xyz, surface_normal * side, uv),
         true,
@@ -41,11 +49,21 @@ fn with_relief(in: VertexOutput, is_back: bool, standard_normal: vec3<f32>) -> v
 #endif
 
 #ifdef BUMP
-    normal = bumped_normal(
-        normal,
-        surface_normal,
-        bump_gradient(in, slot, surface_normal) * settings_of(slot).bump_height * side,
-    );
+    relief.gradient = bump_gradient(in, slot, surface_normal) * settings_of(slot).bump_height * side;
+#endif
+    return relief;
+}
+
+// Adds to the normal that Bevy's own shading has found.
+fn with_relief(standard_normal: vec3<f32>, relief: Relief) -> vec3<f32> {
+    var normal = standard_normal;
+#ifdef DERIVED_TANGENTS
+#ifdef STANDARD_MATERIAL_NORMAL_MAP
+    normal = relief.mapped_normal;
+#endif
+#endif
+#ifdef BUMP
+    normal = bumped_normal(normal, relief.surface_normal, relief.gradient);
 #endif
     return normal;
 }

@@ -32,8 +32,19 @@
 #import bevy_shadecraft::vertex_light::VertexLight
 #endif
 #ifdef DERIVATIVE_VIEW
-#import bevy_shadecraft::false_color::show_false_color
+#import bevy_shadecraft::false_color::{derivative_color, show_unlit}
 #endif
+
+fn is_opaque_where_drawn(flags: u32) -> bool {
+    let mode = flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS;
+#ifdef MAY_DISCARD
+    if mode == pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_MASK
+        || mode == pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ALPHA_TO_COVERAGE {
+        return true;
+    }
+#endif
+    return mode == pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_OPAQUE;
+}
 
 fn surface_of(in: VertexOutput, is_front: bool) -> pbr_types::PbrInput {
 #ifdef MIRROR
@@ -41,10 +52,8 @@ fn surface_of(in: VertexOutput, is_front: bool) -> pbr_types::PbrInput {
 #else
     var surface = pbr_input_from_standard_material(in, is_front);
 #endif
-#ifdef VISIBILITY_RANGE_DITHER
-    pbr_functions::visibility_range_dither(in.position, in.visibility_range_dither);
-#endif
-    surface.material.base_color = pbr_functions::alpha_discard(surface.material, surface.material.base_color);
+    let own = surface.material;
+    surface.material.base_color.a = select(own.base_color.a, 1.0, is_opaque_where_drawn(own.flags));
     apply_decals(&surface);
 
 #ifdef CUBE_MAPPED
@@ -55,9 +64,20 @@ fn surface_of(in: VertexOutput, is_front: bool) -> pbr_types::PbrInput {
     surface.material.metallic = 0.0;
     surface.material.reflectance = vec3(0.0);
 #endif
-    apply_projectors(&surface);
 #ifdef DERIVATIVE_VIEW
-    show_false_color(&surface, in);
+    let color = derivative_color(surface, in);
+#endif
+
+    // A discarded pixel may stop at once, which spoils its neighbours' derivatives. None is taken from here on.
+#ifdef VISIBILITY_RANGE_DITHER
+    pbr_functions::visibility_range_dither(in.position, in.visibility_range_dither);
+#endif
+    pbr_functions::alpha_discard(own, own.base_color);
+
+#ifdef DERIVATIVE_VIEW
+    show_unlit(&surface, color);
+#else
+    apply_projectors(&surface);
 #endif
     return surface;
 }
@@ -85,7 +105,21 @@ fn fragment(
     light: VertexLight,
 #endif
 ) -> FragmentOutput {
-    let surface = surface_of(in, is_front);
+#ifdef VERTEX_LIGHT
+    return FragmentOutput(shade(surface_of(in, is_front), in, is_front, light));
+#else
+    return FragmentOutput(shade(surface_of(in, is_front), in, is_front));
+#endif
+}
+
+fn shade(
+    surface: pbr_types::PbrInput,
+    in: VertexOutput,
+    is_front: bool,
+#ifdef VERTEX_LIGHT
+    light: VertexLight,
+#endif
+) -> vec4<f32> {
     var color = surface.material.base_color;
     if (surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_UNLIT_BIT) == 0u {
 #ifdef LIGHTS_ITSELF
@@ -110,6 +144,6 @@ fn fragment(
     }
 #endif
 #endif
-    return FragmentOutput(color);
+    return color;
 }
 #endif

@@ -10,6 +10,7 @@ use bevy::{
     },
     platform::collections::HashMap,
     prelude::*,
+    tasks::block_on,
 };
 
 use super::{
@@ -131,16 +132,14 @@ impl Prepared {
     fn new(mesh: &Mesh, crease_angle: f32) -> Option<Self> {
         let source = Arc::new(Source::from_mesh(mesh.clone()));
         let has_uvs = source.uvs().is_some();
-        let control = ControlMesh::new(
-            &[Member {
-                source,
-                transform: Affine3A::IDENTITY,
-                slop: 0.0,
-                crease_angle,
-            }],
-            0,
-        )
-        .ok()?;
+        block_on(source.prepare());
+        let member = Member {
+            source,
+            transform: Affine3A::IDENTITY,
+            slop: 0.0,
+            crease_angle,
+        };
+        let control = block_on(ControlMesh::new(&[member], 0)).ok()?;
         let clusters = control.patches.chunks(CLUSTER).map(|patches| {
             let corners = patches
                 .iter()

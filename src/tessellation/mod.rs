@@ -15,8 +15,11 @@ mod plan;
 mod refusal;
 mod rounds;
 mod settings;
+mod slices;
 mod sources;
 mod status;
+#[cfg(test)]
+mod strides;
 mod subjects;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -54,6 +57,7 @@ type IsTessellated = Or<(
 
 impl Plugin for TessellationPlugin {
     fn build(&self, app: &mut App) {
+        engine::require(app);
         app.register_type::<Tessellated>()
             .register_type::<Displacement>()
             .register_type::<TriangleBudget>()
@@ -70,6 +74,7 @@ impl Plugin for TessellationPlugin {
         let in_use = any_match_filter::<IsTessellated>
             .or_eager(|rounds: Res<rounds::Rounds>| rounds.is_active());
         app.init_resource::<rounds::Rounds>()
+            .init_non_send::<rounds::Running>()
             .init_resource::<sources::Sources>()
             .add_plugins((
                 inherit::plugin::<Tessellated>,
@@ -105,7 +110,7 @@ impl Plugin for TessellationPlugin {
         if let Some(render_app) = app.get_sub_app_mut(RenderApp)
             && engine::has_compute(render_app.world().resource())
         {
-            engine::gpu_mesh::make_slabs_writable(render_app.world_mut());
+            engine::gpu_mesh::prepare_slabs(render_app.world_mut());
         }
     }
 }

@@ -1,19 +1,19 @@
 //! Runs the planner in the background, one round at a time, and hands its surfaces to the entities.
 
-use std::sync::{Arc, Mutex};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use bevy::{
     camera::visibility::RenderLayers,
     ecs::entity::{EntityHashMap, EntityHashSet},
     prelude::*,
     render::renderer::RenderDevice,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
 };
 
 use super::{
     TessellationStatus, TriangleBudget,
     plan::{Limits, MeshSubject, Outcome, Planner, Round, Subject, Surface, Viewer},
     refusal::Refusal,
+    slices::Job,
 };
 use crate::engine::gpu_mesh;
 
@@ -21,10 +21,16 @@ use crate::engine::gpu_mesh;
 #[derive(Component)]
 pub(super) struct Planned(pub Arc<Surface>);
 
+/// With no thread of its own, the planner gets a quarter of each frame's time, within these bounds.
+const SLICE: RangeInclusive<Duration> = Duration::from_millis(3)..=Duration::from_millis(100);
+
+/// The round that is under way, which has the planner until it ends.
+#[derive(Default)]
+pub(super) struct Running(Option<Job<(Planner, Outcome)>>);
+
 #[derive(Resource, Default)]
 pub(super) struct Rounds {
-    planner: Arc<Mutex<Planner>>,
-    task: Option<Task<Outcome>>,
+    planner: Planner,
     /// What the planner has been told, or is about to be.
     subjects: EntityHashMap<Subject>,
     changes: EntityHashMap<Option<Subject>>,
@@ -43,14 +49,14 @@ pub(super) struct Rounds {
 
 impl Rounds {
     pub fn is_active(&self) -> bool {
-        self.task.is_some()
+        self.is_planning()
             || !self.subjects.is_empty()
             || !self.changes.is_empty()
             || !self.waiting.is_empty()
     }
 
     pub fn is_planning(&self) -> bool {
-        self.task.is_some()
+        self.started > self.finished
     }
 
     pub fn mesh_subject(&self, entity: Entity) -> Option<&MeshSubject> {
@@ -98,14 +104,17 @@ impl Rounds {
 pub(super) fn finish(
     mut commands: Commands,
     mut rounds: ResMut<Rounds>,
+    mut running: NonSendMut<Running>,
     mut status: ResMut<TessellationStatus>,
+    time: Res<Time<Real>>,
     names: Query<NameOrEntity>,
     mut has_warned: Local<bool>,
 ) {
-    let Some(outcome) = rounds.task.as_mut().and_then(check_ready) else {
+    let slice = (time.delta() / 4).clamp(*SLICE.start(), *SLICE.end());
+    let Some((planner, outcome)) = running.0.as_mut().and_then(|job| job.advance(slice)) else {
         return;
     };
-    rounds.task = None;
+    (running.0, rounds.planner) = (None, planner);
     rounds.finished += 1;
     (rounds.wants_another, rounds.leeway) = (outcome.wants_another_round, outcome.leeway);
     (status.triangles, status.demand) = (outcome.triangles, outcome.demand);
@@ -136,16 +145,18 @@ pub(super) fn finish(
 
 pub(super) fn start(
     mut rounds: ResMut<Rounds>,
+    mut running: NonSendMut<Running>,
     mut status: ResMut<TessellationStatus>,
     budget: Res<TriangleBudget>,
     device: Res<RenderDevice>,
     cameras: Query<(&Camera, &GlobalTransform, Option<&RenderLayers>), With<Camera3d>>,
 ) {
-    if rounds.task.is_none() {
+    if !rounds.is_planning() {
         let viewers: Vec<Viewer> = cameras.iter().filter_map(viewer).collect();
         let limits = Limits {
             triangles: budget.0.max(1).into(),
-            bytes: gpu_mesh::max_allocation(&device),
+            input_bytes: gpu_mesh::max_allocation(&device),
+            output_bytes: gpu_mesh::max_mesh_bytes(&device),
         };
         let has_same_viewers = rounds.viewers.len() == viewers.len()
             && (rounds.viewers.iter().zip(&viewers))
@@ -163,15 +174,15 @@ pub(super) fn start(
                 viewers,
                 limits,
             };
-            let planner = rounds.planner.clone();
-            rounds.task = Some(
-                AsyncComputeTaskPool::get()
-                    .spawn(async move { planner.lock().unwrap().run(round) }),
-            );
+            let mut planner = std::mem::take(&mut rounds.planner);
+            running.0 = Some(Job::start(async move || {
+                let outcome = planner.run(round).await;
+                (planner, outcome)
+            }));
             rounds.started += 1;
         }
     }
-    status.is_busy = rounds.task.is_some() || !rounds.waiting.is_empty();
+    status.is_busy = rounds.is_planning() || !rounds.waiting.is_empty();
 }
 
 fn viewer(

@@ -147,7 +147,7 @@ fn missing(server: &AssetServer, id: impl Into<UntypedAssetId>) -> Unavailable {
 }
 
 /// The value that something else already holds under `key`, or else a new one.
-pub(super) fn shared<K: Eq + Hash, T, E>(
+fn shared<K: Eq + Hash, T, E>(
     cache: &mut HashMap<K, Weak<T>>,
     key: K,
     make: impl FnOnce() -> Result<T, E>,

@@ -1,9 +1,12 @@
 //! All effects at once, on cameras of every kind.
 
 use bevy::{
-    camera::{Hdr, ImageRenderTarget, RenderTarget, Viewport, visibility::RenderLayers},
+    camera::{
+        Hdr, ImageRenderTarget, MainPassResolutionOverride, RenderTarget, Viewport,
+        visibility::RenderLayers,
+    },
     prelude::*,
-    render::render_resource::Extent3d,
+    render::{RenderApp, render_resource::Extent3d, sync_world::RenderEntity},
 };
 use bevy_shadecraft::prelude::*;
 use headless::Picture;
@@ -114,6 +117,72 @@ fn a_viewport_and_a_resized_target_show_what_a_whole_target_does() {
             ..default()
         });
     assert_eq!(differing(&stage.shot(), &whole, 0.0), 0);
+}
+
+/// As an upscaler such as DLSS does. This one leaves the small picture in the target's corner.
+fn override_resolution(stage: &mut Stage, size: UVec2) {
+    stage.frames(1);
+    let view = stage
+        .world()
+        .get::<RenderEntity>(stage.camera)
+        .unwrap()
+        .id();
+    let render_world = stage.sub_app_mut(RenderApp).world_mut();
+    render_world
+        .entity_mut(view)
+        .insert(MainPassResolutionOverride(size));
+}
+
+#[test]
+fn a_main_pass_at_half_the_resolution_shows_what_a_target_of_that_size_does() {
+    let [small, overridden] = [1, 2].map(|scale| {
+        let mut stage = scene(SIZE * scale);
+        stage.on_camera(RenderTarget::Image(ImageRenderTarget {
+            handle: stage.target.clone(),
+            scale_factor: scale as f32,
+        }));
+        stage.remove::<EdgeSmoothing>(stage.camera);
+        let world = stage.world_mut();
+        for mut outline in world.query::<&mut Outlined>().iter_mut(world) {
+            outline.exact_color = false;
+        }
+        // Bevy itself looks for lamps in the wrong clusters, so the lamp lights only the fog.
+        for mut place in world
+            .query_filtered::<&mut Transform, With<PointLight>>()
+            .iter_mut(world)
+        {
+            place.translation.y = 6.0;
+        }
+        stage.sun(vec3(-1.0, -1.0, -1.0), true);
+        let slide = stage.add(headless::textures::rosette(64));
+        stage.spawn((
+            Projector::paint(slide, 3.0),
+            Transform::from_xyz(0.0, 0.0, 2.0),
+        ));
+        let grid = SurfaceLines::default();
+        stage.object(
+            Plane3d::default().mesh().size(6.0, 6.0),
+            matte(),
+            (grid, Transform::from_xyz(0.0, -1.0, 0.0)),
+        );
+        override_resolution(&mut stage, SIZE);
+        part(&stage.shot(), UVec2::ZERO)
+    });
+    assert_eq!(differing(&overridden, &small, 0.01), 0);
+}
+
+#[test]
+fn an_exact_outline_is_drawn_at_the_size_of_the_upscaled_picture() {
+    let mut stage = Stage::new(SIZE);
+    let outline = Outlined {
+        exact_color: true,
+        ..Outlined::new(Color::WHITE, 6.0)
+    };
+    stage.object(Sphere::new(0.9), unlit(Color::BLACK), outline);
+    let whole = stage.shot();
+    override_resolution(&mut stage, SIZE / 2);
+    let line = count(&whole, |color| color.x > 0.5);
+    assert!(line > 600 && differing(&stage.shot(), &whole, 0.6) < line / 8);
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Every test that needs a GPU. They share one binary, since each would take seconds to link.
 
+mod back_ends;
 mod cameras;
 mod fog;
 mod geometry;
 mod lines;
 mod models;
+mod order;
 mod own_material;
 mod rules;
+mod shared_targets;
 mod stage;
 mod surface;
 mod tessellation;

@@ -23,9 +23,12 @@ struct Model {
 }
 
 impl Model {
-    /// `None` if Bevy itself cannot load the file, as with line loops and triangle fans.
+    /// `None` for a file with line loops or triangle fans, which Bevy cannot load.
     fn spawn(stage: &mut Stage, path: &Path) -> Option<Self> {
-        let gltf = stage.try_load::<Gltf>(path)?;
+        let gltf = match stage.try_load::<Gltf>(path) {
+            Err(error) if error.contains("unsupported primitive mode") => return None,
+            other => other.unwrap(),
+        };
         let scene = stage
             .world()
             .resource::<Assets<Gltf>>()
@@ -70,7 +73,8 @@ impl Model {
 }
 
 #[test]
-fn every_effect_changes_every_model_and_leaves_no_trace() {
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn every_effect_changes_every_sample_model_and_leaves_no_trace() {
     for renderer in [Renderer::Forward, Renderer::Deferred] {
         let mut stage = Stage::using(uvec2(200, 200), renderer);
         stage.insert_resource(GlobalAmbientLight {
@@ -115,7 +119,8 @@ fn every_effect_changes_every_model_and_leaves_no_trace() {
 }
 
 #[test]
-fn tessellation_opens_no_edge_and_makes_no_nan() {
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn tessellation_opens_no_edge_and_makes_no_nan_in_any_sample_model() {
     let mut stage = Stage::new(uvec2(200, 200));
     let map = stage.add(float_map(16, noise));
     for path in gltf_files() {
@@ -157,14 +162,10 @@ fn tessellation_opens_no_edge_and_makes_no_nan() {
 }
 
 /// For each source triangle, how far the vertex made in its middle has left its plane, in sides.
-fn bulges(name: &str) -> Option<Vec<(Triangle, f32)>> {
+fn bulges(name: &str) -> Vec<(Triangle, f32)> {
     let mut stage = Stage::new(uvec2(200, 200));
     stage.sun(vec3(-0.3, -1.0, -0.6), false);
-    let model = Model::spawn(
-        &mut stage,
-        &gltf_files().into_iter().find(|path| path.ends_with(name))?,
-    )
-    .unwrap();
+    let model = Model::spawn(&mut stage, &sample_files(|path| path.ends_with(name))[0]).unwrap();
     // An even level puts a vertex in the middle of each triangle.
     stage.insert(model.root, Tessellated::level(4.0));
     let vertices: Vec<_> = model.baked(&mut stage).iter().flat_map(positions).collect();
@@ -178,25 +179,18 @@ fn bulges(name: &str) -> Option<Vec<(Triangle, f32)>> {
             nearest.dot(face_normal(triangle)).abs() / a.distance(b).max(a.distance(c)),
         )
     };
-    Some(
-        model
-            .parts
-            .iter()
-            .flat_map(|(_, mesh)| triangles(mesh))
-            .map(bulge)
-            .collect(),
-    )
+    (model.parts.iter())
+        .flat_map(|(_, mesh)| triangles(mesh))
+        .map(bulge)
+        .collect()
 }
 
 #[test]
-fn by_default_the_fox_is_rounded_and_walls_stay_flat() {
-    if let Some(fox) = bulges("Fox.glb") {
-        assert!(fox.iter().filter(|(_, bulge)| *bulge > 0.01).count() > fox.len() / 2);
-    }
-    for model in ["Box.glb", "building-small-b.glb"]
-        .into_iter()
-        .filter_map(bulges)
-    {
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn by_default_the_sample_fox_is_rounded_and_walls_stay_flat() {
+    let fox = bulges("Fox.glb");
+    assert!(fox.iter().filter(|(_, bulge)| *bulge > 0.01).count() > fox.len() / 2);
+    for model in ["Box.glb", "building-small-b.glb"].map(bulges) {
         let is_wall = |[a, b, c]: Triangle| {
             (b - a).cross(c - a).abs().max_element() > 0.02
                 && face_normal([a, b, c]).abs().max_element() > 0.9999

@@ -1,10 +1,14 @@
 //! What holds for every effect.
 
 use bevy::{
+    camera::RenderTarget,
     diagnostic::DiagnosticsStore,
+    pbr::wireframe::{Wireframe, WireframePlugin},
     prelude::*,
     render::{
-        RenderPlugin, diagnostic::RenderDiagnosticsPlugin, render_resource::PipelineCache,
+        RenderPlugin,
+        diagnostic::RenderDiagnosticsPlugin,
+        render_resource::{PipelineCache, TextureFormat},
         settings::WgpuSettings,
     },
 };
@@ -31,10 +35,7 @@ fn unused_effects_run_no_pass_and_compile_no_pipeline() {
             app.add_plugins(ShadecraftPlugins);
         }
         let mut app = headless::Headless::new(app);
-        let target = app.target(
-            SIZE,
-            bevy::render::render_resource::TextureFormat::Rgba16Float,
-        );
+        let target = app.target(SIZE, TextureFormat::Rgba16Float);
         let world = app.world_mut();
         let (mesh, material) = (
             world.add_asset(ball()),
@@ -177,4 +178,73 @@ fn a_server_answers_a_bake_with_an_error() {
     app.world_mut().spawn(BakeTessellation).observe(send);
     (0..3).for_each(|_| app.update());
     assert_eq!(answers.try_iter().collect::<Vec<_>>(), [false]);
+}
+
+#[test]
+fn each_effects_plugin_works_alone_and_beside_the_engines() {
+    use bevy_shadecraft::{
+        EnginePlugin, fog::FogLightingPlugin, lines::LinesPlugin, surface::SurfacePlugin,
+        tessellation::TessellationPlugin,
+    };
+    let plugins: [fn(&mut App) -> &mut App; 4] = [
+        |app| app.add_plugins(LinesPlugin),
+        |app| app.add_plugins(FogLightingPlugin),
+        |app| app.add_plugins((SurfacePlugin, EnginePlugin)),
+        |app| app.add_plugins(TessellationPlugin),
+    ];
+    for (index, add) in plugins.into_iter().enumerate() {
+        let mut app = App::new();
+        add(app.add_plugins(headless::plugins()));
+        let mut app = headless::Headless::new(app);
+        app.wait_while(|world| {
+            (world.get_resource::<TessellationStatus>()).is_some_and(|status| status.is_busy)
+        });
+        let target = app.target(SIZE, TextureFormat::Rgba16Float);
+        let world = app.world_mut();
+        let (mesh, material) = (
+            world.add_asset(ball()),
+            world.add_asset::<StandardMaterial>(matte()),
+        );
+        let place = Transform::from_xyz(0.0, 0.0, -4.0);
+        let model = world
+            .spawn((Mesh3d(mesh), MeshMaterial3d(material), place))
+            .id();
+        let camera = world.spawn(plain_camera(&target)).id();
+        world.spawn(DirectionalLight::default());
+        app.settle().unwrap();
+        let plain = app.read(&target);
+
+        app.world_mut().entity_mut(model).insert(on_meshes());
+        app.world_mut()
+            .entity_mut(camera)
+            .insert(FogLighting::THICK);
+        app.settle().unwrap();
+        assert!(
+            differing(&app.read(&target), &plain, 0.02) > 100,
+            "plugin {index}"
+        );
+    }
+}
+
+#[test]
+fn a_wireframe_stays_while_effects_change_its_camera() {
+    let mut stage = Stage::with(SIZE, headless::plugins(), |app| {
+        _ = app.add_plugins(WireframePlugin::default())
+    });
+    // Unlike the usual target of these tests, it has not the format of HDR.
+    stage.target = stage.app.target(SIZE, TextureFormat::Rgba8UnormSrgb);
+    stage.on_camera(RenderTarget::from(stage.target.clone()));
+    stage.object(ball(), unlit(Color::BLACK), Wireframe);
+    let wires = |stage: &mut Stage| count(&stage.shot(), |color| color.min_element() > 0.7);
+    let (camera, plain) = (stage.camera, wires(&mut stage));
+    assert!(plain > 100);
+    let changes: [&dyn Fn(&mut Stage); 3] = [
+        &|stage| stage.on_camera(FogLighting::default()),
+        &|stage| stage.on_camera(InkLines::default()),
+        &|stage| stage.remove::<(FogLighting, InkLines)>(camera),
+    ];
+    for change in changes {
+        change(&mut stage);
+        assert_eq!(wires(&mut stage), plain);
+    }
 }

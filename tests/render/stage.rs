@@ -6,7 +6,7 @@ use std::{
 };
 
 use bevy::{
-    asset::RenderAssetUsages,
+    asset::{RecursiveDependencyLoadState::Failed, RenderAssetUsages},
     camera::RenderTarget,
     core_pipeline::{
         prepass::{DeferredPrepass, DepthPrepass},
@@ -14,7 +14,11 @@ use bevy::{
     },
     pbr::DefaultOpaqueRendererMethod,
     prelude::*,
-    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
+    render::{
+        RenderPlugin,
+        render_resource::{Extent3d, TextureDimension, TextureFormat},
+        settings::{WgpuSettings, WgpuSettingsPriority},
+    },
 };
 use bevy_shadecraft::{prelude::*, tessellation::BakeError};
 use headless::{Headless, Picture};
@@ -61,6 +65,25 @@ impl Stage {
         };
         stage.look(vec3(0.0, 0.0, 4.0), Vec3::ZERO);
         stage
+    }
+
+    /// On a device with other limits or features than the adapter's.
+    pub fn on_device(size: UVec2, settings: WgpuSettings) -> Self {
+        let renderer = RenderPlugin {
+            render_creation: settings.into(),
+            synchronous_pipeline_compilation: true,
+            ..default()
+        };
+        Self::with(size, headless::plugins().set(renderer), |_| {})
+    }
+
+    pub fn with_webgpu_limits(size: UVec2) -> Self {
+        let settings = WgpuSettings {
+            priority: WgpuSettingsPriority::WebGPU,
+            limits: default(),
+            ..default()
+        };
+        Self::on_device(size, settings)
     }
 
     pub fn using(size: UVec2, renderer: Renderer) -> Self {
@@ -133,20 +156,20 @@ impl Stage {
     }
 
     pub fn load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Handle<A> {
-        self.try_load(path).expect("the file loads")
+        self.try_load(path).unwrap()
     }
 
     /// Loads a file and all that it refers to.
-    pub fn try_load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Option<Handle<A>> {
+    pub fn try_load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Result<Handle<A>, String> {
         let server = self.world().resource::<AssetServer>().clone();
         let handle = server.load(path.into());
         while !server.is_loaded_with_dependencies(&handle) {
-            if server.recursive_dependency_load_state(&handle).is_failed() {
-                return None;
+            if let Failed(error) = server.recursive_dependency_load_state(&handle) {
+                return Err(error.to_string());
             }
             self.frames(1);
         }
-        Some(handle)
+        Ok(handle)
     }
 
     pub fn frames(&mut self, count: u32) {
@@ -302,11 +325,7 @@ pub fn exposure() -> f32 {
 
 /// How many pixels differ by more than `tolerance` in a colour channel.
 pub fn differing(a: &Picture, b: &Picture, tolerance: f32) -> usize {
-    a.pixels
-        .iter()
-        .zip(&b.pixels)
-        .filter(|(a, b)| !a.xyz().abs_diff_eq(b.xyz(), tolerance))
-        .count()
+    a.differing(b, tolerance)
 }
 
 pub fn count(picture: &Picture, predicate: impl Fn(Vec3) -> bool) -> usize {
@@ -317,13 +336,11 @@ pub fn count(picture: &Picture, predicate: impl Fn(Vec3) -> bool) -> usize {
         .count()
 }
 
-/// The files under `SHADECRAFT_MODELS` that `keep` accepts; none if that is not set.
+/// The files under `SHADECRAFT_MODELS` that `keep` accepts. There must be some.
 pub fn sample_files(keep: impl Fn(&std::path::Path) -> bool) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    let mut folders: Vec<_> = std::env::var_os("SHADECRAFT_MODELS")
-        .map(PathBuf::from)
-        .into_iter()
-        .collect();
+    let root = std::env::var_os("SHADECRAFT_MODELS").expect("SHADECRAFT_MODELS is set");
+    let mut folders = vec![PathBuf::from(root)];
     while let Some(folder) = folders.pop() {
         for entry in folder.read_dir().expect("SHADECRAFT_MODELS names a folder") {
             let path = entry.unwrap().path().canonicalize().unwrap();
@@ -334,6 +351,10 @@ pub fn sample_files(keep: impl Fn(&std::path::Path) -> bool) -> Vec<PathBuf> {
             }
         }
     }
+    assert!(
+        !files.is_empty(),
+        "SHADECRAFT_MODELS lacks this test's files"
+    );
     files.sort();
     files
 }

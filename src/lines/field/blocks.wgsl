@@ -6,6 +6,15 @@
 
 const BLOCK: i32 = 32;
 
+// The target's pixels for each of the field's. An overlay is drawn after any upscaler.
+fn target_scale() -> vec2<f32> {
+#ifdef OVERLAY
+    return field.upscale;
+#else
+    return vec2(1.0);
+#endif
+}
+
 // Each square has six vertices. Where `draws_all` is set, none is left out.
 fn block_vertex(index: u32, draws_all: bool) -> vec4<f32> {
     let first = field.area.xy / BLOCK;
@@ -21,6 +30,7 @@ fn block_vertex(index: u32, draws_all: bool) -> vec4<f32> {
     }
 
     let corner = index % 6u / 3u + index % 3u;
-    let pixel = field.viewport.xy + BLOCK * (block + vec2(i32(corner & 1u), i32(corner >> 1u)) * i32(is_touched));
-    return vec4(vec2<f32>(pixel) / field.target_size * vec2(2.0, -2.0) + vec2(-1.0, 1.0), 0.0, 1.0);
+    let pixel = BLOCK * (block + vec2(i32(corner & 1u), i32(corner >> 1u)) * i32(is_touched));
+    let on_target = vec2<f32>(field.viewport.xy) + vec2<f32>(pixel) * target_scale();
+    return vec4(on_target / field.target_size * vec2(2.0, -2.0) + vec2(-1.0, 1.0), 0.0, 1.0);
 }

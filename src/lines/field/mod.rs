@@ -5,7 +5,7 @@ use bevy::{
     render::{
         render_resource::{binding_types::*, *},
         renderer::RenderDevice,
-        view::{ExtractedView, ViewDepthTexture},
+        view::ViewDepthTexture,
     },
     shader::{ShaderDefVal, load_shader_library},
 };
@@ -14,6 +14,7 @@ use super::ids::ViewIds;
 use crate::engine::{
     fullscreen::{PassShader, PassTarget, Passes, depth_binding},
     interfaces::ViewFog,
+    screen::MainPassItem,
 };
 
 /// Lines that reach no further than this many pixels are searched for from every pixel. Wider ones
@@ -62,6 +63,7 @@ struct FieldUniform {
     viewport: IVec4,
     area: IVec4,
     target_size: Vec2,
+    upscale: Vec2,
     pixel_size: Vec2,
     thin_reach: i32,
     wide_reach: i32,
@@ -70,13 +72,16 @@ struct FieldUniform {
 
 /// What the passes of a field read from their view.
 #[derive(Clone, Copy)]
-pub(super) struct FieldView<'a> {
-    pub view: &'a ExtractedView,
+pub(super) struct FieldView<'a, 's> {
+    pub main_pass: MainPassItem<'a, 's>,
     pub depth: &'a ViewDepthTexture,
     pub msaa: Msaa,
     pub ids: Option<&'a ViewIds>,
     pub fog: Option<&'a ViewFog>,
+    /// Pixels of the main pass for each logical one.
     pub scale_factor: f32,
+    /// Whether the lines are drawn into the finished picture, after any upscaler.
+    pub is_overlay: bool,
 }
 
 /// The shader of a seeding or drawing pass, with the bindings that are its own.
@@ -106,13 +111,7 @@ pub(super) struct Field {
 
 impl Field {
     /// Keeps `slot` at the view's size while it `is_needed`, and empty otherwise.
-    pub fn maintain(
-        slot: &mut Option<Self>,
-        is_needed: bool,
-        view: &ExtractedView,
-        device: &RenderDevice,
-    ) {
-        let size = view.viewport.zw();
+    pub fn maintain(slot: &mut Option<Self>, is_needed: bool, size: UVec2, device: &RenderDevice) {
         let record_bytes = u64::from(size.x) * u64::from(size.y) * 8;
         let fits = record_bytes <= device.limits().max_storage_buffer_binding_size;
         if is_needed && !fits {
@@ -155,14 +154,16 @@ impl Field {
         area: URect,
         reach: Reach,
     ) {
-        let clip_from_view = view.view.clip_from_view;
+        let camera = view.main_pass.view;
+        let clip_from_view = camera.clip_from_view;
         let pixel = 2.0 / (clip_from_view.y_axis.y.abs() * self.size.y as f32);
         let uniform = passes.uniform(&FieldUniform {
             view_from_clip: clip_from_view.inverse(),
-            world_from_view: view.view.world_from_view.to_matrix(),
-            viewport: view.view.viewport.as_ivec4(),
+            world_from_view: camera.world_from_view.to_matrix(),
+            viewport: UVec4::from((camera.viewport.xy(), self.size)).as_ivec4(),
             area: UVec4::from((area.min, area.max)).as_ivec4(),
             target_size: uvec2(view.depth.texture.width(), view.depth.texture.height()).as_vec2(),
+            upscale: view.main_pass.upscale(),
             pixel_size: if clip_from_view.w_axis.w == 0.0 {
                 vec2(0.0, pixel)
             } else {
@@ -210,6 +211,9 @@ impl Field {
         shader
             .defs
             .extend((texture.sample_count() > 1).then(|| "SAMPLED_TARGET".into()));
+        shader
+            .defs
+            .extend(view.is_overlay.then(|| "OVERLAY".into()));
         let state = ColorTargetState {
             blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
             ..texture.format().into()
@@ -223,12 +227,21 @@ impl Field {
             groups.push(fog.bind_group.clone());
         }
         let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
-        let origin = view.view.viewport.xy();
+        let scale = match view.is_overlay {
+            true => view.main_pass.upscale(),
+            false => Vec2::ONE,
+        };
+        let on_target = |pixel: UVec2| {
+            view.main_pass.viewport().min + (pixel.as_vec2() * scale).round().as_uvec2()
+        };
         passes.draw(
             &shader,
             &bindings,
             &[PassTarget { attachment, state }],
-            Some(URect::from_corners(origin + area.min, origin + area.max)),
+            Some(URect::from_corners(
+                on_target(area.min),
+                on_target(area.max),
+            )),
         );
     }
 

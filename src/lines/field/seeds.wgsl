@@ -23,6 +23,8 @@ struct Field {
     // The first pixel that is worked on, and one past the last.
     area: vec4<i32>,
     target_size: vec2<f32>,
+    // Pixels of the finished picture for each of the main pass.
+    upscale: vec2<f32>,
     // In metres: x + y * depth.
     pixel_size: vec2<f32>,
     thin_reach: i32,

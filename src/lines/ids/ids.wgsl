@@ -34,7 +34,7 @@ fn fragment(
 #ifdef X_RAY
     // A shader that writes to a buffer runs before the depth test, and so also for hidden parts.
     let slot = styles[group_style(label)].x_ray_slot;
-    let word = cover_word(vec2<i32>(in.position.xy - view.viewport.xy), i32(view.viewport.z), slot);
+    let word = cover_word(vec2<i32>(in.position.xy - view.main_pass_viewport.xy), i32(view.main_pass_viewport.z), slot);
     if slot != NO_SLOT && word < arrayLength(&x_ray_cover) {
         atomicOr(&x_ray_cover[word], (samples & 15u) << (slot % 8u * 4u));
     }

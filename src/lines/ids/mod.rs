@@ -8,6 +8,7 @@ mod phase;
 mod queue;
 
 use bevy::{
+    camera::{MainPassResolutionOverride, Viewport},
     pbr::MeshPipeline,
     prelude::*,
     render::{
@@ -162,12 +163,13 @@ pub(super) fn draw(
         &ExtractedView,
         &ExtractedCamera,
         &ViewDepthTexture,
+        Option<&MainPassResolutionOverride>,
     )>,
     phases: Res<ViewBinnedRenderPhases<IdPhase>>,
     mut context: RenderContext,
 ) {
     let entity = view.entity();
-    let (ids, view, camera, depth) = view.into_inner();
+    let (ids, view, camera, depth, resolution) = view.into_inner();
     let Some(phase) = phases.get(&view.retained_view_entity) else {
         return;
     };
@@ -188,8 +190,10 @@ pub(super) fn draw(
         ..default()
     });
     let span = recorder.pass_span(&mut pass, "line_ids");
-    if let Some(viewport) = &camera.viewport {
-        pass.set_camera_viewport(viewport);
+    if let Some(viewport) =
+        Viewport::from_viewport_and_override(camera.viewport.as_ref(), resolution)
+    {
+        pass.set_camera_viewport(&viewport);
     }
     if let Err(error) = phase.render(&mut pass, world, entity) {
         error!("Outlines could not be drawn: {error:?}");

@@ -8,7 +8,7 @@ use bevy::{
         render_resource::{binding_types::*, *},
         renderer::{RenderDevice, ViewQuery},
         sync_world::RenderEntity,
-        view::{ExtractedView, ViewDepthTexture, ViewTarget},
+        view::{ViewDepthTexture, ViewTarget},
     },
 };
 
@@ -21,6 +21,7 @@ use crate::{
         interfaces::ViewFog,
         limits::can_compute,
         per_device,
+        screen::MainPass,
         usage::{AddEffectSystems, has_met},
     },
     lines::{
@@ -93,7 +94,7 @@ pub(in crate::lines) fn draw(
     view: ViewQuery<(
         (
             &ViewInk,
-            &ExtractedView,
+            MainPass,
             &ViewDepthTexture,
             &Msaa,
             &ViewTarget,
@@ -114,7 +115,7 @@ pub(in crate::lines) fn draw(
                 settings,
                 scale_factor,
             },
-            view,
+            main_pass,
             depth,
             &msaa,
             target,
@@ -122,7 +123,8 @@ pub(in crate::lines) fn draw(
         ),
         (ids, fog),
     ) = view.into_inner();
-    Field::maintain(&mut slot.0, true, view, &device);
+    let scale_factor = scale_factor / main_pass.upscale().y;
+    Field::maintain(&mut slot.0, true, main_pass.size(), &device);
     let (Some(field), Some(normals)) = (&mut slot.0, prepass.normal_view()) else {
         return;
     };
@@ -170,18 +172,19 @@ pub(in crate::lines) fn draw(
         ],
     };
     let field_view = FieldView {
-        view,
+        main_pass,
         depth,
         msaa,
         ids,
         fog,
         scale_factor,
+        is_overlay: false,
     };
     field.seed(
         &mut passes,
         field_view,
         seeding,
-        URect::from_corners(UVec2::ZERO, view.viewport.zw()),
+        URect::from_corners(UVec2::ZERO, main_pass.size()),
         reach,
     );
     let path = "embedded://bevy_shadecraft/lines/ink/draw.wgsl";

@@ -1,7 +1,7 @@
 // Draws outlines and fills: those in the scene, or with OVERLAY those that keep their exact colour.
 
 #import bevy_shadecraft::{
-    line_blocks::block_vertex,
+    line_blocks::{block_vertex, target_scale},
     outline_cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
     outline_style::{EXACT_COLOR, INSIDE},
     seed_search::{clarity, frontmost, lines_near},
@@ -78,7 +78,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
 
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> Output {
-    let pixel = vec2<i32>(position.xy) - field.viewport.xy;
+    let pixel = vec2<i32>((position.xy - vec2<f32>(field.viewport.xy)) / target_scale());
     var lines = lines_near(pixel);
     var color = vec4(0.0);
 #ifdef HAS_FILL
@@ -93,7 +93,8 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     for (var place = frontmost(lines.depths); place < 4u && color.a < 1.0; place = frontmost(lines.depths)) {
         let id = lines.ids[place];
         let depth = lines.depths[place];
-        lines.depths[place] = SKY;
+        // FXC cannot store to a vector at an index that varies.
+        lines.depths = select(lines.depths, vec4(SKY), vec4(place) == vec4(0u, 1u, 2u, 3u));
         var alpha = opacity(id, lines.distances[place]) * f32(is_ours(id));
         if alpha == 0.0 {
             continue;

@@ -8,7 +8,7 @@ use bevy::{
         render_resource::{binding_types::*, *},
         renderer::{RenderDevice, ViewQuery},
         texture::TextureCache,
-        view::{ExtractedView, ViewDepthTexture, ViewTarget},
+        view::{ViewDepthTexture, ViewTarget},
     },
 };
 
@@ -16,9 +16,10 @@ use super::{Outlined, area::OutlinedArea};
 use crate::{
     engine::{
         camera::expose_depth,
-        fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture, viewport},
+        fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
         interfaces::ViewFog,
         per_device,
+        screen::{MainPass, viewport},
         usage::AddEffectSystems,
     },
     lines::{
@@ -58,7 +59,7 @@ pub(super) fn plugin(app: &mut App) {
 fn maintain_fields(
     mut commands: Commands,
     mut views: Query<
-        (Entity, &ExtractedView, Option<&mut OutlineFields>),
+        (Entity, MainPass, Option<&mut OutlineFields>),
         (With<OutlinedArea>, With<ViewIds>),
     >,
     unneeded: Query<
@@ -71,18 +72,18 @@ fn maintain_fields(
     labels: Res<Labels>,
     device: Res<RenderDevice>,
 ) {
-    for (entity, view, fields) in &mut views {
+    for (entity, main_pass, fields) in &mut views {
         let maintain = |fields: &mut OutlineFields| {
             Field::maintain(
                 &mut fields.fields[Parts::Hidden as usize],
                 labels.has_x_ray(),
-                view,
+                main_pass.size(),
                 &device,
             );
             Field::maintain(
                 &mut fields.fields[Parts::Visible as usize],
                 true,
-                view,
+                main_pass.size(),
                 &device,
             );
         };
@@ -152,7 +153,6 @@ impl Parts {
         shader
             .defs
             .extend(drawn.any(Outlined::has_fill).then(|| "HAS_FILL".into()));
-        shader.defs.extend(is_overlay.then(|| "OVERLAY".into()));
         Some(shader)
     }
 }
@@ -160,7 +160,7 @@ impl Parts {
 type OutlinedView = (
     Entity,
     (
-        &'static ExtractedView,
+        MainPass,
         &'static ViewDepthTexture,
         &'static Msaa,
         &'static ViewTarget,
@@ -174,17 +174,18 @@ pub(in crate::lines) fn draw_in_scene(
     mut labels: ResMut<Labels>,
     mut passes: Passes,
 ) {
-    let ((entity, (view, depth, &msaa, target), (ids, area)), fog) = view.into_inner();
+    let ((entity, (main_pass, depth, &msaa, target), (ids, area)), fog) = view.into_inner();
     let Ok(mut fields) = all_fields.get_mut(entity) else {
         return;
     };
     let field_view = FieldView {
-        view,
+        main_pass,
         depth,
         msaa,
         ids: Some(ids),
         fog,
-        scale_factor: area.scale_factor,
+        scale_factor: area.scale_factor / main_pass.upscale().y,
+        is_overlay: false,
     };
     let styles = labels.styles(passes.context.render_device()).clone();
 
@@ -195,11 +196,11 @@ pub(in crate::lines) fn draw_in_scene(
         let mut reach = Reach::default();
         parts
             .styles(&labels)
-            .for_each(|style| reach.include(style.reach() * area.scale_factor));
-        let pixels = area
-            .pixels
+            .for_each(|style| reach.include(style.reach() * field_view.scale_factor));
+        let [min, max] = [area.pixels.min, area.pixels.max].map(|at| at / main_pass.upscale());
+        let pixels = Rect { min, max }
             .inflate(reach.furthest() + 2.0)
-            .intersect(Rect::from_corners(Vec2::ZERO, view.viewport.zw().as_vec2()));
+            .intersect(Rect::from_corners(Vec2::ZERO, main_pass.size().as_vec2()));
         let pixels = pixels.as_urect();
         let Some(field) = field
             .as_mut()
@@ -232,7 +233,7 @@ pub(in crate::lines) fn draw_overlay(
     mut passes: Passes,
     mut textures: ResMut<TextureCache>,
 ) {
-    let ((entity, (view, depth, &msaa, target), (ids, area)), is_jittered) = view.into_inner();
+    let ((entity, (main_pass, depth, &msaa, target), (ids, area)), is_jittered) = view.into_inner();
     let Ok(fields) = all_fields.get_mut(entity) else {
         return;
     };
@@ -258,22 +259,16 @@ pub(in crate::lines) fn draw_overlay(
     );
     let layer = is_jittered.then(|| textures.get(&device, descriptor.clone()).default_view);
     if let Some(layer) = &layer {
-        let attachments = [Some(cleared(layer))];
-        passes
-            .context
-            .command_encoder()
-            .begin_render_pass(&RenderPassDescriptor {
-                color_attachments: &attachments,
-                ..default()
-            });
+        passes.load_and_store(cleared(layer));
     }
     let field_view = FieldView {
-        view,
+        main_pass,
         depth,
         msaa,
         ids: Some(ids),
         fog: None,
-        scale_factor: area.scale_factor,
+        scale_factor: area.scale_factor / main_pass.upscale().y,
+        is_overlay: true,
     };
     let styles = labels.styles(&device).clone();
     for (parts, field) in [Parts::Hidden, Parts::Visible].into_iter().zip(fields) {
@@ -329,7 +324,7 @@ pub(in crate::lines) fn draw_overlay(
         &shader,
         &[(&bind_group, &[])],
         &targets,
-        Some(viewport(view)),
+        Some(viewport(main_pass.view)),
     );
     *history = Some([next, last]);
 }

@@ -2,7 +2,7 @@
 
 #ifdef PROJECTORS
 #import bevy_pbr::{
-    mesh_view_bindings::deferred_prepass_texture,
+    mesh_view_bindings::{deferred_prepass_texture, view},
     pbr_deferred_functions::{deferred_gbuffer_from_pbr_input, pbr_input_from_deferred_gbuffer},
     prepass_utils::prepass_depth,
 }
@@ -17,7 +17,10 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<u32> {
     var words = textureLoad(deferred_prepass_texture, vec2<i32>(position.xy), 0);
     let depth = prepass_depth(position, 0u);
     if depth > 0.0 && (words.a & PROJECTED_BIT) == 0u {
-        var surface = pbr_input_from_deferred_gbuffer(vec4(position.xy, depth, 0.0), words);
+        // Bevy rebuilds the position as if the main pass filled the viewport.
+        let upscale = view.viewport.zw / view.main_pass_viewport.zw;
+        let in_viewport = view.viewport.xy + (position.xy - view.viewport.xy) * upscale;
+        var surface = pbr_input_from_deferred_gbuffer(vec4(in_viewport, depth, 0.0), words);
         apply_projectors(&surface);
         // The last word holds the normal, which would lose precision.
         words = vec4(deferred_gbuffer_from_pbr_input(surface).rgb, words.a);

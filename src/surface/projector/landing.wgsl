@@ -91,7 +91,7 @@ fn slide_color(slide: u32, uv: vec2<f32>, step_x: vec2<f32>, step_y: vec2<f32>) 
 // also holds in a loop, and at a silhouette in the G-buffer.
 fn pixel_steps(surface: PbrInput, normal: vec3<f32>) -> mat2x4<f32> {
     let depth = select(-(view.view_from_world * surface.world_position).z, 1.0, surface.is_orthographic);
-    let size = 2.0 * depth / (view.clip_from_view[1].y * view.viewport.w);
+    let size = 2.0 * depth / (view.clip_from_view[1].y * view.main_pass_viewport.w);
     let along_ray = surface.V / max(dot(surface.V, normal), 0.02);
     let right = view.world_from_view[0].xyz;
     let up = view.world_from_view[1].xyz;

@@ -24,8 +24,9 @@ use super::{
 };
 use crate::{
     engine::{
-        fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture, viewport},
+        fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
         lit_view::LitViews,
+        screen::MainPass,
         usage::{AddEffectSystems, has_met},
         variants::{self, Addition, DrawnIn, Offer, OfferSystems, Variants, add_def, group_def},
     },
@@ -157,18 +158,19 @@ fn offer(
 /// Runs only if the view has drawn a game's own deferred material. The G-buffer cannot be read while
 /// it is written, so the result goes through a second texture.
 fn project_onto_g_buffer(
-    view: ViewQuery<(&ExtractedView, &ViewPrepassTextures, &MeshViewBindGroup)>,
+    view: ViewQuery<(MainPass, &ViewPrepassTextures, &MeshViewBindGroup)>,
     variants: Res<Variants>,
     mut passes: Passes,
     mut lit_views: LitViews,
     mut textures: ResMut<TextureCache>,
 ) {
     let offer = variants.missed_in_g_buffer(view.entity(), Addition::Projectors);
-    let (view, prepass, lit) = view.into_inner();
+    let (main_pass, prepass, lit) = view.into_inner();
     let Some((offer, g_buffer)) = offer.zip(prepass.deferred.as_ref()) else {
         return;
     };
-    let Some((mut defs, mut layouts)) = lit_views.interface(view) else {
+    let Some(((mut defs, mut layouts), [first, second])) = lit_views.for_pass(main_pass.view, lit)
+    else {
         return;
     };
     let (g_buffer, size) = (
@@ -189,17 +191,13 @@ fn project_onto_g_buffer(
         ..default()
     };
     let own = passes.bind(&project, &offer.entries().collect::<Vec<_>>());
-    let bindings = [
-        (&lit.main, &lit.main_offsets[..]),
-        (&lit.binding_array, &[]),
-        (&own, &[]),
-    ];
+    let bindings = [first, second, (&own, &[])];
     let target = PassTarget {
         attachment: cleared(&projected),
         state: format.into(),
     };
     if passes
-        .draw(&project, &bindings, &[target], Some(viewport(view)))
+        .draw(&project, &bindings, &[target], Some(main_pass.viewport()))
         .is_none()
     {
         return;
@@ -221,5 +219,10 @@ fn project_onto_g_buffer(
         state: format.into(),
     };
     target.attachment.ops.load = LoadOp::Load;
-    passes.draw(&copy, &[(&source, &[])], &[target], Some(viewport(view)));
+    passes.draw(
+        &copy,
+        &[(&source, &[])],
+        &[target],
+        Some(main_pass.viewport()),
+    );
 }

@@ -56,8 +56,11 @@ fn texture_color(surface: PbrInput, in: VertexOutput) -> vec3<f32> {
 #endif
 }
 
-fn show_false_color(surface: ptr<function, PbrInput>, in: VertexOutput) {
-    let color = select(texture_color(*surface, in), (*surface).N * 0.5 + 0.5, scale.mode == NORMALS);
+fn derivative_color(surface: PbrInput, in: VertexOutput) -> vec3<f32> {
+    return select(texture_color(surface, in), surface.N * 0.5 + 0.5, scale.mode == NORMALS);
+}
+
+fn show_unlit(surface: ptr<function, PbrInput>, color: vec3<f32>) {
     (*surface).material.base_color = vec4(color, 1.0);
     (*surface).material.flags &= ~pbr_types::STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT;
     (*surface).material.flags |= pbr_types::STANDARD_MATERIAL_FLAGS_UNLIT_BIT;

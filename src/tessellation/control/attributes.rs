@@ -7,7 +7,10 @@ use bevy::{
 use bytemuck::{Pod, Zeroable};
 
 use super::weld::NONE;
-use crate::tessellation::refusal::Refusal;
+use crate::tessellation::{
+    refusal::Refusal,
+    slices::{self, checkpoint},
+};
 
 const MAX_VERTEX_WORDS: usize = 64;
 
@@ -35,7 +38,7 @@ pub(in crate::tessellation) struct Attributes {
 
 impl Attributes {
     /// Packs the given vertices of `mesh`, each with the given normal in place of its own.
-    pub(super) fn new(mesh: &Mesh, vertices: &[(u32, Vec3)]) -> Result<Self, Refusal> {
+    pub(super) async fn new(mesh: &Mesh, vertices: &[(u32, Vec3)]) -> Result<Self, Refusal> {
         let mut list = vec![Mesh::ATTRIBUTE_POSITION, Mesh::ATTRIBUTE_NORMAL];
         let mut layout = VertexLayout {
             stride: 6,
@@ -80,6 +83,7 @@ impl Attributes {
 
         let mut words = Vec::with_capacity(vertices.len() * layout.stride as usize);
         for &(vertex, normal) in vertices {
+            checkpoint().await;
             // Positions come from the patch, not from here.
             words.extend([0; 3]);
             words.extend(normal.to_array().map(f32::to_bits));
@@ -98,9 +102,11 @@ impl Attributes {
             layout,
             words,
             morph_target_count: targets.len() as u32,
-            morphs: targets
-                .flat_map(|target| vertices.iter().map(|&(vertex, _)| target[vertex as usize]))
-                .collect(),
+            morphs: slices::collect(
+                targets
+                    .flat_map(|target| vertices.iter().map(|&(vertex, _)| target[vertex as usize])),
+            )
+            .await,
         })
     }
 }

@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 
 use super::{ControlMesh, Patch, Shape};
+use crate::tessellation::slices::{self, checkpoint};
 
 /// The middle of a triangle strays up to this much further from a surface than its edges do.
 pub(in crate::tessellation) const INSIDE: f32 = 4.0 / 3.0;
@@ -48,21 +49,14 @@ impl Bend {
 }
 
 impl ControlMesh {
-    pub(super) fn measure(&mut self) {
-        self.bends = self
-            .patches
-            .iter()
-            .map(|patch| self.patch_bend(patch))
-            .collect();
-        let own = self.own_patches.clone();
-        self.max_bend = self.bends[own.clone()]
-            .iter()
-            .copied()
-            .fold(Bend::default(), Bend::max);
-        let bulges = self.patches[own]
-            .iter()
-            .flat_map(|patch| patch.bulges.as_flattened());
-        self.max_bulge = bulges.map(|bulge| bulge.length()).fold(0.0, f32::max);
+    pub(super) async fn measure(&mut self) {
+        self.bends = slices::collect(self.patches.iter().map(|patch| self.patch_bend(patch))).await;
+        for patch in self.own_patches.clone() {
+            self.max_bend = self.max_bend.max(self.bends[patch]);
+            let bulges = self.patches[patch].bulges.as_flattened().iter();
+            self.max_bulge = (bulges.map(|bulge| bulge.length())).fold(self.max_bulge, f32::max);
+            checkpoint().await;
+        }
     }
 
     /// The bend beside an edge between two meshes, from only what both of them know.

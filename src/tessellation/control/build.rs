@@ -8,21 +8,22 @@ use super::{
     soup::Soup,
     weld::{NONE, corner_of},
 };
-use crate::tessellation::{Id, refusal::Refusal};
+use crate::tessellation::{Id, refusal::Refusal, slices::checkpoint};
 
 /// In `Patch::edge_owners`: the side is a single point, as at the tip of the teapot's lid.
 const COLLAPSED: u32 = NONE;
 
 impl ControlMesh {
     /// The control mesh of `members[own]`. Members come in the same order for all that meet.
-    pub fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
-        let soup = Soup::new(members, own)?;
-        let smoothing = Smoothing::new(&soup, members);
-        let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members);
+    pub async fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
+        let soup = Soup::new(members, own).await?;
+        let smoothing = Smoothing::new(&soup, members).await;
+        let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members).await;
 
         let mut nets = Vec::new();
         let mut patches = Vec::with_capacity(soup.faces.len());
         for (at, face) in soup.faces.iter().enumerate() {
+            checkpoint().await;
             let Member {
                 source, transform, ..
             } = &members[face.member];
@@ -42,13 +43,14 @@ impl ControlMesh {
 
         let source = &members[own].source;
         let own_sides = soup.own_faces.start * 3..soup.own_faces.end * 3;
-        let total_length: f32 = own_sides
-            .clone()
-            .map(|side| soup.along(side).length())
-            .sum();
+        let mut total_length = 0.0;
+        for side in own_sides.clone() {
+            total_length += soup.along(side).length();
+            checkpoint().await;
+        }
         let mut mesh = Self {
             id: Id::new(),
-            attributes: Attributes::new(&source.mesh, &own_vertices)?,
+            attributes: Attributes::new(&source.mesh, &own_vertices).await?,
             own_wedge_count: own_vertices.len() as u32,
             own_patches: soup.own_faces.clone(),
             bounds: source.welded()?.bounds,
@@ -70,14 +72,14 @@ impl ControlMesh {
             nets,
             rings: soup.rings,
         };
-        mesh.measure();
+        mesh.measure().await;
         Ok(mesh)
     }
 }
 
 /// The wedges, own ones first; the wedge of each corner; and the source vertex and unrounded normal
 /// of each own wedge.
-fn wedges(
+async fn wedges(
     soup: &Soup,
     smoothing: &Smoothing,
     members: &[Member],
@@ -86,6 +88,7 @@ fn wedges(
     let mut directions = vec![Vec3::ZERO; soup.points.len()];
     let mut owners = vec![NONE; soup.points.len()];
     for corner in corners.clone() {
+        checkpoint().await;
         let point = soup.point(corner);
         directions[point] += smoothing.shading_normal[corner] * corner_angle(soup, corner);
         if owners[point] == NONE && soup.faces[corner / 3].corner_normals[corner % 3] != Vec3::ZERO
@@ -96,9 +99,10 @@ fn wedges(
 
     let (mut wedges, mut own_vertices) = (Vec::new(), Vec::new());
     let mut wedge_of = vec![NONE; corners.len()];
-    let mut known = HashMap::new();
-    let (own, others): (Vec<_>, Vec<_>) = corners.partition(|&corner| soup.is_own(corner));
-    for corner in own.into_iter().chain(others) {
+    let mut known = HashMap::with_capacity(soup.points.len());
+    let own = soup.own_faces.start * 3..soup.own_faces.end * 3;
+    for corner in own.clone().chain(0..own.start).chain(own.end..corners.end) {
+        checkpoint().await;
         let (face, point) = (&soup.faces[corner / 3], soup.point(corner));
         let (vertex, source) = (face.vertices[corner % 3], &members[face.member].source);
         let key = (face.member, vertex, smoothing.sheet[corner]);

@@ -209,3 +209,33 @@ impl ControlMesh {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use bevy::mesh::morph::MorphAttributes;
+
+    use super::*;
+    use crate::tessellation::strides::assert_words;
+
+    #[test]
+    fn the_shaders_read_the_records_where_they_are() {
+        let records = [
+            ("WEDGE_WORDS", size_of::<Wedge>()),
+            ("WEDGE_DIRECTION", offset_of!(Wedge, direction)),
+            ("WEDGE_NORMAL", offset_of!(Wedge, normal)),
+            ("WEDGE_UV", offset_of!(Wedge, uv)),
+            ("WEDGE_OWNER", offset_of!(Wedge, owner)),
+            ("WEDGE_CORNER", offset_of!(Wedge, corner)),
+            ("PATCH_WORDS", size_of::<Patch>()),
+            ("PATCH_MEMBER", offset_of!(Patch, member)),
+            ("PATCH_NET", offset_of!(Patch, net)),
+            ("PATCH_EDGE_OWNERS", offset_of!(Patch, edge_owners)),
+            ("PATCH_BULGES", offset_of!(Patch, bulges)),
+        ];
+        assert_words(include_str!("../gpu/control_mesh.wgsl"), &records);
+        let targets = [("TARGET_WORDS", size_of::<MorphAttributes>())];
+        assert_words(include_str!("../gpu/morphs.wgsl"), &targets);
+    }
+}

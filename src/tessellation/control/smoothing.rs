@@ -4,8 +4,9 @@ use bevy::prelude::*;
 
 use super::{
     soup::{Member, Soup},
-    weld::corner_of,
+    weld::{NONE, corner_of},
 };
+use crate::tessellation::slices::{self, checkpoint};
 
 /// Normals within half a degree are one normal; 8-bit normals differ by about that much.
 const SAME_NORMAL: f32 = 0.99996;
@@ -24,11 +25,13 @@ pub(super) struct Smoothing {
 }
 
 impl Smoothing {
-    pub fn new(soup: &Soup, members: &[Member]) -> Self {
+    pub async fn new(soup: &Soup, members: &[Member]) -> Self {
         let normal = |corner: usize| soup.faces[corner / 3].corner_normals[corner % 3];
         let count = soup.sides.len();
         let mut sheets = Sheets((0..count as u32).collect());
-        sheets.join_across_edges(soup, |_, a, b| normal(a).dot(normal(b)) > SAME_NORMAL);
+        sheets
+            .join_across_edges(soup, |_, a, b| normal(a).dot(normal(b)) > SAME_NORMAL)
+            .await;
 
         // Where an artist has smoothed some faces, the sheet is already as it was meant.
         let mut is_authored = vec![false; count];
@@ -36,36 +39,50 @@ impl Smoothing {
             let varies = normal(corner).dot(normal(corner_of(corner, 1))) <= SAME_NORMAL
                 || normal(corner).dot(normal(corner_of(corner, 2))) <= SAME_NORMAL;
             is_authored[sheets.first(corner)] |= varies && normal(corner) != Vec3::ZERO;
+            checkpoint().await;
         }
         let crease = |corner: usize| members[soup.faces[corner / 3].member].crease_angle;
-        sheets.join_across_edges(soup, |sheets, a, b| {
-            !is_authored[sheets.first(a)]
+        sheets
+            .join_across_edges(soup, |sheets, a, b| {
+                !is_authored[sheets.first(a)]
                 && !is_authored[sheets.first(b)]
                 && normal(a) != Vec3::ZERO
                 && normal(b) != Vec3::ZERO
                 // The margin leaves a cube sharp at exactly 90 degrees.
                 && normal(a).angle_between(normal(b)).to_degrees() < crease(a).min(crease(b)) - 0.05
-        });
+            })
+            .await;
 
-        let sheet: Vec<u32> = (0..count)
-            .map(|corner| sheets.first(corner) as u32)
-            .collect();
-        let mut by_sheet: Vec<usize> = (0..count).collect();
-        by_sheet.sort_by_key(|&corner| sheet[corner]);
+        let sheet = slices::collect((0..count).map(|corner| sheets.first(corner) as u32)).await;
+        // Chains each sheet's corners in rising order, from its first.
+        let mut next_in_sheet = vec![NONE; count];
+        for corner in (0..count).rev() {
+            let first = sheet[corner] as usize;
+            if first != corner {
+                next_in_sheet[corner] = std::mem::replace(&mut next_in_sheet[first], corner as u32);
+            }
+            checkpoint().await;
+        }
         let walls = Walls::new(soup);
 
         let mut shape_normal = vec![Vec3::ZERO; count];
-        let mut shading_normal: Vec<Vec3> = (0..count).map(normal).collect();
-        for fan in by_sheet.chunk_by(|&a, &b| sheet[a] == sheet[b]) {
+        let mut shading_normal = slices::collect((0..count).map(normal)).await;
+        let mut fan = Vec::new();
+        for first in (0..count).filter(|&corner| sheet[corner] as usize == corner) {
+            checkpoint().await;
+            let next =
+                |&corner: &usize| Some(next_in_sheet[corner] as usize).filter(|&next| next < count);
+            fan.clear();
+            fan.extend(std::iter::successors(Some(first), next));
             let sum: Vec3 = fan
                 .iter()
                 .map(|&corner| normal(corner) * corner_angle(soup, corner))
                 .sum();
-            let shape = walls.flatten(fan, sum.normalize_or(normal(fan[0])));
+            let shape = walls.flatten(&fan, sum.normalize_or(normal(fan[0])));
             let was_faceted = fan
                 .iter()
                 .any(|&corner| normal(corner).dot(normal(fan[0])) <= SAME_NORMAL);
-            for &corner in fan {
+            for &corner in &fan {
                 shape_normal[corner] = shape;
                 if was_faceted {
                     shading_normal[corner] = shape;
@@ -102,8 +119,13 @@ impl Sheets {
         corner
     }
 
-    fn join_across_edges(&mut self, soup: &Soup, joins: impl Fn(&mut Self, usize, usize) -> bool) {
+    async fn join_across_edges(
+        &mut self,
+        soup: &Soup,
+        joins: impl Fn(&mut Self, usize, usize) -> bool,
+    ) {
         for side in 0..soup.sides.len() {
+            checkpoint().await;
             for other in soup.rings.around(side).take_while(|&other| other < side) {
                 for end in 0..2 {
                     let (a, b) = (

@@ -11,7 +11,7 @@ use super::{
     source::{Source, Welded},
     weld::{EdgePoints, NONE, Rings, Welder},
 };
-use crate::tessellation::refusal::Refusal;
+use crate::tessellation::{refusal::Refusal, slices::checkpoint};
 
 /// A mesh that takes part in a control mesh: its own, or a neighbour.
 #[derive(Clone)]
@@ -45,7 +45,7 @@ pub(super) struct Soup {
 }
 
 impl Soup {
-    pub fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
+    pub async fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
         let welded: Vec<&Welded> = members
             .iter()
             .map(|member| member.source.welded())
@@ -75,6 +75,7 @@ impl Soup {
             for (member, map) in point_maps.iter_mut().enumerate() {
                 for &point in &welded[member].border {
                     map[point as usize] = welder.add(place(member, point));
+                    checkpoint().await;
                 }
             }
         }
@@ -88,6 +89,7 @@ impl Soup {
         for (member, map) in point_maps.iter_mut().enumerate() {
             let start = faces.len();
             for (index, three) in welded[member].sides.chunks(3).enumerate() {
+                checkpoint().await;
                 let touches =
                     |side: &EdgePoints| is_own.get(map[side[0] as usize] as usize) == Some(&true);
                 if member != own && !three.iter().any(touches) {
@@ -118,7 +120,7 @@ impl Soup {
                 own_faces = start..faces.len();
             }
         }
-        let rings = Rings::new(sides.iter().copied());
+        let rings = Rings::new(&sides).await;
         Ok(Self {
             faces,
             own_faces,

@@ -12,13 +12,17 @@ use super::{
     bezier::{self, Net},
     weld::{EdgePoints, NONE, Rings, Welder},
 };
-use crate::tessellation::{Id, refusal::Refusal};
+use crate::tessellation::{
+    Id,
+    refusal::Refusal,
+    slices::{self, checkpoint},
+};
 
 /// Points closer than this fraction of the mesh's size are one point. The seam of a generated
 /// sphere is open by a few rounding errors.
 const WELD_FRACTION: f32 = 4e-6;
 
-/// Geometry to tessellate. It is cheap to make; the work happens on first use, off the main thread.
+/// Geometry to tessellate. It is cheap to make; the planner does the work.
 pub(in crate::tessellation) struct Source {
     pub id: Id,
     pub mesh: Mesh,
@@ -63,11 +67,15 @@ impl Source {
         }
     }
 
+    pub async fn prepare(&self) {
+        if self.welded.get().is_none() {
+            _ = self.welded.set(self.weld().await);
+        }
+    }
+
     pub fn welded(&self) -> Result<&Welded, Refusal> {
-        self.welded
-            .get_or_init(|| self.weld())
-            .as_ref()
-            .map_err(Clone::clone)
+        let welded = self.welded.get().expect("the planner has prepared it");
+        welded.as_ref().map_err(Clone::clone)
     }
 
     pub fn normal(&self, vertex: u32) -> Option<Vec3> {
@@ -82,29 +90,32 @@ impl Source {
         }
     }
 
-    fn weld(&self) -> Result<Welded, Refusal> {
+    async fn weld(&self) -> Result<Welded, Refusal> {
         let positions = self.mesh.attribute(Mesh::ATTRIBUTE_POSITION);
         let positions: &[Vec3] = positions
             .and_then(VertexAttributeValues::as_float3)
             .map(bytemuck::cast_slice)
             .ok_or(Refusal::NoTriangles)?;
-        let mut triangles = triangles(&self.mesh)?;
+        let triangles = triangles(&self.mesh)?.into_iter();
         // Squares of anything larger overflow.
         let is_sane = |point: &Vec3| point.abs().cmplt(Vec3::splat(1e15)).all();
-        triangles.retain(|triangle| {
+        let mut triangles = slices::collect(triangles.filter(|triangle| {
             triangle
                 .iter()
                 .all(|&vertex| is_sane(&positions[vertex as usize]))
-        });
+        }))
+        .await;
         if triangles.is_empty() || !self.nets.as_flattened().iter().all(is_sane) {
             return Err(Refusal::NoTriangles);
         }
 
-        let used = triangles
-            .as_flattened()
-            .iter()
-            .map(|&vertex| positions[vertex as usize]);
-        let bounds = Aabb3d::from_point_cloud(Isometry3d::IDENTITY, used.chain(self.nets.concat()));
+        let used = (triangles.as_flattened().iter()).map(|&vertex| positions[vertex as usize]);
+        let (mut min, mut max) = (Vec3::MAX, Vec3::MIN);
+        for point in used.chain(self.nets.concat()) {
+            (min, max) = (min.min(point), max.max(point));
+            checkpoint().await;
+        }
+        let bounds = Aabb3d::from_min_max(min, max);
         let magnitude = bounds.min.abs().max(bounds.max.abs()).max_element();
         let tolerance =
             WELD_FRACTION * 2.0 * bounds.half_size().max_element() + f32::EPSILON * magnitude;
@@ -115,13 +126,14 @@ impl Source {
             if point_of[vertex as usize] == NONE {
                 point_of[vertex as usize] = welder.add(positions[vertex as usize]);
             }
+            checkpoint().await;
         }
         let corners = |triangle: &[u32; 3]| triangle.map(|vertex| point_of[vertex as usize]);
         // Two equal corners make a flat triangle a line, but not a Bézier patch.
         if self.nets.is_empty() {
-            triangles.retain(
-                |triangle| matches!(corners(triangle), [a, b, c] if a != b && b != c && c != a),
-            );
+            let has_area =
+                |triangle: &_| matches!(corners(triangle), [a, b, c] if a != b && b != c && c != a);
+            triangles = slices::collect(triangles.into_iter().filter(has_area)).await;
         }
         if triangles.is_empty() {
             return Err(Refusal::NoTriangles);
@@ -129,6 +141,7 @@ impl Source {
 
         let mut sides = Vec::with_capacity(triangles.len() * 3);
         for (index, triangle) in triangles.iter().enumerate() {
+            checkpoint().await;
             let corners = corners(triangle);
             for side in 0..3 {
                 let [leaving, arriving] = match self.nets.get(index / 2) {
@@ -141,7 +154,7 @@ impl Source {
             }
         }
         Ok(Welded {
-            border: border(&sides),
+            border: border(&sides).await,
             triangles,
             points: welder.positions,
             sides,
@@ -185,15 +198,16 @@ fn triangles(mesh: &Mesh) -> Result<Vec<[u32; 3]>, Refusal> {
     }
 }
 
-fn border(sides: &[EdgePoints]) -> Vec<u32> {
-    let rings = Rings::new(sides.iter().copied());
-    // An odd count also finds the edges where a third face may be joined by a fourth.
-    let is_open = |&side: &usize| rings.around(side).count() % 2 == 1;
-    let open_sides = (0..sides.len()).filter(is_open);
-    let mut points: Vec<u32> = open_sides
-        .flat_map(|side| sides[side])
-        .filter(|&point| point != NONE)
-        .collect();
+async fn border(sides: &[EdgePoints]) -> Vec<u32> {
+    let rings = Rings::new(sides).await;
+    let mut points = Vec::new();
+    for (side, ends) in sides.iter().enumerate() {
+        // An odd count also finds the edges where a third face may be joined by a fourth.
+        if rings.around(side).count() % 2 == 1 {
+            points.extend(ends.iter().filter(|&&point| point != NONE));
+        }
+        checkpoint().await;
+    }
     points.sort_unstable();
     points.dedup();
     points

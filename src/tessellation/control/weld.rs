@@ -2,6 +2,8 @@
 
 use bevy::{math::I64Vec3, platform::collections::HashMap, prelude::*};
 
+use crate::tessellation::slices::checkpoint;
+
 pub(super) const NONE: u32 = u32::MAX;
 
 /// A grid cell is this many tolerances wide, so that most searches touch a single cell.
@@ -80,28 +82,23 @@ pub(super) struct Rings {
 }
 
 impl Rings {
-    pub fn new(sides: impl Iterator<Item = EdgePoints>) -> Self {
-        let mut sorted: Vec<(EdgePoints, u32, bool)> = (0..)
-            .zip(sides)
-            .map(|(side, [a, b, c, d])| {
-                let (forward, backward) = ([a, b, c, d], [d, c, b, a]);
-                (forward.min(backward), side, backward < forward)
-            })
-            .collect();
-        sorted.sort_unstable();
-
+    pub async fn new(sides: &[EdgePoints]) -> Self {
         let mut rings = Self {
-            next: vec![0; sorted.len()],
-            first: vec![0; sorted.len()],
-            reversed: vec![false; sorted.len()],
+            next: Vec::with_capacity(sides.len()),
+            first: Vec::with_capacity(sides.len()),
+            reversed: Vec::with_capacity(sides.len()),
         };
-        for ring in sorted.chunk_by(|a, b| a.0 == b.0) {
-            let (_, first, first_is_backward) = ring[0];
-            for (at, &(_, side, is_backward)) in ring.iter().enumerate() {
-                rings.next[side as usize] = ring[(at + 1) % ring.len()].1;
-                rings.first[side as usize] = first;
-                rings.reversed[side as usize] = is_backward != first_is_backward;
+        let mut last_on_edge = HashMap::with_capacity(sides.len() / 2);
+        for (side, &forward @ [a, b, c, d]) in (0..).zip(sides) {
+            let last = last_on_edge.insert(forward.min([d, c, b, a]), side);
+            let first = last.map_or(side, |last| rings.first[last as usize]);
+            if let Some(last) = last {
+                rings.next[last as usize] = side;
             }
+            rings.next.push(first);
+            rings.first.push(first);
+            rings.reversed.push(forward != sides[first as usize]);
+            checkpoint().await;
         }
         rings
     }
@@ -126,4 +123,53 @@ impl Rings {
 /// The corner `steps` further round the same triangle. Side `n` starts at corner `n`.
 pub(super) fn corner_of(side: usize, steps: usize) -> usize {
     side / 3 * 3 + (side + steps) % 3
+}
+
+#[cfg(test)]
+mod tests {
+    use bevy::tasks::block_on;
+    use fastrand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn the_welder_finds_a_point_exactly_when_a_search_of_all_points_does() {
+        let mut random = Rng::with_seed(1);
+        let mut merged = 0;
+        for _ in 0..200 {
+            let tolerance = (20.0 * random.f32() - 16.0).exp2();
+            // The cloud lies across a corner of the grid's cells.
+            let middle = (random.i32(-3..3) as f32 + 0.5) * CELL * tolerance;
+            let mut welder = Welder::new(tolerance);
+            for _ in 0..100 {
+                let offset = vec3(random.f32(), random.f32(), random.f32()) - 0.5;
+                let point = middle + 8.0 * tolerance * offset;
+                let is_near = |other: &Vec3| other.abs_diff_eq(point, tolerance);
+                let (count, is_known) =
+                    (welder.positions.len(), welder.positions.iter().any(is_near));
+                let id = welder.add(point) as usize;
+                assert!(is_near(&welder.positions[id]));
+                assert_eq!(id < count, is_known, "{point} within {tolerance}");
+                merged += usize::from(is_known);
+            }
+        }
+        assert!((2000..18_000).contains(&merged), "{merged}");
+    }
+
+    #[test]
+    fn a_ring_has_the_sides_on_one_edge_in_order_and_knows_their_directions() {
+        let mut random = Rng::with_seed(2);
+        let sides: Vec<EdgePoints> = (0..300)
+            .map(|_| [random.u32(..12), NONE, NONE, random.u32(..12)])
+            .collect();
+        let rings = block_on(Rings::new(&sides));
+        for (side, &[start, .., end]) in sides.iter().enumerate() {
+            let is_on_edge = |&other: &usize| {
+                [[start, end], [end, start]].contains(&[sides[other][0], sides[other][3]])
+            };
+            let expected: Vec<_> = (0..sides.len()).filter(is_on_edge).collect();
+            assert_eq!(rings.around(side).collect::<Vec<_>>(), expected);
+            assert_eq!(rings.reversed[side], sides[expected[0]][0] != start);
+        }
+    }
 }

@@ -81,7 +81,7 @@ fn slope_at(member: Member, position: vec2<f32>, radius: f32) -> vec2<f32> {
             member,
             select(position, ends.yy, is_axis),
         ) - bilinear(member, select(position, ends.xx, is_axis));
-        slope[axis] = rise / max(ends.y - ends.x, 0.5);
+        slope = select(slope, vec2(rise / max(ends.y - ends.x, 0.5)), vec2(axis) == vec2(0, 1));
     }
     return slope * member.height;
 }

@@ -35,7 +35,9 @@ fn main(
     if any(local_vertices < vec3(leaf.shared_corners)) {
         for (var corner = 0u; corner < 3u; corner++) {
             if local_vertices[corner] < leaf.shared_corners {
-                vertices[corner] = wedge_index(job, leaf.patch_index, local_vertices[corner]);
+                // FXC cannot store to a vector at an index that varies.
+                let wedge = wedge_index(job, leaf.patch_index, local_vertices[corner]);
+                vertices = select(vertices, vec3(wedge), vec3(corner) == vec3(0u, 1u, 2u));
             }
         }
     }

@@ -7,13 +7,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 use bevy::{math::Affine2, prelude::*};
 
 use self::roughness::{Roughness, Stretch};
-use super::{Id, refusal::Refusal};
+use super::{
+    Id,
+    refusal::Refusal,
+    slices::{self, checkpoint},
+};
 use crate::engine::heights::{self, MapError, Texels, Wrap};
 
 /// A Catmull-Rom surface passes its texels' range by at most 9/32 of it.
 const OVERSHOOT: f32 = 9.0 / 32.0;
 
-/// An image that becomes a [`HeightMap`] on first use, off the main thread.
+/// An image that becomes a [`HeightMap`] when the planner first meets it.
 pub(super) struct HeightSource {
     pub id: Id,
     image: Mutex<Option<Image>>,
@@ -52,37 +56,44 @@ impl HeightSource {
         })
     }
 
+    /// Only adaptive detail needs the roughness.
+    pub async fn prepare(&self, is_adaptive: bool) {
+        let image = self.image.lock().unwrap().take();
+        if let Some(image) = image {
+            let texels = Texels::new(&image).expect("the constructor checked it");
+            _ = self.map.set(HeightMap::new(&texels).await);
+        }
+        if is_adaptive && self.map().roughness.get().is_none() {
+            _ = self.map().roughness.set(Roughness::new(self.map()).await);
+        }
+    }
+
     pub fn map(&self) -> &HeightMap {
-        self.map.get_or_init(|| {
-            let image = self
-                .image
-                .lock()
-                .unwrap()
-                .take()
-                .expect("only the first use converts");
-            HeightMap::new(&Texels::new(&image).expect("the constructor checked it"))
-        })
+        self.map.get().expect("the planner has prepared it")
     }
 }
 
 impl HeightMap {
-    fn new(source: &Texels) -> Self {
-        let texels: Vec<f32> = (0..source.size.element_product() as usize)
-            .map(|index| source.at(index))
-            .collect();
+    async fn new(source: &Texels<'_>) -> Self {
+        let indices = 0..source.size.element_product() as usize;
         let mut map = Self {
             size: source.size,
             wrap: source.wrap,
-            low: texels.iter().copied().fold(f32::MAX, f32::min),
-            high: texels.iter().copied().fold(f32::MIN, f32::max),
+            texels: slices::collect(indices.map(|index| source.at(index))).await,
+            low: f32::MAX,
+            high: f32::MIN,
             steepest: 0.0,
-            texels,
             roughness: OnceLock::new(),
         };
-        let everywhere = (0..map.size.y).flat_map(|y| (0..map.size.x).map(move |x| ivec2(x, y)));
-        let steps = everywhere
-            .flat_map(|at| IVec2::AXES.map(|axis| (map.texel(at + axis) - map.texel(at)).abs()));
-        map.steepest = steps.fold(0.0, f32::max);
+        for y in 0..map.size.y {
+            for at in (0..map.size.x).map(|x| ivec2(x, y)) {
+                let texel = map.texel(at);
+                let [right, down] = IVec2::AXES.map(|axis| (map.texel(at + axis) - texel).abs());
+                (map.low, map.high) = (map.low.min(texel), map.high.max(texel));
+                map.steepest = map.steepest.max(right).max(down);
+                checkpoint().await;
+            }
+        }
         map
     }
 
@@ -144,8 +155,7 @@ impl Relief {
         let map = self.source.map();
         let [start, end] =
             [start, end].map(|uv| self.uv_transform.transform_point2(uv) * map.size.as_vec2());
-        map.roughness
-            .get_or_init(|| Roughness::new(map))
-            .stretch(map, start, end)
+        let roughness = map.roughness.get().expect("the planner has prepared it");
+        roughness.stretch(map, start, end)
     }
 }

@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 
 use super::{HeightMap, Wrap};
+use crate::tessellation::slices;
 
 /// Class `c` is a line of `2 << c` texels.
 const CLASSES: usize = 15;
@@ -33,7 +34,7 @@ pub(in crate::tessellation) struct Stretch {
 }
 
 impl Roughness {
-    pub fn new(map: &HeightMap) -> Self {
+    pub async fn new(map: &HeightMap) -> Self {
         let mut levels: Vec<Level> = Vec::new();
         for shift in FINEST.. {
             let width = 1 << shift;
@@ -51,7 +52,7 @@ impl Roughness {
                 }
                 gaps
             };
-            let cells = (0..size.element_product()).map(cell).collect();
+            let cells = slices::collect((0..size.element_product()).map(cell)).await;
             levels.push(Level { size, cells });
             if size == IVec2::ONE {
                 break;

@@ -20,6 +20,19 @@ pub(super) struct Coarsening {
 }
 
 impl Tally {
+    /// Lowers the budget to what fits in `max_bytes`, if the triangles above the floor take `bytes`.
+    pub fn within_memory(self, bytes: u64, max_bytes: u64) -> Self {
+        let added = u128::from(self.triangles.saturating_sub(self.floor));
+        let room = (added * u128::from(max_bytes)).checked_div(bytes.into());
+        let room = room
+            .and_then(|room| u64::try_from(room).ok())
+            .unwrap_or(u64::MAX);
+        Self {
+            budget: self.budget.min(self.floor.saturating_add(room)),
+            ..self
+        }
+    }
+
     /// The factor by which the triangles that coarsening can remove exceed the room for them.
     fn excess(&self) -> f32 {
         self.triangles.saturating_sub(self.floor) as f32
@@ -66,5 +79,62 @@ impl Coarsening {
     pub fn demand(&self, tally: Tally) -> u64 {
         tally.floor.min(tally.triangles)
             + (tally.triangles.saturating_sub(tally.floor) as f64 * f64::from(self.factor())) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Plans a scene that wants `wanted` triangles above its floor, as the planner does.
+    fn settle(coarsening: &mut Coarsening, floor: u64, wanted: u64, budget: u64) -> Tally {
+        let mut has_tightened = false;
+        for _ in 0..200 {
+            let factor = coarsening.factor();
+            let triangles = floor + (wanted as f64 / f64::from(factor)) as u64;
+            let tally = Tally {
+                triangles,
+                floor,
+                budget,
+            };
+            if !coarsening.fit(tally, has_tightened) {
+                return tally;
+            }
+            has_tightened |= coarsening.factor() > factor;
+        }
+        panic!("{wanted} over {floor} never settles in {budget}");
+    }
+
+    #[test]
+    fn any_scene_settles_within_the_budget_uses_it_and_stays_settled() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut size = |max_bits: f64| (max_bits * random.f64()).exp2() as u64;
+        let mut coarsening = Coarsening::default();
+        let floor = 500;
+        for _ in 0..5000 {
+            let (wanted, budget) = (size(34.0), size(26.0));
+            let tally = settle(&mut coarsening, floor, wanted, budget);
+            let case = format!("{} for {wanted} in {budget}", tally.triangles);
+            assert!(tally.triangles <= budget.max(floor), "{case}");
+
+            // A step is √2, and relaxing waits until a fifth more has become free.
+            let possible = wanted.min(budget.saturating_sub(floor));
+            assert!(2 * (tally.triangles - floor) + 2 >= possible, "{case}");
+            assert!(
+                settle(&mut coarsening, floor, wanted, budget) == tally,
+                "{case}"
+            );
+        }
+    }
+
+    #[test]
+    fn memory_lowers_the_budget_in_proportion() {
+        let tally = Tally {
+            triangles: 1100,
+            floor: 100,
+            budget: 5000,
+        };
+        let budgets = [0, 10, 50, 400].map(|bytes| tally.within_memory(bytes, 100).budget);
+        assert_eq!(budgets, [5000, 5000, 2100, 350]);
     }
 }

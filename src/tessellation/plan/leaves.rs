@@ -114,3 +114,15 @@ fn grid_counts(levels: &Levels) -> (u32, u32) {
     let interior = (inner - 1) * inner.saturating_sub(2) / 2;
     (rim + interior, rim + 2 * interior - 2)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tessellation::strides::assert_words;
+
+    #[test]
+    fn the_shader_steps_by_one_leaf() {
+        let leaves = [("LEAF_WORDS", size_of::<Leaf>())];
+        assert_words(include_str!("../gpu/plan.wgsl"), &leaves);
+    }
+}

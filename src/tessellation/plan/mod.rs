@@ -29,7 +29,7 @@ pub(super) use self::{
     planner::{Outcome, Planner, Round},
     surface::{Limits, Recipe, Surface},
 };
-use super::{Tessellated, control::Source, height::Relief};
+use super::{Detail, Tessellated, control::Source, height::Relief};
 
 /// What the planner knows of an entity.
 #[derive(Clone, PartialEq)]
@@ -63,6 +63,16 @@ pub(super) struct StagedLevels {
 }
 
 impl Subject {
+    /// Works out what planning needs of its mesh and its height map, unless another subject has.
+    async fn prepare(&self) {
+        let Some(mesh) = self.as_mesh() else { return };
+        mesh.source.prepare().await;
+        if let Some(relief) = &mesh.relief {
+            let is_adaptive = matches!(mesh.settings.detail, Detail::PixelError(_));
+            relief.source.prepare(is_adaptive).await;
+        }
+    }
+
     pub fn as_mesh(&self) -> Option<&MeshSubject> {
         match self {
             Self::Mesh(mesh) => Some(mesh),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
     math::{Affine3A, bounding::BoundingVolume},
-    platform::collections::HashMap,
+    platform::collections::{HashMap, HashSet},
     prelude::*,
 };
 
@@ -20,7 +20,7 @@ use crate::tessellation::{
     Detail,
     control::{ControlMesh, Member, Shape},
     refusal::Refusal,
-    sources::shared,
+    slices::checkpoint,
 };
 
 /// A plan is given up at this many times the budget; up to there, it tells how far to coarsen.
@@ -59,8 +59,11 @@ pub(in crate::tessellation) struct Planner {
 
 struct Entry {
     subject: Subject,
-    /// The members of its control mesh in their order, itself included.
-    links: Vec<Link>,
+    /// All entities whose borders meet its own. Each of them lists this one too.
+    neighbours: Vec<Link>,
+    /// The members of its control mesh in their order: itself, and its neighbours. Of copies that lie
+    /// on one another only the first counts, or their shared edges would seem to have many faces.
+    members: Vec<Link>,
     control: Option<Result<Arc<ControlMesh>, Refusal>>,
     density: Density,
     surface: Option<Result<Arc<Surface>, Refusal>>,
@@ -70,12 +73,15 @@ struct Entry {
 }
 
 impl Planner {
-    pub fn run(&mut self, round: Round) -> Outcome {
+    pub async fn run(&mut self, round: Round) -> Outcome {
+        for subject in round.changes.values().flatten() {
+            subject.prepare().await;
+        }
         let mut touched: EntityHashSet = round.changes.keys().copied().collect();
         let mut stale = EntityHashSet::default();
         let unlinked = self.apply(round.changes, &mut stale);
         if !unlinked.is_empty() {
-            let relinked = self.relink(&unlinked);
+            let relinked = self.relink(&unlinked).await;
             stale.extend(&relinked);
             touched.extend(relinked);
         }
@@ -87,15 +93,18 @@ impl Planner {
             if self.update_density(entity) {
                 stale.insert(entity);
             }
+            checkpoint().await;
         }
         let neighbours = stale
             .iter()
             .filter_map(|entity| self.entries.get(entity))
-            .flat_map(|entry| &entry.links);
+            .flat_map(|entry| &entry.neighbours);
         let neighbours: Vec<Entity> = neighbours.map(|link| link.entity).collect();
         stale.extend(neighbours);
 
-        let tally = self.plan_within_budget(stale.into_iter().collect(), round.limits);
+        let tally = self
+            .plan_within_budget(stale.into_iter().collect(), round.limits)
+            .await;
         self.controls
             .retain(|_, control| control.strong_count() > 0);
         self.surfaces
@@ -163,7 +172,7 @@ impl Planner {
                     unlinked.insert(entity);
                 }
                 // Neighbours hold a copy of its border.
-                for link in old.iter().flat_map(|old| &old.links) {
+                for link in old.iter().flat_map(|old| &old.neighbours) {
                     if let Some(neighbour) = self.entries.get_mut(&link.entity) {
                         neighbour.control = None;
                     }
@@ -174,7 +183,8 @@ impl Planner {
                 Some(old) => Entry { subject, ..old },
                 None => Entry {
                     subject,
-                    links: Vec::new(),
+                    neighbours: Vec::new(),
+                    members: Vec::new(),
                     control: None,
                     density: Density::COARSEST,
                     surface: None,
@@ -188,55 +198,63 @@ impl Planner {
     }
 
     /// Returns the entities that got a new control mesh.
-    fn relink(&mut self, unlinked: &EntityHashSet) -> Vec<Entity> {
+    async fn relink(&mut self, unlinked: &EntityHashSet) -> Vec<Entity> {
         let meshes = self
             .entries
             .iter()
             .filter_map(|(&entity, entry)| Some((entity, entry.subject.as_mesh()?)));
         let mut found: EntityHashMap<Vec<Link>> = default();
-        for (entity, link) in find_links(meshes.clone(), |entity| unlinked.contains(&entity)) {
+        for (entity, link) in find_links(meshes.clone(), |entity| unlinked.contains(&entity)).await
+        {
             found.entry(entity).or_default().push(link);
         }
         let is_affected = |entity: &Entity| {
-            let links = &self.entries[entity].links;
+            let links = &self.entries[entity].neighbours;
             unlinked.contains(entity)
                 || found.contains_key(entity)
                 || links.iter().any(|link| unlinked.contains(&link.entity))
         };
-        let mut affected: Vec<Entity> = meshes
+        let affected: Vec<Entity> = meshes
             .map(|(entity, _)| entity)
             .filter(is_affected)
             .collect();
 
-        affected.retain(|&entity| {
-            let is_kept = |link: &&Link| {
-                link.entity != entity
-                    && !unlinked.contains(&entity)
-                    && !unlinked.contains(&link.entity)
-            };
-            let mut links = vec![Link {
-                entity,
-                transform: Affine3A::IDENTITY,
-                slop: 0.0,
-            }];
-            links.extend(self.entries[&entity].links.iter().filter(is_kept));
-            links.extend(found.remove(&entity).unwrap_or_default());
-            links.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
-            links.dedup_by(|a, b| {
-                a.transform == b.transform
-                    && self.mesh(a.entity).source == self.mesh(b.entity).source
-            });
-
-            let entry = &self.entries[&entity];
-            if entry.links == links && entry.control.is_some() {
-                return false;
-            }
-            let control = self.control(entity, &links);
+        let mut relinked = Vec::new();
+        for entity in affected {
+            checkpoint().await;
             let entry = self.entries.get_mut(&entity).expect("it was just read");
-            (entry.links, entry.control) = (links, Some(control));
-            true
+            (entry.neighbours)
+                .retain(|link| !unlinked.contains(&entity) && !unlinked.contains(&link.entity));
+            (entry.neighbours).extend(found.remove(&entity).unwrap_or_default());
+
+            let (entry, members) = (&self.entries[&entity], self.members(entity));
+            if entry.members != members || entry.control.is_none() {
+                let control = self.control(entity, &members).await;
+                let entry = self.entries.get_mut(&entity).expect("it was just read");
+                (entry.members, entry.control) = (members, Some(control));
+                relinked.push(entity);
+            }
+        }
+        relinked
+    }
+
+    fn members(&self, entity: Entity) -> Vec<Link> {
+        let own = Link {
+            entity,
+            transform: Affine3A::IDENTITY,
+            slop: 0.0,
+        };
+        let mut members = self.entries[&entity].neighbours.clone();
+        members.sort_unstable_by_key(|link| link.entity);
+        members.insert(0, own);
+        let mut places = HashSet::new();
+        members.retain(|link| {
+            // Adding zero makes -0 the same as 0.
+            let place = (link.transform.to_cols_array()).map(|number| (number + 0.0).to_bits());
+            places.insert((self.mesh(link.entity).source.id, place))
         });
-        affected
+        members.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
+        members
     }
 
     fn mesh(&self, entity: Entity) -> &MeshSubject {
@@ -254,7 +272,11 @@ impl Planner {
         Some((welded.triangles.len(), bounds))
     }
 
-    fn control(&mut self, entity: Entity, links: &[Link]) -> Result<Arc<ControlMesh>, Refusal> {
+    async fn control(
+        &mut self,
+        entity: Entity,
+        links: &[Link],
+    ) -> Result<Arc<ControlMesh>, Refusal> {
         let own = links
             .iter()
             .position(|link| link.entity == entity)
@@ -284,14 +306,19 @@ impl Planner {
             },
         );
         let members: Vec<Member> = members.collect();
-        shared(&mut self.controls, key, || ControlMesh::new(&members, own))
+        if let Some(control) = self.controls.get(&key).and_then(Weak::upgrade) {
+            return Ok(control);
+        }
+        let control = Arc::new(ControlMesh::new(&members, own).await?);
+        self.controls.insert(key, Arc::downgrade(&control));
+        Ok(control)
     }
 
     /// Returns whether it changed.
     fn update_density(&mut self, entity: Entity) -> bool {
         let Some(Entry {
             subject: Subject::Mesh(subject),
-            control: Some(Ok(control)),
+            control,
             density,
             surface,
             distance,
@@ -304,6 +331,9 @@ impl Planner {
         let wanted = match subject.settings.detail {
             Detail::Level(level) => Density::Level(level.ceil()),
             Detail::PixelError(pixels) => {
+                let Some(Ok(control)) = control else {
+                    return false;
+                };
                 let shape = Shape::from(&subject.settings);
                 let reach = subject.relief.as_ref().map_or(0.0, |relief| relief.reach());
                 let margin =
@@ -325,11 +355,11 @@ impl Planner {
         std::mem::replace(density, wanted) != *density
     }
 
-    fn plan_within_budget(&mut self, mut stale: Vec<Entity>, limits: Limits) -> Tally {
+    async fn plan_within_budget(&mut self, mut stale: Vec<Entity>, limits: Limits) -> Tally {
         let mut has_tightened = false;
         loop {
             let factor = self.coarsening.factor();
-            if let Some(tally) = self.plan(&stale, limits)
+            if let Some(tally) = self.plan(&stale, limits).await
                 && !self.coarsening.fit(tally, has_tightened)
             {
                 return tally;
@@ -340,8 +370,9 @@ impl Planner {
     }
 
     /// Returns `None` after coarsening because one surface alone was too large.
-    fn plan(&mut self, stale: &[Entity], limits: Limits) -> Option<Tally> {
+    async fn plan(&mut self, stale: &[Entity], limits: Limits) -> Option<Tally> {
         for &entity in stale {
+            checkpoint().await;
             let Some(entry) = self.entries.get(&entity) else {
                 continue;
             };
@@ -351,16 +382,13 @@ impl Planner {
                 ..limits
             };
             let planned = match (&entry.subject, &entry.control) {
-                (Subject::Staged(levels), _) => {
-                    Surface::of_stages(levels, factor, limits).map(|surface| Ok(Arc::new(surface)))
-                }
+                (Subject::Staged(levels), _) => Surface::of_stages(levels, factor, limits)
+                    .await
+                    .map(|surface| Ok(Arc::new(surface))),
                 (Subject::Mesh(subject), Some(Ok(control))) => {
-                    let recipe = self.recipe(subject, &entry.links, control);
-                    match recipe.fits_uncut(limits.bytes) {
-                        true => shared(&mut self.surfaces, recipe.fingerprint(), || {
-                            Surface::of_mesh(recipe, limits)
-                        })
-                        .map(Ok),
+                    let recipe = self.recipe(subject, &entry.members, control);
+                    match recipe.fits_uncut(limits.input_bytes) {
+                        true => self.surface(recipe, limits).await.map(Ok),
                         false => Ok(Err(Refusal::TooLarge)),
                     }
                 }
@@ -380,17 +408,36 @@ impl Planner {
             entry.surface = Some(surface);
         }
 
+        Some(self.tally(limits))
+    }
+
+    async fn surface(&mut self, recipe: Recipe, limits: Limits) -> Result<Arc<Surface>, Excess> {
+        let key = recipe.fingerprint();
+        if let Some(surface) = self.surfaces.get(&key).and_then(Weak::upgrade) {
+            return Ok(surface);
+        }
+        let surface = Arc::new(Surface::of_mesh(recipe, limits).await?);
+        self.surfaces.insert(key, Arc::downgrade(&surface));
+        Ok(surface)
+    }
+
+    fn tally(&self, limits: Limits) -> Tally {
         let mut tally = Tally {
             budget: limits.triangles,
             ..default()
         };
+        // Entities that share a surface share its memory.
+        let mut morph_bytes = HashMap::new();
         for entry in self.entries.values() {
             if let Some(Ok(surface)) = &entry.surface {
                 tally.triangles += surface.plan.primitive_count;
                 tally.floor += entry.floor().min(surface.plan.primitive_count);
+                if surface.mesh.morph_target_count > 0 {
+                    morph_bytes.insert(surface.id, surface.added_morph_bytes());
+                }
             }
         }
-        Some(tally)
+        tally.within_memory(morph_bytes.values().sum(), limits.output_bytes)
     }
 
     fn recipe(&self, subject: &MeshSubject, links: &[Link], control: &Arc<ControlMesh>) -> Recipe {
@@ -436,3 +483,6 @@ impl Entry {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,7 +10,10 @@ use bevy::{
 };
 
 use super::MeshSubject;
-use crate::tessellation::control::{Welded, Welder, max_scale};
+use crate::tessellation::{
+    control::{Welded, Welder, max_scale},
+    slices::checkpoint,
+};
 
 /// One of an entity's neighbours.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +34,7 @@ struct Candidate<'a> {
 }
 
 /// Every link that involves an unlinked entity, in both directions.
-pub(super) fn find_links<'a>(
+pub(super) async fn find_links<'a>(
     subjects: impl Iterator<Item = (Entity, &'a MeshSubject)>,
     is_unlinked: impl Fn(Entity) -> bool,
 ) -> Vec<(Entity, Link)> {
@@ -65,7 +68,9 @@ pub(super) fn find_links<'a>(
             .filter(|b| {
                 (a.is_unlinked || b.is_unlinked) && a.world_bounds.intersects(&b.world_bounds)
             });
+        checkpoint().await;
         for b in overlapping {
+            checkpoint().await;
             let link = link(a, b);
             let ids = (a.subject.source.id, b.subject.source.id);
             let is_copy = ids.0 == ids.1 && link.transform == Affine3A::IDENTITY;

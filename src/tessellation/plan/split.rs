@@ -10,7 +10,10 @@ use super::{
     leaves::{Plan, WHOLE, WHOLE_PATCH},
     pattern::{MAX_LEVEL, Pattern},
 };
-use crate::tessellation::control::{Bend, INSIDE, inside_factor};
+use crate::tessellation::{
+    control::{Bend, INSIDE, inside_factor},
+    slices::checkpoint,
+};
 
 /// An edge that needs more segments is halved. Small leaves follow the detail more closely, and
 /// large ones are cheaper to plan.
@@ -64,31 +67,40 @@ pub(super) struct Splitter<'a> {
     pub plan: Plan,
     /// The metres from an eye to the nearest point that was looked at.
     pub clearance: f32,
-    give_up_at: u64,
 }
+
+/// A part of a patch: its corners, and what its edges ask for.
+type Piece = ([UVec3; 3], [Demand; 3]);
 
 impl<'a> Splitter<'a> {
     /// Plans all patches, or stops soon after `give_up_at` triangles.
-    pub fn run(recipe: &'a Recipe, give_up_at: u64) -> Self {
+    pub async fn run(recipe: &'a Recipe, give_up_at: u64) -> Self {
         let mut splitter = Self {
             recipe,
             plan: Plan::new(Pattern::TRIANGLES, recipe.control.own_wedge_count),
             clearance: f32::MAX,
-            give_up_at,
         };
         splitter.plan.is_grid = !matches!(recipe.own().density, Density::Level(_));
+        let mut pieces = Vec::new();
         for patch in recipe.control.own_patches.clone() {
             let edges = [0, 1, 2]
                 .map(|side| splitter.edge(patch, WHOLE_PATCH[side], WHOLE_PATCH[(side + 1) % 3]));
-            splitter.triangle(patch, WHOLE_PATCH, edges);
+            pieces.push((WHOLE_PATCH, edges));
+            while let Some(piece) = pieces.pop() {
+                if splitter.plan.primitive_count > give_up_at {
+                    return splitter;
+                }
+                if let Some([first, second]) = splitter.plan_or_halve(patch, piece) {
+                    pieces.extend([second, first]);
+                }
+                checkpoint().await;
+            }
         }
         splitter
     }
 
-    fn triangle(&mut self, patch: usize, corners: [UVec3; 3], edges: [Demand; 3]) {
-        if self.plan.primitive_count > self.give_up_at {
-            return;
-        }
+    /// Adds the piece to the plan, or returns its halves if it needs more than one pattern.
+    fn plan_or_halve(&mut self, patch: usize, (corners, edges): Piece) -> Option<[Piece; 2]> {
         let control = &self.recipe.control;
         let length = |&side: &usize| {
             let step = corners[(side + 1) % 3].as_vec3() - corners[side].as_vec3();
@@ -110,25 +122,19 @@ impl<'a> Splitter<'a> {
             if self.plan.is_grid && (finest > 2.0 || inner > finest) {
                 inner = inner.max(3.0);
             }
-            return self
-                .plan
+            self.plan
                 .push(patch, corners, [bc, ca, ab, 1.0, inner, 1.0]);
+            return None;
         };
 
         let [a, b, c] = [0, 1, 2].map(|steps| corners[(side + steps) % 3]);
         let middle = (a + b) / 2;
         let cut = self.edge(patch, middle, c);
         let (first_half, second_half) = (self.edge(patch, a, middle), self.edge(patch, middle, b));
-        self.triangle(
-            patch,
-            [a, middle, c],
-            [first_half, cut, edges[(side + 2) % 3]],
-        );
-        self.triangle(
-            patch,
-            [middle, b, c],
-            [second_half, edges[(side + 1) % 3], cut],
-        );
+        Some([
+            ([a, middle, c], [first_half, cut, edges[(side + 2) % 3]]),
+            ([middle, b, c], [second_half, edges[(side + 1) % 3], cut]),
+        ])
     }
 
     fn edge(&mut self, patch: usize, a: UVec3, b: UVec3) -> Demand {

@@ -16,6 +16,7 @@ use crate::{
         Id,
         control::{ControlMesh, Shape},
         height::Relief,
+        slices::checkpoint,
     },
 };
 
@@ -56,8 +57,10 @@ pub(in crate::tessellation) struct Surface {
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::tessellation) struct Limits {
     pub triangles: u64,
-    /// For each of its buffers.
-    pub bytes: u64,
+    /// For all that generating it reads.
+    pub input_bytes: u64,
+    /// For each of its buffers, and for the morph targets that all surfaces together add.
+    pub output_bytes: u64,
 }
 
 /// A surface passed its limits by at least this factor.
@@ -135,10 +138,10 @@ impl Recipe {
 }
 
 impl Surface {
-    pub(super) fn of_mesh(recipe: Recipe, limits: Limits) -> Result<Self, Excess> {
+    pub(super) async fn of_mesh(recipe: Recipe, limits: Limits) -> Result<Self, Excess> {
         let Splitter {
             plan, clearance, ..
-        } = Splitter::run(&recipe, limits.triangles);
+        } = Splitter::run(&recipe, limits.triangles).await;
         let attributes = &recipe.control.attributes;
         let mut surface = Self::new(
             plan,
@@ -155,13 +158,14 @@ impl Surface {
         })
     }
 
-    pub(super) fn of_stages(
+    pub(super) async fn of_stages(
         staged: &StagedLevels,
         coarsening: f32,
         limits: Limits,
     ) -> Result<Self, Excess> {
         let mut plan = Plan::new(staged.pattern, 0);
         for (patch, levels) in staged.levels.iter().enumerate() {
+            checkpoint().await;
             if !staged.pattern.discards(levels) {
                 // Unlike `clamp`, `max` also replaces an inner level of NaN.
                 let coarsened =
@@ -204,11 +208,11 @@ impl Surface {
         }
 
         let largest_buffer = mesh.bytes().into_iter().fold(0, u64::max);
-        if plan.primitive_count > limits.triangles || largest_buffer > limits.bytes {
+        if plan.primitive_count > limits.triangles || largest_buffer > limits.output_bytes {
             let over = |used: u64, limit: u64| used as f32 / limit as f32;
             return Err(Excess(
                 over(plan.primitive_count, limits.triangles)
-                    .max(over(largest_buffer, limits.bytes)),
+                    .max(over(largest_buffer, limits.output_bytes)),
             ));
         }
         plan.finish();
@@ -218,7 +222,7 @@ impl Surface {
                 .iter()
                 .map(|part| 4 * part.len() as u64)
                 .sum::<u64>()
-            > limits.bytes
+            > limits.input_bytes
         {
             return Err(Excess(2.0));
         }
@@ -231,9 +235,30 @@ impl Surface {
         })
     }
 
+    /// The bytes of morph targets beyond those of the uncut mesh.
+    pub(super) fn added_morph_bytes(&self) -> u64 {
+        let uncut = (self.recipe.as_ref()).map_or(0, |recipe| recipe.control.own_wedge_count);
+        let [.., morph_bytes] = self.mesh.bytes();
+        let added = self.mesh.vertex_count.saturating_sub(uncut);
+        morph_bytes / u64::from(self.mesh.vertex_count) * u64::from(added)
+    }
+
     /// The id under which Bevy's renderer knows the output.
     pub fn mesh_id(&self) -> AssetId<Mesh> {
         const NAMESPACE: u64 = 0x5ade_c4af_7e55_e11a;
         Uuid::from_u64_pair(NAMESPACE, self.id.0).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tessellation::strides::assert_words;
+
+    #[test]
+    fn a_games_stages_write_whole_vertices() {
+        let bytes = STAGED_ATTRIBUTES.map(|attribute| attribute.format.size() as usize);
+        let vertices = [("VERTEX_WORDS", bytes.iter().sum())];
+        assert_words(include_str!("../gpu/stage_runner.wgsl"), &vertices);
     }
 }

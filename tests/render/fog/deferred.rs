@@ -1,6 +1,7 @@
 //! Lights that the fog dims.
 
 use bevy::{
+    anti_alias::taa::TemporalAntiAliasing,
     light::{
         Atmosphere, EnvironmentMapLight, IrradianceVolume, RectLight, SpotLightTexture,
         atmosphere::ScatteringMedium,
@@ -10,8 +11,14 @@ use bevy::{
         ScreenSpaceReflections,
     },
     prelude::*,
-    render::render_resource::{Extent3d, TextureDimension},
+    render::{
+        render_resource::{Extent3d, TextureDimension},
+        renderer::RenderDevice,
+        settings::{WgpuFeatures, WgpuLimits, WgpuSettings},
+    },
 };
+
+use headless::Picture;
 
 use super::{reference::*, *};
 
@@ -64,8 +71,77 @@ fn still_life(stage: &mut Stage) {
     ));
 }
 
+/// With no fog the picture must be Bevy's own. And fog that absorbs all light on its way, but leaves
+/// the view clear, must give Bevy's picture with the lights off. So exactly what Bevy added is taken away.
+#[track_caller]
+fn assert_dims_exactly(stage: &mut Stage, case: &str) -> Picture {
+    let lit = assert_unchanged_at_zero_density(stage, case);
+    stage.on_camera(FogLighting {
+        albedo: Color::BLACK,
+        start_distance: 1e5,
+        ..black(even(0.01))
+    });
+    let dimmed = stage.shot();
+    stage.remove::<FogLighting>(stage.camera);
+
+    let world = stage.world_mut();
+    type IsLight = Or<(
+        With<DirectionalLight>,
+        With<PointLight>,
+        With<SpotLight>,
+        With<RectLight>,
+    )>;
+    let lights: Vec<_> = world
+        .query_filtered::<Entity, IsLight>()
+        .iter(world)
+        .collect();
+    lights
+        .iter()
+        .for_each(|&light| stage.insert(light, Visibility::Hidden));
+    let dark = stage.shot();
+    lights
+        .iter()
+        .for_each(|&light| stage.insert(light, Visibility::Inherited));
+
+    // The lit picture has been rounded to 16 bits before anything is taken from it.
+    let is_wrong = |at: &usize| {
+        let tolerance = 2e-3 * (1.0 + lit.pixels[*at].max_element());
+        !dimmed.pixels[*at]
+            .xyz()
+            .abs_diff_eq(dark.pixels[*at].xyz(), tolerance)
+    };
+    assert_eq!((0..lit.pixels.len()).filter(is_wrong).count(), 0, "{case}");
+    assert!(differing(&lit, &dark, 0.05) > 10_000, "{case}");
+    lit
+}
+
+#[track_caller]
+fn assert_unchanged_at_zero_density(stage: &mut Stage, case: &str) -> Picture {
+    let stock = stage.shot();
+    stage.on_camera(black(even(f32::INFINITY)));
+    assert_eq!(differing(&stage.shot(), &stock, 1e-3), 0, "{case}");
+    stage.remove::<FogLighting>(stage.camera);
+    stock
+}
+
+fn add_atmosphere(stage: &mut Stage) {
+    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
+    stage.spawn(Atmosphere::earth(air));
+    stage.on_camera(AtmosphereSettings::default());
+}
+
+fn add_environment(stage: &mut Stage) {
+    let color = Color::srgb(0.3, 0.5, 0.9);
+    let environment =
+        EnvironmentMapLight::solid_color(&mut stage.world_mut().resource_mut(), color);
+    stage.on_camera(EnvironmentMapLight {
+        intensity: 300.0,
+        ..environment
+    });
+}
+
 #[test]
-fn at_zero_density_the_picture_is_bevys_own() {
+fn dimming_is_exact_beside_bevys_screen_space_effects() {
     let mut stage = Stage::using(SIZE, Renderer::Deferred);
     still_life(&mut stage);
     stage.spawn((
@@ -75,17 +151,9 @@ fn at_zero_density_the_picture_is_bevys_own() {
         },
         Transform::from_xyz(0.0, 3.0, -2.0).looking_at(Vec3::ZERO, Vec3::Y),
     ));
-    let environment = EnvironmentMapLight::solid_color(
-        &mut stage.world_mut().resource_mut(),
-        Color::srgb(0.3, 0.5, 0.9),
-    );
+    add_environment(&mut stage);
     stage.on_camera((
-        EnvironmentMapLight {
-            intensity: 300.0,
-            ..environment
-        },
         ScreenSpaceAmbientOcclusion::default(),
-        ScreenSpaceReflections::default(),
         ContactShadows::default(),
     ));
     // Bevy's screen-space effects dither by the frame count.
@@ -94,21 +162,14 @@ fn at_zero_density_the_picture_is_bevys_own() {
         (|mut frames: ResMut<bevy::diagnostic::FrameCount>| frames.0 = 0)
             .after(bevy::diagnostic::update_frame_count),
     );
-    let stock = stage.shot();
-    stage.on_camera(FogLighting {
-        falloff: even(f32::INFINITY),
-        ..default()
-    });
-    assert_eq!(differing(&stage.shot(), &stock, 1e-3), 0);
-    stage.on_camera(FogLighting {
-        falloff: even(20.0),
-        ..default()
-    });
-    assert!(differing(&stage.shot(), &stock, 0.05) > 10_000);
+    assert_dims_exactly(&mut stage, "SSAO and contact shadows");
+    // Reflections are traced before the fog, and so show surfaces undimmed.
+    stage.on_camera(ScreenSpaceReflections::default());
+    assert_unchanged_at_zero_density(&mut stage, "reflections");
 }
 
 #[test]
-fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own() {
+fn dimming_is_exact_beside_baked_light_and_light_textures() {
     let mut stage = Stage::using(SIZE, Renderer::Deferred);
     still_life(&mut stage);
     let stripes = stage.add(color_image(uvec2(8, 8), |at| {
@@ -122,7 +183,6 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
     };
     voxels.texture_descriptor.dimension = TextureDimension::D3;
     let voxels = stage.add(voxels);
-    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
     let mut card = Mesh::from(Rectangle::default());
     card.insert_attribute(
         Mesh::ATTRIBUTE_UV_1,
@@ -139,22 +199,15 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
     ));
     let is_bindless =
         bevy::pbr::material_uses_bindless_resources::<StandardMaterial>(stage.world().resource());
-    let has_atmosphere = !stage.driver_crashes_on("Bevy's atmosphere");
 
     let mut before = stage.shot();
     let mut add = |name: &str, shows: bool, change: &dyn Fn(&mut Stage)| {
         change(&mut stage);
-        let stock = stage.shot();
+        let stock = assert_dims_exactly(&mut stage, name);
         assert!(
             !shows || differing(&stock, &before, 0.01) > 100,
             "{name} does not show"
         );
-        stage.on_camera(FogLighting {
-            falloff: even(f32::INFINITY),
-            ..default()
-        });
-        assert_eq!(differing(&stage.shot(), &stock, 1e-3), 0, "{name}");
-        stage.remove::<FogLighting>(stage.camera);
         before = stock;
     };
     add("a lightmap", true, &|stage| {
@@ -185,32 +238,67 @@ fn at_zero_density_baked_light_light_textures_and_the_atmosphere_are_bevys_own()
         };
         stage.spawn((volume, Transform::from_scale(Vec3::splat(6.0))));
     });
-    if has_atmosphere {
-        add("the atmosphere", true, &|stage| {
-            stage.spawn(Atmosphere::earth(air.clone()));
-            stage.on_camera(AtmosphereSettings::default());
-        });
-    }
 }
 
 #[test]
-fn fog_covers_the_atmosphere() {
-    let mut stage = Stage::new(uvec2(32, 32));
-    if stage.driver_crashes_on("Bevy's atmosphere") {
-        return;
-    }
-    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
-    stage.spawn(Atmosphere::earth(air));
-    stage.on_camera(AtmosphereSettings::default());
-    stage.look(EYE, EYE + vec3(0.0, 1.0, -1.0));
-    stage.sun(Vec3::NEG_Y, false);
+#[ignore = "it crashes Mesa 22"]
+fn on_a_newer_driver_fog_covers_the_atmosphere_and_at_zero_density_leaves_it_alone() {
+    let mut stage = Stage::using(SIZE, Renderer::Deferred);
+    add_atmosphere(&mut stage);
+    still_life(&mut stage);
+    assert_unchanged_at_zero_density(&mut stage, "the atmosphere");
+
+    stage.look(EYE, EYE + vec3(0.0, 1.0, -0.5));
     let is_bright = |color: Vec3| color.z > 0.01;
-    assert_eq!(count(&stage.shot(), is_bright), 32 * 32);
+    assert_eq!(
+        count(&stage.shot(), is_bright),
+        SIZE.element_product() as usize
+    );
     stage.on_camera(FogLighting {
         albedo: Color::BLACK,
         ..black(even(1.0))
     });
     assert_eq!(count(&stage.shot(), is_bright), 0);
+}
+
+#[test]
+#[ignore = "it crashes Mesa 22"]
+fn on_a_newer_driver_16_textures_are_enough_for_dimming_under_taa_ssao_and_a_sky() {
+    let limits = Stage::new(SIZE).world().resource::<RenderDevice>().limits();
+    let device = WgpuSettings {
+        disabled_features: Some(WgpuFeatures::TEXTURE_BINDING_ARRAY),
+        constrained_limits: Some(WgpuLimits {
+            max_sampled_textures_per_shader_stage: 16,
+            ..limits
+        }),
+        ..default()
+    };
+    let mut stage = Stage::on_device(uvec2(129, 33), device).rendered(Renderer::Deferred);
+    add_atmosphere(&mut stage);
+    add_environment(&mut stage);
+    stage.on_camera((
+        TemporalAntiAliasing::default(),
+        ScreenSpaceAmbientOcclusion::default(),
+    ));
+    stage.look(EYE, Vec3::ZERO);
+    stage.object(Plane3d::default().mesh().size(50.0, 50.0), matte(), ());
+    stage.spawn((PointLight::default(), Transform::from_xyz(0.0, 3.0, 0.0)));
+    let [undimmed, dimmed] = [false, true].map(|dims_lights| {
+        stage.on_camera(FogLighting {
+            dims_lights,
+            albedo: Color::BLACK,
+            start_distance: 10.0,
+            ..black(even(1.0))
+        });
+        stage.settle().unwrap();
+        // This forgets the earlier frames.
+        stage.on_camera(TemporalAntiAliasing::default());
+        stage.shot().at(64, 16).x
+    });
+    assert!(
+        dimmed > 0.0 && dimmed < 0.3 * undimmed,
+        "{dimmed} of {undimmed}"
+    );
 }
 
 #[test]

@@ -140,6 +140,15 @@ fn flat_faces_get_no_triangles() {
     );
 }
 
+/// [`worst_error`] for a surface whose true height at a point is `ground`.
+fn terrain_error(stage: &Stage, mesh: &Mesh, ground: impl Fn(DVec3) -> f64) -> f32 {
+    let unused = vec![Vec4::ZERO; mesh.count_vertices()];
+    worst_error(stage, mesh, &unused, |at, _| {
+        let slope = [DVec3::X, DVec3::Z].map(|axis| (ground(at + axis * 1e-3) - ground(at)) / 1e-3);
+        DVec3::Y.project_onto(DVec3::new(-slope[0], 1.0, -slope[1])) * (ground(at) - at.y)
+    })
+}
+
 /// Flies from 1 km down to 1 m over one square of ground, checking every stop.
 fn fly_over(
     mut stage: Stage,
@@ -165,16 +174,7 @@ fn fly_over(
         stage.look(eye, eye + vec3(0.0, -0.5, -1.0));
         let mesh = stage.bake(entity);
         stage.picture();
-        let error = worst_error(
-            &stage,
-            &mesh,
-            &vec![Vec4::ZERO; mesh.count_vertices()],
-            |at, _| {
-                let slope =
-                    [DVec3::X, DVec3::Z].map(|axis| (ground(at + axis * 1e-3) - ground(at)) / 1e-3);
-                DVec3::Y.project_onto(DVec3::new(-slope[0], 1.0, -slope[1])) * (ground(at) - at.y)
-            },
-        );
+        let error = terrain_error(&stage, &mesh, ground);
         let triangles = triangles(&mesh);
         println!(
             "{altitude} m: {error} px with {} triangles",
@@ -206,7 +206,8 @@ fn terrain_stays_closed_and_within_the_pixel_error_from_1_km_to_1_m() {
 }
 
 #[test]
-fn real_terrain_stays_closed_and_within_the_pixel_error() {
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn sample_terrain_stays_closed_and_within_the_pixel_error() {
     for path in sample_files(|path| path.ends_with("ulm_srtm.png")) {
         let mut stage = Stage::new(uvec2(640, 360));
         let (map, heights) = (
@@ -222,6 +223,39 @@ fn real_terrain_stays_closed_and_within_the_pixel_error() {
             175.0,
         );
     }
+}
+
+#[test]
+fn in_motion_the_triangles_of_three_frames_ago_are_within_the_pixel_error() {
+    // A plan is begun in one frame, taken up in the next and drawn in the third.
+    const LATENCY: usize = 3;
+    let mut stage = Stage::new(uvec2(160, 90));
+    let ground = |at: DVec3| 8.0 * smooth_height(64, &hills, at.xz() / 100.0 + 0.5);
+    let map = stage.add(float_map(64, hills));
+    let plane = Plane3d::default().mesh().size(100.0, 100.0);
+    let entity = stage.object(plane, matte(), Displacement::new(map, 8.0));
+    // A run at 6 m/s and 60 frames a second, looking from side to side.
+    let eye = |frame: usize| {
+        let foot = vec3(5.0, 0.0, 20.0 - 0.1 * frame as f32);
+        let ahead = vec3((0.1 * frame as f32).sin(), -0.4, -1.0);
+        let eye = foot.with_y(ground(foot.as_dvec3()) as f32 + 1.7);
+        Transform::from_translation(eye).looking_to(ahead, Vec3::Y)
+    };
+
+    let mut counts = Vec::new();
+    for frame in (0..120).step_by(LATENCY) {
+        stage.on_camera(eye(frame));
+        let mesh = stage.bake(entity);
+        stage.on_camera(GlobalTransform::from(eye(frame + LATENCY)));
+        let error = terrain_error(&stage, &mesh, ground);
+        assert!((0.1..=1.0).contains(&error), "{error} px in frame {frame}");
+        counts.push(mesh.count_vertices());
+    }
+    counts.dedup();
+    assert!(
+        counts.len() > 3,
+        "the detail follows the camera: {counts:?}"
+    );
 }
 
 #[test]

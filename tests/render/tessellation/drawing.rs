@@ -228,3 +228,26 @@ fn skinning_and_morphs_move_the_new_vertices() {
         count(&posed, |color| color.x > 0.5) > 2000 && differing(&stage.shot(), &posed, 0.1) <= 2
     );
 }
+
+#[test]
+fn many_morph_targets_are_coarsened_to_what_the_device_can_bind() {
+    let mut stage = Stage::with_webgpu_limits(uvec2(64, 16));
+    // At this level each would take 50 MB, where a shader can bind 128 MiB.
+    for index in 0..4 {
+        let mut mesh = Mesh::from(Rectangle::default());
+        mesh.set_morph_targets(vec![default(); 160 * mesh.count_vertices()]);
+        let weights = bevy::mesh::morph::MeshMorphWeights::Value {
+            weights: vec![0.0; 160],
+        };
+        let place = Transform::from_xyz(2.0 * index as f32 - 3.0, 0.0, 0.0);
+        stage.object(
+            mesh,
+            unlit(Color::WHITE),
+            (weights, place, Tessellated::level(64.0)),
+        );
+    }
+    let (picture, status) = (stage.shot(), stage.status());
+    assert!(count(&picture, |color| color.x > 0.5) >= 4 * 16);
+    assert!(status.triangles < status.demand && status.output_bytes < 128 << 20);
+    assert!(status.output_bytes > 32 << 20, "{status:?}");
+}

@@ -162,6 +162,43 @@ fn files_read_the_same_however_they_were_saved() {
 }
 
 #[test]
+fn any_patches_read_back_exactly_with_any_mix_of_separators_comments_and_line_ends() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..300 {
+        let mut number = || (random.f32() - 0.5) * 10_f32.powi(random.i32(-6..9));
+        let nets: [[Vec3; 16]; 3] =
+            [[(); 16]; 3].map(|net| net.map(|()| vec3(number(), number(), number())));
+        let nets = &nets[..random.usize(1..=3)];
+
+        let mut rows = vec![vec![nets.len() as f32]];
+        let points = |net: &[Vec3; 16]| net.map(|point| point.to_array().to_vec());
+        if random.bool() {
+            for net in nets {
+                rows.extend([vec![3.0, 3.0]].into_iter().chain(points(net)));
+            }
+        } else {
+            let indices: Vec<f32> = (1..=16 * nets.len()).map(|index| index as f32).collect();
+            rows.extend(indices.chunks(16).map(<[f32]>::to_vec));
+            rows.push(vec![indices.len() as f32]);
+            rows.extend(nets.iter().flat_map(points));
+        }
+        let mut text = String::new();
+        for row in rows {
+            for number in row {
+                text += &random
+                    .choice([format!("{number}"), format!("{number:+e}")])
+                    .unwrap();
+                text += random.choice([" ", "\t", ",", "; ", "\u{a0}"]).unwrap();
+            }
+            text += random.choice(["", "# 1 2 3", "// 4"]).unwrap();
+            text += random.choice(["\n", "\r\n", "\r", "\n \n"]).unwrap();
+        }
+        let read = Patches::parse("net", text.as_bytes()).unwrap();
+        assert_eq!(read, Patches::bicubic(nets).unwrap(), "{text:?}");
+    }
+}
+
+#[test]
 fn lower_degrees_are_raised_to_the_same_surface() {
     for (degrees, rows, row_length) in [("1 1", 2, 2), ("2 3", 3, 4), ("3 1", 4, 2), ("1 2", 2, 3)]
     {
@@ -245,6 +282,7 @@ fn damaged_files_give_an_error_or_finite_patches() {
 }
 
 #[test]
+#[ignore = "it needs SHADECRAFT_MODELS"]
 fn sample_patch_files_load_and_gain_no_open_edge() {
     for path in sample_files(|path| path.parent().unwrap().ends_with("bezier")) {
         let mut stage = Stage::new(SMALL * 4);

@@ -224,3 +224,42 @@ fn both_sides_of_a_seam_get_the_same_joints_and_morphs() {
     }
     assert!(seen.len() < mesh.count_vertices());
 }
+
+#[test]
+fn a_tile_goes_on_refining_when_a_copy_that_lay_on_its_neighbour_is_despawned() {
+    let mut stage = Stage::new(uvec2(128, 128));
+    let (mesh, map) = (
+        stage.add::<Mesh>(Plane3d::default()),
+        stage.add(float_map(16, noise)),
+    );
+    let tile = |x| {
+        let relief = Displacement::new(map.clone(), 0.2);
+        (
+            Mesh3d(mesh.clone()),
+            relief,
+            Transform::from_xyz(x, 0.0, 0.0),
+        )
+    };
+    for doomed in 0..2 {
+        stage.look(Vec3::splat(60.0), Vec3::ZERO);
+        let (left, old) = (stage.spawn(tile(0.0)), stage.spawn(tile(1.0)));
+        let coarse = triangles(&stage.bake(left)).len();
+        let copies = [old, stage.spawn(tile(1.0))];
+        stage.settle().unwrap();
+        stage.world_mut().despawn(copies[doomed]);
+        stage.look(Vec3::splat(1.0), Vec3::ZERO);
+
+        let [own, other] = [left, copies[1 - doomed]].map(|tile| triangles(&stage.bake(tile)));
+        assert!(own.len() > 10 * coarse && other.len() > 10 * coarse);
+        // The two have the same vertices along their seam.
+        let seam = |triangles: &[Triangle], x: f32| {
+            let on_seam = triangles.as_flattened().iter().filter(|at| at.x == x);
+            let places = on_seam.map(|at| [at.y, at.z].map(f32::to_bits));
+            places.collect::<std::collections::BTreeSet<_>>()
+        };
+        assert_eq!(seam(&own, 0.5), seam(&other, -0.5));
+        for tile in [left, copies[1 - doomed]] {
+            stage.world_mut().despawn(tile);
+        }
+    }
+}

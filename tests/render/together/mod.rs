@@ -2,7 +2,7 @@
 
 mod bad_input;
 mod devices;
-mod gallery;
+pub mod gallery;
 mod matrix;
-mod saved;
+pub mod saved;
 mod uniformity;

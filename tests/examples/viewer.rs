@@ -1,36 +1,14 @@
 //! The viewer, run as its users run it. `cargo test` builds it with the other examples.
 
-#[path = "../examples/common/mod.rs"]
-mod common;
-#[path = "../examples/viewer/loading.rs"]
-mod loading;
-#[path = "../examples/viewer/options.rs"]
-#[allow(dead_code)]
-mod options;
-#[path = "../examples/viewer/studio.rs"]
-mod studio;
-
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::{Command, Output},
-};
+use std::{fs, path::Path, process::Output};
 
 use bevy::prelude::*;
 use clap::Parser;
 
-fn scratch(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
-}
+use crate::{common, example, loading, options, scratch, studio};
 
 fn view(model: &Path, arguments: &[&str]) -> Output {
-    let tests = std::env::current_exe().unwrap();
-    let viewer = tests
-        .parent()
-        .unwrap()
-        .with_file_name("examples")
-        .join("viewer");
-    let mut command = Command::new(viewer);
+    let mut command = example("viewer");
     command
         .arg(model)
         .args(["--size", "96x64"])

@@ -1,0 +1,129 @@
+//! The time that outlines add to a frame, against bevy_mod_outline.
+
+use bevy::prelude::*;
+use bevy_mod_outline::{OutlinePlugin, OutlineVolume};
+use bevy_shadecraft::prelude::*;
+use headless::bench::{Report, SIZE, Scene};
+
+#[derive(Clone, Copy, Debug)]
+enum Method {
+    None,
+    Ours,
+    JumpFlood,
+    Extrusion,
+}
+
+/// What is outlined.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Selection {
+    /// One of 100 spheres.
+    One,
+    /// All of 100 spheres.
+    Hundred,
+    /// All of 5,000 spheres of 80 triangles.
+    Thousands,
+}
+
+/// There is no sun, as shadows would add more noise to a frame than outlines add time.
+fn scene(method: Method, selection: Selection, width: f32, msaa: Msaa) -> Scene {
+    let mut scene = Scene::new(SIZE, |app| match method {
+        Method::None => {}
+        Method::Ours => _ = app.add_plugins(ShadecraftPlugins),
+        Method::JumpFlood => _ = app.add_plugins(OutlinePlugin::JUMP_FLOOD),
+        Method::Extrusion => _ = app.add_plugins(OutlinePlugin::EXTRUDE_VERTEX),
+    });
+    scene.on_camera(msaa);
+    let outlined = match selection {
+        Selection::One => vec![scene.add_spheres(100)[55]],
+        Selection::Hundred => scene.add_spheres(100),
+        Selection::Thousands => scene.add_objects(
+            5000,
+            Sphere::new(1.0)
+                .mesh()
+                .ico(1)
+                .expect("one subdivision fits"),
+        ),
+    };
+    for (index, sphere) in outlined.into_iter().enumerate() {
+        let colour = Color::hsl(3.6 * (index % 100) as f32, 1.0, 0.5);
+        let mut sphere = scene.world_mut().entity_mut(sphere);
+        match method {
+            Method::None => {}
+            Method::Ours => _ = sphere.insert(Outlined::new(colour, width)),
+            _ => {
+                _ = sphere.insert(OutlineVolume {
+                    visible: true,
+                    width,
+                    colour,
+                })
+            }
+        }
+    }
+    scene.ready(&format!(
+        "outline_{method:?}_{selection:?}_{width}_{msaa:?}"
+    ))
+}
+
+/// Each method must have drawn about as many pixels of line as ours.
+fn assert_outlined(plain: &Scene, ours: &Scene, others: &[&Scene]) {
+    ours.assert_unlike(plain, 3e-4..=1.0);
+    let share = ours.share_unlike(plain);
+    for other in others {
+        other.assert_unlike(plain, 0.5 * share..=2.0 * share);
+    }
+}
+
+fn compare(report: &mut Report, name: &str, selection: Selection, width: f32) {
+    report.with_each_msaa(|report, msaa| {
+        let methods = [
+            Method::None,
+            Method::Ours,
+            Method::JumpFlood,
+            Method::Extrusion,
+        ];
+        let mut scenes = methods.map(|method| scene(method, selection, width, msaa));
+        assert_outlined(&scenes[0], &scenes[1], &[&scenes[2], &scenes[3]]);
+        let rounds = if selection == Selection::One { 31 } else { 9 };
+        let [plain, ours, flood, extrusion] = report.interleave(rounds, scenes.each_mut());
+        let (ours, details) = (ours.added_to(&plain), [("plain_frame_ms", plain.median())]);
+        report.add(
+            &format!("{name}_flood"),
+            &ours,
+            &flood.added_to(&plain),
+            &details,
+        );
+        report.add(
+            &format!("{name}_extrusion"),
+            &ours,
+            &extrusion.added_to(&plain),
+            &[],
+        );
+    });
+}
+
+pub fn hundred(report: &mut Report) {
+    compare(report, "outline_thin", Selection::Hundred, 4.0);
+    compare(report, "outline_wide", Selection::Hundred, 32.0);
+}
+
+pub fn one(report: &mut Report) {
+    compare(report, "outline_one", Selection::One, 4.0);
+}
+
+/// Against extrusion only, since the jump flood's time grows with the number of objects.
+pub fn thousands(report: &mut Report) {
+    for (name, width) in [("outline_many_thin", 2.0), ("outline_many_wide", 32.0)] {
+        report.with_each_msaa(|report, msaa| {
+            let mut scenes = [Method::None, Method::Ours, Method::Extrusion]
+                .map(|method| scene(method, Selection::Thousands, width, msaa));
+            assert_outlined(&scenes[0], &scenes[1], &[&scenes[2]]);
+            let [plain, ours, extrusion] = report.interleave(5, scenes.each_mut());
+            report.add(
+                name,
+                &ours.added_to(&plain),
+                &extrusion.added_to(&plain),
+                &[],
+            );
+        });
+    }
+}

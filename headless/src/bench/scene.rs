@@ -1,0 +1,130 @@
+//! One side of a comparison, and the usual things in it.
+
+use std::{ops::RangeInclusive, path::PathBuf};
+
+use bevy::{
+    camera::{RenderTarget, ShadowLodOrigin},
+    prelude::*,
+    render::render_resource::TextureFormat,
+};
+
+use crate::{Headless, Picture};
+
+#[derive(Deref, DerefMut)]
+pub struct Scene {
+    #[deref]
+    pub app: Headless,
+    pub camera: Entity,
+    pub target: Handle<Image>,
+}
+
+impl Scene {
+    /// An empty world with one camera, and whatever plugins `configure` adds.
+    pub fn new(size: UVec2, configure: impl FnOnce(&mut App)) -> Self {
+        let mut app = App::new();
+        configure(app.add_plugins(crate::plugins()));
+        app.add_plugins(super::clock::plugin);
+        let mut app = Headless::new(app);
+        let target = app.target(size, TextureFormat::Rgba8UnormSrgb);
+        let place = Transform::from_xyz(0.0, 9.0, 22.0).looking_at(vec3(0.0, 0.0, 3.0), Vec3::Y);
+        let camera = app
+            .world_mut()
+            .spawn((
+                Camera3d::default(),
+                RenderTarget::from(target.clone()),
+                ShadowLodOrigin,
+                place,
+            ))
+            .id();
+        Self {
+            app,
+            camera,
+            target,
+        }
+    }
+
+    pub fn on_camera(&mut self, bundle: impl Bundle) {
+        let camera = self.camera;
+        self.world_mut().entity_mut(camera).insert(bundle);
+    }
+
+    pub fn add_sun(&mut self) -> Entity {
+        let sun = DirectionalLight {
+            shadow_maps_enabled: true,
+            ..default()
+        };
+        self.world_mut()
+            .spawn((
+                sun,
+                Transform::default().looking_to(vec3(-0.4, -0.8, 0.45), Vec3::Y),
+            ))
+            .id()
+    }
+
+    /// The usual scene: a floor with a grid of `count` copies of a mesh of radius 1, 20 m across.
+    pub fn add_objects(&mut self, count: u32, mesh: Mesh) -> Vec<Entity> {
+        let world = self.world_mut();
+        let material =
+            MeshMaterial3d(world.add_asset::<StandardMaterial>(Color::srgb(0.6, 0.55, 0.5)));
+        let (floor, mesh) = (
+            world.add_asset(Plane3d::default().mesh().size(80.0, 80.0)),
+            world.add_asset(mesh),
+        );
+        world.spawn((Mesh3d(floor), material.clone()));
+        let side = count.isqrt();
+        let pitch = 20.0 / side as f32;
+        let place = |index: u32| {
+            let cell = (uvec2(index % side, index / side).as_vec2() + 0.5) * pitch - 10.0;
+            Transform::from_xyz(cell.x, 0.35 * pitch, cell.y).with_scale(Vec3::splat(0.35 * pitch))
+        };
+        (0..count)
+            .map(|index| {
+                world
+                    .spawn((Mesh3d(mesh.clone()), material.clone(), place(index)))
+                    .id()
+            })
+            .collect()
+    }
+
+    /// Spheres of 320 triangles.
+    pub fn add_spheres(&mut self, count: u32) -> Vec<Entity> {
+        self.add_objects(
+            count,
+            Sphere::new(1.0)
+                .mesh()
+                .ico(3)
+                .expect("three subdivisions fit"),
+        )
+    }
+
+    /// Waits for pipelines. If `SHADECRAFT_PICTURES` names a folder, the picture is saved there.
+    pub fn ready(mut self, name: &str) -> Self {
+        self.settle_large_scene().expect("the scene renders");
+        if let Some(folder) = std::env::var_os("SHADECRAFT_PICTURES") {
+            self.picture()
+                .save(PathBuf::from(folder).join(format!("{name}.png")))
+                .expect("the folder exists");
+        }
+        self
+    }
+
+    pub fn picture(&self) -> Picture {
+        self.read(&self.target)
+    }
+
+    /// The share of the pixels, from 0 to 1, in which two scenes visibly differ.
+    pub fn share_unlike(&self, other: &Self) -> f64 {
+        let picture = self.picture();
+        picture.differing(&other.picture(), 0.02) as f64 / picture.pixels.len() as f64
+    }
+
+    /// Panics unless that share lies in `range`. A time means nothing if a side drew something else.
+    #[track_caller]
+    pub fn assert_unlike(&self, other: &Self, range: RangeInclusive<f64>) {
+        let share = self.share_unlike(other);
+        assert!(
+            range.contains(&share),
+            "{share} of the pixels differ, not {range:?}"
+        );
+    }
+}

@@ -1,0 +1,141 @@
+//! Carries the picture between a view's HDR texture and the one that its peers share.
+
+use bevy::{
+    prelude::*,
+    render::{
+        camera::ExtractedCamera,
+        render_resource::{binding_types::texture_2d, *},
+        renderer::{CurrentView, ViewQuery},
+        view::{ExtractedView, ViewTarget},
+    },
+};
+
+use super::{SharedTarget, SharedTexture};
+use crate::engine::{
+    fullscreen::{PassShader, PassTarget, Passes, cleared},
+    interfaces::ViewFog,
+    screen::viewport,
+};
+
+/// Puts the source behind a target whose colours have their alpha multiplied in.
+const UNDER: BlendComponent = BlendComponent {
+    src_factor: BlendFactor::OneMinusDstAlpha,
+    dst_factor: BlendFactor::One,
+    operation: BlendOperation::Add,
+};
+
+impl SharedTexture {
+    /// The picture so far, and the texture with several samples that is resolved into it.
+    fn views<'a>(
+        &'a self,
+        targets: &'a Query<&ViewTarget>,
+    ) -> Option<(&'a TextureView, Option<&'a TextureView>)> {
+        match self {
+            Self::OfPeer(peer) => (targets.get(*peer).ok())
+                .map(|peer| (peer.main_texture_view(), peer.sampled_main_texture_view())),
+            Self::Own(view) => Some((view, None)),
+        }
+    }
+}
+
+/// Whether a camera clears the picture depends on its clear colour, its MSAA and Bevy's plugins. The
+/// first attachment that it hands out tells, and must then be used.
+pub(super) fn begin(
+    current: Res<CurrentView>,
+    mut views: Query<(&mut SharedTarget, &ExtractedView, &ViewTarget)>,
+    (targets, fogged): (Query<&ViewTarget>, Query<(), With<ViewFog>>),
+    mut passes: Passes,
+) {
+    let Ok((mut sharing, view, target)) = views.get_mut(current.0) else {
+        return;
+    };
+    let meets_fog = fogged.contains(current.0) && fogged.iter_many(&sharing.beneath).count() > 0;
+    if !sharing.has_earlier_peer || !(meets_fog || sharing.shared.is_some()) {
+        return;
+    }
+    let mut attachment = target.get_color_attachment();
+    sharing.draws_over = attachment.ops.load == LoadOp::Load;
+    sharing.is_over_fog = sharing.draws_over && meets_fog;
+
+    let shared = (sharing.shared.as_ref()).and_then(|shared| shared.views(&targets));
+    if sharing.is_layer() {
+        attachment.ops.load = LoadOp::Clear(LinearRgba::NONE.into());
+    } else if let Some((picture, _)) = shared.filter(|_| sharing.draws_over) {
+        // No peer has drawn here, as in a split screen. This is their clear colour.
+        return copy(&mut passes, picture, attachment, None, view);
+    }
+    passes.load_and_store(attachment);
+}
+
+pub(super) fn add_backdrop(
+    view: ViewQuery<(&SharedTarget, &ExtractedView, &ViewTarget)>,
+    targets: Query<&ViewTarget>,
+    mut passes: Passes,
+) {
+    let (sharing, view, target) = view.into_inner();
+    let shared = (sharing.shared.as_ref()).and_then(|shared| shared.views(&targets));
+    if let Some((picture, _)) = shared.filter(|_| sharing.is_layer()) {
+        let blend = BlendState {
+            color: UNDER,
+            alpha: UNDER,
+        };
+        let attachment = target.get_unsampled_color_attachment();
+        copy(&mut passes, picture, attachment, Some(blend), view);
+    }
+}
+
+pub(super) fn hand_on(
+    view: ViewQuery<(&SharedTarget, &ExtractedView, &ExtractedCamera, &ViewTarget)>,
+    targets: Query<&ViewTarget>,
+    clear_color: Res<ClearColor>,
+    mut passes: Passes,
+) {
+    let (sharing, view, camera, target) = view.into_inner();
+    let shared = (sharing.shared.as_ref()).and_then(|shared| shared.views(&targets));
+    let Some((picture, samples)) = shared.filter(|_| sharing.has_later_peer) else {
+        return;
+    };
+    let mut attachment = cleared(samples.unwrap_or(picture));
+    attachment.resolve_target = samples.map(|_| &**picture);
+    let clear = match camera.clear_color {
+        ClearColorConfig::Default => Some(clear_color.0),
+        ClearColorConfig::Custom(color) => Some(color),
+        ClearColorConfig::None => None,
+    };
+    // A camera clears the whole texture, also outside its viewport.
+    attachment.ops.load = (clear.filter(|_| !sharing.draws_over)).map_or(LoadOp::Load, |color| {
+        LoadOp::Clear(color.to_linear().into())
+    });
+    copy(
+        &mut passes,
+        target.main_texture_view(),
+        attachment,
+        None,
+        view,
+    );
+}
+
+fn copy(
+    passes: &mut Passes,
+    source: &TextureView,
+    attachment: RenderPassColorAttachment,
+    blend: Option<BlendState>,
+    view: &ExtractedView,
+) {
+    let unfiltered = texture_2d(TextureSampleType::Float { filterable: false });
+    let bindings = vec![(unfiltered, source.into_binding())];
+    let (layout, group) = passes.group("shared_target", ShaderStages::FRAGMENT, bindings);
+    let shader = PassShader {
+        label: "shared_target",
+        path: "embedded://bevy_shadecraft/engine/shared_target/copy.wgsl",
+        layouts: vec![layout],
+        is_essential: true,
+        ..default()
+    };
+    let state = ColorTargetState {
+        blend,
+        ..attachment.view.texture().format().into()
+    };
+    let target = PassTarget { attachment, state };
+    passes.draw(&shader, &[(&group, &[])], &[target], Some(viewport(view)));
+}

@@ -1,0 +1,147 @@
+//! Stands in for the fog with Bevy's `DistanceFog` on a device that is too weak for it, such as WebGL2.
+
+use std::f32::consts::TAU;
+
+use bevy::{
+    camera::{Exposure, visibility::RenderLayers},
+    prelude::*,
+    transform::TransformSystems,
+};
+
+use super::{
+    FogGlow, FogLighting, FogShape,
+    medium::{Medium, extinction},
+};
+use crate::engine::{
+    EngineSystems,
+    checked::Checked,
+    limits::can_compute,
+    usage::{AddEffectSystems, has_met},
+};
+
+/// Marks a camera whose `DistanceFog` is ours.
+#[derive(Component)]
+struct FallbackFog;
+
+struct Sun {
+    toward: Vec3,
+    /// Its colour times its illuminance and the camera's exposure.
+    light: Vec3,
+    glow: f32,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.add_effect_systems(
+        PostUpdate,
+        (follow_fog, take_back)
+            .run_if(has_met::<FogLighting>.and_then(not(can_compute)))
+            .after(EngineSystems::Check)
+            .after(TransformSystems::Propagate),
+    )
+    // A `DistanceFog` that the game inserts later is the game's.
+    .add_observer(|insert: On<Insert, DistanceFog>, mut commands: Commands| {
+        commands.entity(insert.entity).try_remove::<FallbackFog>();
+    });
+}
+
+fn follow_fog(
+    mut commands: Commands,
+    mut cameras: Query<
+        (
+            NameOrEntity,
+            &Checked<FogLighting>,
+            (&GlobalTransform, &Exposure, Option<&RenderLayers>),
+            Option<&mut DistanceFog>,
+        ),
+        (
+            With<Camera3d>,
+            Or<(With<FallbackFog>, Without<DistanceFog>)>,
+        ),
+    >,
+    suns: Query<(
+        &DirectionalLight,
+        (&GlobalTransform, &InheritedVisibility),
+        Option<&Checked<FogGlow>>,
+        Option<&RenderLayers>,
+    )>,
+) {
+    for (name, fog, (eye, exposure, layers), current) in &mut cameras {
+        let suns = (suns.iter())
+            .filter(|(_, (_, visibility), _, own)| {
+                visibility.get()
+                    && own
+                        .unwrap_or_default()
+                        .intersects(layers.unwrap_or_default())
+            })
+            .map(|(sun, (place, _), glow, _)| Sun {
+                toward: place.back().into(),
+                light: sun.color.to_linear().to_vec3() * sun.illuminance * exposure.exposure(),
+                glow: glow.map_or(1.0, |glow| glow.0),
+            });
+        let nearest = nearest(fog, eye.translation().y, suns);
+        if let Some(mut current) = current {
+            *current = nearest;
+        } else {
+            warn_once!(
+                "FogLighting needs compute shaders, which this device lacks, so {name} and any \
+                 others get a DistanceFog like it. On the web, use WebGPU"
+            );
+            let mut camera = commands.entity(name.entity);
+            camera.try_insert(nearest).try_insert(FallbackFog);
+        }
+    }
+}
+
+fn take_back(
+    mut commands: Commands,
+    unneeded: Query<Entity, (With<FallbackFog>, Without<FogLighting>)>,
+) {
+    for camera in &unneeded {
+        let mut camera = commands.entity(camera);
+        camera.try_remove::<(FallbackFog, DistanceFog)>();
+    }
+}
+
+/// `DistanceFog` is the same at every height. It gets the fog's mean density between the eye and the
+/// ground, which is exact for the ground itself.
+fn nearest(fog: &FogLighting, eye: f32, suns: impl Iterator<Item = Sun>) -> DistanceFog {
+    let medium = Medium::from(fog);
+    let ground = match fog.falloff {
+        FogShape::Height { base, .. } => base,
+        _ => 0.0,
+    };
+    // From below the ground, the metre beneath the eye counts.
+    let ground = ground.min(eye - 1.0);
+    let density = (medium.column(ground) - medium.column(eye)) / (eye - ground);
+    let visibility = extinction(1.0) / density.max(1e-9);
+    let falloff = match fog.falloff {
+        FogShape::Linear { .. } => FogFalloff::Linear {
+            start: medium.start,
+            end: medium.start + visibility,
+        },
+        FogShape::ExponentialSquared { .. } => FogFalloff::from_visibility_squared(visibility),
+        _ => FogFalloff::Exponential { density },
+    };
+
+    // What the suns scatter at right angles goes into the colour, and the rest into Bevy's glow.
+    let (mut even, mut direct, mut total) = (Vec3::ZERO, 0.0, 0.0);
+    for sun in suns {
+        let steepness = sun.toward.y.max(0.05);
+        let arriving = (-medium.column(ground.midpoint(eye)) / steepness).exp();
+        let diffused = (1.0 - arriving) * sun.toward.y.max(0.0) / TAU;
+        even += sun.light * sun.glow * (arriving * medium.phase(0.0) + diffused);
+        direct += sun.light.element_sum() * sun.glow * arriving;
+        total += sun.light.element_sum();
+    }
+    let albedo = fog.albedo.to_linear().to_vec3();
+    let glow = |cosine: f32| (medium.phase(cosine) - medium.phase(0.0)).max(0.0);
+    let peak = albedo * glow(1.0) * direct / total.max(1e-20);
+    // Bevy's glow is a power of the cosine. It is made to match at 30 degrees from the sun.
+    let cosine = 30_f32.to_radians().cos();
+    DistanceFog {
+        color: LinearRgba::from_vec3(fog.color.to_linear().to_vec3() + albedo * even).into(),
+        directional_light_color: LinearRgba::from_vec3(peak).into(),
+        directional_light_exponent: (glow(cosine) / glow(1.0)).log(cosine).max(1.0),
+        falloff,
+    }
+}

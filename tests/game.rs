@@ -1,0 +1,261 @@
+//! Effects as a game runs them: with pipelined rendering, background compilation and many threads.
+//!
+//! A process makes its threads once, so this has a binary of its own.
+
+#[path = "render/stage.rs"]
+#[allow(dead_code)]
+mod stage;
+
+use bevy::{
+    anti_alias::{contrast_adaptive_sharpening::ContrastAdaptiveSharpening, fxaa::Fxaa},
+    prelude::*,
+    tasks::ComputeTaskPool,
+};
+use bevy_shadecraft::prelude::*;
+use headless::{Picture, blinks};
+use stage::*;
+
+const SIZE: UVec2 = uvec2(32, 32);
+
+fn game() -> Stage {
+    let mut stage = Stage::with(SIZE, headless::game_plugins(), |_| {});
+    assert!(ComputeTaskPool::get().thread_num() >= 6);
+    let target = stage.target.clone();
+    stage.start_recording(&target);
+    stage
+}
+
+/// Makes a change to a settled game. Every frame must then be the old picture or the new one.
+#[track_caller]
+fn assert_no_blink(stage: &mut Stage, change: impl FnOnce(&mut Stage)) {
+    stage.recorded_frames().unwrap();
+    change(stage);
+    let frames = stage.recorded_frames().unwrap();
+    let is_like = |a: &Picture, b: &Picture| differing(a, b, 0.02) == 0;
+    assert!(
+        !is_like(&frames[0], frames.last().unwrap()),
+        "the change does not show"
+    );
+    assert_eq!(
+        blinks(&frames, is_like),
+        [0; 0],
+        "of {} frames",
+        frames.len()
+    );
+}
+
+/// For steps that make several changes, which need not show together. Each gives the middle of the
+/// picture a colour, and no frame may show any other there than the old and the new.
+fn assert_middle_never_blinks(
+    stage: &mut Stage,
+    first: Vec3,
+    steps: &[(&dyn Fn(&mut Stage), Vec3)],
+) {
+    let middle = |frame: &Picture| frame.at(SIZE.x / 2, SIZE.y / 2).xyz();
+    let ends_in =
+        |frames: &[Picture], color| middle(frames.last().unwrap()).abs_diff_eq(color, 0.1);
+    assert!(ends_in(&stage.recorded_frames().unwrap(), first));
+    for (index, &(step, color)) in steps.iter().enumerate() {
+        step(stage);
+        let frames = stage.recorded_frames().unwrap();
+        let blinks = blinks(&frames, |a, b| middle(a).abs_diff_eq(middle(b), 0.1));
+        let colors: Vec<_> = frames.iter().map(middle).collect();
+        assert!(
+            ends_in(&frames, color) && blinks.is_empty(),
+            "step {index}: {colors:?}"
+        );
+    }
+}
+
+#[test]
+fn every_frame_is_recorded_and_a_single_wrong_one_is_found() {
+    let mut stage = game();
+    stage.object(Rectangle::default(), unlit(Color::WHITE), ());
+    stage.recorded_frames().unwrap();
+    for color in [LinearRgba::RED, LinearRgba::GREEN] {
+        stage.insert_resource(ClearColor(color.into()));
+        stage.frames(1);
+    }
+    let frames = stage.recorded_frames().unwrap();
+    let wrong = blinks(&frames, |a, b| a == b);
+    assert_eq!(
+        wrong
+            .iter()
+            .map(|&at| frames[at].at(0, 0).xyz())
+            .collect::<Vec<_>>(),
+        [Vec3::X]
+    );
+}
+
+#[test]
+fn an_exact_outline_is_in_every_frame_under_anti_aliasing_and_sharpening() {
+    let mut stage = game();
+    let ball = stage.object(Sphere::new(0.8), unlit(LinearRgba::BLUE), ());
+    let outline = Outlined {
+        exact_color: true,
+        ..default()
+    };
+    stage.on_camera((Fxaa::default(), ContrastAdaptiveSharpening::default()));
+    assert_no_blink(&mut stage, |stage| stage.insert(ball, outline));
+    stage.frames(1200);
+    let frames = stage.recorded_frames().unwrap();
+    let unlike = frames.iter().filter(|frame| **frame != frames[0]).count();
+    assert!(
+        frames.len() > 1200 && unlike == 0,
+        "{unlike} of {}",
+        frames.len()
+    );
+}
+
+#[test]
+fn the_world_stays_behind_a_weapon_camera_as_fog_comes_and_goes() {
+    let mut stage = game();
+    stage.object(Rectangle::from_length(9.0), unlit(LinearRgba::RED), ());
+    let weapon = Camera {
+        order: 1,
+        ..default()
+    };
+    let (world, plain) = (stage.camera, plain_camera(&stage.target));
+    let weapon = stage.spawn((
+        plain,
+        weapon,
+        bevy::camera::visibility::RenderLayers::layer(1),
+    ));
+    [world, weapon]
+        .into_iter()
+        .for_each(|camera| stage.insert(camera, Msaa::Sample4));
+    assert_no_blink(&mut stage, |stage| stage.on_camera(FogLighting::THICK));
+    assert_no_blink(&mut stage, |stage| stage.remove::<FogLighting>(world));
+}
+
+#[test]
+fn a_mesh_does_not_blink_as_effects_come_and_go() {
+    let mut stage = game();
+    let bare = Mesh::from(Triangle3d::new(
+        vec3(-1.0, -1.0, 0.0),
+        vec3(1.0, -1.0, 0.0),
+        Vec3::Y,
+    ))
+    .with_removed_attribute(Mesh::ATTRIBUTE_UV_0);
+    let (camera, mesh) = (stage.camera, stage.object(bare, unlit(LinearRgba::RED), ()));
+    let filled = |fill: LinearRgba, width, hidden_color| Outlined {
+        fill: fill.into(),
+        width,
+        hidden_color,
+        ..default()
+    };
+    let blue_lines = SurfaceLines {
+        pattern: LinePattern::Grid { spacing: 100.0 },
+        width: 6.0,
+        color: LinearRgba::BLUE.into(),
+    };
+    let white_fog = FogLighting {
+        falloff: FogShape::Exponential { visibility: 0.5 },
+        color: Color::WHITE,
+        ..default()
+    };
+    let steps: [(&dyn Fn(&mut Stage), Vec3); 7] = [
+        (
+            &|stage| stage.insert(mesh, (blue_lines, Tessellated::level(4.0))),
+            Vec3::Z,
+        ),
+        (
+            &|stage| stage.insert(camera, (white_fog, InkLines::default())),
+            Vec3::ONE,
+        ),
+        (
+            &|stage| stage.remove::<(FogLighting, InkLines)>(camera),
+            Vec3::Z,
+        ),
+        (
+            &|stage| stage.insert(mesh, filled(LinearRgba::GREEN, 2.0, None)),
+            Vec3::Y,
+        ),
+        (
+            &|stage| stage.insert(mesh, filled(LinearRgba::RED, 12.0, Some(Color::WHITE))),
+            Vec3::X,
+        ),
+        (&|stage| stage.remove::<Outlined>(mesh), Vec3::Z),
+        (
+            &|stage| stage.remove::<(SurfaceLines, Tessellated)>(mesh),
+            Vec3::X,
+        ),
+    ];
+    assert_middle_never_blinks(&mut stage, Vec3::X, &steps);
+}
+
+#[test]
+fn glass_keeps_its_fog_while_other_effects_come_and_go() {
+    let mut stage = game();
+    let glass = StandardMaterial {
+        alpha_mode: AlphaMode::Blend,
+        ..unlit(LinearRgba::RED)
+    };
+    stage.object(Rectangle::default(), glass, ());
+    let gouraud = ClassicShading::new(LightingModel::Phong, ShadingRate::Vertex);
+    let aside = stage.object(
+        Sphere::new(0.1),
+        matte(),
+        (
+            gouraud,
+            Transform::from_xyz(1.0, 0.0, 0.0),
+            Visibility::Hidden,
+        ),
+    );
+    let projector = stage.spawn((Projector::default(), Transform::from_xyz(1.0, 0.0, 1.0)));
+    let camera = stage.camera;
+    let fog = |color: LinearRgba| FogLighting {
+        falloff: FogShape::Exponential { visibility: 0.5 },
+        color: color.into(),
+        ..default()
+    };
+    let show = |entity, visibility, color| {
+        move |stage: &mut Stage| {
+            stage.insert(entity, visibility);
+            stage.insert(camera, fog(color));
+        }
+    };
+    let steps: [(&dyn Fn(&mut Stage), Vec3); 4] = [
+        (&show(aside, Visibility::Hidden, LinearRgba::GREEN), Vec3::Y),
+        (&show(aside, Visibility::Visible, LinearRgba::BLUE), Vec3::Z),
+        (
+            &show(projector, Visibility::Hidden, LinearRgba::GREEN),
+            Vec3::Y,
+        ),
+        (
+            &show(projector, Visibility::Visible, LinearRgba::BLUE),
+            Vec3::Z,
+        ),
+    ];
+    assert_middle_never_blinks(&mut stage, Vec3::X, &steps);
+}
+
+#[test]
+#[ignore = "a known fault: the glass loses its fog for some frames"]
+fn glass_keeps_its_fog_when_ink_is_added() {
+    let mut stage = game();
+    stage.object(Cuboid::default(), matte(), ());
+    let glass = unlit(Color::srgba(1.0, 0.0, 0.0, 0.5));
+    let glass = StandardMaterial {
+        alpha_mode: AlphaMode::Blend,
+        ..glass
+    };
+    stage.object(
+        Rectangle::from_length(9.0),
+        glass,
+        Transform::from_xyz(0.0, 0.0, -3.0),
+    );
+    stage.on_camera(FogLighting::THICK);
+    assert_no_blink(&mut stage, |stage| stage.on_camera(InkLines::default()));
+}
+
+#[test]
+#[ignore = "a known fault: the ground is flat for some frames"]
+fn displaced_ground_appears_with_its_heights() {
+    let mut stage = game();
+    stage.look(vec3(0.0, 2.0, 3.0), Vec3::ZERO);
+    let relief = Displacement::new(stage.add(float_map(4, |_| 1.0)), 0.5);
+    assert_no_blink(&mut stage, |stage| {
+        _ = stage.object(Plane3d::default(), unlit(Color::WHITE), relief)
+    });
+}
