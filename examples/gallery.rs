@@ -45,7 +45,7 @@ fn main() -> std::process::ExitCode {
 /// Counted from the back row's left end.
 fn place(index: u32) -> Transform {
     let cell = uvec2(index % COLUMNS, index / COLUMNS).as_vec2() - vec2(2.0, 1.0);
-    Transform::from_xyz(cell.x * PITCH, 1.0, cell.y * 1.4 * PITCH)
+    Transform::from_xyz(cell.x * PITCH, 1.0, cell.y * 1.6 * PITCH)
 }
 
 fn exhibit<'a>(
@@ -60,7 +60,7 @@ fn exhibit<'a>(
 }
 
 fn room(mut commands: Commands, assets: Res<AssetServer>) {
-    let [camera, floor] = studio(&mut commands, &assets, 3000.0);
+    let [camera, _] = studio(&mut commands, &assets, 3000.0);
     let fog = FogLighting {
         falloff: FogShape::Height {
             visibility: 90.0,
@@ -71,14 +71,10 @@ fn room(mut commands: Commands, assets: Res<AssetServer>) {
         ..default()
     };
     // The inspector's panel covers the left of a window.
-    let orbit = common::Orbit::camera(vec3(-2.6, 15.0, 23.0), vec3(-2.6, 1.6, 0.0));
+    let orbit = common::Orbit::camera(vec3(-3.4, 18.5, 26.0), vec3(-3.4, 1.3, 0.0));
     commands
         .entity(camera)
         .insert((orbit, fog, InkLines::default()));
-    commands.entity(floor).insert(SurfaceLines {
-        color: Color::srgba(1.0, 1.0, 1.0, 0.25),
-        ..default()
-    });
 
     let lamp = PointLight {
         color: Color::srgb(1.0, 0.6, 0.25),
@@ -86,7 +82,7 @@ fn room(mut commands: Commands, assets: Res<AssetServer>) {
         range: 5.0,
         ..default()
     };
-    commands.spawn((lamp, Transform::from_xyz(-8.2, 0.8, -2.6)));
+    commands.spawn((lamp, Transform::from_xyz(-4.6, 0.8, -9.5)));
     let smoke = FogRegion {
         visibility: 3.0,
         tint: Color::srgb(0.7, 1.0, 0.8),
@@ -94,13 +90,17 @@ fn room(mut commands: Commands, assets: Res<AssetServer>) {
     };
     commands.spawn((
         smoke,
-        Transform::from_xyz(-8.2, 0.4, 1.0).with_scale(Vec3::splat(3.0)),
+        Transform::from_xyz(-1.9, 0.4, -8.0).with_scale(Vec3::splat(3.0)),
     ));
 }
 
 fn surfaces(mut commands: Commands, assets: Res<AssetServer>) {
     let commands = &mut commands;
-    exhibit(commands, &assets, 0, ball(1)).insert((FlatShaded, Selected));
+    exhibit(commands, &assets, 0, ball(1)).insert((
+        FlatShaded,
+        Selected,
+        Name::new("Faceted ball"),
+    ));
 
     let ripples = textures::heights(64, |uv| 0.5 + 0.25 * (uv * TAU).map(f32::cos).element_sum());
     let bump = Bump {
@@ -111,11 +111,12 @@ fn surfaces(mut commands: Commands, assets: Res<AssetServer>) {
     exhibit(commands, &assets, 2, ball(3)).insert(ClassicShading::GOURAUD);
 
     let sky = textures::cube_strip(64, |toward| {
-        Color::hsl(
-            210.0 - 180.0 * (-4.0 * toward.y.abs()).exp(),
-            0.6,
-            0.55 + 0.3 * toward.y,
-        )
+        let far = if toward.y > 0.0 {
+            Srgba::rgb(0.25, 0.45, 0.85)
+        } else {
+            Srgba::rgb(0.2, 0.18, 0.2)
+        };
+        far.mix(&Srgba::rgb(1.0, 0.85, 0.65), (-5.0 * toward.y.abs()).exp())
     });
     exhibit(commands, &assets, 3, ball(8)).insert(CubeMapped {
         map: Some(assets.add(sky)),
@@ -185,7 +186,11 @@ fn shapes(mut commands: Commands, assets: Res<AssetServer>) {
 
 fn outlines(mut commands: Commands, assets: Res<AssetServer>) {
     let commands = &mut commands;
-    exhibit(commands, &assets, 10, ball(8)).insert((Outlined::default(), NoInk));
+    let contours = SurfaceLines {
+        pattern: LinePattern::Contours { spacing: 0.3 },
+        ..default()
+    };
+    exhibit(commands, &assets, 10, ball(8)).insert((Outlined::default(), NoInk, contours));
     let glowing = Outlined {
         glow: 10.0,
         ..Outlined::new(Color::srgb(0.4, 0.9, 1.0), 3.0)
@@ -198,7 +203,7 @@ fn outlines(mut commands: Commands, assets: Res<AssetServer>) {
         ..Outlined::new(Color::WHITE, 3.0)
     };
     exhibit(commands, &assets, 12, Capsule3d::new(0.55, 0.9)).insert((x_ray, NoInk));
-    let wall = Mesh::from(Cuboid::new(1.8, 1.2, 0.2)).translated_by(vec3(0.0, -0.4, 0.8));
+    let wall = Mesh::from(Cuboid::new(1.8, 1.8, 0.2)).translated_by(vec3(0.0, -0.1, 1.3));
     exhibit(commands, &assets, 12, wall);
 
     let glass = assets.add(StandardMaterial::from(Color::srgba(0.5, 0.8, 1.0, 0.5)));
@@ -215,7 +220,11 @@ fn insets(mut commands: Commands) {
         (Camera3d::default(), camera, place, Inset(index))
     };
     commands.spawn((inset(0), DerivativeView::Normals));
-    commands.spawn((inset(1), ImageEdges::default(), EdgeSmoothing::default()));
+    commands.spawn((
+        inset(1),
+        ImageEdges(Edges::alone(EdgeMode::FullResolution { threshold: None })),
+        EdgeSmoothing::default(),
+    ));
 }
 
 fn place_insets(insets: Query<(&mut Camera, &Inset)>) {

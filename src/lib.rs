@@ -53,7 +53,7 @@
 //! | Your own water or particles stand out of the fog | A blended material fogs itself. See [`fog`] |
 //! | A projector passes through an object | The object casts no shadow, or shares no `RenderLayers` with it |
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
-//! | Effects are missing in a browser | WebGL2 has no compute shaders. Build for WebGPU |
+//! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components and plain fog. Build for WebGPU |
 #![warn(missing_docs)]
 
 #[cfg(any(feature = "lines", feature = "surface"))]

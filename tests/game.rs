@@ -18,7 +18,7 @@ use stage::*;
 const SIZE: UVec2 = uvec2(32, 32);
 
 fn game() -> Stage {
-    let mut stage = Stage::with(SIZE, headless::game_plugins(), |_| {});
+    let mut stage = Stage::with(SIZE, headless::game_plugins(), |_| {}).with_8_bit_target(SIZE);
     assert!(ComputeTaskPool::get().thread_num() >= 6);
     let target = stage.target.clone();
     stage.start_recording(&target);

@@ -140,6 +140,18 @@ impl User {
         self.click("DerivativeView", 0);
         self.find("+Z", 0);
         assert!(self.ask(move |world| world.entity(camera).contains::<DerivativeView>()));
+
+        // The panel moves to a new camera on top, while the first goes on drawing.
+        let overlay = self.ask(|world| {
+            let camera = Camera {
+                order: 1,
+                ..default()
+            };
+            world.spawn((Camera2d, camera, Msaa::Off)).id()
+        });
+        self.point_at(vec2(700.0, 700.0));
+        self.find("the ball", 0);
+        assert!(self.ask(move |world| world.entity(overlay).contains::<PrimaryEguiContext>()));
     }
 }
 

@@ -10,7 +10,7 @@ mod composed;
 
 use bevy::{
     camera::{Hdr, RenderTarget},
-    core_pipeline::prepass::NormalPrepass,
+    core_pipeline::{prepass::NormalPrepass, tonemapping::Tonemapping},
     light::cluster::GlobalClusterSettings,
     prelude::*,
     render::{
@@ -245,6 +245,55 @@ fn surfaces_and_the_edges_of_a_picture_work() {
             .on_camera()
             .insert((ImageEdges::default(), EdgeSmoothing::default()))
     });
+    scene.assert_fit_for_webgl2();
+}
+
+#[test]
+fn a_mirror_shows_the_same_surroundings_from_a_strip_and_from_six_layers() {
+    let mut scene = scene();
+    let ball = scene.app.world_mut().add_asset(Sphere::new(1.0));
+    scene.on_ball().insert(Mesh3d(ball));
+    let strip =
+        headless::textures::cube_strip(32, |toward| LinearRgba::from_vec3(0.5 + 0.5 * toward));
+    let mut layers = strip.clone();
+    layers.reinterpret_stacked_2d_as_array(6).unwrap();
+    scene.on_camera().insert(Tonemapping::None);
+    for image in [strip, layers] {
+        let map = Some(scene.app.world_mut().add_asset(image));
+        scene.on_ball().insert(CubeMapped {
+            map,
+            ..CubeMapped::MIRROR
+        });
+        let picture = scene.shot();
+        let (camera, eye) = scene
+            .app
+            .world()
+            .entity(scene.camera)
+            .components::<(&Camera, &GlobalTransform)>();
+        // The colour is the direction of the reflected ray, times a brightness.
+        let brightness = picture.at(32, 32).z;
+        for (x, y) in (17..48)
+            .step_by(3)
+            .flat_map(|x| (17..48).step_by(3).map(move |y| (x, y)))
+        {
+            let ray = camera
+                .viewport_to_world(eye, uvec2(x, y).as_vec2() + 0.5)
+                .unwrap()
+                .direction
+                .as_vec3();
+            let center = Vec3::NEG_Z * 4.0;
+            let miss = center.reject_from(ray).length_squared();
+            if miss < 0.8 {
+                let normal = ray * (center.dot(ray) - (1.0 - miss).sqrt()) - center;
+                let expected = brightness * (0.5 + 0.5 * ray.reflect(normal));
+                assert!(
+                    picture.at(x, y).xyz().abs_diff_eq(expected, 0.06),
+                    "{x}, {y}"
+                );
+            }
+        }
+        assert!(brightness > 0.5);
+    }
     scene.assert_fit_for_webgl2();
 }
 

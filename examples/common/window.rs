@@ -7,6 +7,7 @@ use bevy::{
     light::cluster::GlobalClusterSettings,
     prelude::*,
     render::{
+        RenderPlugin,
         renderer::RenderDevice,
         view::screenshot::{Screenshot, ScreenshotCaptured, save_to_disk},
     },
@@ -18,7 +19,7 @@ use headless::Progress;
 use super::{Output, Selected, is_busy, orbit};
 
 /// A scene has settled after this many frames and seconds in which nothing was prepared or compiled.
-const QUIET: (u32, f32) = (10, 2.0);
+const QUIET: (u32, f32) = (6, 2.0);
 
 /// Where to save the window's picture once the scene has settled.
 #[derive(Resource)]
@@ -43,6 +44,11 @@ pub fn run(name: &str, output: &Output, scene: impl Plugin) -> AppExit {
     let plugins = DefaultPlugins
         .set(WindowPlugin {
             primary_window: Some(window),
+            ..default()
+        })
+        .set(RenderPlugin {
+            // For a screenshot, a frame in which no pipeline becomes ready then means that none is to come.
+            synchronous_pipeline_compilation: output.window,
             ..default()
         })
         .set(AssetPlugin {
@@ -85,7 +91,7 @@ fn respect_webgl2_limits(mut clusters: ResMut<GlobalClusterSettings>, device: Re
 /// Some of Bevy's pipelines wait for ever on WebGL2, so this waits until no more become ready.
 fn take_screenshot(world: &World, mut commands: Commands, mut quiet: Local<Quiet>) {
     let pipelines = world.resource::<Progress>().pipelines();
-    if is_busy(world) || pipelines.compiling > 0 || pipelines.ready != quiet.pipelines {
+    if is_busy(world) || pipelines.ready != quiet.pipelines {
         *quiet = Quiet {
             pipelines: pipelines.ready,
             ..default()

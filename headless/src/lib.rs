@@ -99,8 +99,9 @@ pub fn plugins() -> PluginGroupBuilder {
             app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO));
         });
     #[cfg(not(target_family = "wasm"))]
-    let plugins = plugins.disable::<bevy::app::TerminalCtrlCHandlerPlugin>()
-.disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>();
+    let plugins = plugins
+        .disable::<bevy::app::TerminalCtrlCHandlerPlugin>()
+        .disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>();
     plugins
 }
 

@@ -15,8 +15,6 @@ use bevy::{
 #[derive(Clone, Default)]
 pub struct Pipelines {
     pub ready: usize,
-    /// Those that are being compiled in the background.
-    pub compiling: usize,
     /// All that are still to come, also those whose shaders have not loaded.
     pub waiting: usize,
     pub failure: Option<String>,
@@ -51,7 +49,6 @@ fn publish(progress: Res<Progress>, cache: Res<PipelineCache>) {
     for pipeline in cache.pipelines() {
         match &pipeline.state {
             CachedPipelineState::Ok(_) => pipelines.ready += 1,
-            CachedPipelineState::Creating(_) => pipelines.compiling += 1,
             CachedPipelineState::Err(
                 error @ (ShaderCacheError::ProcessShaderError(_)
                 | ShaderCacheError::CreateShaderModule(_)),

@@ -8,11 +8,15 @@ mod plots;
 mod source;
 
 use bevy::{
-    camera::RenderTarget, ecs::entity_disabling::Disabled, prelude::*,
-    render::diagnostic::RenderDiagnosticsPlugin, window::WindowRef,
+    camera::RenderTarget,
+    ecs::entity_disabling::Disabled,
+    prelude::*,
+    render::{Extract, RenderApp, diagnostic::RenderDiagnosticsPlugin, sync_world::RenderEntity},
+    window::WindowRef,
 };
 use bevy_egui::{
-    EguiGlobalSettings, EguiPlugin, EguiPreUpdateSet, EguiPrimaryContextPass, PrimaryEguiContext,
+    EguiContext, EguiGlobalSettings, EguiPlugin, EguiPreUpdateSet, EguiPrimaryContextPass,
+    PrimaryEguiContext, render::EguiCameraView,
 };
 
 pub use self::source::rust_source;
@@ -80,6 +84,7 @@ impl Plugin for InspectorPlugin {
                 PreUpdate,
                 stay_in_the_window.before(EguiPreUpdateSet::InitContexts),
             );
+            (app.sub_app_mut(RenderApp)).add_systems(ExtractSchedule, forget_former_panels);
         }
     }
 }
@@ -119,5 +124,16 @@ fn stay_in_the_window(
             (false, true) => _ = commands.entity(entity).insert(PrimaryEguiContext),
             _ => {}
         }
+    }
+}
+
+/// bevy_egui would go on drawing for a camera that the panel has left, and panic.
+fn forget_former_panels(
+    mut commands: Commands,
+    without_panel: Extract<Query<RenderEntity, (With<Camera>, Without<EguiContext>)>>,
+    drawn: Query<Entity, With<EguiCameraView>>,
+) {
+    for view in drawn.iter_many(&without_panel) {
+        commands.entity(view).remove::<EguiCameraView>();
     }
 }

@@ -1,7 +1,6 @@
 //! What holds for every effect.
 
 use bevy::{
-    camera::RenderTarget,
     diagnostic::DiagnosticsStore,
     pbr::wireframe::{Wireframe, WireframePlugin},
     prelude::*,
@@ -230,10 +229,8 @@ fn each_effects_plugin_works_alone_and_beside_the_engines() {
 fn a_wireframe_stays_while_effects_change_its_camera() {
     let mut stage = Stage::with(SIZE, headless::plugins(), |app| {
         _ = app.add_plugins(WireframePlugin::default())
-    });
-    // Unlike the usual target of these tests, it has not the format of HDR.
-    stage.target = stage.app.target(SIZE, TextureFormat::Rgba8UnormSrgb);
-    stage.on_camera(RenderTarget::from(stage.target.clone()));
+    })
+    .with_8_bit_target(SIZE);
     stage.object(ball(), unlit(Color::BLACK), Wireframe);
     let wires = |stage: &mut Stage| count(&stage.shot(), |color| color.min_element() > 0.7);
     let (camera, plain) = (stage.camera, wires(&mut stage));

@@ -4,7 +4,6 @@ use bevy::{
     camera::{Hdr, RenderTarget, Viewport, visibility::RenderLayers},
     core_pipeline::tonemapping::Tonemapping,
     prelude::*,
-    render::render_resource::TextureFormat,
 };
 use bevy_shadecraft::prelude::*;
 use fastrand::Rng;
@@ -34,12 +33,11 @@ const DEFAULTS: Setup = Setup {
     is_2d: false,
 };
 
-/// Each camera sees one square, in a place and colour of its own. Like a window, the target is not HDR.
+/// Each camera sees one square, in a place and colour of its own.
 fn squares() -> Stage {
-    let mut stage = Stage::new(SIZE);
+    let mut stage = Stage::new(SIZE).with_8_bit_target(SIZE);
     let camera = stage.camera;
     stage.world_mut().despawn(camera);
-    stage.target = stage.app.target(SIZE, TextureFormat::Rgba8UnormSrgb);
     for layer in 0..CAMERAS {
         let color = LinearRgba::from_vec3(0.8 * Vec3::AXES[layer]);
         let place = Transform::from_xyz(0.7 * (layer as f32 - 1.0), 0.3 * layer as f32, -4.0);

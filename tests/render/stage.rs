@@ -98,6 +98,13 @@ impl Stage {
         self
     }
 
+    /// Gives the camera a target like a window. Unlike the usual one, it has not the format of HDR.
+    pub fn with_8_bit_target(mut self, size: UVec2) -> Self {
+        self.target = self.app.target(size, TextureFormat::Rgba8UnormSrgb);
+        self.on_camera(RenderTarget::from(self.target.clone()));
+        self
+    }
+
     pub fn look(&mut self, from: Vec3, at: Vec3) {
         let up = if (at - from).xz() == Vec2::ZERO {
             Vec3::NEG_Z

@@ -29,7 +29,7 @@ function watch(page) {
     page.on("crash", () => reject(new Error("The page crashed")));
     page.on("console", (message) => {
       // Bevy's log has styles after its text.
-      const text = message.text().replaceAll("%c", "").replace(/ color: .*/s, "");
+      const text = message.text().replaceAll("%c", "").replace(/ color: .*/s, "").replace(/\S*\/registry\/src\/[^/]*\//, "");
       console.log(text);
       if (message.type() === "error" || ERROR.test(text)) {
         reject(new Error("There is an error in the console"));

@@ -17,7 +17,7 @@ use bevy::{
 use super::{Part, Recipes};
 use crate::{
     engine::{
-        fullscreen::{PassShader, PassTarget, Passes, cleared},
+        fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
         has_compute,
         usage::AddEffectSystems,
     },
@@ -28,12 +28,23 @@ use crate::{
 #[derive(Resource, Default)]
 struct Filled(HashMap<(AssetId<Image>, u32), (Part, [TextureId; 2])>);
 
+/// What one mip level is drawn from.
+struct Input {
+    view: TextureView,
+    /// In UVs.
+    area: Rect,
+    /// Which face it is, if the view is a whole cube map.
+    face: Option<u32>,
+    premultiplies: bool,
+}
+
 /// `Resampling` in `resample.wgsl`.
 #[derive(ShaderType)]
 struct Resampling {
     area: Vec4,
     size: Vec2,
     premultiplies: u32,
+    face: u32,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -77,13 +88,6 @@ fn fill(
     images: Res<RenderAssets<GpuImage>>,
     mut passes: Passes,
 ) {
-    if !has_compute(passes.context.render_device()) {
-        warn_once!(
-            "Cube maps cannot be put together on this device. On the web, use WebGPU, or a KTX2 \
-             cube map with mips"
-        );
-        return;
-    }
     for (&id, parts) in &recipes.0 {
         for (layer, part) in (0..).zip(parts) {
             let Some((part, target)) = part.as_ref().zip(images.get(id)) else {
@@ -125,38 +129,92 @@ fn draw_layer(
     target: &GpuImage,
     layer: u32,
 ) -> Option<()> {
-    let mut finer = level_view(source, part.layer, 0);
-    let mut area = part.area;
+    // WebGL2 can draw to one layer of a texture, but cannot bind it. It takes six layers for a cube map.
+    let device = passes.context.render_device().clone();
+    let binds_layers = has_compute(&device);
+    let is_cube = !binds_layers && source.texture.depth_or_array_layers() == 6;
+    let as_cube = TextureViewDescriptor {
+        format: Some(source.view_format()),
+        dimension: Some(TextureViewDimension::Cube),
+        ..default()
+    };
+    let mut input = Input {
+        view: match is_cube {
+            true => source.texture.create_view(&as_cube),
+            false => level_view(source, part.layer, 0),
+        },
+        area: part.area,
+        face: is_cube.then_some(part.layer),
+        premultiplies: true,
+    };
     for level in 0..target.texture.mip_level_count() {
-        let view = level_view(target, layer, level);
-        let uniform = passes.uniform(&Resampling {
-            area: (area.min, area.max).into(),
-            size: (target.size_2d() >> level).max(UVec2::ONE).as_vec2(),
-            premultiplies: (level == 0).into(),
-        });
-        let unfiltered = texture_2d(TextureSampleType::Float { filterable: false });
-        let bindings = vec![
-            (unfiltered, finer.into_binding()),
-            (
-                uniform_buffer::<Resampling>(false),
-                uniform.as_entire_binding(),
-            ),
-        ];
-        let (layout, group) = passes.group("resample", ShaderStages::FRAGMENT, bindings);
-        let shader = PassShader {
-            label: "resample",
-            path: "embedded://bevy_shadecraft/surface/assembly/resample.wgsl",
-            layouts: vec![layout],
-            ..default()
+        let (size, format) = (
+            (target.size_2d() >> level).max(UVec2::ONE),
+            target.view_format(),
+        );
+        let mut view = level_view(target, layer, level);
+        resample(passes, &input, &view, size, format)?;
+        if !binds_layers {
+            let copy = screen_texture("resampled", size, format, TextureUsages::RENDER_ATTACHMENT);
+            view = device.create_texture(&copy).create_view(&default());
+            resample(passes, &input, &view, size, format)?;
+        }
+        input = Input {
+            view,
+            area: Rect::new(0.0, 0.0, 1.0, 1.0),
+            face: None,
+            premultiplies: false,
         };
-        let attachment = PassTarget {
-            attachment: cleared(&view),
-            state: target.view_format().into(),
-        };
-        passes.draw(&shader, &[(&group, &[])], &[attachment], None)?;
-        (finer, area) = (view, Rect::new(0.0, 0.0, 1.0, 1.0));
     }
     Some(())
+}
+
+fn resample(
+    passes: &mut Passes,
+    input: &Input,
+    output: &TextureView,
+    size: UVec2,
+    format: TextureFormat,
+) -> Option<()> {
+    let uniform = passes.uniform(&Resampling {
+        area: (input.area.min, input.area.max).into(),
+        size: size.as_vec2(),
+        premultiplies: input.premultiplies.into(),
+        face: input.face.unwrap_or(0),
+    });
+    let (_, nearest) = passes.samplers();
+    let texture = if input.face.is_some() {
+        texture_cube
+    } else {
+        texture_2d
+    };
+    let bindings = vec![
+        (
+            texture(TextureSampleType::Float { filterable: false }),
+            input.view.into_binding(),
+        ),
+        (
+            uniform_buffer::<Resampling>(false),
+            uniform.as_entire_binding(),
+        ),
+        (
+            sampler(SamplerBindingType::NonFiltering),
+            nearest.into_binding(),
+        ),
+    ];
+    let (layout, group) = passes.group("resample", ShaderStages::FRAGMENT, bindings);
+    let shader = PassShader {
+        label: "resample",
+        path: "embedded://bevy_shadecraft/surface/assembly/resample.wgsl",
+        defs: input.face.map(|_| "FROM_CUBE".into()).into_iter().collect(),
+        layouts: vec![layout],
+        ..default()
+    };
+    let target = PassTarget {
+        attachment: cleared(output),
+        state: format.into(),
+    };
+    passes.draw(&shader, &[(&group, &[])], &[target], None)
 }
 
 fn level_view(image: &GpuImage, layer: u32, level: u32) -> TextureView {

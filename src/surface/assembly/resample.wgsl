@@ -5,13 +5,31 @@ struct Resampling {
     area: vec4<f32>,
     size: vec2<f32>,
     premultiplies: u32,
+    // Of a source that is a cube map, in the order +X, -X, +Y, -Y, +Z, -Z.
+    face: u32,
 }
 
+#ifdef FROM_CUBE
+@group(0) @binding(0) var source: texture_cube<f32>;
+#else
 @group(0) @binding(0) var source: texture_2d<f32>;
+#endif
 @group(0) @binding(1) var<uniform> resampling: Resampling;
+@group(0) @binding(2) var nearest: sampler;
 
 // What a 16-bit float holds.
 const BRIGHTEST: f32 = 65000.0;
+
+fn source_texel(texel: vec2<f32>) -> vec4<f32> {
+#ifdef FROM_CUBE
+    let at = 2.0 * (texel + 0.5) / vec2<f32>(textureDimensions(source)) - 1.0;
+    let side = 1.0 - 2.0 * f32(resampling.face % 2u);
+    let by_axis = mat3x3(vec3(side, -at.y, -side * at.x), vec3(at.x, side, side * at.y), vec3(side * at.x, -at.y, side));
+    return textureSampleLevel(source, nearest, by_axis[resampling.face / 2u], 0.0);
+#else
+    return textureLoad(source, vec2<i32>(texel), 0);
+#endif
+}
 
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
@@ -26,7 +44,7 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     for (var y = floor(low.y); y < high.y; y += 1.0) {
         for (var x = floor(low.x); x < high.x; x += 1.0) {
             let overlap = min(vec2(x, y) + 1.0, high) - max(vec2(x, y), low);
-            let texel = min(textureLoad(source, vec2<i32>(vec2(x, y)), 0), vec4(BRIGHTEST));
+            let texel = min(source_texel(vec2(x, y)), vec4(BRIGHTEST));
             sum += overlap.x * overlap.y * vec4(texel.rgb * select(1.0, texel.a, resampling.premultiplies != 0u), texel.a);
         }
     }

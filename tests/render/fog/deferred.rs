@@ -263,42 +263,36 @@ fn on_a_newer_driver_fog_covers_the_atmosphere_and_at_zero_density_leaves_it_alo
 
 #[test]
 #[ignore = "it crashes Mesa 22"]
-fn on_a_newer_driver_16_textures_are_enough_for_dimming_under_taa_ssao_and_a_sky() {
+fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_and_fewer_cost_the_dimming() {
     let limits = Stage::new(SIZE).world().resource::<RenderDevice>().limits();
-    let device = WgpuSettings {
-        disabled_features: Some(WgpuFeatures::TEXTURE_BINDING_ARRAY),
-        constrained_limits: Some(WgpuLimits {
-            max_sampled_textures_per_shader_stage: 16,
-            ..limits
-        }),
-        ..default()
-    };
-    let mut stage = Stage::on_device(uvec2(129, 33), device).rendered(Renderer::Deferred);
-    add_atmosphere(&mut stage);
-    add_environment(&mut stage);
-    stage.on_camera((
-        TemporalAntiAliasing::default(),
-        ScreenSpaceAmbientOcclusion::default(),
-    ));
-    stage.look(EYE, Vec3::ZERO);
-    stage.object(Plane3d::default().mesh().size(50.0, 50.0), matte(), ());
-    stage.spawn((PointLight::default(), Transform::from_xyz(0.0, 3.0, 0.0)));
-    let [undimmed, dimmed] = [false, true].map(|dims_lights| {
-        stage.on_camera(FogLighting {
-            dims_lights,
-            albedo: Color::BLACK,
-            start_distance: 10.0,
+    for (textures, warnings) in [(16, 0), (15, 1)] {
+        let device = WgpuSettings {
+            disabled_features: Some(WgpuFeatures::TEXTURE_BINDING_ARRAY),
+            constrained_limits: Some(WgpuLimits {
+                max_sampled_textures_per_shader_stage: textures,
+                ..limits.clone()
+            }),
+            ..default()
+        };
+        // There is no mesh, as `StandardMaterial` itself has too many textures for this camera.
+        let mut stage = Stage::on_device(uvec2(129, 33), device).rendered(Renderer::Deferred);
+        add_atmosphere(&mut stage);
+        add_environment(&mut stage);
+        let green = FogLighting {
+            color: LinearRgba::GREEN.into(),
             ..black(even(1.0))
-        });
+        };
+        stage.on_camera((
+            green,
+            TemporalAntiAliasing::default(),
+            ScreenSpaceAmbientOcclusion::default(),
+        ));
         stage.settle().unwrap();
         // This forgets the earlier frames.
         stage.on_camera(TemporalAntiAliasing::default());
-        stage.shot().at(64, 16).x
-    });
-    assert!(
-        dimmed > 0.0 && dimmed < 0.3 * undimmed,
-        "{dimmed} of {undimmed}"
-    );
+        assert!(stage.shot().at(64, 16).xyz().abs_diff_eq(Vec3::Y, 0.01));
+        assert_eq!(headless::logged("The fog dims no lights").len(), warnings);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use bevy::{
     render::{
         error_handler::{RenderErrorHandler, RenderErrorPolicy},
         renderer::RenderDevice,
-        settings::{WgpuLimits, WgpuSettings},
+        settings::{WgpuLimits, WgpuSettings, WgpuSettingsPriority},
     },
 };
 use bevy_shadecraft::prelude::*;
@@ -16,12 +16,15 @@ use crate::stage::*;
 
 #[test]
 fn every_effect_shows_where_bindless_samplers_would_do_for_our_material_but_not_for_bevys() {
-    let limits = Stage::new(SIZE).world().resource::<RenderDevice>().limits();
+    let device = Stage::new(SIZE).world().resource::<RenderDevice>().clone();
+    // This priority takes the features and limits as they are given.
     let few_samplers = WgpuSettings {
-        constrained_limits: Some(WgpuLimits {
-            max_binding_array_sampler_elements_per_shader_stage: 8192,
-            ..limits
-        }),
+        priority: WgpuSettingsPriority::WebGPU,
+        features: device.features(),
+        limits: WgpuLimits {
+            max_binding_array_sampler_elements_per_shader_stage: 16_384,
+            ..device.limits()
+        },
         ..default()
     };
     let mut stage = Stage::on_device(SIZE, few_samplers);
