@@ -258,6 +258,10 @@ fn a_mirror_shows_the_same_surroundings_from_a_strip_and_from_six_layers() {
     let mut layers = strip.clone();
     layers.reinterpret_stacked_2d_as_array(6).unwrap();
     scene.on_camera().insert(Tonemapping::None);
+    // Its highlight would lie in the middle of the mirror.
+    let world = scene.app.world_mut();
+    let mut sun = world.query::<&mut DirectionalLight>();
+    sun.single_mut(world).unwrap().illuminance = 0.0;
     for image in [strip, layers] {
         let map = Some(scene.app.world_mut().add_asset(image));
         scene.on_ball().insert(CubeMapped {

@@ -4,7 +4,10 @@ use std::time::Instant;
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Cost, Report, SIZE, Scene};
+use headless::{
+    Headless,
+    bench::{Clock, Cost, Report, SIZE, Scene},
+};
 
 use crate::{ALLOCATOR, stock, with_plugin};
 
@@ -54,6 +57,11 @@ pub fn still_and_moving(report: &mut Report) {
         assert!(triangles(&sides[0]) >= 20 * (10_000 / 3));
         let [ours, baseline] = report.interleave_cpu(31, sides.each_mut());
         report.add(name, &ours, &baseline, &[]);
+        // Planning runs on another thread, and is not in that time.
+        let [ours, baseline] = report.interleave_with(31, sides.each_mut(), |scene| {
+            Clock::Process.time(scene, Headless::frame_without_drawing)
+        });
+        report.add(&format!("{name}_undrawn"), &ours, &baseline, &[]);
     }
 }
 
@@ -80,13 +88,14 @@ fn more_entities(report: &mut Report) {
     report.add("growth_entities_10x", &many, &few, &details);
 }
 
-/// From the insert until the surface is planned, for 400,000 and 40,000 triangles.
+/// The time that passes from the insert until the surface is planned, for 400,000 and 40,000 triangles.
 ///
 /// The mesh is hidden, so that drawing it costs nothing.
 fn larger_mesh(report: &mut Report) {
     let mut scene = with_plugin(UVec2::splat(8)).ready("growth_mesh");
     let [(large, longest), (small, _)] = [632, 200].map(|sectors| {
         let (mut times, mut longest) = (Vec::new(), 0.0_f64);
+        let mut bytes = 0;
         for _ in 0..3 {
             let mesh = scene
                 .world_mut()
@@ -113,10 +122,12 @@ fn larger_mesh(report: &mut Report) {
             times.push(start.elapsed().as_secs_f64() * 1e3);
             // A mesh that is refused has none.
             assert!(triangles(&scene) as f64 > 0.98 * f64::from(sectors * sectors));
+            bytes = scene.gpu_bytes() as i64;
             scene.world_mut().despawn(entity);
         }
         let cost = Cost {
             milliseconds: times,
+            bytes,
             ..default()
         };
         (cost, longest)

@@ -170,20 +170,25 @@ impl Headless {
 
     /// Runs frames until nothing is loading, compiling or otherwise busy.
     pub fn settle(&mut self) -> Result<(), Fault> {
-        self.run_until_quiet(Self::frame)
+        self.run_until_quiet(Self::frame, QUIET_FRAMES)
     }
 
     /// Like [`Self::settle`], and far quicker where a frame takes seconds: it draws only once the
     /// assets and the geometry are there.
     pub fn settle_large_scene(&mut self) -> Result<(), Fault> {
-        self.run_until_quiet(Self::frame_without_drawing)?;
-        self.settle()
+        self.run_until_quiet(Self::frame_without_drawing, QUIET_FRAMES)?;
+        // What is left is for the passes to ask for their pipelines.
+        self.run_until_quiet(Self::frame, 2)
     }
 
-    fn run_until_quiet(&mut self, frame: fn(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    fn run_until_quiet(
+        &mut self,
+        frame: fn(&mut Self) -> Result<(), Fault>,
+        quiet_frames: u32,
+    ) -> Result<(), Fault> {
         // With a thread of its own, rendering is behind, and so is what it reports.
         let is_pipelined = self.get_sub_app(RenderApp).is_none();
-        let quiet_frames = QUIET_FRAMES * (1 + 2 * u32::from(is_pipelined));
+        let quiet_frames = quiet_frames * (1 + 2 * u32::from(is_pipelined));
         let (mut quiet, mut ready, mut printed) = (0, 0, Instant::now());
         let mut stalled = (Instant::now(), 0);
         while quiet < quiet_frames {

@@ -102,6 +102,7 @@ impl Plugin for Services {
                 "ShadecraftPlugins must be added after DefaultPlugins"
             );
             interfaces::finish(app);
+            order::finish(app);
         }
     }
 }

@@ -11,9 +11,17 @@ use bevy::{
         tonemapping::tonemapping,
     },
     ecs::schedule::{InternedSystemSet, NodeId, ScheduleGraph, graph::Direction},
+    pbr::main_transmissive_pass_3d,
     prelude::*,
     render::RenderApp,
 };
+
+/// Our passes between the sky and transmissive materials, in their order.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum BeforeGlass {
+    Fog,
+    Background,
+}
 
 /// Our passes between tonemapping and Bevy's anti-aliasing, in their order.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,17 +41,22 @@ pub(super) fn plugin(app: &mut App) {
             .before(smaa)
             .before(cas)
     };
+    let before_glass = (BeforeGlass::Fog, BeforeGlass::Background)
+        .chain()
+        .after(main_opaque_pass_3d)
+        .before(main_transmissive_pass_3d);
     app.sub_app_mut(RenderApp)
+        .configure_sets(Core3d, before_glass.in_set(Core3dSystems::MainPass))
         .configure_sets(Core3d, sets().in_set(Core3dSystems::PostProcess))
         .configure_sets(Core2d, sets().in_set(Core2dSystems::PostProcess));
 }
 
-/// Orders `set` after the pass of Bevy's atmosphere. Call it from `Plugin::finish`.
-pub(crate) fn after_sky(app: &mut App, set: impl SystemSet + Clone) {
+/// Bevy adds the pass of its atmosphere only as its plugins finish.
+pub(super) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .edit_schedule(Core3d, |schedule| {
             for sky in sky_passes(schedule.graph()) {
-                schedule.configure_sets(set.clone().after(sky));
+                schedule.configure_sets((BeforeGlass::Fog, BeforeGlass::Background).after(sky));
             }
         });
 }

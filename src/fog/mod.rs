@@ -17,12 +17,7 @@ mod settings;
 mod view;
 
 use bevy::{
-    camera::Hdr,
-    core_pipeline::{Core3d, Core3dSystems, core_3d::main_opaque_pass_3d},
-    pbr::main_transmissive_pass_3d,
-    prelude::*,
-    render::RenderApp,
-    shader::load_shader_library,
+    camera::Hdr, core_pipeline::Core3d, prelude::*, render::RenderApp, shader::load_shader_library,
 };
 
 pub use self::{
@@ -34,7 +29,7 @@ pub use self::{
 use crate::engine::{
     self, camera, checked, inherit,
     limits::can_compute,
-    order::{self, AfterTonemapping},
+    order::{AfterTonemapping, BeforeGlass},
     usage::{AddEffectSystems, has_met},
 };
 
@@ -93,13 +88,7 @@ impl Plugin for FogLightingPlugin {
                 warn_of_two_fogs.run_if(has_met::<FogLighting>.and_then(can_compute)),
             );
         app.sub_app_mut(RenderApp)
-            .configure_sets(
-                Core3d,
-                FogNode
-                    .in_set(Core3dSystems::MainPass)
-                    .after(main_opaque_pass_3d)
-                    .before(main_transmissive_pass_3d),
-            )
+            .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Fog))
             .add_effect_systems(
                 Core3d,
                 (
@@ -113,7 +102,6 @@ impl Plugin for FogLightingPlugin {
     fn finish(&self, app: &mut App) {
         if engine::has_renderer(app) {
             blended::finish(app);
-            order::after_sky(app, FogNode);
         }
     }
 }

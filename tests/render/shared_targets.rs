@@ -233,3 +233,57 @@ fn fog_covers_what_a_camera_without_fog_has_drawn_behind_it() {
     assert_eq!(count(&picture, |color| color.x > 0.01), 0);
     assert!(picture.at(0, 0).xyz().abs_diff_eq(Vec3::Z, 0.01));
 }
+
+/// Fog that is too thin to see, on each set of the cameras, leaves the picture as it is.
+fn assert_thin_fog_changes_nothing(stage: &mut Stage, cameras: &[Entity]) {
+    let stock = stage.shot();
+    for set in 1..1 << cameras.len() {
+        for (index, &camera) in cameras.iter().enumerate() {
+            match set >> index & 1 {
+                1 => stage.insert(camera, fog(LinearRgba::WHITE, f32::INFINITY)),
+                _ => stage.remove::<FogLighting>(camera),
+            }
+        }
+        assert_eq!(differing(&stage.shot(), &stock, 0.02), 0, "{set:b}");
+    }
+}
+
+#[test]
+fn a_minimap_keeps_what_an_earlier_camera_drew_after_its_samples_were_resolved() {
+    let mut stage = squares();
+    let minimap = Setup {
+        viewport: Some(URect::new(48, 0, 64, 12)),
+        ..DEFAULTS
+    };
+    let cameras = spawn_cameras(&mut stage, &[DEFAULTS, minimap, DEFAULTS]);
+    let outline = Outlined {
+        exact_color: true,
+        ..Outlined::new(Color::WHITE, 3.0)
+    };
+    let place = Transform::from_xyz(0.0, -0.9, -4.0);
+    stage.object(Circle::new(0.3), unlit(Color::BLACK), (place, outline));
+    assert!(count(&stage.shot(), |color| color.min_element() > 0.9) > 30);
+    assert_thin_fog_changes_nothing(&mut stage, &cameras[1..2]);
+}
+
+#[test]
+fn glass_on_each_camera_shows_what_the_earlier_ones_drew() {
+    let mut stage = squares();
+    let cameras = spawn_cameras(&mut stage, &[DEFAULTS; 2]);
+    let red = |stage: &mut Stage| count(&stage.shot(), |color| color.x > 0.3);
+    let bare = red(&mut stage);
+    for layer in 0..2 {
+        let glass = StandardMaterial {
+            specular_transmission: 1.0,
+            perceptual_roughness: 0.0,
+            reflectance: 0.0,
+            ior: 1.0,
+            ..default()
+        };
+        let place = Transform::from_xyz(0.0, 0.0, -3.0);
+        let pane = Rectangle::from_length(9.0);
+        stage.object(pane, glass, (place, RenderLayers::layer(layer)));
+    }
+    assert!(red(&mut stage) > bare * 3 / 4);
+    assert_thin_fog_changes_nothing(&mut stage, &cameras);
+}

@@ -94,11 +94,9 @@ impl Clock {
     pub fn time(self, scene: &mut Scene, frame: fn(&mut Headless) -> Result<(), Fault>) -> f64 {
         let (start, process) = (Instant::now(), ProcessTime::now());
         frame(scene).expect("the frame renders");
+        wait_until_idle();
         let time = match self {
-            Self::Process => {
-                wait_until_idle();
-                process.elapsed()
-            }
+            Self::Process => process.elapsed(),
             Self::Gpu => gpu_time(scene),
             Self::Recording => scene.render_world().resource::<Recorded>().0 - start,
         };
@@ -106,7 +104,7 @@ impl Clock {
     }
 }
 
-/// Otherwise one side's background work would be charged to the next.
+/// Otherwise one side's background work would be charged to the next, and its own plans would lag.
 fn wait_until_idle() {
     const NAP: Duration = Duration::from_millis(2);
     loop {

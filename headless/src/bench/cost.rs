@@ -4,7 +4,7 @@
 pub struct Cost {
     /// For each round.
     pub milliseconds: Vec<f64>,
-    /// Render and compute passes in one frame.
+    /// Render and compute passes in one drawn frame.
     pub passes: i64,
     /// Of all buffers and textures on the GPU.
     pub bytes: i64,

@@ -150,7 +150,8 @@ impl Report {
 
     /// Prints one result, with any further figures in `details`, and keeps it for the JSON file.
     pub fn add(&mut self, case: &str, ours: &Cost, baseline: &Cost, details: &[(&str, f64)]) {
-        let ratio = ours.median() / baseline.median();
+        // An added time may be lost in the noise, or even negative. The ratio is then at least this.
+        let ratio = ours.median() / baseline.median().max(baseline.spread());
         let mut row = json!({ "case": case, "setting": self.setting, "ratio": ratio, "adapter": self.adapter });
         print!("{case:28} {:9} ratio {ratio:6.3}", self.setting);
         for (side, cost) in [("ours", ours), ("baseline", baseline)] {

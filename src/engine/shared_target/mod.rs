@@ -4,14 +4,15 @@
 //! shared texture. HDR gives a camera another texture. So such a camera is laid over what its earlier
 //! peers have drawn, and its picture is copied back for the later ones.
 
+mod glass;
 mod passes;
 
 use bevy::{
-    camera::{CameraMainTextureUsages, CompositingSpace, Hdr},
+    camera::{CameraMainTextureUsages, CompositingSpace, Hdr, MsaaWriteback},
     core_pipeline::{Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, upscaling::upscaling},
     ecs::query::QueryData,
     pbr::deferred::deferred_lighting,
-    platform::collections::HashMap,
+    platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderSystems,
@@ -26,8 +27,12 @@ use bevy::{
 };
 
 use super::{
-    camera::Lent, fullscreen::screen_texture, order::AfterTonemapping, per_device,
-    screen::viewport, usage::AddEffectSystems,
+    camera::Lent,
+    fullscreen::screen_texture,
+    order::{AfterTonemapping, BeforeGlass},
+    per_device,
+    screen::viewport,
+    usage::AddEffectSystems,
 };
 
 /// Bevy shares main textures only among cameras that ask for the same usages. This one keeps the
@@ -75,7 +80,12 @@ impl SharedTarget {
     /// Whether the view starts out transparent, and is blended over its peers after tonemapping. That
     /// keeps their picture from being tonemapped twice.
     pub fn is_layer(&self) -> bool {
-        self.shared.is_some() && self.draws_over && !self.beneath.is_empty()
+        self.may_be_layer() && self.draws_over
+    }
+
+    /// What is known of that before the main pass.
+    fn may_be_layer(&self) -> bool {
+        self.shared.is_some() && !self.beneath.is_empty()
     }
 }
 
@@ -92,6 +102,7 @@ pub(super) fn plugin(app: &mut App) {
                     .after(sort_cameras)
                     .in_set(RenderSystems::CreateViews),
                 find_peers.in_set(RenderSystems::PrepareResources),
+                glass::prepare_textures.in_set(RenderSystems::PrepareResourcesFlush),
             ),
         )
         .add_effect_systems(
@@ -101,6 +112,7 @@ pub(super) fn plugin(app: &mut App) {
                     .in_set(Core3dSystems::MainPass)
                     .before(deferred_lighting)
                     .before(main_opaque_pass_3d),
+                glass::draw_background.in_set(BeforeGlass::Background),
                 passes::add_backdrop.in_set(AfterTonemapping::Backdrop),
                 // Bevy's UI is drawn just before `upscaling`.
                 passes::hand_on.after(upscaling),
@@ -125,18 +137,26 @@ fn keep_place_among_peers(
         &MainEntity,
         &mut ExtractedCamera,
         &mut CameraMainTextureUsages,
+        &Msaa,
     )>,
 ) {
-    let mut counts = HashMap::new();
+    let (mut counts, mut drawn) = (HashMap::new(), HashSet::new());
     for sorted in &sorted.0 {
-        let Ok((entity, mut camera, mut usages)) = cameras.get_mut(sorted.entity) else {
+        let Ok((entity, mut camera, mut usages, &msaa)) = cameras.get_mut(sorted.entity) else {
             continue;
         };
         let is_lent = lent.contains(entity);
+        let kind = (&sorted.target, sorted.hdr && !is_lent);
+        let is_first_peer = drawn.insert((kind, msaa));
         if is_lent {
             usages.0 |= OWN_TEXTURE;
+            // After a camera with other MSAA, Bevy would keep the last frame in place of clearing it.
+            let clears = !matches!(camera.clear_color, ClearColorConfig::None);
+            if is_first_peer && clears && camera.msaa_writeback == MsaaWriteback::Auto {
+                camera.msaa_writeback = MsaaWriteback::Off;
+            }
         }
-        let count = (counts.entry((&sorted.target, sorted.hdr && !is_lent))).or_insert(0);
+        let count = counts.entry(kind).or_insert(0);
         camera.sorted_camera_index_for_target = *count;
         *count += 1;
     }

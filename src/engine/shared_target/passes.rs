@@ -18,22 +18,29 @@ use crate::engine::{
 };
 
 /// Puts the source behind a target whose colours have their alpha multiplied in.
-const UNDER: BlendComponent = BlendComponent {
-    src_factor: BlendFactor::OneMinusDstAlpha,
-    dst_factor: BlendFactor::One,
-    operation: BlendOperation::Add,
+pub(super) const UNDER: BlendState = {
+    let under = BlendComponent {
+        src_factor: BlendFactor::OneMinusDstAlpha,
+        dst_factor: BlendFactor::One,
+        operation: BlendOperation::Add,
+    };
+    BlendState {
+        color: under,
+        alpha: under,
+    }
 };
 
-impl SharedTexture {
-    /// The picture so far, and the texture with several samples that is resolved into it.
-    fn views<'a>(
+impl SharedTarget {
+    /// The shared picture, and the texture with several samples that is resolved into it. `None` if
+    /// the view draws straight into them.
+    pub(super) fn views<'a>(
         &'a self,
         targets: &'a Query<&ViewTarget>,
     ) -> Option<(&'a TextureView, Option<&'a TextureView>)> {
-        match self {
-            Self::OfPeer(peer) => (targets.get(*peer).ok())
+        match self.shared.as_ref()? {
+            SharedTexture::OfPeer(peer) => (targets.get(*peer).ok())
                 .map(|peer| (peer.main_texture_view(), peer.sampled_main_texture_view())),
-            Self::Own(view) => Some((view, None)),
+            SharedTexture::Own(view) => Some((view, None)),
         }
     }
 }
@@ -57,7 +64,7 @@ pub(super) fn begin(
     sharing.draws_over = attachment.ops.load == LoadOp::Load;
     sharing.is_over_fog = sharing.draws_over && meets_fog;
 
-    let shared = (sharing.shared.as_ref()).and_then(|shared| shared.views(&targets));
+    let shared = sharing.views(&targets);
     if sharing.is_layer() {
         attachment.ops.load = LoadOp::Clear(LinearRgba::NONE.into());
     } else if let Some((picture, _)) = shared.filter(|_| sharing.draws_over) {
@@ -73,14 +80,10 @@ pub(super) fn add_backdrop(
     mut passes: Passes,
 ) {
     let (sharing, view, target) = view.into_inner();
-    let shared = (sharing.shared.as_ref()).and_then(|shared| shared.views(&targets));
+    let shared = sharing.views(&targets);
     if let Some((picture, _)) = shared.filter(|_| sharing.is_layer()) {
-        let blend = BlendState {
-            color: UNDER,
-            alpha: UNDER,
-        };
         let attachment = target.get_unsampled_color_attachment();
-        copy(&mut passes, picture, attachment, Some(blend), view);
+        copy(&mut passes, picture, attachment, Some(UNDER), view);
     }
 }
 
@@ -91,31 +94,34 @@ pub(super) fn hand_on(
     mut passes: Passes,
 ) {
     let (sharing, view, camera, target) = view.into_inner();
-    let shared = (sharing.shared.as_ref()).and_then(|shared| shared.views(&targets));
+    let shared = sharing.views(&targets);
     let Some((picture, samples)) = shared.filter(|_| sharing.has_later_peer) else {
         return;
     };
-    let mut attachment = cleared(samples.unwrap_or(picture));
-    attachment.resolve_target = samples.map(|_| &**picture);
     let clear = match camera.clear_color {
         ClearColorConfig::Default => Some(clear_color.0),
         ClearColorConfig::Custom(color) => Some(color),
         ClearColorConfig::None => None,
     };
     // A camera clears the whole texture, also outside its viewport.
-    attachment.ops.load = (clear.filter(|_| !sharing.draws_over)).map_or(LoadOp::Load, |color| {
+    let load = (clear.filter(|_| !sharing.draws_over)).map_or(LoadOp::Load, |color| {
         LoadOp::Clear(color.to_linear().into())
     });
-    copy(
-        &mut passes,
-        target.main_texture_view(),
-        attachment,
-        None,
-        view,
-    );
+    // Resolving the samples would wipe out what earlier peers drew afterwards, such as their UI.
+    for texture in samples.into_iter().chain([picture]) {
+        let mut attachment = cleared(texture);
+        attachment.ops.load = load;
+        copy(
+            &mut passes,
+            target.main_texture_view(),
+            attachment,
+            None,
+            view,
+        );
+    }
 }
 
-fn copy(
+pub(super) fn copy(
     passes: &mut Passes,
     source: &TextureView,
     attachment: RenderPassColorAttachment,

@@ -121,7 +121,7 @@ fn holds(source: &GpuImage, part: &Part) -> bool {
         && super::check_texture(&source.texture_descriptor).is_ok()
 }
 
-/// `None` while the pipeline compiles.
+/// `None` while the pipeline compiles, or if the device cannot read the source.
 fn draw_layer(
     passes: &mut Passes,
     source: &GpuImage,
@@ -132,7 +132,11 @@ fn draw_layer(
     // WebGL2 can draw to one layer of a texture, but cannot bind it. It takes six layers for a cube map.
     let device = passes.context.render_device().clone();
     let binds_layers = has_compute(&device);
-    let is_cube = !binds_layers && source.texture.depth_or_array_layers() == 6;
+    let layers = source.texture.depth_or_array_layers();
+    let is_cube = !binds_layers && layers > 1;
+    if is_cube && (layers != 6 || source.texture.width() != source.texture.height()) {
+        return None;
+    }
     let as_cube = TextureViewDescriptor {
         format: Some(source.view_format()),
         dimension: Some(TextureViewDimension::Cube),
