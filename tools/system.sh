@@ -63,6 +63,16 @@ use_best_driver() {
   fi
 }
 
+# wgpu then turns on the layer and its checks of synchronisation, and logs what they find. Debian's layer is
+# older than Mesa 26, and reports the extensions that it does not know.
+use_validation_layer() {
+  export VK_LAYER_PATH=$cache/validation/share/vulkan/explicit_layer.d WGPU_VALIDATION=1 WGPU_DEBUG=1
+  [[ -d $VK_LAYER_PATH ]] ||
+    micromamba create --yes --quiet --prefix "$cache/validation" --channel conda-forge \
+      'vulkan-validation-layers=1.4' >&2
+  export LD_LIBRARY_PATH=$cache/validation/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
 need_chromium() {
   command -v chromium >/dev/null || install_packages chromium
 }

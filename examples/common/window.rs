@@ -9,6 +9,7 @@ use bevy::{
     render::{
         RenderPlugin,
         renderer::RenderDevice,
+        settings::WgpuSettings,
         view::screenshot::{Screenshot, ScreenshotCaptured, save_to_disk},
     },
     window::WindowResolution,
@@ -49,6 +50,7 @@ pub fn run(name: &str, output: &Output, scene: impl Plugin) -> AppExit {
         .set(RenderPlugin {
             // For a screenshot, a frame in which no pipeline becomes ready then means that none is to come.
             synchronous_pipeline_compilation: output.window,
+            render_creation: device_settings().into(),
             ..default()
         })
         .set(AssetPlugin {
@@ -79,6 +81,14 @@ pub fn run(name: &str, output: &Output, scene: impl Plugin) -> AppExit {
             );
     }
     app.run()
+}
+
+/// `WGPU_SETTINGS_PRIO=webgl2` allows 11 uniform buffers, where WebGL2 promises a browser 12.
+fn device_settings() -> WgpuSettings {
+    let mut settings = WgpuSettings::default();
+    let buffers = &mut settings.limits.max_uniform_buffers_per_shader_stage;
+    *buffers = (*buffers).max(12);
+    settings
 }
 
 /// Under `WGPU_SETTINGS_PRIO=webgl2`, Bevy would still cluster lights in a compute shader.

@@ -184,7 +184,11 @@ pub(super) fn draw(
         color_attachments: &[Some(cleared(&ids.texture))],
         depth_stencil_attachment: Some(RenderPassDepthStencilAttachment {
             view: depth.view(),
-            depth_ops: None,
+            // Nothing is written. But wgpu stores a read-only attachment too, with no barrier for that.
+            depth_ops: Some(Operations {
+                load: LoadOp::Load,
+                store: StoreOp::Store,
+            }),
             stencil_ops: None,
         }),
         ..default()
