@@ -101,6 +101,20 @@ need_x11() {
   fi
 }
 
+# Runs a command on a Wayland display of its own, which needs no screen.
+on_wayland() (
+  command -v weston >/dev/null || install_packages weston
+  XDG_RUNTIME_DIR=$(mktemp -d)
+  export XDG_RUNTIME_DIR WAYLAND_DISPLAY=shadecraft
+  weston --backend=headless-backend.so --socket="$WAYLAND_DISPLAY" --idle-time=0 >/dev/null 2>&1 &
+  trap 'kill $!; rm -r "$XDG_RUNTIME_DIR"' EXIT
+  until [[ -S $XDG_RUNTIME_DIR/$WAYLAND_DISPLAY ]]; do
+    kill -0 $! || exit
+    sleep 0.1
+  done
+  env -u DISPLAY "$@"
+)
+
 # For tests that work a real window.
 need_virtual_display() {
   [[ $(uname) == Linux ]] || return 0

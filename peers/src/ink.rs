@@ -30,6 +30,10 @@ fn scene(method: Method, msaa: Msaa) -> Scene {
         Method::Peer => _ = app.add_plugins(EdgeDetectionPlugin),
     });
     // There is no sun: what ink adds is less than the noise in the time of a shadowed frame.
+    scene.on_camera(AmbientLight {
+        brightness: 1000.0,
+        ..default()
+    });
     let objects = scene.add_spheres(100);
     let cube = scene.world_mut().add_asset(Cuboid::from_length(1.4));
     objects.iter().step_by(3).for_each(|&object| {

@@ -15,6 +15,7 @@ use bevy::{
         texture::{FallbackImage, GpuImage},
         view::ExtractedView,
     },
+    shader::ShaderDefVal,
 };
 
 use super::{Additions, DrawnIn, Variants, ViewOffers, add_def, group_def};
@@ -22,6 +23,14 @@ use crate::engine::{limits::check_bindings, lit_view::LitViews};
 
 pub(super) const BEVYS_GROUPS: usize = 4;
 const PROBE_GROUP: usize = 1;
+/// In that group, Bevy's bindings for clustered decals start here.
+const FIRST_DECAL_BINDING: u32 = 5;
+/// The definitions under which Bevy's shaders declare arrays in that group.
+const ARRAY_DEFS: [&str; 3] = [
+    "MULTIPLE_LIGHT_PROBES_IN_ARRAY",
+    "CLUSTERED_DECALS_ARE_USABLE",
+    "LIGHT_TEXTURES",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct GroupKind {
@@ -65,10 +74,10 @@ impl GroupKind {
             pipeline.layout.push(default());
         }
         let layout = &mut pipeline.layout[self.number()];
-        if has_arrays(&layout.entries) {
-            return Err("bind groups");
+        *layout = self.layout(&without_arrays(&layout.entries), view);
+        if self.place == Place::AmongProbes {
+            forget_arrays(pipeline);
         }
-        *layout = self.layout(&layout.entries, view);
         add_def(pipeline, group_def(self.number()));
         check_bindings(&pipeline.layout, device)
     }
@@ -84,9 +93,23 @@ impl GroupKind {
     }
 }
 
-/// A group cannot have both arrays of textures and uniform buffers.
-fn has_arrays(entries: &[BindGroupLayoutEntry]) -> bool {
-    entries.iter().any(|entry| entry.count.is_some())
+/// A group cannot have both arrays of textures and uniform buffers. So a device that has arrays, and
+/// only four groups, gets what WebGPU gets: one probe of each kind, and no decals.
+fn without_arrays(entries: &[BindGroupLayoutEntry]) -> Vec<BindGroupLayoutEntry> {
+    let probes = (entries.iter()).filter(|entry| entry.binding < FIRST_DECAL_BINDING);
+    let single = |&entry| BindGroupLayoutEntry {
+        count: None,
+        ..entry
+    };
+    probes.map(single).collect()
+}
+
+fn forget_arrays(pipeline: &mut RenderPipelineDescriptor) {
+    let is_kept = |def: &ShaderDefVal| !matches!(def, ShaderDefVal::Bool(name, _) if ARRAY_DEFS.contains(&name.as_str()));
+    pipeline.vertex.shader_defs.retain(is_kept);
+    if let Some(fragment) = &mut pipeline.fragment {
+        fragment.shader_defs.retain(is_kept);
+    }
 }
 
 /// Makes each view the groups that its variants may ask for.
@@ -131,11 +154,8 @@ pub(super) fn bind(
             }
             let interface = (kind.place == Place::AmongProbes).then(|| lit_views.interface(view));
             let bevys = (interface.flatten()).map_or_else(Vec::new, |(_, layouts)| {
-                layouts[PROBE_GROUP].entries.clone()
+                without_arrays(&layouts[PROBE_GROUP].entries)
             });
-            if has_arrays(&bevys) {
-                continue;
-            }
             let probes = bevys.iter().map(|entry| BindGroupEntry {
                 binding: entry.binding,
                 resource: probes[entry.binding as usize].clone(),

@@ -14,21 +14,34 @@ use bevy_shadecraft::prelude::*;
 use super::gallery::*;
 use crate::stage::*;
 
-#[test]
-fn every_effect_shows_where_bindless_samplers_would_do_for_our_material_but_not_for_bevys() {
+/// A stage with all that the adapter has, but for what `lower` takes away.
+fn with_lower_limit(lower: impl FnOnce(&mut WgpuLimits)) -> Stage {
     let device = Stage::new(SIZE).world().resource::<RenderDevice>().clone();
     // This priority takes the features and limits as they are given.
-    let few_samplers = WgpuSettings {
+    let mut settings = WgpuSettings {
         priority: WgpuSettingsPriority::WebGPU,
         features: device.features(),
-        limits: WgpuLimits {
-            max_binding_array_sampler_elements_per_shader_stage: 16_384,
-            ..device.limits()
-        },
+        limits: device.limits(),
         ..default()
     };
-    let mut stage = Stage::on_device(SIZE, few_samplers);
+    lower(&mut settings.limits);
+    Stage::on_device(SIZE, settings)
+}
+
+#[test]
+fn every_effect_shows_where_bindless_samplers_would_do_for_our_material_but_not_for_bevys() {
+    let mut stage = with_lower_limit(|limits| {
+        limits.max_binding_array_sampler_elements_per_shader_stage = 16_384
+    });
     Gallery::new(&mut stage, 1.0, default()).assert_whole(&mut stage, "few samplers");
+}
+
+#[test]
+fn every_effect_shows_with_four_bind_groups_and_arrays_of_light_probes() {
+    let mut stage = with_lower_limit(|limits| limits.max_bind_groups = 4);
+    let sky = EnvironmentMapLight::solid_color(&mut stage.world_mut().resource_mut(), Color::BLACK);
+    stage.on_camera(sky);
+    Gallery::new(&mut stage, 1.0, default()).assert_whole(&mut stage, "four groups");
 }
 
 #[test]
