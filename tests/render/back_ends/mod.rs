@@ -79,6 +79,13 @@ fn draw_everything(renderer: Renderer) -> Stage {
     stage
 }
 
+/// A writer can succeed and still report an error for an entry point.
+fn check_entry_points(names: Vec<Result<String, impl ToString>>) -> Result<(), String> {
+    names
+        .into_iter()
+        .try_for_each(|name| name.map(drop).map_err(|error| error.to_string()))
+}
+
 fn write_hlsl(shader: &Composed) -> Result<(), String> {
     let options = hlsl::Options {
         shader_model: hlsl::ShaderModel::V5_1,
@@ -93,9 +100,7 @@ fn write_hlsl(shader: &Composed) -> Result<(), String> {
     let names = written
         .map_err(|error| error.to_string())?
         .entry_point_names;
-    names
-        .into_iter()
-        .try_for_each(|name| name.map(drop).map_err(|error| error.to_string()))
+    check_entry_points(names)
 }
 
 fn write_msl(shader: &Composed) -> Result<(), String> {
@@ -112,9 +117,7 @@ fn write_msl(shader: &Composed) -> Result<(), String> {
         .map_err(|error| error.to_string())?
         .1
         .entry_point_names;
-    names
-        .into_iter()
-        .try_for_each(|name| name.map(drop).map_err(|error| error.to_string()))
+    check_entry_points(names)
 }
 
 fn write_glsl(shader: &Composed) -> Result<(), String> {
