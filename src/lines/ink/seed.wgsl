@@ -35,8 +35,8 @@
 const LEAST_KINK: f32 = 0.1;
 // A step must be this deep.
 const LEAST_STEP: f32 = 3.0;
-// Rounding of vertices to the pixel grid leaves steps of this fraction of a surface's slope.
-const SNAPPING: f32 = 0.1;
+// Rounding of vertices to 1/16 pixel leaves steps of this fraction of a surface's slope.
+const SNAPPING: f32 = 0.2;
 // Ground that would reach infinity within this many pixels ends in the horizon, which is no outline.
 const HORIZON: f32 = 3.0;
 
@@ -54,11 +54,18 @@ fn color_at(pixel: vec2<i32>) -> vec3<f32> {
     return linear_to_srgb(color / max(max(color.r, color.g), max(color.b, 1.0)));
 }
 
+// How much a surface's device depth changes from pixel to pixel, along the screen's steeper axis.
+// On each axis it takes the gentler side, as the other may be a step.
+fn steepness(here: f32, around: vec4<f32>) -> f32 {
+    let sides = abs(select(around, around.yxwz, around == vec4(0.0)) - here);
+    let axes = min(sides.xz, sides.yw) * vec2<f32>(max(around.xz, around.yw) > vec2(0.0));
+    return max(axes.x, axes.y);
+}
+
 // Whether the surface ends in the middle of a row of four device depths.
-fn is_step(depths: vec4<f32>, unit: f32) -> bool {
+fn is_step(depths: vec4<f32>, least: f32) -> bool {
     let slopes = depths.yzw - depths.xyz;
-    let jump = min(slopes.x, slopes.z) - slopes.y;
-    return slopes.y < 0.0 && jump > LEAST_STEP * unit + SNAPPING * min(abs(slopes.x), abs(slopes.z));
+    return slopes.y < 0.0 && min(slopes.x, slopes.z) - slopes.y > least;
 }
 
 fn is_crease(pixel: vec2<i32>, step: vec2<i32>) -> bool {
@@ -123,6 +130,7 @@ fn nearest_edge(kind: u32, pixel: vec2<i32>, sides: u32, depth: f32) -> Seed {
 // `around` has the depths of the four neighbours, and `unit` is a pixel's width as device depth.
 fn find_edges(pixel: vec2<i32>, here: f32, around: vec4<f32>, is_kinked: vec2<bool>, unit: f32) {
     let is_horizon = here < HORIZON * (max(max(around.x, around.y), max(around.z, around.w)) - here);
+    let least_step = LEAST_STEP * unit + SNAPPING * steepness(here, around);
     var kind = 3u;
     // A bit for each side that has an edge of that kind.
     var sides = 0u;
@@ -134,9 +142,9 @@ fn find_edges(pixel: vec2<i32>, here: f32, around: vec4<f32>, is_kinked: vec2<bo
         var found = 3u;
         if is_kinked[side / 2] && is_inside {
             let depths = vec4(around[side ^ 1], here, around[side], device_depth(ends.zw, 0u));
-            if select(is_step(depths, unit), !is_horizon, depths.z == 0.0) {
+            if select(is_step(depths, least_step), !is_horizon, depths.z == 0.0) {
                 found = SILHOUETTE;
-            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, unit)
+            } else if ink.widths[CREASE] > 0.0 && depths.z > 0.0 && !is_step(depths.wzyx, least_step)
                 && is_crease(pixel, toward) {
                 found = CREASE;
             }
