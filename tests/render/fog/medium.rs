@@ -10,7 +10,7 @@ const SIZE: UVec2 = uvec2(320, 180);
 fn assert_transmittance(stage: &mut Stage, medium: &Medium, tolerance: f64) {
     stage.on_camera(medium.fog);
     let picture = stage.shot();
-    for pixel in some_pixels(SIZE, 200) {
+    for pixel in some_pixels(picture.size, 200) {
         let ray = stage.ray_through(pixel);
         let (drawn, expected) = (
             f64::from(picture.at(pixel.x, pixel.y).x),
@@ -26,7 +26,8 @@ fn assert_transmittance(stage: &mut Stage, medium: &Medium, tolerance: f64) {
 
 #[test]
 fn transmittance_is_within_half_a_percent() {
-    let mut stage = yard(SIZE, Color::WHITE);
+    // A rasteriser may round vertices to 1/16 pixel. At the usual size, that alone may move far ground by 0.25%.
+    let mut stage = yard(2 * SIZE, Color::WHITE);
     let clear = stage.shot();
     let others = [
         FogShape::ExponentialSquared { visibility: 40.0 },

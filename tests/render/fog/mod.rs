@@ -18,7 +18,10 @@ fn yard(size: UVec2, color: Color) -> Stage {
     stage.on_camera(Hdr);
     stage.look(EYE, EYE + Vec3::NEG_Z);
     stage.object(
-        Plane3d::default().mesh().size(200.0, 200.0),
+        Plane3d::default()
+            .mesh()
+            .size(200.0, 200.0)
+            .subdivisions(19),
         unlit(color),
         bevy::light::NotShadowCaster,
     );

@@ -177,7 +177,8 @@ fn a_perspective_beam_spreads_its_lumens_evenly_and_fades_at_its_edges_and_range
 fn nothing_lands_behind_it_on_faces_turned_away_or_beyond_a_blocker() {
     for mut stage in every_unlit_path(SIZE) {
         wall(&mut stage, unlit(Color::BLACK));
-        let place = Transform::from_xyz(2.0, 0.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y);
+        // From 2 m, the wall's edge would have w = 0, for which SwiftShader draws wrong depths.
+        let place = Transform::from_xyz(1.9, 0.0, 1.9).looking_at(Vec3::ZERO, Vec3::Y);
         // Off screen, so that only the projector can ask for it.
         stage.object(
             Sphere::new(0.1),

@@ -71,8 +71,15 @@ fn a_bumps_height_is_metres_at_any_tiling_scale_and_distance() {
                     ..Bump::new(map.clone(), height)
                 },
             );
-            assert!(
-                differing(&stage.shot(), &expected, 0.02) < 5,
+            // A rasteriser rounds the outlines of the two meshes differently.
+            let bumped = stage.shot();
+            let errors = (bumped.pixels.iter().zip(&expected.pixels))
+                .filter(|(a, b)| a.z > 0.0 && b.z > 0.0)
+                .map(|(a, b)| (a - b).abs().max_element());
+            assert!(errors.clone().count() > 5000);
+            assert_eq!(
+                errors.filter(|&error| error > 0.02).count(),
+                0,
                 "{tiles} tiles on {side} m from {distance} m"
             );
             stage.world_mut().despawn(square);
