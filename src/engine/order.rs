@@ -8,6 +8,7 @@ use bevy::{
     core_pipeline::{
         Core2d, Core2dSystems, Core3d, Core3dSystems,
         core_3d::{main_opaque_pass_3d, main_transparent_pass_3d},
+        oit::resolve::node::oit_resolve,
         tonemapping::tonemapping,
     },
     ecs::schedule::{InternedSystemSet, NodeId, ScheduleGraph, graph::Direction},
@@ -21,6 +22,13 @@ use bevy::{
 pub(crate) enum BeforeGlass {
     Fog,
     Background,
+}
+
+/// Our passes at the end of the main pass, in their order.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum AfterTransparency {
+    Lines,
+    Backdrop,
 }
 
 /// Our passes between tonemapping and Bevy's anti-aliasing, in their order.
@@ -41,12 +49,18 @@ pub(super) fn plugin(app: &mut App) {
             .before(smaa)
             .before(cas)
     };
-    let before_glass = (BeforeGlass::Fog, BeforeGlass::Background)
-        .chain()
-        .after(main_opaque_pass_3d)
-        .before(main_transmissive_pass_3d);
+    let in_main_pass = (
+        (BeforeGlass::Fog, BeforeGlass::Background)
+            .chain()
+            .after(main_opaque_pass_3d)
+            .before(main_transmissive_pass_3d),
+        (AfterTransparency::Lines, AfterTransparency::Backdrop)
+            .chain()
+            .after(main_transparent_pass_3d)
+            .after(oit_resolve),
+    );
     app.sub_app_mut(RenderApp)
-        .configure_sets(Core3d, before_glass.in_set(Core3dSystems::MainPass))
+        .configure_sets(Core3d, in_main_pass.in_set(Core3dSystems::MainPass))
         .configure_sets(Core3d, sets().in_set(Core3dSystems::PostProcess))
         .configure_sets(Core2d, sets().in_set(Core2dSystems::PostProcess));
 }

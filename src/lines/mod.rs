@@ -11,10 +11,7 @@ mod outline;
 mod picture;
 
 use bevy::{
-    core_pipeline::{
-        Core2d, Core3d, Core3dSystems, core_3d::main_transparent_pass_3d,
-        oit::resolve::node::oit_resolve,
-    },
+    core_pipeline::{Core2d, Core3d},
     prelude::*,
     render::RenderApp,
 };
@@ -25,7 +22,11 @@ pub use self::{
     picture::{EdgeSmoothing, ImageEdges},
 };
 use crate::engine::{
-    self, inherit::OptOut, limits, order::AfterTonemapping, usage::AddEffectSystems,
+    self,
+    inherit::OptOut,
+    limits,
+    order::{AfterTonemapping, AfterTransparency},
+    usage::AddEffectSystems,
 };
 
 /// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
@@ -71,10 +72,7 @@ impl Plugin for LinesPlugin {
             .configure_sets(
                 Core3d,
                 (
-                    LinesNode::Scene
-                        .in_set(Core3dSystems::MainPass)
-                        .after(main_transparent_pass_3d)
-                        .after(oit_resolve),
+                    LinesNode::Scene.in_set(AfterTransparency::Lines),
                     (LinesNode::Overlay, LinesNode::Picture)
                         .chain()
                         .in_set(AfterTonemapping::Lines),

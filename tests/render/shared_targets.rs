@@ -171,10 +171,6 @@ fn effects_that_draw_nothing_change_nothing_on_any_stack_of_cameras() {
     }
 }
 
-fn is_green(color: Vec3) -> bool {
-    color.y > 0.3 && color.x < 0.1
-}
-
 #[test]
 fn a_weapon_and_a_ui_camera_with_bevys_defaults_show_the_fogged_world() {
     let ui = Setup {
@@ -220,6 +216,7 @@ fn a_weapon_and_a_ui_camera_with_bevys_defaults_show_the_fogged_world() {
 fn fog_covers_what_a_camera_without_fog_has_drawn_behind_it() {
     let mut stage = squares();
     let cameras = spawn_cameras(&mut stage, &[DEFAULTS; 2]);
+    let is_green = |color: Vec3| color.y > 0.3;
     let near = count(&stage.shot(), is_green);
     stage.insert(
         cameras[1],
@@ -286,4 +283,33 @@ fn glass_on_each_camera_shows_what_the_earlier_ones_drew() {
     }
     assert!(red(&mut stage) > bare * 3 / 4);
     assert_thin_fog_changes_nothing(&mut stage, &cameras);
+}
+
+#[test]
+fn each_alpha_mode_blends_with_what_an_earlier_camera_drew() {
+    use AlphaMode::*;
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = squares();
+        let keeps = Setup {
+            clear_color: ClearColorConfig::None,
+            msaa,
+            ..DEFAULTS
+        };
+        let cameras = spawn_cameras(&mut stage, &[Setup { msaa, ..DEFAULTS }, keeps]);
+        let wall = Transform::from_xyz(0.0, 0.0, -5.0);
+        stage.object(Rectangle::from_length(9.0), unlit(Srgba::gray(0.7)), wall);
+        for (row, alpha_mode) in [Multiply, Add, Blend, Premultiplied]
+            .into_iter()
+            .enumerate()
+        {
+            let tint = StandardMaterial {
+                alpha_mode,
+                ..unlit(LinearRgba::new(0.2, 0.05, 0.1, 0.8))
+            };
+            let place = Transform::from_xyz(0.0, 0.5 * row as f32 - 0.75, -3.0);
+            let strip = Rectangle::new(9.0, 0.4);
+            stage.object(strip, tint, (place, RenderLayers::layer(1)));
+        }
+        assert_thin_fog_changes_nothing(&mut stage, &cameras);
+    }
 }

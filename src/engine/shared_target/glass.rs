@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
     render::{
         render_phase::ViewSortedRenderPhases,
-        render_resource::{LoadOp, TextureUsages},
+        render_resource::{BlendOperation, BlendState, LoadOp, TextureUsages},
         renderer::{RenderDevice, ViewQuery},
         texture::TextureCache,
         view::{ExtractedView, ViewTarget},
@@ -14,7 +14,7 @@ use bevy::{
 
 use super::{
     SharedTarget,
-    passes::{UNDER, copy},
+    passes::{KEEP_TARGET, copy, uncovered},
 };
 use crate::engine::fullscreen::{Passes, cleared, screen_texture};
 
@@ -82,6 +82,11 @@ pub(super) fn draw_background(
     copy(&mut passes, own, attachment.clone(), None, view);
     if let Some((picture, _)) = sharing.views(&targets).filter(|_| sharing.is_layer()) {
         attachment.ops.load = LoadOp::Load;
-        copy(&mut passes, picture, attachment, Some(UNDER), view);
+        // The colours are there already, but glass shows nothing whose alpha is 0.
+        let blend = BlendState {
+            color: KEEP_TARGET,
+            alpha: uncovered(BlendOperation::Add),
+        };
+        copy(&mut passes, picture, attachment, Some(blend), view);
     }
 }

@@ -29,7 +29,7 @@ use bevy::{
 use super::{
     camera::Lent,
     fullscreen::screen_texture,
-    order::{AfterTonemapping, BeforeGlass},
+    order::{AfterTonemapping, AfterTransparency, BeforeGlass},
     per_device,
     screen::viewport,
     usage::AddEffectSystems,
@@ -77,8 +77,8 @@ struct Sharer {
 }
 
 impl SharedTarget {
-    /// Whether the view starts out transparent, and is blended over its peers after tonemapping. That
-    /// keeps their picture from being tonemapped twice.
+    /// Whether the view draws over its peers' picture, with alpha counting how much of it is covered.
+    /// The rest is taken out before tonemapping and put back after, so that it is not tonemapped twice.
     pub fn is_layer(&self) -> bool {
         self.may_be_layer() && self.draws_over
     }
@@ -113,6 +113,7 @@ pub(super) fn plugin(app: &mut App) {
                     .before(deferred_lighting)
                     .before(main_opaque_pass_3d),
                 glass::draw_background.in_set(BeforeGlass::Background),
+                passes::remove_backdrop.in_set(AfterTransparency::Backdrop),
                 passes::add_backdrop.in_set(AfterTonemapping::Backdrop),
                 // Bevy's UI is drawn just before `upscaling`.
                 passes::hand_on.after(upscaling),

@@ -17,17 +17,18 @@ use crate::engine::{
     screen::viewport,
 };
 
-/// Puts the source behind a target whose colours have their alpha multiplied in.
-pub(super) const UNDER: BlendState = {
-    let under = BlendComponent {
+/// Adds or subtracts the source, as far as the target's alpha leaves it uncovered.
+pub(super) const fn uncovered(operation: BlendOperation) -> BlendComponent {
+    BlendComponent {
         src_factor: BlendFactor::OneMinusDstAlpha,
         dst_factor: BlendFactor::One,
-        operation: BlendOperation::Add,
-    };
-    BlendState {
-        color: under,
-        alpha: under,
+        operation,
     }
+}
+
+pub(super) const KEEP_TARGET: BlendComponent = BlendComponent {
+    src_factor: BlendFactor::Zero,
+    ..uncovered(BlendOperation::Add)
 };
 
 impl SharedTarget {
@@ -64,14 +65,34 @@ pub(super) fn begin(
     sharing.draws_over = attachment.ops.load == LoadOp::Load;
     sharing.is_over_fog = sharing.draws_over && meets_fog;
 
-    let shared = sharing.views(&targets);
-    if sharing.is_layer() {
+    let Some((picture, _)) = sharing.views(&targets).filter(|_| sharing.draws_over) else {
+        return passes.load_and_store(attachment);
+    };
+    // If it is no layer then no peer has drawn here, as in a split screen, and this is their clear colour.
+    let blend = sharing.is_layer().then(|| {
         attachment.ops.load = LoadOp::Clear(LinearRgba::NONE.into());
-    } else if let Some((picture, _)) = shared.filter(|_| sharing.draws_over) {
-        // No peer has drawn here, as in a split screen. This is their clear colour.
-        return copy(&mut passes, picture, attachment, None, view);
+        BlendState {
+            color: BlendComponent::REPLACE,
+            alpha: KEEP_TARGET,
+        }
+    });
+    copy(&mut passes, picture, attachment, blend, view);
+}
+
+pub(super) fn remove_backdrop(
+    view: ViewQuery<(&SharedTarget, &ExtractedView, &ViewTarget)>,
+    targets: Query<&ViewTarget>,
+    mut passes: Passes,
+) {
+    let (sharing, view, target) = view.into_inner();
+    if let Some((picture, _)) = sharing.views(&targets).filter(|_| sharing.is_layer()) {
+        let blend = BlendState {
+            color: uncovered(BlendOperation::ReverseSubtract),
+            alpha: KEEP_TARGET,
+        };
+        let attachment = target.get_color_attachment();
+        copy(&mut passes, picture, attachment, Some(blend), view);
     }
-    passes.load_and_store(attachment);
 }
 
 pub(super) fn add_backdrop(
@@ -80,10 +101,13 @@ pub(super) fn add_backdrop(
     mut passes: Passes,
 ) {
     let (sharing, view, target) = view.into_inner();
-    let shared = sharing.views(&targets);
-    if let Some((picture, _)) = shared.filter(|_| sharing.is_layer()) {
+    if let Some((picture, _)) = sharing.views(&targets).filter(|_| sharing.is_layer()) {
+        let blend = BlendState {
+            color: uncovered(BlendOperation::Add),
+            alpha: uncovered(BlendOperation::Add),
+        };
         let attachment = target.get_unsampled_color_attachment();
-        copy(&mut passes, picture, attachment, Some(UNDER), view);
+        copy(&mut passes, picture, attachment, Some(blend), view);
     }
 }
 
