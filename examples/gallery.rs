@@ -195,7 +195,7 @@ fn outlines(mut commands: Commands, assets: Res<AssetServer>) {
         glow: 10.0,
         ..Outlined::new(Color::srgb(0.4, 0.9, 1.0), 3.0)
     };
-    exhibit(commands, &assets, 11, ball(8)).insert((glowing, NoInk));
+    exhibit(commands, &assets, 11, ball(8)).insert((glowing, NoInk, ToonShading::default()));
 
     let x_ray = Outlined {
         hidden_color: Some(Color::srgb(1.0, 0.25, 0.2)),

@@ -1,45 +1,78 @@
-//! A game's own material that imports the functions behind the components: a crystal
-//! with facets, Blinn's highlight and contours, which also takes projectors and fog.
+//! A game's own material, a marble, under surface components, lighting models and a projector.
+//!
+//! It takes one plugin here, and two calls in `assets/shaders/marble.wgsl`.
 
 mod common;
 
-use bevy::{prelude::*, render::render_resource::AsBindGroup, shader::ShaderRef};
+use bevy::{
+    pbr::{ExtendedMaterial, MaterialExtension},
+    prelude::*,
+    render::render_resource::AsBindGroup,
+    shader::ShaderRef,
+};
 use bevy_shadecraft::prelude::*;
 use common::{ball, studio};
 
+type Marble = ExtendedMaterial<StandardMaterial, Veins>;
+
 #[derive(Asset, AsBindGroup, TypePath, Clone)]
-struct Crystal {
-    #[uniform(0)]
+struct Veins {
+    #[uniform(100)]
     color: LinearRgba,
 }
 
-impl Material for Crystal {
+impl MaterialExtension for Veins {
     fn fragment_shader() -> ShaderRef {
-        "shaders/crystal.wgsl".into()
+        "shaders/marble.wgsl".into()
+    }
+
+    fn deferred_fragment_shader() -> ShaderRef {
+        Self::fragment_shader()
     }
 }
 
 fn main() -> std::process::ExitCode {
     common::run("own_material", |app: &mut App| {
-        app.add_plugins(MaterialPlugin::<Crystal>::default())
+        app.add_plugins(MaterialPlugin::<Marble>::default())
+            .add_plugins(ShadedMaterialPlugin::<Marble>::default())
             .add_systems(Startup, spawn);
     })
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     studio(&mut commands, &assets, 3000.0);
-    for (cuts, hue, x) in [(1, 330.0, -3.6), (3, 190.0, 0.0), (4, 220.0, 3.6)] {
-        let crystal = Crystal {
-            color: Color::hsl(hue, 0.6, 0.55).into(),
-        };
-        let place = Transform::from_xyz(x, 1.5, 0.0).with_scale(Vec3::splat(1.5));
-        commands.spawn((
+    let marble = assets.add(Marble {
+        base: StandardMaterial {
+            perceptual_roughness: 0.3,
+            ..Color::srgb(0.85, 0.82, 0.76).into()
+        },
+        extension: Veins {
+            color: Color::srgb(0.1, 0.42, 0.4).into(),
+        },
+    });
+    let stone = |cuts, x| {
+        (
             Mesh3d(assets.add(ball(cuts))),
-            MeshMaterial3d(assets.add(crystal)),
-            place,
-        ));
-    }
+            MeshMaterial3d(marble.clone()),
+            Transform::from_xyz(x, 1.0, 0.0),
+        )
+    };
+    let contours = SurfaceLines {
+        pattern: LinePattern::Contours { spacing: 0.25 },
+        color: Color::srgb(0.6, 0.3, 0.1),
+        ..default()
+    };
+    commands.spawn(stone(12, -4.6));
+    commands.spawn((stone(1, -2.3), FlatShaded));
+    commands.spawn((
+        stone(12, 0.0),
+        ToonShading::default(),
+        Outlined::new(Color::BLACK, 2.0),
+    ));
+    commands.spawn((stone(12, 2.3), ClassicShading::PHONG, contours));
+    commands.spawn(stone(12, 4.6));
+
     let slide = assets.add(headless::textures::rosette(512));
-    let place = Transform::from_xyz(3.6, 3.0, 6.0).looking_at(vec3(3.6, 1.5, 0.0), Vec3::Y);
-    commands.spawn((Projector::paint(slide, 2.2), place));
+    let place = Transform::from_xyz(3.4, 2.5, 5.0).looking_at(vec3(4.6, 1.0, 0.0), Vec3::Y);
+    commands.spawn((Projector::paint(slide, 1.5), place));
 }

@@ -31,9 +31,12 @@
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
 //! | Draw Bézier patches, or write tessellation stages | [`PatchSurface`], [`PatchShader`] | An entity with a material |
 //! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`](struct@FlatShaded), [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
+//! | Shade as a cartoon | [`ToonShading`] | A mesh |
 //! | Light by Phong or Gouraud | [`ClassicShading`] | A mesh |
 //! | Reflect or refract a sky | [`CubeMapped`], [`CubeMaps`] | A mesh |
 //! | Throw a slide, a video or a decal | [`Projector`] | An entity of its own |
+//! | Give your own material these effects | [`ShadedMaterialPlugin`] | The app |
+//! | Compile effects behind a loading screen | [`WarmUp`], [`ShaderStatus`] | A camera or a mesh |
 //! | Check mips and texel density | [`DerivativeView`] | A camera |
 //! | Try all this in a running game | `InspectorPlugin`, with the feature `egui` | The app |
 //!
@@ -43,7 +46,7 @@
 //!
 //! | Symptom | Cause and cure |
 //! |---|---|
-//! | `FlatShaded` or another surface component does nothing | The mesh has no `StandardMaterial`. Import the WGSL function into your own |
+//! | `FlatShaded` or another surface component does nothing | The mesh has no `StandardMaterial`. Add a [`ShadedMaterialPlugin`] for your own |
 //! | A normal map does nothing | The mesh has no tangents. Add [`DerivedTangents`] |
 //! | A tessellated model stays angular | Its edges are sharper than [`Tessellated::crease_angle`] |
 //! | Terrain is coarser than asked for | The [`TriangleBudget`] is spent; [`TessellationStatus`] tells |
@@ -56,6 +59,8 @@
 //! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components and plain fog. Build for WebGPU |
 #![warn(missing_docs)]
 
+mod bevy_internals;
+mod common;
 #[cfg(any(feature = "lines", feature = "surface"))]
 pub mod edges;
 mod engine;
@@ -66,6 +71,11 @@ pub mod inspector;
 #[cfg(feature = "lines")]
 pub mod lines;
 #[cfg(feature = "surface")]
+mod projector;
+mod shaders;
+#[cfg(any(feature = "fog", feature = "surface"))]
+mod shading;
+#[cfg(feature = "surface")]
 pub mod surface;
 #[cfg(feature = "tessellation")]
 pub mod tessellation;
@@ -74,7 +84,12 @@ use bevy::app::plugin_group;
 
 #[cfg(doc)]
 use self::prelude::*;
-pub use engine::{EnginePlugin, inherit::OptOut};
+pub use common::{
+    ShadecraftSystems,
+    inherit::OptOut,
+    warm_up::{ShaderStatus, WarmUp},
+};
+pub use engine::EnginePlugin;
 
 /// Everything that a game usually needs. No name in it clashes with `bevy::prelude`.
 pub mod prelude {
@@ -95,7 +110,8 @@ pub mod prelude {
     pub use crate::surface::{
         BackFace, Bump, BumpMapping, ClassicShading, CubeMapped, CubeMaps, DerivativeView,
         DerivedTangents, FlatShaded, Lens, LightingModel, LinePattern, Projector, ProjectorMode,
-        ShadingRate, SpecularSmoothing, SurfaceLines, TextureEdges,
+        ShadedMaterialPlugin, ShadingRate, SpecularSmoothing, SurfaceLines, TextureEdges,
+        ToonShading,
     };
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{
@@ -103,7 +119,7 @@ pub mod prelude {
         PatchSurface, Patches, Pattern, Spacing, Tessellated, TessellationBaked,
         TessellationStatus, TriangleBudget, Winding,
     };
-    pub use crate::{OptOut, ShadecraftPlugins};
+    pub use crate::{OptOut, ShadecraftPlugins, ShadecraftSystems, ShaderStatus, WarmUp};
 }
 
 plugin_group! {

@@ -6,10 +6,13 @@
 #[allow(dead_code)]
 mod stage;
 
+use std::sync::{Arc, RwLock};
+
 use bevy::{
     anti_alias::{contrast_adaptive_sharpening::ContrastAdaptiveSharpening, fxaa::Fxaa},
     prelude::*,
-    tasks::ComputeTaskPool,
+    render::render_asset::RenderAssetBytesPerFrame,
+    tasks::{AsyncComputeTaskPool, ComputeTaskPool},
 };
 use bevy_shadecraft::prelude::*;
 use headless::{Picture, blinks};
@@ -20,6 +23,7 @@ const SIZE: UVec2 = uvec2(32, 32);
 fn game() -> Stage {
     let mut stage = Stage::with(SIZE, headless::game_plugins(), |_| {}).with_8_bit_target(SIZE);
     assert!(ComputeTaskPool::get().thread_num() >= 6);
+    stage.wait_while(|world| !world.resource::<ShaderStatus>().is_ready());
     let target = stage.target.clone();
     stage.start_recording(&target);
     stage
@@ -231,7 +235,6 @@ fn glass_keeps_its_fog_while_other_effects_come_and_go() {
 }
 
 #[test]
-#[ignore = "a known fault: the glass loses its fog for some frames"]
 fn glass_keeps_its_fog_when_ink_is_added() {
     let mut stage = game();
     stage.object(Cuboid::default(), matte(), ());
@@ -247,6 +250,173 @@ fn glass_keeps_its_fog_when_ink_is_added() {
     );
     stage.on_camera(FogLighting::THICK);
     assert_no_blink(&mut stage, |stage| stage.on_camera(InkLines::default()));
+}
+
+/// A lit ball before a wall, under the paint of a projector and behind a pane, with Bevy's tonemapping.
+fn painted_ball(stage: &mut Stage) -> Entity {
+    stage.on_camera(bevy::core_pipeline::tonemapping::Tonemapping::default());
+    stage.insert_resource(ClearColor(Color::srgb(0.4, 0.5, 0.6)));
+    stage.sun(vec3(-1.0, -1.0, -1.0), true);
+    stage.object(
+        Rectangle::from_length(2.5),
+        matte(),
+        Transform::from_xyz(0.0, 0.0, -1.0),
+    );
+    stage.object(
+        Rectangle::default(),
+        Color::srgba(0.0, 1.0, 0.0, 0.5),
+        Transform::from_xyz(-0.6, 0.0, 1.0),
+    );
+    let paint = Projector {
+        tint: LinearRgba::RED.into(),
+        ..Projector::paint(default(), 1.0)
+    };
+    stage.spawn((paint, Transform::from_xyz(0.6, 0.0, 2.0)));
+    stage.object(Sphere::new(0.8).mesh().ico(1).unwrap(), matte(), ())
+}
+
+#[test]
+fn each_effect_comes_and_goes_in_one_step_in_the_presence_of_the_others() {
+    for renderer in [Renderer::Forward, Renderer::Deferred] {
+        let mut stage = game().rendered(renderer);
+        let (ball, camera) = (painted_ball(&mut stage), stage.camera);
+        let wide = Outlined {
+            fill: Color::srgba(0.0, 0.0, 1.0, 0.3),
+            ..Outlined::new(Color::WHITE, 6.0)
+        };
+        let changes: [&dyn Fn(&mut Stage); 13] = [
+            &|stage| stage.insert(ball, FlatShaded),
+            &|stage| stage.insert(camera, FogLighting::THICK),
+            &|stage| stage.insert(camera, InkLines::default()),
+            &|stage| stage.insert(ball, Outlined::default()),
+            &|stage| stage.insert(ball, ToonShading::default()),
+            &|stage| stage.insert(ball, wide),
+            &|stage| stage.insert(camera, DerivativeView::Normals),
+            &|stage| stage.remove::<DerivativeView>(camera),
+            &|stage| stage.remove::<FogLighting>(camera),
+            &|stage| stage.remove::<FlatShaded>(ball),
+            &|stage| stage.remove::<InkLines>(camera),
+            &|stage| stage.remove::<ToonShading>(ball),
+            &|stage| stage.remove::<Outlined>(ball),
+        ];
+        for (step, change) in changes.into_iter().enumerate() {
+            println!("{renderer:?}, step {step}");
+            assert_no_blink(&mut stage, change);
+        }
+    }
+}
+
+#[test]
+fn the_first_projector_appears_with_its_shadow() {
+    let mut stage = game();
+    stage.object(Rectangle::from_length(3.0), unlit(Color::BLACK), ());
+    stage.object(
+        Sphere::new(0.4),
+        unlit(Color::BLACK),
+        Transform::from_xyz(1.0, 0.0, 1.0),
+    );
+    let place = Transform::from_xyz(2.1, 0.0, 2.1).looking_at(Vec3::ZERO, Vec3::Y);
+    assert_no_blink(&mut stage, |stage| {
+        _ = stage.spawn((Projector::paint(default(), 2.0), place))
+    });
+}
+
+#[test]
+fn a_mesh_stays_while_its_bump_map_waits_for_an_upload() {
+    let mut stage = game();
+    let ball = painted_ball(&mut stage);
+    stage.recorded_frames().unwrap();
+    stage.insert_resource(RenderAssetBytesPerFrame::new(1));
+    let mut others = Vec::new();
+    assert_no_blink(&mut stage, |stage| {
+        others.extend((0..8).map(|_| stage.add::<Image>(float_map(4, |_| 0.0))));
+        stage.frames(1);
+        let map = stage.add(float_map(8, |at| (at.x / 2 % 2) as f32));
+        stage.insert(ball, Bump::new(map, 0.5));
+    });
+}
+
+#[test]
+fn the_game_goes_on_in_the_old_look_while_nothing_can_compile() {
+    let mut stage = game();
+    let (ball, camera) = (painted_ball(&mut stage), stage.camera);
+    let walk = |stage: &mut Stage| {
+        for step in 0..30 {
+            stage.insert(ball, Transform::from_xyz(0.0, 0.03 * step as f32, 0.0));
+            stage.frames(1);
+        }
+    };
+    stage.recorded_frames().unwrap();
+    walk(&mut stage);
+    let mut old_look = stage.recorded_frames().unwrap();
+    old_look.dedup();
+    stage.insert(ball, Transform::IDENTITY);
+    stage.recorded_frames().unwrap();
+
+    // The game's own tasks take every thread that Bevy compiles on.
+    let (gate, pool) = (Arc::new(RwLock::new(())), AsyncComputeTaskPool::get());
+    let closed = gate.write().unwrap();
+    for _ in 0..pool.thread_num() {
+        let gate = gate.clone();
+        pool.spawn(async move { drop(gate.read()) }).detach();
+    }
+    stage.insert(camera, (FogLighting::THICK, InkLines::default()));
+    stage.insert(ball, (ToonShading::default(), Outlined::default()));
+    walk(&mut stage);
+    assert!(!stage.world().resource::<ShaderStatus>().is_ready());
+    drop(closed);
+
+    let mut frames = stage.recorded_frames().unwrap();
+    frames.dedup();
+    let old = frames
+        .iter()
+        .take_while(|frame| old_look.contains(frame))
+        .count();
+    assert!(
+        old >= 26 && old < frames.len(),
+        "{old} of {} pictures have the old look",
+        frames.len()
+    );
+}
+
+#[test]
+fn after_a_warm_up_effects_show_in_the_next_frame() {
+    let mut stage = game();
+    let (ball, camera) = (painted_ball(&mut stage), stage.camera);
+    let plain = stage.recorded_frames().unwrap().pop().unwrap();
+    stage.insert(
+        camera,
+        WarmUp::new(FogLighting::THICK).then(InkLines::default()),
+    );
+    assert!(!stage.world().resource::<ShaderStatus>().is_ready());
+    stage.recorded_frames().unwrap();
+    stage.insert(ball, WarmUp::new(ToonShading::default()));
+    assert!(stage.recorded_frames().unwrap().last() == Some(&plain));
+    assert!(!stage.world().entity(camera).contains::<WarmUp>());
+
+    // A change of colour needs no pipeline, so it shows as soon as anything can.
+    let mut delay_of = |change: &dyn Fn(&mut Stage)| {
+        stage.recorded_frames().unwrap();
+        change(&mut stage);
+        let frames = stage.recorded_frames().unwrap();
+        frames
+            .iter()
+            .position(|frame| Some(frame) == frames.last())
+            .unwrap()
+    };
+    let least = delay_of(&|stage| _ = stage.insert_resource(ClearColor(Color::WHITE)));
+    assert_eq!(
+        delay_of(&|stage| stage.insert(camera, FogLighting::THICK)),
+        least
+    );
+    assert_eq!(
+        delay_of(&|stage| stage.remove::<FogLighting>(camera)),
+        least
+    );
+    assert_eq!(
+        delay_of(&|stage| stage.insert(ball, ToonShading::default())),
+        least
+    );
 }
 
 #[test]

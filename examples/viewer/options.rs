@@ -17,6 +17,9 @@ pub struct Options {
     /// Shade each triangle with its own normal
     #[arg(long)]
     pub flat: bool,
+    /// Light in flat bands, as a cartoon
+    #[arg(long)]
+    pub toon: bool,
     /// Segments on each edge, from 1 to 64, or "adaptive"
     #[arg(long, value_name = "LEVEL", value_parser = parse_detail)]
     pub tessellate: Option<Detail>,

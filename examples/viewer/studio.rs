@@ -164,6 +164,9 @@ fn add_model_effects(world: &mut World, model: Entity, options: &Options, radius
     }
     let height_map = world.resource::<Files>().height_map.clone();
     let mut model = world.entity_mut(model);
+    if options.toon {
+        model.insert(ToonShading::default());
+    }
     if options.flat {
         model.insert(FlatShaded);
     }

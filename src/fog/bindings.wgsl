@@ -1,6 +1,6 @@
-#define_import_path bevy_shadecraft::fog_bindings
+#define_import_path bevy_shadecraft::fog::bindings
 
-#import bevy_shadecraft::fog_medium::Medium
+#import bevy_shadecraft::fog::medium::Medium
 
 struct Region {
     // Into a space in which the region reaches from -1 to 1.
@@ -43,12 +43,14 @@ struct Fog {
     region_count: u32,
     shaft_samples: u32,
     dims_lights: u32,
+    // 0 for a mesh that is exempt.
+    is_on: u32,
     regions: array<Region, 32>,
 }
 
-@group(#{ADDED_GROUP}) @binding(80) var<uniform> fog: Fog;
-@group(#{ADDED_GROUP}) @binding(81) var<storage> lamps: array<Light>;
+@group(#{VIEW_BINDING_GROUP}) @binding(80) var<uniform> fog: Fog;
+@group(#{VIEW_BINDING_GROUP}) @binding(96) var<storage> lamps: array<Light>;
 // `lights.rs` describes them.
-@group(#{ADDED_GROUP}) @binding(82) var<storage> tile_masks: array<u32>;
-@group(#{ADDED_GROUP}) @binding(83) var sky: texture_cube<f32>;
-@group(#{ADDED_GROUP}) @binding(84) var sky_sampler: sampler;
+@group(#{VIEW_BINDING_GROUP}) @binding(97) var<storage> tile_masks: array<u32>;
+@group(#{VIEW_BINDING_GROUP}) @binding(98) var sky: texture_cube<f32>;
+@group(#{VIEW_BINDING_GROUP}) @binding(99) var sky_sampler: sampler;

@@ -1,13 +1,7 @@
 // Draws the fog over everything opaque.
 
 #import bevy_pbr::mesh_view_bindings::view
-#import bevy_shadecraft::{fog_depth::depth_texture, fog_ray::Ray, fog_view::{fog_along, gather, ray_through}}
-
-#ifdef DIM_LIGHTS
-#import bevy_pbr::mesh_view_bindings::deferred_prepass_texture
-#import bevy_pbr::pbr_deferred_functions::pbr_input_from_deferred_gbuffer
-#import bevy_shadecraft::fog_dimming::dimming
-#endif
+#import bevy_shadecraft::fog::{depth::depth_texture, pixel::{fog_along, gather, ray_through}, ray::Ray}
 
 // A single texel if nothing was gathered.
 @group(3) @binding(1) var gathered: texture_2d<f32>;
@@ -115,39 +109,6 @@ fn fragment(in: Layer) -> Samples {
         out.fog = for_blending(fog_at(ray, in.position.xy, depth));
     }
     return out;
-}
-
-#else ifdef DIM_LIGHTS
-
-@group(3) @binding(5) var picture: texture_2d<f32>;
-@group(3) @binding(6) var lighting_ids: texture_2d<u32>;
-
-// The id of the pixels that Bevy's own deferred pass has lit.
-const STANDARD_LIGHTING: u32 = 1u;
-
-@fragment
-fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
-    let pixel = vec2<i32>(position.xy);
-    var color = textureLoad(picture, pixel, 0);
-    let viewport = view.main_pass_viewport;
-    if any(position.xy < viewport.xy) || any(position.xy > viewport.xy + viewport.zw) {
-        return color;
-    }
-    let depth = textureLoad(depth_texture, pixel, 0);
-    let ray = ray_through(position.xy, depth);
-    let fog = fog_at(ray, position.xy, depth);
-    // Behind opaque fog no light matters.
-    if fog.a > 1e-3 && textureLoad(lighting_ids, pixel, 0).r == STANDARD_LIGHTING {
-        let surface = pbr_input_from_deferred_gbuffer(
-            vec4(position.xy, depth, 0.0),
-            textureLoad(deferred_prepass_texture, pixel, 0),
-        );
-        color = vec4(max(color.rgb + dimming(surface, ray), vec3(0.0)), color.a);
-    }
-#ifdef LAYER
-    color.a = mix(1.0, color.a, fog.a);
-#endif
-    return vec4(color.rgb * fog.a + fog.rgb, color.a);
 }
 
 #else

@@ -1,7 +1,7 @@
 // The views of `FogDebugView`, in the order of its variants.
 
 #import bevy_pbr::{mesh_view_bindings::view, view_transformations::{frag_coord_to_ndc, position_ndc_to_world}}
-#import bevy_shadecraft::{fog_bindings::{fog, tile_masks}, fog_depth::depth_texture, fog_glow::tile_lines}
+#import bevy_shadecraft::fog::{bindings::{fog, tile_masks}, depth::depth_texture, glow::tile_lines}
 
 #ifdef DEFERRED_PREPASS
 #import bevy_pbr::mesh_view_bindings::deferred_prepass_texture

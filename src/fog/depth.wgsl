@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::fog_depth
+#define_import_path bevy_shadecraft::fog::depth
 
 // The view's depth: the first of each fog pass's own bindings.
 

@@ -12,11 +12,11 @@ use super::{
     FogGlow, FogLighting, FogShape,
     medium::{Medium, extinction},
 };
-use crate::engine::{
-    EngineSystems,
+use crate::common::{
+    ShadecraftSystems,
     checked::Checked,
     limits::can_compute,
-    usage::{AddEffectSystems, has_met},
+    usage::{AddEffectSystems, is_in_use},
 };
 
 /// Marks a camera whose `DistanceFog` is ours.
@@ -34,8 +34,8 @@ pub(super) fn plugin(app: &mut App) {
     app.add_effect_systems(
         PostUpdate,
         (follow_fog, take_back)
-            .run_if(has_met::<FogLighting>.and_then(not(can_compute)))
-            .after(EngineSystems::Check)
+            .run_if(is_in_use::<FogLighting>.and_then(not(can_compute)))
+            .after(ShadecraftSystems::Check)
             .after(TransformSystems::Propagate),
     )
     // A `DistanceFog` that the game inserts later is the game's.

@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::fog_glow
+#define_import_path bevy_shadecraft::fog::glow
 
 // The light that point and spot lights scatter toward the camera.
 
@@ -7,10 +7,10 @@
     mesh_view_types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
     shadows::{fetch_point_shadow, fetch_spot_shadow},
 }
-#import bevy_shadecraft::{
-    fog_bindings::{Light, fog, lamps, tile_masks},
-    fog_medium::{PI, air_at, mean_density, visibility},
-    fog_ray::{Ray, air_on, change_at, depth_at},
+#import bevy_shadecraft::fog::{
+    bindings::{Light, fog, lamps, tile_masks},
+    medium::{PI, air_at, mean_density, visibility},
+    ray::{Ray, air_on, change_at, depth_at},
 }
 
 const TILE: f32 = 16.0;

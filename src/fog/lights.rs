@@ -7,7 +7,7 @@ use bevy::{
     color::Luminance, pbr::ExtractedPointLight, prelude::*, render::render_resource::ShaderType,
 };
 
-use crate::engine::screen::{MainPassItem, sphere_on_screen};
+use crate::common::screen::{MainPassItem, sphere_on_screen};
 
 /// The most point and spot lights that glow in one view. Beyond it, those that look faintest go
 /// without glow; they still light surfaces.

@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::fog_medium
+#define_import_path bevy_shadecraft::fog::medium
 
 // The fog as a function of height, and how it dims and scatters light. `docs/fog.md` derives these.
 

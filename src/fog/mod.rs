@@ -5,7 +5,7 @@
 //! call the same shader functions at their own depth. A game's own blended material does so with
 //! `return apply_fog(color, in.position);`, from `bevy_shadecraft::fog`.
 
-mod blended;
+mod audit;
 mod deferred;
 mod exempt;
 mod fallback;
@@ -16,9 +16,7 @@ mod regions;
 mod settings;
 mod view;
 
-use bevy::{
-    camera::Hdr, core_pipeline::Core3d, prelude::*, render::RenderApp, shader::load_shader_library,
-};
+use bevy::{camera::Hdr, core_pipeline::Core3d, prelude::*, render::RenderApp};
 
 pub use self::{
     deferred::DeferredRenderingPlugin,
@@ -26,11 +24,14 @@ pub use self::{
     regions::MAX_REGIONS,
     settings::{FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape},
 };
-use crate::engine::{
-    self, camera, checked, inherit,
-    limits::can_compute,
-    order::{AfterTonemapping, BeforeGlass},
-    usage::{AddEffectSystems, has_met},
+use crate::{
+    bevy_internals::order::{AfterTonemapping, BeforeGlass},
+    common::{
+        camera, checked, has_renderer, inherit,
+        limits::can_compute,
+        usage::{AddEffectSystems, is_in_use},
+    },
+    engine,
 };
 
 /// Adds [`FogLighting`], [`FogRegion`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
@@ -51,42 +52,28 @@ impl Plugin for FogLightingPlugin {
             .register_type::<FogDebugView>()
             .register_type::<NoFog>()
             .register_type::<inherit::OptOut<NoFog>>();
-        if !engine::has_renderer(app) {
+        if !has_renderer(app) {
             return;
         }
-        load_shader_library!(app, "bindings.wgsl");
-        load_shader_library!(app, "depth.wgsl");
-        load_shader_library!(app, "dimming.wgsl");
-        load_shader_library!(app, "fog.wgsl");
-        load_shader_library!(app, "glow.wgsl");
-        load_shader_library!(app, "medium.wgsl");
-        load_shader_library!(app, "ray.wgsl");
-        load_shader_library!(app, "regions.wgsl");
-        load_shader_library!(app, "sun.wgsl");
-        load_shader_library!(app, "transit.wgsl");
-        load_shader_library!(app, "view_fog.wgsl");
-        load_shader_library!(app, "blur.wgsl");
-        load_shader_library!(app, "composite.wgsl");
-        load_shader_library!(app, "debug.wgsl");
-        load_shader_library!(app, "scatter.wgsl");
 
-        app.insert_resource(engine::interfaces::FogIsAvailable)
-            .add_plugins((
-                checked::extracted::<FogLighting>,
-                checked::extracted::<FogGlow>,
-                checked::extracted::<FogDebugView>,
-                checked::plugin::<FogRegion>,
-                camera::required_by::<FogLighting>,
-                camera::lend::<FogLighting, Hdr>,
-                exempt::plugin,
-                fallback::plugin,
-                regions::plugin,
-                view::plugin,
-            ))
-            .add_effect_systems(
-                PostUpdate,
-                warn_of_two_fogs.run_if(has_met::<FogLighting>.and_then(can_compute)),
-            );
+        crate::shading::require(app);
+        app.add_plugins((
+            checked::extracted::<FogLighting>,
+            checked::extracted::<FogGlow>,
+            checked::extracted::<FogDebugView>,
+            checked::plugin::<FogRegion>,
+            camera::required_by::<FogLighting>,
+            camera::auto_insert::<FogLighting, Hdr>,
+            audit::plugin,
+            exempt::plugin,
+            fallback::plugin,
+            regions::plugin,
+            view::plugin,
+        ))
+        .add_effect_systems(
+            PostUpdate,
+            warn_of_two_fogs.run_if(is_in_use::<FogLighting>.and_then(can_compute)),
+        );
         app.sub_app_mut(RenderApp)
             .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Fog))
             .add_effect_systems(
@@ -95,14 +82,8 @@ impl Plugin for FogLightingPlugin {
                     passes::draw_fog.in_set(FogNode),
                     passes::draw_debug_view.in_set(AfterTonemapping::DebugViews),
                 )
-                    .run_if(has_met::<FogLighting>),
+                    .run_if(is_in_use::<FogLighting>),
             );
-    }
-
-    fn finish(&self, app: &mut App) {
-        if engine::has_renderer(app) {
-            blended::finish(app);
-        }
     }
 }
 

@@ -1,12 +1,9 @@
 //! The fog's nodes.
 
 use bevy::{
-    core_pipeline::{
-        Skybox,
-        prepass::{DeferredPrepass, ViewPrepassTextures},
-    },
+    core_pipeline::Skybox,
     ecs::query::QueryData,
-    pbr::{MeshViewBindGroup, deferred::SkipDeferredLighting},
+    pbr::MeshViewBindGroup,
     prelude::*,
     render::{
         render_resource::{binding_types::*, *},
@@ -17,14 +14,17 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::{FogDebugView, FogLighting, view::FogBuffers};
-use crate::engine::{
-    checked::Extracted,
-    fullscreen::{Binding, PassShader, PassTarget, Passes, cleared, depth_binding, screen_texture},
-    interfaces::ViewFog,
-    lit_view::LitViews,
-    screen::{MainPass, viewport},
-    shared_target::SharedTarget,
+use super::{FogDebugView, view::FogBuffers};
+use crate::{
+    bevy_internals::{lit_view::LitViews, shared_target::SharedTarget},
+    common::{
+        checked::Extracted,
+        fullscreen::{
+            Binding, PassShader, PassTarget, Passes, cleared, depth_binding, screen_texture,
+        },
+        screen::{MainPass, viewport},
+        view_fog::ViewFog,
+    },
 };
 
 const GLOW_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
@@ -114,13 +114,41 @@ fn overwritten(view: &TextureView) -> PassTarget<'_> {
     }
 }
 
-/// Returns the glow and shafts of each block of 2 by 2 pixels, and the block's depth.
+/// Returns the glow and shafts of each block of 2 by 2 pixels, and the block's depth. Without `textures`
+/// it only asks for its pipelines, so that they are there when a light comes into sight.
 fn gather(
     fogged: &FoggedViewItem,
     passes: &mut Passes,
     lit_views: &mut LitViews,
-    textures: &mut TextureCache,
+    textures: Option<&mut TextureCache>,
 ) -> Option<[TextureView; 2]> {
+    let path = "embedded://bevy_shadecraft/fog/scatter.wgsl";
+    let mut scatter = FogPass::new("fog_scatter", path, fogged, lit_views, &[])?;
+    // Many samples along a ray are a filter already.
+    let is_filter = |def: &ShaderDefVal| matches!(def, ShaderDefVal::Bool(name, _) if name.starts_with("SHADOW_FILTER_METHOD"));
+    scatter.shader.defs.retain(|def| !is_filter(def));
+    (scatter.shader.defs).push("SHADOW_FILTER_METHOD_HARDWARE_2X2".into());
+    let inputs = BindGroupLayoutEntries::sequential(
+        ShaderStages::FRAGMENT,
+        (
+            texture_2d(UNFILTERED),
+            texture_2d(UNFILTERED),
+            texture_2d(UNFILTERED),
+        ),
+    );
+    let blur = PassShader {
+        label: "fog_blur",
+        path: "embedded://bevy_shadecraft/fog/blur.wgsl",
+        layouts: vec![BindGroupLayoutDescriptor::new("fog_blur", &inputs)],
+        ..default()
+    };
+    let formats = [GLOW_FORMAT, GLOW_FORMAT, DEPTH_FORMAT];
+    let pipelines = [
+        passes.render_pipeline(&scatter.shader, formats.map(Into::into).into(), 1),
+        passes.render_pipeline(&blur, vec![GLOW_FORMAT.into()], 1),
+    ];
+    let textures = textures.filter(|_| pipelines.iter().all(Option::is_some))?;
+
     let mut block_texture = |label, format| {
         let size = (fogged.main_pass.size() + 1) / 2;
         let descriptor = screen_texture(label, size, format, TextureUsages::RENDER_ATTACHMENT);
@@ -129,130 +157,71 @@ fn gather(
     let [sharp, noisy, gathered] =
         ["fog_glow", "fog_shafts", "fog_gathered"].map(|label| block_texture(label, GLOW_FORMAT));
     let depths = block_texture("fog_depth", DEPTH_FORMAT);
-
-    let path = "embedded://bevy_shadecraft/fog/scatter.wgsl";
-    let mut scatter = FogPass::new("fog_scatter", path, fogged, lit_views, &[])?;
-    // Many samples along a ray are a filter already.
-    scatter.shader.defs.retain(|def| match def {
-        ShaderDefVal::Bool(name, _) => !name.starts_with("SHADOW_FILTER_METHOD"),
-        _ => true,
-    });
-    (scatter.shader.defs).push("SHADOW_FILTER_METHOD_HARDWARE_2X2".into());
-    let scattered = [&sharp, &noisy, &depths];
     let own = BindGroupEntries::single(fogged.depth.view());
-    scatter.draw(passes, &own, &scattered.map(overwritten), None)?;
-
-    let inputs = scattered.map(|input| (texture_2d(UNFILTERED), input.into_binding()));
-    let (layout, inputs) = passes.group("fog_blur", ShaderStages::FRAGMENT, inputs.into());
-    let blur = PassShader {
-        label: "fog_blur",
-        path: "embedded://bevy_shadecraft/fog/blur.wgsl",
-        layouts: vec![layout],
-        ..default()
-    };
+    scatter.draw(
+        passes,
+        &own,
+        &[&sharp, &noisy, &depths].map(overwritten),
+        None,
+    )?;
+    let inputs = passes.bind(
+        &blur,
+        &BindGroupEntries::sequential((&sharp, &noisy, &depths)),
+    );
     passes.draw(&blur, &[(&inputs, &[])], &[overwritten(&gathered)], None)?;
     Some([gathered, depths])
 }
 
-/// To dim the lights it also reads the picture and the G-buffer's lighting ids.
-fn composite_pass<'a>(
-    fogged: &FoggedViewItem<'a, '_>,
-    lit_views: &mut LitViews,
-    dims_lights: bool,
-) -> Option<FogPass<'a>> {
-    let mut own = vec![
+pub(super) fn draw_fog(
+    view: ViewQuery<(FoggedView, &FogBuffers, Option<&SharedTarget>, Has<Skybox>)>,
+    mut passes: Passes,
+    mut lit_views: LitViews,
+    mut textures: ResMut<TextureCache>,
+) {
+    let (fogged, buffers, sharing, has_skybox) = view.into_inner();
+    let gathered = gather(
+        &fogged,
+        &mut passes,
+        &mut lit_views,
+        buffers.has_glow_or_shafts.then_some(&mut textures),
+    );
+    let [glow, depths] = gathered.unwrap_or_else(|| [passes.blank(), passes.blank()]);
+
+    let own = [
         texture_2d(TextureSampleType::Float { filterable: true }),
         texture_2d(UNFILTERED),
         sampler(SamplerBindingType::Filtering),
         sampler(SamplerBindingType::NonFiltering),
     ];
-    if dims_lights {
-        own.extend([texture_2d(UNFILTERED), texture_2d(TextureSampleType::Uint)]);
-    }
     let path = "embedded://bevy_shadecraft/fog/composite.wgsl";
-    let mut pass = FogPass::new("fog", path, fogged, lit_views, &own)?;
-    (pass.shader.defs).extend(dims_lights.then(|| "DIM_LIGHTS".into()));
+    let Some(mut pass) = FogPass::new("fog", path, &fogged, &mut lit_views, &own) else {
+        return;
+    };
     pass.shader.triangles = (*fogged.msaa != Msaa::Off).then_some(2);
-    Some(pass)
-}
-
-pub(super) fn draw_fog(
-    view: ViewQuery<(
-        FoggedView,
-        (&Extracted<FogLighting>, &FogBuffers),
-        (
-            Option<&ViewPrepassTextures>,
-            Has<DeferredPrepass>,
-            Has<SkipDeferredLighting>,
-        ),
-        (Option<&SharedTarget>, Has<Skybox>),
-    )>,
-    mut passes: Passes,
-    mut lit_views: LitViews,
-    mut textures: ResMut<TextureCache>,
-) {
-    let (fogged, (settings, buffers), deferred, (sharing, has_skybox)) = view.into_inner();
-    let (prepass, is_deferred, has_own_lighting) = deferred;
-    let gathered = (buffers.has_glow_or_shafts)
-        .then(|| gather(&fogged, &mut passes, &mut lit_views, &mut textures));
-    let [glow, depths] = (gathered.flatten()).unwrap_or_else(|| [passes.blank(), passes.blank()]);
-
-    let lighting_ids = prepass.and_then(|prepass| prepass.deferred_lighting_pass_id.as_ref());
-    let mut lighting_ids =
-        lighting_ids.filter(|_| is_deferred && !has_own_lighting && settings.dims_lights);
-    let mut pass = composite_pass(&fogged, &mut lit_views, lighting_ids.is_some());
-    let shortage = (pass.as_ref()).and_then(|pass| passes.check_room(&pass.shader).err());
-    if let Some(shortage) = shortage.filter(|_| lighting_ids.is_some()) {
-        warn_once!(
-            "The fog dims no lights, as this device has too few {shortage}. A camera with fewer \
-             prepasses and screen-space effects needs fewer"
-        );
-        (pass, lighting_ids) = (composite_pass(&fogged, &mut lit_views, false), None);
-    }
-    let Some(mut pass) = pass else { return };
     let is_layer = sharing.is_some_and(SharedTarget::is_layer);
     let is_over_fog = sharing.is_some_and(|sharing| sharing.is_over_fog) && !has_skybox;
     (pass.shader.defs).extend(is_layer.then(|| "LAYER".into()));
     (pass.shader.defs).extend(is_over_fog.then(|| "OVER_FOG".into()));
 
-    let blend = match lighting_ids {
-        // Dimming takes light away, and only a shader that reads the picture can stop that at zero.
-        Some(_) => None,
-        None if is_layer => Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
-        None => Some(FOG_BLEND),
+    let target = PassTarget {
+        attachment: fogged.target.get_color_attachment(),
+        state: ColorTargetState {
+            blend: Some(if is_layer {
+                BlendState::PREMULTIPLIED_ALPHA_BLENDING
+            } else {
+                FOG_BLEND
+            }),
+            ..fogged.target.main_texture_format().into()
+        },
     };
-    let state = ColorTargetState {
-        blend,
-        ..fogged.target.main_texture_format().into()
-    };
-    // Swapping the two pictures commits us to drawing.
-    let samples = fogged.msaa.samples();
-    if (passes.render_pipeline(&pass.shader, vec![state.clone()], samples)).is_none() {
-        return;
-    }
     let (linear, nearest) = passes.samplers();
-    let entries = (fogged.depth.view(), &glow, &depths, &linear, &nearest);
-    let entries = DynamicBindGroupEntries::sequential(entries);
-    let (entries, attachment, area) = match lighting_ids {
-        Some(ids) => {
-            let pictures = fogged.target.post_process_write();
-            (
-                entries.extend_sequential((pictures.source, &ids.texture.default_view)),
-                cleared(pictures.destination),
-                None,
-            )
-        }
-        None => (
-            entries,
-            fogged.target.get_color_attachment(),
-            Some(fogged.main_pass.viewport()),
-        ),
-    };
+    let entries =
+        BindGroupEntries::sequential((fogged.depth.view(), &glow, &depths, &linear, &nearest));
     pass.draw(
         &mut passes,
         &entries,
-        &[PassTarget { attachment, state }],
-        area,
+        &[target],
+        Some(fogged.main_pass.viewport()),
     );
 }
 

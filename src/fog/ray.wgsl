@@ -1,11 +1,11 @@
-#define_import_path bevy_shadecraft::fog_ray
+#define_import_path bevy_shadecraft::fog::ray
 
 // The optical depth along one view ray, regions included.
 
-#import bevy_shadecraft::{
-    fog_bindings::fog,
-    fog_medium::{Air, air_at, mean_density, transmittance},
-    fog_regions::{chord, coverage, density_change},
+#import bevy_shadecraft::fog::{
+    bindings::fog,
+    medium::{Air, air_at, mean_density, transmittance},
+    regions::{chord, coverage, density_change},
 }
 
 // Where the sky is, in metres.

@@ -11,7 +11,7 @@ use bevy::{
 };
 
 use super::{FogRegion, RegionShape, medium::extinction};
-use crate::engine::{checked::Checked, usage::AddEffectSystems};
+use crate::common::{checked::Checked, usage::AddEffectSystems};
 
 /// The most [`FogRegion`]s that one view shows. Beyond it, the furthest are left out.
 pub const MAX_REGIONS: usize = 32;

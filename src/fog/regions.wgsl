@@ -1,8 +1,8 @@
-#define_import_path bevy_shadecraft::fog_regions
+#define_import_path bevy_shadecraft::fog::regions
 
 // Local fog. A set of regions is a mask with a bit for each.
 
-#import bevy_shadecraft::fog_bindings::{Region, fog}
+#import bevy_shadecraft::fog::bindings::{Region, fog}
 
 // From 0 at the border to 1 in the core.
 fn coverage(index: u32, position: vec3<f32>) -> f32 {

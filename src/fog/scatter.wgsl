@@ -1,11 +1,11 @@
 // Gathers glow and shafts once for each block of 2 by 2 pixels.
 
 #import bevy_pbr::mesh_view_bindings::view
-#import bevy_shadecraft::{
-    fog_depth::depth_texture,
-    fog_glow::gather_glow,
-    fog_sun::shadowed_fraction,
-    fog_view::{MAX_LIGHT, ray_through},
+#import bevy_shadecraft::fog::{
+    depth::depth_texture,
+    glow::gather_glow,
+    pixel::{MAX_LIGHT, ray_through},
+    sun::shadowed_fraction,
 }
 
 struct Block {

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use crate::engine::checked::{Check, Repairs};
+use crate::common::checked::{Check, Repairs};
 
 /// Fog for one 3D camera, lit by the scene's own lights.
 ///
@@ -176,6 +176,10 @@ impl Check for FogLighting {
         repairs.number("anisotropy", &mut self.anisotropy, -0.9..=0.9, 0.0);
         repairs.number("shaft_samples", &mut self.shaft_samples, 0..=256, 0);
     }
+
+    fn pipeline_key(&self) -> Option<u32> {
+        Some(0)
+    }
 }
 
 /// Scales how much this light glows in fog; 0 turns its glow off. What it lights is unchanged.
@@ -302,4 +306,8 @@ pub enum FogDebugView {
     Color,
 }
 
-impl Check for FogDebugView {}
+impl Check for FogDebugView {
+    fn pipeline_key(&self) -> Option<u32> {
+        Some(*self as u32)
+    }
+}

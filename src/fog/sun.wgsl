@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::fog_sun
+#define_import_path bevy_shadecraft::fog::sun
 
 // Directional lights in the fog: a closed form for their light, and a march for their shadows.
 
@@ -7,18 +7,25 @@
     mesh_view_types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
     shadow_sampling::sample_shadow_map_hardware,
 }
-#import bevy_shadecraft::{
-    fog_bindings::fog,
-    fog_medium::{PI, mean_density, mean_sun_transmittance, phase, sun_steepness, transmittance, visibility},
-    fog_ray::{Ray, air_on, change_at, depth_at},
+#import bevy_shadecraft::shading::light::{NO_TEXTURE, sun_light}
+#import bevy_shadecraft::fog::{
+    bindings::fog,
+    medium::{PI, mean_density, mean_sun_transmittance, phase, sun_steepness, transmittance, visibility},
+    ray::{Ray, air_on, change_at, depth_at},
 }
 
 // Fog behind this optical depth gives under 1% of what is seen.
 const DEEPEST: f32 = 5.0;
 
+// The sun as it arrives at the camera. Its texture is left out, or all the fog would flicker as that moves.
 fn sun_color(index: u32) -> vec3<f32> {
-    return lights.directional_lights[index].color.rgb * fog.albedo
-        * (fog.sun_glows[index / 4u][index % 4u] * view.exposure);
+    var illuminance = lights.directional_lights[index].color.rgb;
+#ifdef ATMOSPHERE
+    if lights.directional_lights[index].decal_index == NO_TEXTURE {
+        illuminance = sun_light(index, view.world_position).illuminance;
+    }
+#endif
+    return illuminance * fog.albedo * (fog.sun_glows[index / 4u][index % 4u] * view.exposure);
 }
 
 fn casts_shafts(index: u32) -> bool {
@@ -28,7 +35,8 @@ fn casts_shafts(index: u32) -> bool {
 // What the suns make opaque fog along this ray look like. `shadowed` is from `shadowed_fraction`.
 fn sunlight(ray: Ray, shadowed: f32) -> vec3<f32> {
     var light = vec3(0.0);
-    for (var index = 0u; index < lights.n_directional_lights; index++) {
+    let count = lights.n_directional_lights;
+    for (var index = 0u; index < count; index++) {
         let to_sun = lights.directional_lights[index].direction_to_light;
         let arriving = mean_sun_transmittance(fog.medium, ray.near, ray.far, ray.base_depth, to_sun);
         let direct = arriving * phase(fog.medium, dot(to_sun, ray.direction))
@@ -42,7 +50,8 @@ fn sunlight(ray: Ray, shadowed: f32) -> vec3<f32> {
 // How much of the direct light that shadow-casting suns would scatter along a ray is in shadow.
 fn shadowed_fraction(ray: Ray, jitter: f32) -> f32 {
     var sums = vec2(0.0);
-    for (var index = 0u; index < lights.n_directional_lights; index++) {
+    let count = lights.n_directional_lights;
+    for (var index = 0u; index < count; index++) {
         let cosine = dot(lights.directional_lights[index].direction_to_light, ray.direction);
         let weight = dot(sun_color(index), vec3(1.0)) * phase(fog.medium, cosine);
         if casts_shafts(index) && weight > 0.0 && fog.shaft_samples > 0u && ray.depth > 0.0 {

@@ -14,7 +14,7 @@
 use bevy::{prelude::*, reflect::PartialReflect};
 
 use crate::{
-    engine::checked::{Check, repaired},
+    common::checked::{Check, repaired},
     prelude::*,
 };
 
@@ -91,6 +91,7 @@ pub(super) fn effects() -> Vec<Effect> {
             BackFace,
             TextureEdges,
             ClassicShading,
+            ToonShading,
             CubeMapped
         ));
         effects.extend([

@@ -20,7 +20,7 @@ use bevy_egui::{
 };
 
 pub use self::source::rust_source;
-use crate::engine;
+use crate::common::has_renderer;
 
 /// Adds a panel that edits the effects on the camera and on whatever is clicked, shows what they
 /// cost, and copies their settings as Rust.
@@ -70,7 +70,7 @@ impl Plugin for InspectorPlugin {
 
     /// Only now is it known what the game adds itself.
     fn finish(&self, app: &mut App) {
-        if !engine::has_renderer(app) {
+        if !has_renderer(app) {
             return;
         }
         if !app.is_plugin_added::<RenderDiagnosticsPlugin>() {

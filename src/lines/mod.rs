@@ -7,7 +7,9 @@
 mod field;
 mod ids;
 mod ink;
+mod ink_style;
 mod outline;
+mod outline_style;
 mod picture;
 
 use bevy::{
@@ -17,17 +19,19 @@ use bevy::{
 };
 
 pub use self::{
-    ink::{InkLine, InkLines, NoInk},
-    outline::{OutlineSide, Outlined},
+    ink_style::{InkLine, InkLines, NoInk},
+    outline_style::{OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
-use crate::engine::{
-    self,
-    inherit::OptOut,
-    limits,
-    order::{AfterTonemapping, AfterTransparency},
-    usage::AddEffectSystems,
+use crate::{
+    bevy_internals::order::{AfterTonemapping, AfterTransparency},
+    common::{has_renderer, inherit::OptOut, limits, usage::AddEffectSystems},
+    engine,
 };
+
+/// Lines that reach no further than this many pixels are searched for from every pixel. Wider ones
+/// are searched for from a lattice, whose error falls as a line widens. `seeds.wgsl` has the same.
+const THIN_REACH: f32 = 8.0;
 
 /// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
 #[derive(Default)]
@@ -54,16 +58,10 @@ impl Plugin for LinesPlugin {
             .register_type::<OptOut<NoInk>>()
             .register_type::<ImageEdges>()
             .register_type::<EdgeSmoothing>();
-        if !engine::has_renderer(app) {
+        if !has_renderer(app) {
             return;
         }
-        app.add_plugins((
-            field::plugin,
-            ids::plugin,
-            ink::plugin,
-            outline::plugin,
-            picture::plugin,
-        ));
+        app.add_plugins((ids::plugin, ink::plugin, outline::plugin, picture::plugin));
         limits::warn_without_compute::<Or<(With<Outlined>, With<InkLines>)>>(
             app,
             "outlines or ink",

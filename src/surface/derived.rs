@@ -4,8 +4,11 @@ use std::{fmt::Display, sync::Arc};
 
 use bevy::{ecs::system::SystemParam, platform::collections::HashMap, prelude::*};
 
-use super::{assembly::Assembler, cube::faces, slopes::slope_map};
-use crate::engine::heights::Texels;
+use super::{cube::faces, slopes::slope_map};
+use crate::{
+    common::{assembly::Assembler, heights::Texels, usage::AddEffectSystems},
+    shading::merge::MergeSystems,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
@@ -15,13 +18,31 @@ enum Kind {
 
 /// `None` where the source cannot be used.
 #[derive(Resource, Default)]
-pub(super) struct DerivedCache(HashMap<(AssetId<Image>, Kind), Option<Handle<Image>>>);
+pub(crate) struct DerivedCache(HashMap<(AssetId<Image>, Kind), Option<Handle<Image>>>);
 
 /// Each method gives `None` while the source loads, or if it cannot be used.
 #[derive(SystemParam)]
-pub(super) struct DerivedImages<'w> {
+pub(crate) struct DerivedImages<'w> {
     cache: ResMut<'w, DerivedCache>,
     assembler: Assembler<'w>,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.init_resource::<DerivedCache>()
+        .add_effect_systems(PostUpdate, forget_outdated.in_set(MergeSystems::Notice));
+}
+
+fn forget_outdated(mut cache: ResMut<DerivedCache>, mut events: MessageReader<AssetEvent<Image>>) {
+    cache.0.retain(|_, derived| match derived {
+        Some(Handle::Strong(handle)) => Arc::strong_count(handle) > 1,
+        _ => true,
+    });
+    for event in events.read() {
+        if let AssetEvent::Modified { id } | AssetEvent::Removed { id } = *event {
+            cache.0.remove(&(id, Kind::Slopes));
+            cache.0.remove(&(id, Kind::Cube));
+        }
+    }
 }
 
 impl DerivedImages<'_> {
@@ -59,18 +80,5 @@ impl DerivedImages<'_> {
             self.cache.0.insert(key, derive(&mut self.assembler));
         }
         self.cache.0.get(&key)?.clone()
-    }
-
-    pub fn forget(&mut self, source: AssetId<Image>) {
-        for kind in [Kind::Slopes, Kind::Cube] {
-            self.cache.0.remove(&(source, kind));
-        }
-    }
-
-    pub fn drop_unused(&mut self) {
-        self.cache.0.retain(|_, derived| match derived {
-            Some(Handle::Strong(handle)) => Arc::strong_count(handle) > 1,
-            _ => true,
-        });
     }
 }

@@ -1,35 +1,37 @@
-//! Components that change how a `StandardMaterial` is shaded, and pictures that are thrown onto it.
+//! Components that change how a material is shaded, and pictures that are thrown onto it.
 //!
-//! The entity keeps its material. In the render world it is drawn with a *mirror*: a copy of that
-//! material, extended with our shaders. All components on one entity feed the same mirror.
+//! The entity keeps its material. In the render world it is drawn with an extended copy, which all
+//! components on the entity feed.
 
-mod assembly;
-mod bindless;
-mod classic;
+mod apply;
 mod cube;
 mod derived;
-mod fit;
-mod material;
-mod merge;
-mod mirror;
-mod projector;
 mod settings;
 mod slopes;
 mod view;
 
-use bevy::prelude::*;
+use bevy::{
+    prelude::*,
+    render::{RenderApp, renderer::RenderGraph},
+};
 
 pub use self::{
-    classic::{ClassicShading, LightingModel, MAX_VERTEX_LIGHTS, ShadingRate},
     cube::{CubeMapped, faces::CubeMaps},
-    projector::{Lens, MAX_PROJECTORS, Projector, ProjectorMode},
     settings::{
         BackFace, Bump, BumpMapping, DerivedTangents, FlatShaded, LinePattern, SpecularSmoothing,
         SurfaceLines, TextureEdges,
     },
     view::DerivativeView,
 };
-use crate::engine;
+use crate::{
+    common::{assembly, has_renderer},
+    engine, projector,
+    shading::{extension, merge, models, vertex_light},
+};
+pub use crate::{
+    projector::{Lens, MAX_PROJECTORS, Projector, ProjectorMode},
+    shading::{extended::ShadedMaterialPlugin, models::*, vertex_light::MAX_VERTEX_LIGHTS},
+};
 
 /// Adds the components of this module.
 #[derive(Default)]
@@ -40,8 +42,6 @@ pub struct SurfacePlugin;
 pub enum SurfaceNode {
     /// Copies slides and the faces of cube maps that have changed: in `RenderGraph`, before all views.
     Images,
-    /// Throws projectors onto a game's own deferred materials: in `Core3d`, last in the prepass.
-    Projectors,
 }
 
 impl Plugin for SurfacePlugin {
@@ -50,28 +50,34 @@ impl Plugin for SurfacePlugin {
         app.register_type::<Projector>()
             .register_type::<DerivativeView>()
             .add_plugins((
-                merge::feature::<FlatShaded>,
-                merge::feature::<Bump>,
-                merge::feature::<DerivedTangents>,
-                merge::feature::<SpecularSmoothing>,
-                merge::feature::<SurfaceLines>,
-                merge::feature::<BackFace>,
-                merge::feature::<TextureEdges>,
-                merge::feature::<ClassicShading>,
-                merge::feature::<CubeMapped>,
+                merge::component::<FlatShaded>,
+                merge::component::<Bump>,
+                merge::component::<DerivedTangents>,
+                merge::component::<SpecularSmoothing>,
+                merge::component::<SurfaceLines>,
+                merge::component::<BackFace>,
+                merge::component::<TextureEdges>,
+                merge::component::<CubeMapped>,
+                models::plugin,
+                ShadedMaterialPlugin::<StandardMaterial>::default(),
             ));
-        if engine::has_renderer(app) {
+        if has_renderer(app) {
             app.add_plugins((
+                apply::plugin,
                 assembly::plugin,
-                material::plugin,
-                merge::plugin,
-                mirror::plugin,
-                fit::plugin,
-                classic::plugin,
                 cube::plugin,
+                derived::plugin,
+                extension::plugin,
+                merge::plugin,
                 projector::plugin,
+                vertex_light::plugin,
                 view::plugin,
-            ));
+            ))
+            .sub_app_mut(RenderApp)
+            .configure_sets(
+                RenderGraph,
+                assembly::AssemblyNode.in_set(SurfaceNode::Images),
+            );
         }
     }
 }

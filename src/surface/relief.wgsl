@@ -1,11 +1,11 @@
-#define_import_path bevy_shadecraft::relief
+#define_import_path bevy_shadecraft::surface::relief
 
 // Normal maps without tangents, and bumps.
 
 #import bevy_pbr::{mesh_functions::get_world_from_local, mesh_view_bindings::view, pbr_functions::apply_normal_mapping}
 #import bevy_shadecraft::{
-    derivatives::{bumped_normal, surface_gradient, tangent_frame},
-    surface_bindings::{bump_slope, material_of, material_slot, normal_map_texel, settings_of},
+    derivatives::{surface_gradient, tangent_frame},
+    shading::bindings::{bump_slope, material_of, material_slot, normal_map_texel, settings_of},
 }
 
 #ifdef PREPASS_PIPELINE
@@ -14,59 +14,20 @@
 #import bevy_pbr::forward_io::VertexOutput
 #endif
 
-struct Relief {
-    surface_normal: vec3<f32>,
-    // From a normal map on a mesh without tangents.
-    mapped_normal: vec3<f32>,
-    // Of the bumps' height.
-    gradient: vec3<f32>,
-}
-
-// It takes derivatives, so call it before any `discard`. `in` is from `facing`.
-fn relief_at(in: VertexOutput, is_back: bool) -> Relief {
-    let slot = material_slot(in.instance_index);
-    let side = select(1.0, -1.0, is_back);
-    let surface_normal = normalize(in.world_normal);
-    var relief = Relief(surface_normal, surface_normal, vec3(0.0));
-
 #ifdef DERIVED_TANGENTS
-#ifdef STANDARD_MATERIAL_NORMAL_MAP
+// The normal map's normal, on the front of the triangle.
+fn mapped_normal(in: VertexOutput, front_normal: vec3<f32>) -> vec3<f32> {
 #ifdef STANDARD_MATERIAL_NORMAL_MAP_UV_B
     let uv = in.uv_b;
 #else
     let uv = in.uv;
 #endif
+    let slot = material_slot(in.instance_index);
     let material = material_of(slot);
     let texel = normal_map_texel(slot, (material.uv_transform * vec3(uv, 1.0)).xy, view.mip_bias);
-    relief.mapped_normal = apply_normal_mapping(
-        material.flags,
-        tangent_frame(in.world_position.xyz, surface_normal * side, uv),
-        true,
-        !is_back,
-        texel,
-    );
-#endif
-#endif
-
-#ifdef BUMP
-    relief.gradient = bump_gradient(in, slot, surface_normal) * settings_of(slot).bump_height * side;
-#endif
-    return relief;
+    return apply_normal_mapping(material.flags, tangent_frame(in.world_position.xyz, front_normal, uv), false, true, texel);
 }
-
-// Adds to the normal that Bevy's own shading has found.
-fn with_relief(standard_normal: vec3<f32>, relief: Relief) -> vec3<f32> {
-    var normal = standard_normal;
-#ifdef DERIVED_TANGENTS
-#ifdef STANDARD_MATERIAL_NORMAL_MAP
-    normal = relief.mapped_normal;
 #endif
-#endif
-#ifdef BUMP
-    normal = bumped_normal(normal, relief.surface_normal, relief.gradient);
-#endif
-    return normal;
-}
 
 // Derivatives are taken of the interpolated values alone: some drivers read no storage buffer for
 // the pixels that only complete a block of 2 by 2.

@@ -1,10 +1,10 @@
-//! What a game sets. Each goes on a mesh with a `StandardMaterial`, or on an ancestor.
+//! What a game sets. Each goes on a mesh, or on an ancestor.
 
 use bevy::{math::Affine2, prelude::*};
 
 use crate::{
+    common::checked::{Check, Repairs},
     edges::Edges,
-    engine::checked::{Check, Repairs},
 };
 
 /// Shades every triangle with its own face normal, taken from screen-space derivatives.

@@ -10,7 +10,7 @@ use bevy::{
     render::render_resource::{TextureDimension, TextureFormat},
 };
 
-use crate::engine::heights::{Texels, Wrap};
+use crate::common::heights::{Texels, Wrap};
 
 /// In height for each texel of the largest level.
 pub(super) fn slope_map(texels: &Texels) -> Image {

@@ -1,8 +1,8 @@
-#define_import_path bevy_shadecraft::texture_edges
+#define_import_path bevy_shadecraft::surface::texture_edges
 
 #import bevy_shadecraft::{
     edges::{Edges, FULL_RESOLUTION, edge_strength, grey, hardware_slope, show_edges},
-    surface_bindings::base_color_texel,
+    shading::bindings::base_color_texel,
 }
 
 // The base colour with the edges of its texture on it.

@@ -8,10 +8,10 @@ use std::{
 use bevy::{mesh::Indices, prelude::*};
 
 use super::{
-    plan::Surface,
-    rounds::{Planned, Rounds},
+    plan::GeneratedMesh,
+    planning::{Planned, Planning},
 };
-use crate::engine::mesh_readback::{MeshReadbacks, MeshReading};
+use crate::bevy_internals::mesh_readback::{MeshReadbacks, MeshReading};
 
 /// Insert this on a tessellated mesh entity to get its triangles as a `Mesh`, as for a collider.
 ///
@@ -56,20 +56,20 @@ pub(super) enum Progress {
     Asked,
     /// Until this round, which knows all that was set before the request, has finished.
     Planning(u64),
-    Reading(MeshReading, Arc<Surface>),
+    Reading(MeshReading, Arc<GeneratedMesh>),
 }
 
 pub(super) fn advance(
     mut commands: Commands,
-    rounds: Res<Rounds>,
+    planning: Res<Planning>,
     mut readbacks: ResMut<MeshReadbacks>,
     mut requests: Query<(Entity, &mut Progress, Option<&Planned>), With<BakeTessellation>>,
 ) {
     for (entity, mut progress, planned) in &mut requests {
         let step = match &*progress {
-            _ if rounds.waiting.contains(&entity) => Continue(Progress::Asked),
-            Progress::Asked => Continue(Progress::Planning(rounds.started + 1)),
-            Progress::Planning(round) if rounds.is_planning() && rounds.finished < *round => {
+            _ if planning.waiting.contains(&entity) => Continue(Progress::Asked),
+            Progress::Asked => Continue(Progress::Planning(planning.started + 1)),
+            Progress::Planning(round) if planning.is_planning() && planning.finished < *round => {
                 continue;
             }
             Progress::Planning(_) => match planned {
@@ -108,7 +108,7 @@ fn answer(commands: &mut Commands, entity: Entity, mesh: Result<Mesh, BakeError>
 }
 
 /// Drops the stand-in triangle of an empty surface, and the morph target that carries motion.
-fn without_internals(mut mesh: Mesh, surface: &Surface) -> Mesh {
+fn without_internals(mut mesh: Mesh, surface: &GeneratedMesh) -> Mesh {
     if surface.recipe.is_some() {
         return mesh;
     }

@@ -4,9 +4,9 @@ use bevy::{camera::primitives::Aabb, mesh::skinning::SkinnedMesh, prelude::*};
 
 use super::{
     PatchShader,
-    rounds::{Planned, Rounds},
+    planning::{Planned, Planning},
 };
-use crate::engine::checked::Checked;
+use crate::common::checked::Checked;
 
 /// A margin that no view is outside of.
 const EVERYWHERE: f32 = 1e9;
@@ -48,7 +48,7 @@ pub(super) fn grow(
         )>,
     >,
     mut unplanned: Query<(Entity, &mut Aabb, &Grown), Without<Planned>>,
-    rounds: Res<Rounds>,
+    planning: Res<Planning>,
 ) {
     for (entity, mut aabb, grown) in &mut unplanned {
         aabb.set_if_neq(Grown::original(Some(&aabb), Some(grown)).unwrap_or(*aabb));
@@ -60,9 +60,9 @@ pub(super) fn grow(
             Some(recipe) => recipe.margin(),
             None => Vec3::splat(stages.and_then(|stages| stages.reach).unwrap_or(EVERYWHERE)),
         };
-        if is_skinned && let Some(subject) = rounds.mesh_subject(entity) {
+        if is_skinned && let Some(instance) = planning.mesh_instance(entity) {
             // Joints can turn the margin any way, and scale it otherwise than the entity does.
-            margin = (margin * subject.scale).max_element()
+            margin = (margin * instance.scale).max_element()
                 / transform.scale().abs().max(Vec3::splat(1e-6));
         }
         let grown = Aabb {

@@ -17,7 +17,7 @@ use super::{
     Displacement, Tessellated,
     control::{ControlMesh, Member, Shape, Source, axis_lengths, has_faces},
 };
-use crate::engine::{checked::repaired, heights::Texels, inherit::Nearest};
+use crate::common::{checked::repaired, heights::Texels, inherit::Nearest};
 
 /// Patches under one bounding box.
 const CLUSTER: usize = 32;

@@ -10,17 +10,17 @@ mod control;
 mod gpu;
 mod ground;
 mod height;
+mod instances;
 mod patches;
 mod plan;
+mod planning;
 mod refusal;
-mod rounds;
 mod settings;
 mod slices;
 mod sources;
 mod status;
 #[cfg(test)]
 mod strides;
-mod subjects;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -34,9 +34,12 @@ pub use self::{
     settings::{Curvature, Detail, Displacement, Tessellated, TriangleBudget},
     status::TessellationStatus,
 };
-use crate::engine::{
-    self, EngineSystems, inherit, limits,
-    usage::{self, AddEffectSystems},
+use crate::{
+    common::{
+        ShadecraftSystems, has_renderer, inherit, limits,
+        usage::{self, AddEffectSystems},
+    },
+    engine,
 };
 
 /// Adds [`Tessellated`], [`Displacement`], [`PatchSurface`] and [`PatchShader`].
@@ -65,16 +68,16 @@ impl Plugin for TessellationPlugin {
             .register_type::<inherit::OptOut<Displacement>>()
             .init_resource::<TriangleBudget>()
             .add_plugins((ground::plugin, patches::plugin, status::plugin));
-        if !engine::has_renderer(app) {
+        if !has_renderer(app) {
             app.add_systems(PostUpdate, bake::refuse);
             return;
         }
 
         limits::warn_without_compute::<IsTessellated>(app, "tessellation");
         let in_use = any_match_filter::<IsTessellated>
-            .or_eager(|rounds: Res<rounds::Rounds>| rounds.is_active());
-        app.init_resource::<rounds::Rounds>()
-            .init_non_send::<rounds::Running>()
+            .or_eager(|planning: Res<planning::Planning>| planning.is_active());
+        app.init_resource::<planning::Planning>()
+            .init_non_send::<planning::Running>()
             .init_resource::<sources::Sources>()
             .add_plugins((
                 inherit::plugin::<Tessellated>,
@@ -89,18 +92,18 @@ impl Plugin for TessellationPlugin {
                 PostUpdate,
                 (
                     (
-                        rounds::finish,
+                        planning::finish,
                         patches::link_stages,
                         sources::forget_changed,
-                        subjects::gather,
+                        instances::gather,
                         bounds::grow,
-                        rounds::start,
+                        planning::start,
                     )
                         .chain()
                         .run_if(in_use.and_then(limits::can_compute)),
-                    bake::advance.after(rounds::start),
+                    bake::advance.after(planning::start),
                 )
-                    .after(EngineSystems::Inherit)
+                    .in_set(ShadecraftSystems::Tessellation)
                     .after(VisibilitySystems::CalculateBounds)
                     .before(VisibilitySystems::CheckVisibility),
             );
@@ -108,9 +111,9 @@ impl Plugin for TessellationPlugin {
 
     fn finish(&self, app: &mut App) {
         if let Some(render_app) = app.get_sub_app_mut(RenderApp)
-            && engine::has_compute(render_app.world().resource())
+            && crate::common::limits::has_compute(render_app.world().resource())
         {
-            engine::gpu_mesh::prepare_slabs(render_app.world_mut());
+            crate::bevy_internals::gpu_mesh::prepare_slabs(render_app.world_mut());
         }
     }
 }

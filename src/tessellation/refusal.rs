@@ -1,6 +1,6 @@
 //! The reasons for drawing less than was asked, each with its cure.
 
-use crate::engine::heights::MapError;
+use crate::common::heights::MapError;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub(super) enum Refusal {

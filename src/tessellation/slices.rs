@@ -6,7 +6,10 @@ use std::{cell::Cell, future::poll_fn, pin::Pin, task::Poll, time::Duration};
 
 use bevy::{
     platform::time::Instant,
-    tasks::{self, futures::check_ready},
+    tasks::{
+        futures::check_ready,
+        {self},
+    },
 };
 
 /// Reading the clock takes longer than many a loop's step.
@@ -24,8 +27,11 @@ impl<T: Send + 'static> Job<T> {
     pub fn start(work: impl AsyncFnOnce() -> T + Send + 'static) -> Self {
         tasks::cfg::multi_threaded! {
             if {
-                let pool = tasks::AsyncComputeTaskPool::get();
-                Self(Box::pin(pool.spawn(async move { tasks::block_on(work()) })))
+                // Bevy compiles pipelines in its own pool, where they would queue behind a long job.
+                static POOL: std::sync::LazyLock<tasks::TaskPool> = std::sync::LazyLock::new(|| {
+                    tasks::TaskPoolBuilder::new().num_threads(2).thread_name("Tessellation".into()).build()
+                });
+                Self(Box::pin(POOL.spawn(async move { tasks::block_on(work()) })))
             } else {
                 Self(Box::pin(async move { work().await }))
             }

@@ -19,7 +19,7 @@ use super::{
     height::HeightSource,
     refusal::Refusal,
 };
-use crate::engine::{
+use crate::bevy_internals::{
     gpu_mesh,
     mesh_readback::{MeshReadbacks, MeshReading},
 };

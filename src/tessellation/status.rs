@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use crate::engine::usage::AddEffectSystems;
+use crate::common::usage::AddEffectSystems;
 
 /// The current state of tessellation. The sizes also appear in Bevy's diagnostics.
 #[derive(Resource, Clone, Copy, Debug, Default)]

@@ -8,6 +8,7 @@ mod lines;
 mod models;
 mod order;
 mod own_material;
+mod pipelines;
 mod rules;
 mod shared_targets;
 mod stage;

@@ -24,12 +24,10 @@ use bevy::{
 use crate::stage::*;
 
 /// These take the same component, and neither writes a texture that the other uses.
-const INDEPENDENT: [&str; 3] = [
+const INDEPENDENT: [&str; 2] = [
     // Both only read the depth.
     "draw_debug_view and late_downsample_depth",
     "draw_overlay and late_downsample_depth",
-    // One has the G-buffer, and the other its lighting ids.
-    "project_onto_g_buffer and copy_deferred_lighting_id",
 ];
 
 /// `node` and all that can be reached from it.

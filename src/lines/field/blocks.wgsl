@@ -1,8 +1,8 @@
-#define_import_path bevy_shadecraft::line_blocks
+#define_import_path bevy_shadecraft::lines::field::blocks
 
 // Covers the field's area with squares, and leaves out those that no line touches.
 
-#import bevy_shadecraft::seeds::{TILE, bits, field, tile_word}
+#import bevy_shadecraft::lines::field::seeds::{TILE, bits, field, tile_word}
 
 const BLOCK: i32 = 32;
 

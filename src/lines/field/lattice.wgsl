@@ -2,8 +2,8 @@
 // round it found. One that lies 2 pixels along the edge from the nearest adds 2 / width to the
 // distance.
 
-#import bevy_shadecraft::{
-    seed_search::{no_lines, search},
+#import bevy_shadecraft::lines::field::{
+    search::{no_lines, search},
     seeds::{LATTICE_STEP, field, lattice, lattice_index},
 }
 

@@ -7,31 +7,21 @@ use bevy::{
         renderer::RenderDevice,
         view::ViewDepthTexture,
     },
-    shader::{ShaderDefVal, load_shader_library},
+    shader::ShaderDefVal,
 };
 
-use super::ids::ViewIds;
-use crate::engine::{
+use super::{THIN_REACH, ids::ViewIds};
+use crate::common::{
     fullscreen::{PassShader, PassTarget, Passes, depth_binding},
-    interfaces::ViewFog,
     screen::MainPassItem,
+    view_fog::ViewFog,
 };
 
-/// Lines that reach no further than this many pixels are searched for from every pixel. Wider ones
-/// are searched for from a lattice, whose error falls as a line widens. `seeds.wgsl` has the same.
-pub(super) const THIN_REACH: f32 = 8.0;
 const LATTICE_STEP: u32 = 4;
 const TILE: u32 = 8;
 /// Lines are drawn in squares of this many pixels, and only in those that have any.
 const BLOCK: u32 = 32;
 const GROUP_SIDE: u32 = 8;
-
-pub(super) fn plugin(app: &mut App) {
-    load_shader_library!(app, "blocks.wgsl");
-    load_shader_library!(app, "search.wgsl");
-    load_shader_library!(app, "seeds.wgsl");
-    load_shader_library!(app, "lattice.wgsl");
-}
 
 /// How far the lines of a field reach from their seeds, in physical pixels.
 #[derive(Clone, Copy, Default)]

@@ -1,14 +1,14 @@
-#define_import_path bevy_shadecraft::seed_search
+#define_import_path bevy_shadecraft::lines::field::search
 
 // Finds the lines that cover a pixel.
 
-#import bevy_shadecraft::seeds::{
+#import bevy_shadecraft::lines::field::seeds::{
     ALONG_X, ALONG_Y, LATTICE_STEP, OUTWARD, SKY, TILE,
     bits, field, lattice, lattice_index, row_start, seed_at, tile_word,
 }
 
 #ifdef SHADECRAFT_FOG
-#import bevy_shadecraft::fog_ray::transmittance_between
+#import bevy_shadecraft::fog::ray::transmittance_between
 #endif
 
 const NOWHERE: u32 = 0xffffffffu;
@@ -107,7 +107,7 @@ fn frontmost(depths: vec4<f32>) -> u32 {
 }
 
 // How much of a line at this depth shows through the fog.
-fn clarity(pixel: vec2<i32>, depth: f32) -> f32 {
+fn transmittance_to(pixel: vec2<i32>, depth: f32) -> f32 {
 #ifdef SHADECRAFT_FOG
     let ndc = (vec2<f32>(pixel) + 0.5) / vec2<f32>(field.viewport.zw) * vec2(2.0, -2.0) + vec2(-1.0, 1.0);
     let near = field.view_from_clip * vec4(ndc, 1.0, 1.0);

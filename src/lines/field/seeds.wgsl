@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::seeds
+#define_import_path bevy_shadecraft::lines::field::seeds
 
 // The storage of a field of seeds, and what its passes see of the view. Pixels are counted from the
 // viewport's corner, and depths are metres in front of the camera.

@@ -1,7 +1,7 @@
 #import bevy_pbr::{mesh_view_bindings::view, prepass_io::VertexOutput}
 #import bevy_shadecraft::{
-    mesh_label::mesh_label,
-    outline_style::{NO_SLOT, Style, X_RAY_SLOTS, cover_word, group_style},
+    bevy_internals::mesh_label::mesh_label,
+    lines::outline::style::{NO_SLOT, Style, X_RAY_SLOTS, cover_word, group_style},
 }
 
 #ifdef STANDARD_MATERIAL

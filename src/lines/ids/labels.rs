@@ -12,11 +12,12 @@ use bevy::{
 };
 
 use crate::{
-    engine::{
-        inherit::Inherited,
-        swap::{Label, Swaps},
+    bevy_internals::{
+        mesh_swap::{Label, MeshSwaps},
+        redraw::id_queue::IdPass,
     },
-    lines::{NoInk, Outlined, outline::GpuStyle},
+    common::inherit::Inherited,
+    lines::{NoInk, Outlined, outline_style::GpuStyle},
 };
 
 /// Set in the label of a mesh that takes no ink. The bits below it are the group; 0 is none.
@@ -26,12 +27,6 @@ const NO_INK: u16 = 0x8000;
 /// looks the same, and their hidden parts merge where they overlap.
 pub(in crate::lines) const X_RAY_SLOTS: usize = 16;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Labelled {
-    source: Option<Entity>,
-    pub has_x_ray: bool,
-}
-
 struct Group {
     style: Outlined,
     members: usize,
@@ -39,7 +34,8 @@ struct Group {
 
 #[derive(Resource, Default)]
 pub(in crate::lines) struct Labels {
-    pub(super) meshes: MainEntityHashMap<Labelled>,
+    /// For each outlined mesh, the entity that has its component.
+    sources: MainEntityHashMap<Entity>,
     /// False at start-up and after a lost device.
     is_current: bool,
     number_of: EntityHashMap<usize>,
@@ -140,7 +136,8 @@ type IsLabelled = Or<(With<Inherited<Outlined>>, With<Inherited<NoInk>>)>;
 
 pub(super) fn extract(
     mut labels: ResMut<Labels>,
-    mut swaps: Swaps,
+    mut swaps: MeshSwaps,
+    mut pass: ResMut<IdPass>,
     meshes: Extract<
         Query<(Entity, Option<&Inherited<Outlined>>, Has<Inherited<NoInk>>), IsLabelled>,
     >,
@@ -149,6 +146,9 @@ pub(super) fn extract(
     mut inked: Extract<RemovedComponents<Inherited<NoInk>>>,
 ) {
     let is_new = !std::mem::replace(&mut labels.is_current, true);
+    if is_new {
+        pass.meshes.clear();
+    }
     let all = is_new
         .then(|| meshes.iter().map(|(entity, ..)| entity))
         .into_iter()
@@ -163,40 +163,32 @@ pub(super) fn extract(
         return;
     }
     for entity in due {
-        let now = meshes.get(entity).ok().map(|(_, outline, is_exempt)| {
-            // Joining before leaving keeps the number of a group whose style has changed.
-            let joined = outline.and_then(|outline| {
-                Some((
-                    outline,
-                    labels.join(outline.source, outline, swaps.max_label())?,
-                ))
-            });
-            let labelled = Labelled {
-                source: joined.map(|(outline, _)| outline.source),
-                has_x_ray: joined.is_some_and(|(outline, _)| outline.hidden_color.is_some()),
-            };
-            let number =
-                joined.map_or(0, |(_, number)| number as u16) | if is_exempt { NO_INK } else { 0 };
-            (
-                labelled,
-                Label {
-                    number,
-                    ignores_occlusion: labelled.has_x_ray,
-                },
-            )
+        let (mesh, entity) = (meshes.get(entity).ok(), MainEntity::from(entity));
+        // Joining before leaving keeps the number of a group whose style has changed.
+        let joined = mesh.and_then(|(_, outline, _)| {
+            Some((
+                outline?,
+                labels.join(outline?.source, outline?, swaps.max_label())?,
+            ))
         });
-        let entity = MainEntity::from(entity);
-        if let Some(source) = labels
-            .meshes
-            .remove(&entity)
-            .and_then(|before| before.source)
-        {
+        if let Some(source) = labels.sources.remove(&entity) {
             labels.leave(source);
         }
         labels
-            .meshes
-            .extend(now.map(|(labelled, _)| (entity, labelled)));
-        swaps.set_label(entity, now.map(|(_, label)| label));
+            .sources
+            .extend(joined.map(|(outline, _)| (entity, outline.source)));
+
+        let has_x_ray = joined.is_some_and(|(outline, _)| outline.hidden_color.is_some());
+        let label = mesh.map(|(.., is_exempt)| Label {
+            number: joined.map_or(0, |(_, number)| number as u16)
+                | if is_exempt { NO_INK } else { 0 },
+            ignores_occlusion: has_x_ray,
+        });
+        swaps.set_label(entity, label);
+        match label {
+            Some(_) => pass.meshes.insert(entity, has_x_ray.then_some("X_RAY")),
+            None => pass.meshes.remove(&entity),
+        };
     }
 
     let labels = &mut *labels;

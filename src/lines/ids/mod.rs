@@ -4,37 +4,41 @@
 //! scene's depth. So the result follows skinning, morphs, tessellation and alpha masks.
 
 mod labels;
-mod phase;
-mod queue;
 
 use bevy::{
     camera::{MainPassResolutionOverride, Viewport},
-    pbr::MeshPipeline,
     prelude::*,
     render::{
         GpuResourceAppExt, Render, RenderApp, RenderSystems,
         camera::ExtractedCamera,
         diagnostic::RecordDiagnostics,
-        render_phase::{
-            AddRenderCommand, BinnedRenderPhasePlugin, DrawFunctions, ViewBinnedRenderPhases,
-        },
+        render_phase::ViewBinnedRenderPhases,
         render_resource::*,
         renderer::{RenderContext, RenderDevice, ViewQuery},
         texture::TextureCache,
         view::{ExtractedView, ViewDepthTexture},
     },
-    shader::load_shader_library,
 };
 
 pub(super) use self::labels::{Labels, X_RAY_SLOTS};
-use self::phase::{DrawIds, IdPhase};
-use crate::engine::{
-    fullscreen::{cleared, screen_texture},
-    limits::can_compute,
-    per_device,
-    swap::SwapSystems,
-    usage::AddEffectSystems,
+use super::InkLines;
+use crate::{
+    bevy_internals::{
+        mesh_swap::SwapSystems,
+        redraw::{
+            id_phase::{IdBindGroup, IdPhase},
+            id_queue::{IdPass, IdSystems},
+        },
+    },
+    common::{
+        checked::Checked,
+        fullscreen::{cleared, screen_texture},
+        limits::can_compute,
+        per_device,
+        usage::AddEffectSystems,
+    },
 };
+use bevy::render::Extract;
 
 const FORMAT: TextureFormat = TextureFormat::Rg16Uint;
 
@@ -44,33 +48,43 @@ pub(super) struct ViewIds {
     pub texture: TextureView,
     /// Which X-ray slots cover each pixel, seen or not: four bits for each slot, for four samples.
     pub x_ray_cover: Buffer,
-    bind_group: BindGroup,
 }
 
 pub(super) fn plugin(app: &mut App) {
-    load_shader_library!(app, "ids.wgsl");
-    app.add_plugins((
-        BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(default()),
-        per_device::<ViewIds>,
-    ));
+    let pass = IdPass {
+        meshes: default(),
+        cameras: Vec::new(),
+        shader: "embedded://bevy_shadecraft/lines/ids/ids.wgsl",
+        format: FORMAT,
+        layout: layout(),
+    };
+    pass.add_to(app);
+    app.add_plugins((per_device::<ViewIds>, per_device::<IdBindGroup>));
+    let extract = (labels::extract.in_set(SwapSystems), choose_cameras).chain();
     app.sub_app_mut(RenderApp)
-        .init_resource::<DrawFunctions<IdPhase>>()
         .init_gpu_resource::<Labels>()
-        .init_gpu_resource::<queue::IdPipelines>()
-        .add_render_command::<IdPhase, DrawIds>()
         .add_effect_systems(
             ExtractSchedule,
-            (labels::extract.in_set(SwapSystems), queue::extract_phases)
-                .chain()
-                .run_if(can_compute),
+            extract.run_if(can_compute).in_set(IdSystems),
         )
-        .add_effect_systems(
-            Render,
-            (
-                queue::queue.in_set(RenderSystems::QueueMeshes),
-                prepare.in_set(RenderSystems::PrepareResources),
-            ),
-        );
+        .add_effect_systems(Render, prepare.in_set(RenderSystems::PrepareResources));
+}
+
+fn choose_cameras(
+    mut pass: ResMut<IdPass>,
+    labels: Res<Labels>,
+    cameras: Extract<Query<(Entity, Has<Checked<InkLines>>), With<Camera3d>>>,
+) {
+    let needs_ids =
+        |&(_, has_ink): &(_, bool)| labels.has_outlines() || (has_ink && !pass.meshes.is_empty());
+    let chosen: Vec<_> = cameras
+        .iter()
+        .filter(needs_ids)
+        .map(|(camera, _)| camera)
+        .collect();
+    if pass.cameras != chosen {
+        pass.cameras = chosen;
+    }
 }
 
 fn layout() -> BindGroupLayoutDescriptor {
@@ -105,7 +119,7 @@ fn prepare(
             .and_then(|(view, camera, msaa)| Some((view, camera.physical_target_size?, msaa)))
         else {
             if previous.is_some() {
-                commands.entity(entity).remove::<ViewIds>();
+                commands.entity(entity).remove::<(ViewIds, IdBindGroup)>();
             }
             continue;
         };
@@ -148,11 +162,13 @@ fn prepare(
             &cache.get_bind_group_layout(&layout()),
             &entries,
         );
-        commands.entity(entity).insert(ViewIds {
-            texture,
-            x_ray_cover,
-            bind_group,
-        });
+        commands.entity(entity).insert((
+            ViewIds {
+                texture,
+                x_ray_cover,
+            },
+            IdBindGroup(bind_group),
+        ));
     }
 }
 

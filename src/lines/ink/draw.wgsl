@@ -1,9 +1,9 @@
-#import bevy_shadecraft::{
-    ink::{ink, width_at},
-    line_blocks::block_vertex,
-    seed_search::{clarity, lines_near},
+#import bevy_shadecraft::lines::field::{
+    blocks::block_vertex,
+    search::{transmittance_to, lines_near},
     seeds::{SKY, device_depth, field, in_metres, pixel_size},
 }
+#import bevy_shadecraft::lines::ink::ink::{ink, width_at}
 
 // A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
 const STEEPEST: f32 = 32.0;
@@ -28,7 +28,7 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
             pixel,
             0u,
         )) > depth - STEEPEST * distance * pixel_size(depth)) {
-            color = ink.colors[lines.ids[place]] * (alpha * clarity(pixel, depth));
+            color = ink.colors[lines.ids[place]] * (alpha * transmittance_to(pixel, depth));
         }
     }
     if color.a == 0.0 {

@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::ink
+#define_import_path bevy_shadecraft::lines::ink::ink
 
 // The kinds of line, which are also their seeds' ids.
 const SILHOUETTE: u32 = 0u;

@@ -2,6 +2,7 @@
 
 use bevy::{
     core_pipeline::prepass::ViewPrepassTextures,
+    ecs::query::QueryData,
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderSystems,
@@ -14,15 +15,15 @@ use bevy::{
 
 use super::InkLines;
 use crate::{
-    engine::{
+    common::{
         camera::expose_depth,
         checked::Checked,
         fullscreen::Passes,
-        interfaces::ViewFog,
         limits::can_compute,
         per_device,
         screen::MainPass,
-        usage::{AddEffectSystems, has_met},
+        usage::{AddEffectSystems, is_in_use},
+        view_fog::ViewFog,
     },
     lines::{
         field::{Field, FieldShader, FieldView, Reach},
@@ -55,12 +56,12 @@ pub(super) fn plugin(app: &mut App) {
         .sub_app_mut(RenderApp)
         .add_effect_systems(
             ExtractSchedule,
-            extract.run_if(has_met::<InkLines>).run_if(can_compute),
+            extract.run_if(is_in_use::<InkLines>).run_if(can_compute),
         )
         .add_effect_systems(
             Render,
             expose_depth::<ViewInk>
-                .run_if(has_met::<InkLines>)
+                .run_if(is_in_use::<InkLines>)
                 .in_set(RenderSystems::PrepareAssets),
         );
 }
@@ -90,18 +91,20 @@ fn extract(
     }
 }
 
+#[derive(QueryData)]
+pub(in crate::lines) struct InkedView {
+    ink: &'static ViewInk,
+    main_pass: MainPass,
+    depth: &'static ViewDepthTexture,
+    msaa: &'static Msaa,
+    target: &'static ViewTarget,
+    prepass: &'static ViewPrepassTextures,
+    ids: Option<&'static ViewIds>,
+    fog: Option<&'static ViewFog>,
+}
+
 pub(in crate::lines) fn draw(
-    view: ViewQuery<(
-        (
-            &ViewInk,
-            MainPass,
-            &ViewDepthTexture,
-            &Msaa,
-            &ViewTarget,
-            &ViewPrepassTextures,
-        ),
-        (Option<&ViewIds>, Option<&ViewFog>),
-    )>,
+    view: ViewQuery<InkedView>,
     mut fields: Query<&mut InkField>,
     device: Res<RenderDevice>,
     mut passes: Passes,
@@ -109,20 +112,17 @@ pub(in crate::lines) fn draw(
     let Ok(mut slot) = fields.get_mut(view.entity()) else {
         return;
     };
-    let (
-        (
-            &ViewInk {
-                settings,
-                scale_factor,
-            },
-            main_pass,
-            depth,
-            &msaa,
-            target,
-            prepass,
-        ),
-        (ids, fog),
-    ) = view.into_inner();
+    let InkedViewItem {
+        ink,
+        main_pass,
+        depth,
+        msaa,
+        target,
+        prepass,
+        ids,
+        fog,
+    } = view.into_inner();
+    let (settings, scale_factor, msaa) = (ink.settings, ink.scale_factor, *msaa);
     let scale_factor = scale_factor / main_pass.upscale().y;
     Field::maintain(&mut slot.0, true, main_pass.size(), &device);
     let (Some(field), Some(normals)) = (&mut slot.0, prepass.normal_view()) else {

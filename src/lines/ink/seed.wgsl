@@ -5,23 +5,8 @@
 // plane's pixels, so no plane has a silhouette, however grazing the view.
 
 #import bevy_render::color_operations::linear_to_srgb
-#import bevy_shadecraft::{
-    ink::{COLOR_EDGE, CREASE, SILHOUETTE, ink, reach},
-    seeds::{
-        ALONG_X,
-        ALONG_Y,
-        NO_INK,
-        Seed,
-        device_depth,
-        field,
-        ids_at,
-        in_metres,
-        neighbour,
-        on_target,
-        plant,
-        sample_count,
-    },
-}
+#import bevy_shadecraft::lines::field::seeds::{ALONG_X, ALONG_Y, NO_INK, Seed, device_depth, field, ids_at, in_metres, neighbour, on_target, plant, sample_count}
+#import bevy_shadecraft::lines::ink::ink::{COLOR_EDGE, CREASE, SILHOUETTE, ink, reach}
 
 #ifdef MULTISAMPLED
 @group(1) @binding(1) var normals: texture_multisampled_2d<f32>;

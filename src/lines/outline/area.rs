@@ -11,7 +11,7 @@ use bevy::{
 };
 
 use super::Outlined;
-use crate::engine::{inherit::Inherited, screen::sphere_on_screen, usage::AddEffectSystems};
+use crate::common::{inherit::Inherited, screen::sphere_on_screen, usage::AddEffectSystems};
 
 /// In physical pixels from the viewport's corner.
 #[derive(Component)]

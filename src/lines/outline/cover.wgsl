@@ -1,11 +1,11 @@
-#define_import_path bevy_shadecraft::outline_cover
+#define_import_path bevy_shadecraft::lines::outline::cover
 
 // What covers a pixel. A line's id is the place of its style in the table: a group for the visible
 // parts of a model, and an X-ray slot for the hidden ones.
 
-#import bevy_shadecraft::{
-    outline_style::{Style, X_RAY_SLOTS, cover_word, group_style},
-    seeds::{device_depth, field, ids_at, in_metres, sample_count},
+#import bevy_shadecraft::lines::{
+    field::seeds::{device_depth, field, ids_at, in_metres, sample_count},
+    outline::style::{Style, X_RAY_SLOTS, cover_word, group_style},
 }
 
 @group(1) @binding(0) var<storage> styles: array<Style>;

@@ -1,11 +1,13 @@
 // Draws outlines and fills: those in the scene, or with OVERLAY those that keep their exact colour.
 
-#import bevy_shadecraft::{
-    line_blocks::{block_vertex, target_scale},
-    outline_cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
-    outline_style::{EXACT_COLOR, INSIDE},
-    seed_search::{clarity, frontmost, lines_near},
+#import bevy_shadecraft::lines::field::{
+    blocks::{block_vertex, target_scale},
+    search::{transmittance_to, frontmost, lines_near},
     seeds::{SKY, field, pixel_size, sample_count},
+}
+#import bevy_shadecraft::lines::outline::{
+    cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
+    style::{EXACT_COLOR, INSIDE},
 }
 
 // A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
@@ -62,7 +64,7 @@ fn fill_at(pixel: vec2<i32>) -> vec4<f32> {
     }
 #endif
     if any(fill != vec4(0.0)) {
-        fill *= clarity(pixel, min(depth_at(pixel, 0u), 1e20));
+        fill *= transmittance_to(pixel, min(depth_at(pixel, 0u), 1e20));
     }
     return fill;
 }
@@ -111,7 +113,7 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
             weight = 1.0;
         }
 #endif
-        color += styles[id].color * (alpha * weight * clarity(pixel, depth) * (1.0 - color.a));
+        color += styles[id].color * (alpha * weight * transmittance_to(pixel, depth) * (1.0 - color.a));
     }
 
     color += fill * (1.0 - color.a);

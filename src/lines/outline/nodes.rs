@@ -14,13 +14,13 @@ use bevy::{
 
 use super::{Outlined, area::OutlinedArea};
 use crate::{
-    engine::{
+    common::{
         camera::expose_depth,
         fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
-        interfaces::ViewFog,
         per_device,
         screen::{MainPass, viewport},
         usage::AddEffectSystems,
+        view_fog::ViewFog,
     },
     lines::{
         field::{Field, FieldShader, FieldView, Reach},
@@ -291,7 +291,23 @@ pub(in crate::lines) fn draw_overlay(
     let [last, next] = kept.unwrap_or_else(|| {
         [(); 2].map(|()| device.create_texture(&descriptor).create_view(&default()))
     });
-    let inputs = [&layer, &last].map(|input| {
+    steady(
+        &mut passes,
+        [&layer, &last, &next],
+        target,
+        viewport(main_pass.view),
+    );
+    *history = Some([next, last]);
+}
+
+/// Blends a jittered overlay with that of the last frame, onto the target and into the next history.
+fn steady(
+    passes: &mut Passes,
+    [layer, last, next]: [&TextureView; 3],
+    target: &ViewTarget,
+    area: URect,
+) {
+    let inputs = [layer, last].map(|input| {
         (
             texture_2d(TextureSampleType::Float { filterable: false }),
             input.into_binding(),
@@ -310,7 +326,7 @@ pub(in crate::lines) fn draw_overlay(
             state: blended,
         },
         PassTarget {
-            attachment: cleared(&next),
+            attachment: cleared(next),
             state: OVERLAY_FORMAT.into(),
         },
     ];
@@ -320,11 +336,5 @@ pub(in crate::lines) fn draw_overlay(
         layouts: vec![layout],
         ..default()
     };
-    passes.draw(
-        &shader,
-        &[(&bind_group, &[])],
-        &targets,
-        Some(viewport(main_pass.view)),
-    );
-    *history = Some([next, last]);
+    passes.draw(&shader, &[(&bind_group, &[])], &targets, Some(area));
 }

@@ -1,9 +1,9 @@
 // Seeds the silhouettes of outlined models: the visible parts, or with HIDDEN the others.
 
-#import bevy_shadecraft::{
-    outline_cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
-    outline_style::INSIDE,
-    seeds::{OUTWARD, Seed, device_depth, field, in_metres, neighbour, pixel_size, plant, sample_count},
+#import bevy_shadecraft::lines::field::seeds::{OUTWARD, Seed, device_depth, field, in_metres, neighbour, pixel_size, plant, sample_count}
+#import bevy_shadecraft::lines::outline::{
+    cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
+    style::INSIDE,
 }
 
 // What is this many pixels' worth nearer than a model is in front of it, and not under its feet.

@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::outline_style
+#define_import_path bevy_shadecraft::lines::outline::style
 
 const X_RAY_SLOTS: u32 = 16u;
 const NO_SLOT: u32 = 0xffffffffu;

@@ -1,6 +1,6 @@
 #import bevy_shadecraft::{
     edges::{FULL_RESOLUTION, edge_strength, hardware_slope, show_edges},
-    picture::{grey_at, nearest_in_view, picture, settings},
+    lines::picture::picture::{grey_at, nearest_in_view, picture, settings},
 }
 
 @fragment

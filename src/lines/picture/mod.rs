@@ -9,17 +9,16 @@ use bevy::{
         renderer::ViewQuery,
         view::{ExtractedView, ViewTarget},
     },
-    shader::load_shader_library,
 };
 
 use super::LinesNode;
 use crate::{
-    edges::{self, Edges, GpuEdges},
-    engine::{
+    common::{
         checked::{self, Check, Extracted, Repairs},
         fullscreen::{PassShader, PassTarget, Passes, cleared},
         usage::AddEffectSystems,
     },
+    edges::{Edges, GpuEdges},
 };
 
 /// Finds the edges in a camera's finished picture, 2D or 3D, and draws them.
@@ -39,6 +38,10 @@ pub struct ImageEdges(pub Edges);
 impl Check for ImageEdges {
     fn check(&mut self, repairs: &mut Repairs) {
         self.0.check(repairs);
+    }
+
+    fn pipeline_key(&self) -> Option<u32> {
+        Some(0)
     }
 }
 
@@ -63,6 +66,10 @@ impl Check for EdgeSmoothing {
     fn check(&mut self, repairs: &mut Repairs) {
         repairs.number("threshold", &mut self.threshold, 0.0..=1e4, 0.07);
     }
+
+    fn pipeline_key(&self) -> Option<u32> {
+        Some(0)
+    }
 }
 
 /// `Settings` in `picture.wgsl`.
@@ -74,10 +81,6 @@ struct Settings {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    edges::load_library(app);
-    load_shader_library!(app, "picture.wgsl");
-    load_shader_library!(app, "edges.wgsl");
-    load_shader_library!(app, "smoothing.wgsl");
     app.add_plugins((
         checked::extracted::<ImageEdges>,
         checked::extracted::<EdgeSmoothing>,

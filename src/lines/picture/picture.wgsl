@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::picture
+#define_import_path bevy_shadecraft::lines::picture::picture
 
 #import bevy_shadecraft::edges::{Edges, grey}
 

@@ -1,7 +1,7 @@
 // Rebuilds the line that a staircase of pixels stands for, and gives each pixel its share of the
 // other side. The idea is Reshetov's, "Morphological antialiasing", 2009.
 
-#import bevy_shadecraft::picture::{color_at, grey_at, nearest_in_view, picture, settings}
+#import bevy_shadecraft::lines::picture::picture::{color_at, grey_at, nearest_in_view, picture, settings}
 
 // The longest half of a stair that is followed, in pixels.
 const MAX_RUN: i32 = 12;

@@ -7,9 +7,9 @@ use bevy::{
     render::render_resource::{TextureFormat, TextureSampleType, TextureViewDimension},
 };
 
-use crate::{
-    engine::usage::{self, AddEffectSystems},
-    surface::assembly::{Assembler, NotAPicture, Part, blank, check_texture},
+use crate::common::{
+    assembly::{Assembler, NotAPicture, Part, blank, check_texture},
+    usage::{self, AddEffectSystems},
 };
 
 /// Makes cube maps with mips, for a `Skybox`, a `GeneratedEnvironmentMapLight` or

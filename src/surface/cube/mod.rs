@@ -3,9 +3,9 @@
 pub(super) mod faces;
 mod sky;
 
-use bevy::{prelude::*, render::render_resource::ShaderType, shader::load_shader_library};
+use bevy::prelude::*;
 
-use crate::engine::checked::{Check, Repairs};
+use crate::common::checked::{Check, Repairs};
 
 /// Mixes a mesh's own shading with its surroundings, reflected and refracted.
 ///
@@ -81,32 +81,6 @@ impl Check for CubeMapped {
     }
 }
 
-/// `CubeMix` in `bindings.wgsl`.
-#[derive(ShaderType, Clone, Default)]
-pub(super) struct GpuCube {
-    brightness: f32,
-    reflection: f32,
-    fresnel: f32,
-    refraction: f32,
-    ior: f32,
-    blur: f32,
-}
-
-impl From<&CubeMapped> for GpuCube {
-    fn from(cube: &CubeMapped) -> Self {
-        Self {
-            reflection: cube.reflection,
-            fresnel: cube.fresnel,
-            refraction: cube.refraction,
-            ior: cube.ior,
-            brightness: cube.brightness,
-            blur: cube.blur,
-        }
-    }
-}
-
 pub(super) fn plugin(app: &mut App) {
-    load_shader_library!(app, "optics.wgsl");
-    load_shader_library!(app, "surroundings.wgsl");
     app.add_plugins((faces::plugin, sky::plugin));
 }

@@ -1,28 +1,32 @@
 //! Gives each camera's skybox to the meshes that reflect it.
 
 use bevy::{
-    asset::AssetEventSystems,
     prelude::*,
     render::{
-        Extract, Render, RenderApp,
-        render_asset::RenderAssets,
-        render_resource::{ShaderType, TextureViewDimension},
-        renderer::RenderDevice,
-        sync_world::RenderEntity,
-        texture::GpuImage,
+        Extract, Render, RenderApp, render_asset::RenderAssets, renderer::RenderDevice,
+        sync_world::RenderEntity, texture::GpuImage,
     },
 };
 
 use super::CubeMapped;
 use crate::{
-    engine::{
-        EngineSystems,
+    bevy_internals::{
+        standard_material::MaterialPipelineExt,
+        view_bindings::{ProvideSystems, ViewBindings, sampled},
+    },
+    common::{
+        ShadecraftSystems, fullscreen,
         inherit::Inherited,
         sky::{Sky, Surroundings, is_filterable_cube},
-        usage::{AddEffectSystems, has_met},
-        variants::{self, Addition, Offer, OfferSystems, Variants, add_def, has_def},
+        usage::{AddEffectSystems, is_in_use},
     },
+    shading::features::SKY,
     surface::derived::DerivedImages,
+};
+use bevy::render::{
+    render_resource::{binding_types::*, *},
+    texture::FallbackImage,
+    view::ExtractedView,
 };
 
 /// By the camera's entity in the render world. Empty while nothing reflects a sky.
@@ -33,6 +37,7 @@ struct Skies(Vec<(Entity, Sky)>);
 #[derive(ShaderType)]
 struct GpuSky {
     from_world: Mat3,
+    /// Negative if the camera has no sky.
     brightness: f32,
 }
 
@@ -40,22 +45,28 @@ pub(super) fn plugin(app: &mut App) {
     app.init_resource::<Skies>().add_effect_systems(
         PostUpdate,
         find_skies
-            .run_if(has_met::<CubeMapped>)
-            .after(EngineSystems::Inherit)
-            .before(AssetEventSystems),
+            .run_if(is_in_use::<CubeMapped>)
+            .in_set(ShadecraftSystems::Surfaces),
     );
     let extract = |mut skies: ResMut<Skies>, found: Extract<Res<Skies>>| skies.clone_from(&found);
     app.sub_app_mut(RenderApp)
         .init_resource::<Skies>()
-        .add_effect_systems(ExtractSchedule, extract.run_if(has_met::<CubeMapped>))
+        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<CubeMapped>))
         .add_effect_systems(
             Render,
-            offer.run_if(has_met::<CubeMapped>).in_set(OfferSystems),
+            provide
+                .run_if(is_in_use::<CubeMapped>)
+                .in_set(ProvideSystems),
         );
-    variants::register(app, Addition::Sky, |pipeline, _| {
-        let is_wanted = has_def(pipeline, "REFLECTS_SKY");
+    let bindings = [
+        uniform_buffer::<GpuSky>(false),
+        texture_cube(TextureSampleType::Float { filterable: true }),
+        sampler(SamplerBindingType::Filtering),
+    ];
+    SKY.register(app, bindings, |pipeline, _| {
+        let is_wanted = pipeline.has_def("REFLECTS_SKY");
         if is_wanted {
-            add_def(pipeline, "CUBE_MAPPED");
+            pipeline.add_def("CUBE_MAPPED");
         }
         is_wanted
     });
@@ -85,23 +96,34 @@ fn find_skies(
         }));
 }
 
-fn offer(
-    mut variants: ResMut<Variants>,
-    skies: Res<Skies>,
-    images: Res<RenderAssets<GpuImage>>,
-    device: Res<RenderDevice>,
+fn provide(
+    mut bindings: ResMut<ViewBindings>,
+    views: Query<Entity, (With<ExtractedView>, With<Camera3d>)>,
+    (skies, images): (Res<Skies>, Res<RenderAssets<GpuImage>>),
+    (fallback, device): (Res<FallbackImage>, Res<RenderDevice>),
 ) {
-    for (view, sky) in &skies.0 {
-        let image = images.get(&sky.image);
-        let Some(image) = image.filter(|image| is_filterable_cube(image, &device)) else {
-            continue;
-        };
+    for view in &views {
+        let sky = skies
+            .0
+            .iter()
+            .find(|(own, _)| *own == view)
+            .and_then(|(_, sky)| {
+                Some((
+                    sky,
+                    images
+                        .get(&sky.image)
+                        .filter(|image| is_filterable_cube(image, &device))?,
+                ))
+            });
         let uniform = GpuSky {
-            from_world: sky.from_world,
-            brightness: sky.brightness,
+            from_world: sky.map_or(Mat3::IDENTITY, |(sky, _)| sky.from_world),
+            brightness: sky.map_or(-1.0, |(sky, _)| sky.brightness),
         };
-        let [texture, sampler] = variants::sampled(image, TextureViewDimension::Cube);
-        let bindings = [variants::uniform(&uniform, &device), texture, sampler];
-        variants.offer(*view, Offer::new(Addition::Sky, bindings));
+        let uniform = OwnedBindingResource::Buffer(fullscreen::uniform_buffer(&uniform, &device));
+        let [texture, sampler] = sampled(
+            sky.map_or(&fallback.cube, |(_, image)| image),
+            TextureViewDimension::Cube,
+        );
+        bindings.provide(view, SKY, [uniform, texture, sampler]);
     }
 }

@@ -1,23 +1,23 @@
-#define_import_path bevy_shadecraft::surroundings
+#define_import_path bevy_shadecraft::surface::cube::surroundings
 
-// `CubeMapped` in the mirror material.
+// `CubeMapped`.
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_UNLIT_BIT}}
 #import bevy_shadecraft::{
-    brdf::add_radiance,
     optics::{cube_coordinates, cube_level, reflected_ray, reflected_share, refracted_ray},
-    surface_bindings::{CubeMix, cube_side, cube_texel, settings_of},
+    shading::{bindings::{CubeMix, cube_side, cube_texel, settings_of}, brdf::add_radiance},
 }
 
 #ifdef REFLECTS_SKY
 struct Sky {
     from_world: mat3x3<f32>,
+    // Negative if the camera has no sky.
     brightness: f32,
 }
 
-@group(#{ADDED_GROUP}) @binding(48) var<uniform> sky: Sky;
-@group(#{ADDED_GROUP}) @binding(49) var sky_map: texture_cube<f32>;
-@group(#{ADDED_GROUP}) @binding(50) var sky_sampler: sampler;
+@group(#{VIEW_BINDING_GROUP}) @binding(48) var<uniform> sky: Sky;
+@group(#{VIEW_BINDING_GROUP}) @binding(49) var sky_map: texture_cube<f32>;
+@group(#{VIEW_BINDING_GROUP}) @binding(50) var sky_sampler: sampler;
 #endif
 
 // In candela per square metre.
@@ -31,6 +31,11 @@ fn seen_along(ray: vec3<f32>, slot: u32, cube: CubeMix) -> vec3<f32> {
 }
 
 fn add_surroundings(surface: ptr<function, PbrInput>, slot: u32) {
+#ifdef REFLECTS_SKY
+    if sky.brightness < 0.0 {
+        return;
+    }
+#endif
     let cube = settings_of(slot).cube;
     let base = (*surface).material.base_color;
     let to_eye = (*surface).V;

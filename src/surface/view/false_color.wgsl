@@ -1,9 +1,9 @@
-#define_import_path bevy_shadecraft::false_color
+#define_import_path bevy_shadecraft::surface::view::false_color
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types, pbr_types::PbrInput}
 #import bevy_shadecraft::{
     derivatives::{anisotropy, mip_level, texel_density},
-    surface_bindings::{base_color_size, material_slot},
+    shading::bindings::{base_color_size, material_slot},
 }
 
 #ifdef PREPASS_PIPELINE
@@ -21,7 +21,7 @@ struct Scale {
     step: f32,
 }
 
-@group(#{ADDED_GROUP}) @binding(16) var<uniform> scale: Scale;
+@group(#{VIEW_BINDING_GROUP}) @binding(16) var<uniform> scale: Scale;
 
 const NORMALS: u32 = 0u;
 const SIDE_WITHOUT_TEXTURE: f32 = 1024.0;
@@ -41,8 +41,11 @@ fn texture_color(surface: PbrInput, in: VertexOutput) -> vec3<f32> {
 #endif
     let transform = surface.material.uv_transform;
     let steps = mat2x2(transform[0].xy, transform[1].xy) * mat2x2(dpdxFine(uv), dpdyFine(uv));
+    var size = vec2(SIDE_WITHOUT_TEXTURE);
+#ifdef HAS_STANDARD_BASE
     let has_texture = (surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_BASE_COLOR_TEXTURE_BIT) != 0u;
-    let size = select(vec2(SIDE_WITHOUT_TEXTURE), base_color_size(material_slot(in.instance_index)), has_texture);
+    size = select(size, base_color_size(material_slot(in.instance_index)), has_texture);
+#endif
     let texels = mat2x2(steps[0] * size, steps[1] * size);
     let exponents = vec4(
         mip_level(steps),
@@ -56,11 +59,9 @@ fn texture_color(surface: PbrInput, in: VertexOutput) -> vec3<f32> {
 #endif
 }
 
-fn derivative_color(surface: PbrInput, in: VertexOutput) -> vec3<f32> {
-    return select(texture_color(surface, in), surface.N * 0.5 + 0.5, scale.mode == NORMALS);
-}
-
-fn show_unlit(surface: ptr<function, PbrInput>, color: vec3<f32>) {
+// Turns the surface into an unlit one in false colour.
+fn show_derivatives(surface: ptr<function, PbrInput>, in: VertexOutput) {
+    let color = select(texture_color(*surface, in), (*surface).N * 0.5 + 0.5, scale.mode == NORMALS);
     (*surface).material.base_color = vec4(color, 1.0);
     (*surface).material.flags &= ~pbr_types::STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT;
     (*surface).material.flags |= pbr_types::STANDARD_MATERIAL_FLAGS_UNLIT_BIT;

@@ -6,18 +6,23 @@ use bevy::{
     render::{
         Render, RenderApp, RenderSystems, render_resource::ShaderType, renderer::RenderDevice,
     },
-    shader::load_shader_library,
 };
 
-use super::material::OwnShading;
-use crate::engine::{
-    camera,
-    checked::{self, Check, Extracted},
-    handover,
-    interfaces::ShowsFalseColor,
-    usage::{AddEffectSystems, has_met},
-    variants::{self, Addition, Offer, OfferSystems, Variants, add_def},
+use crate::{
+    bevy_internals::{
+        standard_material::MaterialPipelineExt,
+        view_bindings::{ProvideSystems, ViewBindings},
+    },
+    common::{
+        camera,
+        checked::{self, Check, Extracted},
+        fullscreen,
+        usage::{AddEffectSystems, is_in_use},
+        view_fog::ShowsFalseColor,
+    },
+    shading::{features::DERIVATIVE_VIEW, take_over},
 };
+use bevy::render::render_resource::{OwnedBindingResource, binding_types::uniform_buffer};
 
 /// On a camera: shows every `StandardMaterial` in false colour, with no light, fog or tonemapping.
 ///
@@ -91,14 +96,16 @@ impl DerivativeView {
     }
 }
 
-impl Check for DerivativeView {}
+impl Check for DerivativeView {
+    fn pipeline_key(&self) -> Option<u32> {
+        Some(0)
+    }
+}
 
 pub(super) fn plugin(app: &mut App) {
-    load_shader_library!(app, "false_color.wgsl");
     app.add_plugins((
         camera::required_by::<DerivativeView>,
         checked::extracted::<DerivativeView>,
-        handover::on_toggle::<DerivativeView, DerivativeView>,
     ));
     app.sub_app_mut(RenderApp).add_effect_systems(
         Render,
@@ -106,18 +113,20 @@ pub(super) fn plugin(app: &mut App) {
             keep_colors_exact
                 .after(RenderSystems::ExtractCommands)
                 .before(RenderSystems::PrepareAssets),
-            offer.in_set(OfferSystems),
+            provide.in_set(ProvideSystems),
         )
-            .run_if(has_met::<DerivativeView>),
+            .run_if(is_in_use::<DerivativeView>),
     );
-    let shading = OwnShading::new(app.world());
-    variants::register(app, Addition::DerivativeView, move |pipeline, _| {
-        let is_standard = shading.take_over(pipeline);
-        if is_standard {
-            add_def(pipeline, "DERIVATIVE_VIEW");
-        }
-        is_standard
-    });
+    let feature =
+        DERIVATIVE_VIEW.register(app, [uniform_buffer::<GpuScale>(false)], |pipeline, _| {
+            take_over(pipeline);
+            pipeline.add_def("DERIVATIVE_VIEW");
+            if pipeline.has_standard_base() {
+                pipeline.add_def("HAS_STANDARD_BASE");
+            }
+            true
+        });
+    feature.only_in::<Extracted<DerivativeView>>(app);
 }
 
 /// Tonemapping and dither are extracted anew in every frame, so there is nothing to undo.
@@ -135,8 +144,8 @@ fn keep_colors_exact(
     }
 }
 
-fn offer(
-    mut variants: ResMut<Variants>,
+fn provide(
+    mut bindings: ResMut<ViewBindings>,
     views: Query<(Entity, &Extracted<DerivativeView>)>,
     device: Res<RenderDevice>,
 ) {
@@ -148,10 +157,11 @@ fn offer(
             first: first as f32,
             step: step as f32,
         };
-        let offer = Offer::new(
-            Addition::DerivativeView,
-            [variants::uniform(&scale, &device)],
+        let buffer = fullscreen::uniform_buffer(&scale, &device);
+        bindings.provide(
+            view,
+            DERIVATIVE_VIEW,
+            [OwnedBindingResource::Buffer(buffer)],
         );
-        variants.offer(view, offer);
     }
 }

@@ -1,8 +1,8 @@
-#define_import_path bevy_shadecraft::control_mesh
+#define_import_path bevy_shadecraft::tessellation::gpu::control_mesh
 
 // Finds where on a control mesh a vertex lies. The records are those of `control/mod.rs`.
 
-#import bevy_shadecraft::{
+#import bevy_shadecraft::tessellation::gpu::{
     generator::vertex_coordinate,
     grid::grid_coordinate,
     plan::{Job, NONE, Thread, data, find_leaf, is_grid},

@@ -19,8 +19,8 @@ use super::{
     jobs::{self, Job, Member, Output},
 };
 use crate::{
-    engine::gpu_mesh,
-    tessellation::plan::{GROUP_SIZE, Surface},
+    bevy_internals::gpu_mesh,
+    tessellation::plan::{GROUP_SIZE, GeneratedMesh},
 };
 
 /// Groups in one row of a dispatch; every device allows 65,535.
@@ -90,7 +90,7 @@ pub(super) struct Batcher<'w> {
 
 impl Batcher<'_> {
     /// Uploads the inputs of the first of `surfaces` and as many more as fit. Returns their number.
-    pub fn upload(&self, arena: &mut Arena, surfaces: &[Arc<Surface>]) -> usize {
+    pub fn upload(&self, arena: &mut Arena, surfaces: &[Arc<GeneratedMesh>]) -> usize {
         let blocks: Vec<_> = surfaces
             .iter()
             .map(|surface| jobs::blocks(surface))
@@ -117,8 +117,8 @@ impl Batcher<'_> {
     pub fn batches(
         &self,
         arena: &Arena,
-        surfaces: &[Arc<Surface>],
-        is_chosen: impl Fn(&Surface, Output) -> bool,
+        surfaces: &[Arc<GeneratedMesh>],
+        is_chosen: impl Fn(&GeneratedMesh, Output) -> bool,
     ) -> Vec<Batch<'_>> {
         let mut outputs = Vec::new();
         for surface in surfaces {
@@ -231,7 +231,7 @@ pub(super) fn generate(
         );
         // The vertices of a game's own stages are theirs to write.
         let is_ours =
-            |surface: &Surface, output| surface.recipe.is_some() || output == Output::Indices;
+            |surface: &GeneratedMesh, output| surface.recipe.is_some() || output == Output::Indices;
         for batch in batcher.batches(arena, surfaces, is_ours) {
             let Some(pipeline) = batcher
                 .cache

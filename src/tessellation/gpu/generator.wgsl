@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::generator
+#define_import_path bevy_shadecraft::tessellation::gpu::generator
 
 // OpenGL's tessellation primitive generator (ARB_tessellation_shader) in closed form: any thread
 // finds any vertex or primitive of a patch from its number alone.

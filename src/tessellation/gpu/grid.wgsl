@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::grid
+#define_import_path bevy_shadecraft::tessellation::gpu::grid
 
 // The pattern of adaptive patches: a regular grid of triangles, stitched to the same outer edges as
 // OpenGL's. For the same error it needs half the triangles of OpenGL's rings, whose diagonals are
@@ -7,7 +7,7 @@
 // Levels are whole numbers. An inner level below 3 leaves no interior, and then no outer one
 // exceeds 2. The interior is numbered in rows from the first corner.
 
-#import bevy_shadecraft::generator::{ONE, Pattern, find_run, rim_vertex, stitched}
+#import bevy_shadecraft::tessellation::gpu::generator::{ONE, Pattern, find_run, rim_vertex, stitched}
 
 // For a vertex of the interior; those on the rim are OpenGL's.
 fn grid_coordinate(pattern: Pattern, vertex: u32) -> vec3<u32> {

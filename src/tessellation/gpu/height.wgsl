@@ -1,8 +1,8 @@
-#define_import_path bevy_shadecraft::height
+#define_import_path bevy_shadecraft::tessellation::gpu::height
 
 // Samples height maps. They lie in `data`, so that one dispatch serves any number of them.
 
-#import bevy_shadecraft::{plan::float_at, shapes::catmull_rom}
+#import bevy_shadecraft::tessellation::gpu::{plan::float_at, shapes::catmull_rom}
 
 const CLAMP: u32 = 0u;
 const REPEAT: u32 = 1u;

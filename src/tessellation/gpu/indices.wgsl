@@ -1,6 +1,6 @@
 // Writes the indices of one primitive in each thread.
 
-#import bevy_shadecraft::{
+#import bevy_shadecraft::tessellation::gpu::{
     control_mesh::wedge_index,
     generator::{ISOLINES, primitive_vertices},
     grid::grid_vertices,

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use super::arena::{Arena, Block};
 use crate::tessellation::{
     control::{Shape, VertexLayout},
-    plan::{Density, Recipe, Surface},
+    plan::{Density, GeneratedMesh, Recipe},
 };
 
 const NONE: u32 = u32::MAX;
@@ -66,7 +66,7 @@ pub(super) struct Member {
 }
 
 /// What must be in the arena for the surface's jobs.
-pub(super) fn blocks(surface: &Surface) -> Vec<Block<'_>> {
+pub(super) fn blocks(surface: &GeneratedMesh) -> Vec<Block<'_>> {
     let mut blocks = vec![Block {
         id: surface.id,
         parts: surface.plan.gpu_parts().into(),
@@ -93,7 +93,7 @@ pub(super) fn blocks(surface: &Surface) -> Vec<Block<'_>> {
 impl Job {
     /// Adds the surface's members to `members`.
     pub fn new(
-        surface: &Surface,
+        surface: &GeneratedMesh,
         output: Output,
         arena: &Arena,
         members: &mut Vec<Member>,

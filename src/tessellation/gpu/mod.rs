@@ -10,7 +10,6 @@ mod stages;
 use std::sync::Arc;
 
 use bevy::{
-    asset::embedded_asset,
     core_pipeline::schedule::camera_driver,
     mesh::morph::MeshMorphWeights,
     pbr::MorphIndices,
@@ -22,28 +21,29 @@ use bevy::{
         renderer::{RenderGraph, RenderGraphSystems},
         sync_world::{MainEntity, MainEntityHashMap},
     },
-    shader::load_shader_library,
 };
 
 use self::{arena::Arena, dispatch::Pipelines};
 use super::{
     Id, TessellationNode,
-    plan::Surface,
-    rounds::Planned,
+    plan::GeneratedMesh,
+    planning::Planned,
     status::{GpuReport, GpuWork},
 };
-use crate::engine::{
-    gpu_mesh::GpuMeshes,
-    swap::{SwapSystems, Swaps},
-    usage::AddEffectSystems,
+use crate::{
+    bevy_internals::{
+        gpu_mesh::GpuMeshes,
+        mesh_swap::{MeshSwaps, SwapSystems},
+    },
+    common::usage::AddEffectSystems,
 };
 
 #[derive(Resource, Default)]
 struct Outputs {
-    drawn: MainEntityHashMap<Arc<Surface>>,
+    drawn: MainEntityHashMap<Arc<GeneratedMesh>>,
     user_counts: HashMap<Id, usize>,
     /// Allocated in this frame and not yet generated.
-    fresh: Vec<Arc<Surface>>,
+    fresh: Vec<Arc<GeneratedMesh>>,
     arena: Arena,
     /// False until the entities planned so far have been taken over.
     is_current: bool,
@@ -55,10 +55,10 @@ impl Outputs {
     fn set(
         &mut self,
         entity: MainEntity,
-        surface: Option<&Arc<Surface>>,
+        surface: Option<&Arc<GeneratedMesh>>,
         meshes: &mut GpuMeshes,
-        swaps: &mut Swaps,
-    ) -> Option<Arc<Surface>> {
+        swaps: &mut MeshSwaps,
+    ) -> Option<Arc<GeneratedMesh>> {
         let previous = self.drawn.remove(&entity);
         meshes.with_motion.remove(&entity);
         if let Some(surface) = surface {
@@ -87,19 +87,6 @@ impl Outputs {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    load_shader_library!(app, "control_mesh.wgsl");
-    load_shader_library!(app, "generator.wgsl");
-    load_shader_library!(app, "grid.wgsl");
-    load_shader_library!(app, "height.wgsl");
-    load_shader_library!(app, "plan.wgsl");
-    load_shader_library!(app, "shapes.wgsl");
-    load_shader_library!(app, "stage_runner.wgsl");
-    load_shader_library!(app, "stages.wgsl");
-    load_shader_library!(app, "surface.wgsl");
-    embedded_asset!(app, "indices.wgsl");
-    embedded_asset!(app, "morphs.wgsl");
-    embedded_asset!(app, "vertices.wgsl");
-
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Outputs>()
         .init_gpu_resource::<Pipelines>()
@@ -127,7 +114,7 @@ fn extract_surfaces(
     outputs: ResMut<Outputs>,
     mut pipelines: ResMut<Pipelines>,
     mut meshes: ResMut<GpuMeshes>,
-    mut swaps: Swaps,
+    mut swaps: MeshSwaps,
     (cache, assets, morphs): (Res<PipelineCache>, Res<AssetServer>, Res<MorphIndices>),
     report: Extract<Res<GpuReport>>,
     all: Extract<Query<(Entity, &Planned)>>,

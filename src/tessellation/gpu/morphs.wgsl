@@ -1,6 +1,6 @@
 // Writes all morph targets of one vertex in each thread. Bevy then morphs the output like any mesh.
 
-#import bevy_shadecraft::{
+#import bevy_shadecraft::tessellation::gpu::{
     control_mesh::{find_site, site_blend},
     plan::{GROUP_SIZE, find_thread, vec3_at, write_vec3},
 }

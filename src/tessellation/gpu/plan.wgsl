@@ -1,8 +1,8 @@
-#define_import_path bevy_shadecraft::plan
+#define_import_path bevy_shadecraft::tessellation::gpu::plan
 
 // Tells a thread which job, and which patch of it, it works on.
 
-#import bevy_shadecraft::generator::{Pattern, new_pattern}
+#import bevy_shadecraft::tessellation::gpu::generator::{Pattern, new_pattern}
 
 const GROUP_SIZE: u32 = 64u;
 const NONE: u32 = 0xffffffffu;

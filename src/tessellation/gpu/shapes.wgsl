@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::shapes
+#define_import_path bevy_shadecraft::tessellation::gpu::shapes
 
 // The curved surfaces, and displacement from them.
 

@@ -1,11 +1,11 @@
-#define_import_path bevy_shadecraft::stage_runner
+#define_import_path bevy_shadecraft::tessellation::gpu::stage_runner
 
 // Feeds a game's stages and stores what they return.
 
-#import bevy_shadecraft::{
+#import bevy_shadecraft::stages::{Levels, Patch, Vertex, patch_outputs, stage}
+#import bevy_shadecraft::tessellation::gpu::{
     generator::{ONE, vertex_coordinate},
     plan::{GROUP_SIZE, NONE, find_leaf, find_thread, output, write_vec3},
-    stages::{Levels, Patch, Vertex, patch_outputs, stage},
 }
 
 // A vertex, and also a morph target of one: position, normal and tangent, each padded.

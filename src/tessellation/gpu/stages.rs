@@ -25,17 +25,18 @@ use super::{
     jobs::Output,
     stage_pipelines::{Progress, StagePipelines, empty_layout, stage_layout},
 };
+use crate::tessellation::plan::GeneratedMesh;
 use crate::{
-    engine::{
+    bevy_internals::gpu_mesh,
+    common::{
         checked::Checked,
-        gpu_mesh,
         readback::{Readbacks, Reading},
     },
     tessellation::{
         PatchShader, Patches,
         patches::{Feedback, StageLink},
         plan::{GROUP_SIZE, Viewer},
-        rounds::{Planned, Rounds},
+        planning::{Planned, Planning},
     },
 };
 
@@ -58,9 +59,9 @@ struct StageUniform {
 }
 
 #[derive(Resource, Default)]
-pub(super) struct Stages(MainEntityHashMap<Instance>);
+pub(super) struct Stages(MainEntityHashMap<StagedInstance>);
 
-struct Instance {
+struct StagedInstance {
     feedback: Arc<Mutex<Feedback>>,
     patches: Patches,
     inputs: Buffer,
@@ -79,7 +80,7 @@ struct Instance {
     has_warned: bool,
 }
 
-impl Instance {
+impl StagedInstance {
     fn new(link: &StageLink, device: &RenderDevice) -> Self {
         let buffer = |size: u64, usage: BufferUsages| {
             let usage = usage | BufferUsages::STORAGE;
@@ -140,7 +141,7 @@ pub(super) fn extract(
             Has<Planned>,
         )>,
     >,
-    rounds: Extract<Res<Rounds>>,
+    planning: Extract<Res<Planning>>,
     time: Extract<Res<Time>>,
 ) {
     stages.0.retain(|entity, instance| {
@@ -152,7 +153,7 @@ pub(super) fn extract(
         let instance = stages
             .0
             .entry(entity.into())
-            .or_insert_with(|| Instance::new(link, &device));
+            .or_insert_with(|| StagedInstance::new(link, &device));
         if !std::ptr::eq(instance.patches.points(), link.patches.points()) {
             instance.patches = link.patches.clone();
             queue.write_buffer(
@@ -179,7 +180,7 @@ pub(super) fn extract(
         let size_here = |viewer: &&Viewer| {
             pixel_size(viewer).dot(vec2(1.0, viewer.position.distance(transform.translation())))
         };
-        let viewer = rounds
+        let viewer = planning
             .viewers
             .iter()
             .min_by(|a, b| size_here(a).total_cmp(&size_here(b)));
@@ -274,22 +275,7 @@ pub(super) fn run(
                 .remove(0);
             (batcher.bind(arena, &batch), batch)
         });
-        let motion = surface.and_then(|surface| {
-            let (buffer, start) =
-                gpu_mesh::locate(&batcher.allocator, surface.mesh_id(), &surface.mesh)
-                    [Output::Morphs as usize]?;
-            let lead =
-                start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
-            let size = BufferSize::new(lead + surface.mesh.bytes()[Output::Morphs as usize]);
-            Some((
-                BufferBinding {
-                    buffer,
-                    offset: start - lead,
-                    size,
-                },
-                (lead / size_of::<Vec4>() as u64) as u32,
-            ))
-        });
+        let motion = surface.and_then(|surface| motion_target(surface, &batcher));
         let evaluate = |pass: &mut ComputePass, stage: &BindGroup| {
             if let Some((jobs, batch)) = &vertices {
                 pass.set_pipeline(&evaluation);
@@ -330,7 +316,24 @@ pub(super) fn run(
     span.end(&mut pass);
 }
 
-impl Instance {
+/// The binding that holds a mesh's morph target of motion, and how many vectors come before that in it.
+fn motion_target<'a>(
+    mesh: &GeneratedMesh,
+    batcher: &'a Batcher,
+) -> Option<(BufferBinding<'a>, u32)> {
+    let (buffer, start) =
+        gpu_mesh::locate(&batcher.allocator, mesh.mesh_id(), &mesh.mesh)[Output::Morphs as usize]?;
+    let lead = start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
+    let size = BufferSize::new(lead + mesh.mesh.bytes()[Output::Morphs as usize]);
+    let binding = BufferBinding {
+        buffer,
+        offset: start - lead,
+        size,
+    };
+    Some((binding, (lead / size_of::<Vec4>() as u64) as u32))
+}
+
+impl StagedInstance {
     fn bind(
         &self,
         uniform: StageUniform,

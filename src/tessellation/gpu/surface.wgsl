@@ -1,9 +1,9 @@
-#define_import_path bevy_shadecraft::surface
+#define_import_path bevy_shadecraft::tessellation::gpu::surface
 
 // The position and normal of the curved, displaced surface at a site.
 
-#import bevy_shadecraft::{
-    control_mesh as mesh,
+#import bevy_shadecraft::tessellation::gpu::control_mesh as mesh
+#import bevy_shadecraft::tessellation::gpu::{
     control_mesh::Site,
     height::{Member, height_at, map_position, members, slope_at},
     plan::{Job, NONE, data, vec2_at, vec3_at},

@@ -1,6 +1,6 @@
 // Writes one vertex of a mesh or of Bézier patches in each thread.
 
-#import bevy_shadecraft::{
+#import bevy_shadecraft::tessellation::gpu::{
     control_mesh::{Blend, find_site, owning_site, site_blend},
     plan::{GROUP_SIZE, NONE, data, find_thread, float_at, output, vec3_at, vec4_at, write_vec3},
     shapes::normalize_or,

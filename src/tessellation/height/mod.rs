@@ -12,7 +12,7 @@ use super::{
     refusal::Refusal,
     slices::{self, checkpoint},
 };
-use crate::engine::heights::{self, MapError, Texels, Wrap};
+use crate::common::heights::{self, MapError, Texels, Wrap};
 
 /// A Catmull-Rom surface passes its texels' range by at most 9/32 of it.
 const OVERSHOOT: f32 = 9.0 / 32.0;

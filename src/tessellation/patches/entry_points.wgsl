@@ -1,6 +1,6 @@
 // Appended to a game's `control` and `evaluate`.
 
-#import bevy_shadecraft::stage_runner
+#import bevy_shadecraft::tessellation::gpu::stage_runner
 
 @compute @workgroup_size(64)
 fn run_control_stage(

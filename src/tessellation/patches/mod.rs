@@ -11,7 +11,7 @@ use bevy::prelude::*;
 pub(super) use self::shader::{Feedback, StageLink, link_stages};
 pub use self::{loader::PatchFileError, shader::PatchShader};
 use super::control::bezier::Net;
-use crate::engine::{self, checked};
+use crate::common::{checked, has_renderer};
 
 /// Control points, the same number for each patch.
 ///
@@ -125,7 +125,7 @@ pub(super) fn plugin(app: &mut App) {
             .register_asset_reflect::<Patches>()
             .register_asset_loader(loader::PatchLoader);
     }
-    if engine::has_renderer(app) {
+    if has_renderer(app) {
         app.add_plugins((checked::plugin::<PatchShader>, stand_in::plugin));
     }
 }

@@ -10,15 +10,13 @@ use bevy::{
 
 use super::{PatchSurface, Patches, stand_in};
 use crate::{
-    engine::{
-        checked::{Check, Checked, Repairs},
-        gpu_mesh::{self, MOTION_WEIGHTS},
-    },
+    bevy_internals::gpu_mesh::{self, MOTION_WEIGHTS},
+    common::checked::{Check, Checked, Repairs},
     tessellation::{
         Pattern,
-        plan::{Levels, StagedLevels, Subject},
+        plan::{Instance, Levels, StagedLevels},
+        planning::Planning,
         refusal::Refusal,
-        rounds::Rounds,
     },
 };
 
@@ -102,7 +100,7 @@ impl StageLink {
 
 pub(in crate::tessellation) fn link_stages(
     mut commands: Commands,
-    mut rounds: ResMut<Rounds>,
+    mut planning: ResMut<Planning>,
     mut staged: Query<(
         NameOrEntity,
         &PatchSurface,
@@ -124,7 +122,7 @@ pub(in crate::tessellation) fn link_stages(
 ) {
     composer.follow_edits();
     for entity in &unstaged {
-        rounds.forget(entity, &mut commands);
+        planning.forget(entity, &mut commands);
         commands
             .entity(entity)
             .try_remove::<(StageLink, MeshMorphWeights)>();
@@ -136,8 +134,8 @@ pub(in crate::tessellation) fn link_stages(
         else {
             let is_loading = server.load_state(&surface.0).is_loading()
                 || server.load_state(&settings.shader).is_loading();
-            rounds.withdraw(entity, &mut commands);
-            rounds.set_waiting(entity, is_loading);
+            planning.withdraw(entity, &mut commands);
+            planning.set_waiting(entity, is_loading);
             commands.entity(entity).try_remove::<StageLink>();
             continue;
         };
@@ -158,8 +156,8 @@ pub(in crate::tessellation) fn link_stages(
                 last: None,
             };
             let fits = link.output_bytes() <= gpu_mesh::max_allocation(&device);
-            rounds.withdraw(entity, &mut commands);
-            rounds.set_waiting(entity, fits);
+            planning.withdraw(entity, &mut commands);
+            planning.set_waiting(entity, fits);
             if fits {
                 commands.entity(entity).try_insert((
                     link,
@@ -168,7 +166,7 @@ pub(in crate::tessellation) fn link_stages(
                     },
                 ));
             } else {
-                rounds.warn(entity, &name, &Refusal::TooLarge);
+                planning.warn(entity, &name, &Refusal::TooLarge);
                 commands.entity(entity).try_remove::<StageLink>();
             }
             continue;
@@ -185,7 +183,7 @@ pub(in crate::tessellation) fn link_stages(
                 last.levels.clone()
             }
             (Feedback::Failed, _) => {
-                rounds.set_waiting(entity, false);
+                planning.set_waiting(entity, false);
                 continue;
             }
             (Feedback::Nothing, _) => continue,
@@ -197,8 +195,8 @@ pub(in crate::tessellation) fn link_stages(
             center: link.center,
         });
         link.last = Some(levels.clone());
-        rounds.set_waiting(entity, false);
-        rounds.set(entity, Subject::Staged(levels));
+        planning.set_waiting(entity, false);
+        planning.set(entity, Instance::Staged(levels));
     }
 }
 

@@ -10,8 +10,10 @@ use bevy::{
 };
 
 use super::{PatchShader, PatchSurface, Patches};
-use crate::engine::usage::AddEffectSystems;
-use crate::{engine::EngineSystems, tessellation::control::bezier};
+use crate::{
+    common::{ShadecraftSystems, usage::AddEffectSystems},
+    tessellation::control::bezier,
+};
 
 /// A stand-in for Bézier patches has about this many cells in all, and at most 8 by 8 in a patch.
 const CELLS: usize = 1 << 14;
@@ -26,7 +28,7 @@ pub(super) fn plugin(app: &mut App) {
         PostUpdate,
         update
             .before(AssetEventSystems)
-            .before(EngineSystems::Check),
+            .before(ShadecraftSystems::Check),
     )
     .add_observer(|remove: On<Remove, PatchSurface>, mut commands: Commands| {
         commands

@@ -12,7 +12,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::MeshSubject;
+use super::MeshInstance;
 use crate::tessellation::control::axis_lengths;
 
 /// Nothing is planned until a camera has moved by this fraction of its distance to the nearest mesh.
@@ -70,10 +70,10 @@ pub(super) struct Survey {
 
 impl Survey {
     /// At most the metres from the mesh to the nearest viewer.
-    pub fn distance(&self, subject: &MeshSubject, viewers: &[Viewer]) -> f32 {
-        let bounds = subject.posed_bounds.unwrap_or(self.bounds);
-        let center = subject.transform.transform_point3(bounds.center().into());
-        let radius = (subject.transform.matrix3.abs() * bounds.half_size()).length();
+    pub fn distance(&self, instance: &MeshInstance, viewers: &[Viewer]) -> f32 {
+        let bounds = instance.posed_bounds.unwrap_or(self.bounds);
+        let center = instance.transform.transform_point3(bounds.center().into());
+        let radius = (instance.transform.matrix3.abs() * bounds.half_size()).length();
         let distances = viewers
             .iter()
             .map(|viewer| viewer.position.distance(center) - radius);
@@ -100,11 +100,11 @@ impl Density {
     pub(super) fn adapted(
         &self,
         pixels: f32,
-        subject: &MeshSubject,
+        instance: &MeshInstance,
         survey: &Survey,
         viewers: &[Viewer],
     ) -> Self {
-        let local_from_world = subject.transform.inverse();
+        let local_from_world = instance.transform.inverse();
         if survey.coarsest == 0.0 || !local_from_world.is_finite() {
             return Self::COARSEST;
         }
@@ -112,14 +112,14 @@ impl Density {
             Self::Tolerance { uniform, eyes } => (*uniform, &eyes[..]),
             Self::Level(_) => (f32::MAX, &[][..]),
         };
-        let scale = axis_lengths(&subject.transform);
-        let bounds = subject.posed_bounds.unwrap_or(survey.bounds);
+        let scale = axis_lengths(&instance.transform);
+        let bounds = instance.posed_bounds.unwrap_or(survey.bounds);
         let radius = (Vec3::from(bounds.half_size()) * scale).length();
 
         let (mut wanted, mut eyes) = (f32::MAX, Vec::new());
         for viewer in viewers
             .iter()
-            .filter(|viewer| viewer.layers.intersects(&subject.layers))
+            .filter(|viewer| viewer.layers.intersects(&instance.layers))
         {
             let tolerance = pixels * viewer.pixel_size;
             let Some(near) = viewer.near else {
@@ -130,7 +130,7 @@ impl Density {
             let distance =
                 ((Vec3::from(bounds.closest_point(position)) - position) * scale).length();
             // Where the patches of a posed mesh are is known only to Bevy's vertex shader.
-            if subject.is_posed || distance > FAR * radius {
+            if instance.is_posed || distance > FAR * radius {
                 wanted =
                     wanted.min(tolerance * distance.max(0.25 * radius).max(near) * LATENCY_MARGIN);
                 continue;
@@ -157,7 +157,7 @@ impl Density {
             });
         }
 
-        let wanted = wanted / subject.scale.max_element();
+        let wanted = wanted / instance.scale.max_element();
         let uniform = if (wanted / HYSTERESIS..=wanted).contains(&old_uniform) {
             old_uniform
         } else if wanted > survey.coarsest * std::f32::consts::SQRT_2 {

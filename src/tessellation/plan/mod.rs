@@ -5,12 +5,12 @@
 
 mod budget;
 mod density;
+mod generated;
 mod leaves;
 mod pattern;
 mod planner;
 mod seams;
 mod split;
-mod surface;
 
 use std::sync::Arc;
 
@@ -24,22 +24,22 @@ use bevy::{
 pub use self::pattern::{Domain, Pattern, Spacing, Winding};
 pub(super) use self::{
     density::{Density, Viewer},
+    generated::{GeneratedMesh, Limits, Recipe},
     leaves::{GROUP_SIZE, Plan},
     pattern::{Levels, MAX_LEVEL},
-    planner::{Outcome, Planner, Round},
-    surface::{Limits, Recipe, Surface},
+    planner::{Outcome, Planner, PlanningJob},
 };
 use super::{Detail, Tessellated, control::Source, height::Relief};
 
 /// What the planner knows of an entity.
 #[derive(Clone, PartialEq)]
-pub(super) enum Subject {
-    Mesh(Box<MeshSubject>),
+pub(super) enum Instance {
+    Mesh(Box<MeshInstance>),
     Staged(Arc<StagedLevels>),
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct MeshSubject {
+pub(super) struct MeshInstance {
     pub asset: UntypedAssetId,
     pub source: Arc<Source>,
     pub settings: Tessellated,
@@ -62,8 +62,8 @@ pub(super) struct StagedLevels {
     pub center: Vec3,
 }
 
-impl Subject {
-    /// Works out what planning needs of its mesh and its height map, unless another subject has.
+impl Instance {
+    /// Works out what planning needs of its mesh and its height map, unless another instance has.
     async fn prepare(&self) {
         let Some(mesh) = self.as_mesh() else { return };
         mesh.source.prepare().await;
@@ -73,7 +73,7 @@ impl Subject {
         }
     }
 
-    pub fn as_mesh(&self) -> Option<&MeshSubject> {
+    pub fn as_mesh(&self) -> Option<&MeshInstance> {
         match self {
             Self::Mesh(mesh) => Some(mesh),
             Self::Staged(_) => None,

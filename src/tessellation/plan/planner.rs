@@ -10,11 +10,11 @@ use bevy::{
 };
 
 use super::{
-    Density, Limits, MeshSubject, Recipe, Subject, Surface, Viewer,
+    Density, GeneratedMesh, Instance, Limits, MeshInstance, Recipe, Viewer,
     budget::{Coarsening, Tally},
     density::{LEEWAY, Survey},
+    generated::{Excess, MemberSettings},
     seams::{Link, find_links},
-    surface::{Excess, MemberSettings},
 };
 use crate::tessellation::{
     Detail,
@@ -27,9 +27,9 @@ use crate::tessellation::{
 const OVERRUN: u64 = 4;
 
 /// What has happened since the last round.
-pub(in crate::tessellation) struct Round {
+pub(in crate::tessellation) struct PlanningJob {
     /// `None` for entities that are no longer tessellated.
-    pub changes: EntityHashMap<Option<Subject>>,
+    pub changes: EntityHashMap<Option<Instance>>,
     /// These have lost their surface and need it reported again, even if it comes out the same.
     pub withdrawn: EntityHashSet,
     pub viewers: Vec<Viewer>,
@@ -38,7 +38,7 @@ pub(in crate::tessellation) struct Round {
 
 #[derive(Default)]
 pub(in crate::tessellation) struct Outcome {
-    pub surfaces: Vec<(Entity, Result<Arc<Surface>, Refusal>)>,
+    pub surfaces: Vec<(Entity, Result<Arc<GeneratedMesh>, Refusal>)>,
     pub triangles: u64,
     pub demand: u64,
     /// Some entities moved, and may turn out to have come to rest beside others.
@@ -54,11 +54,11 @@ pub(in crate::tessellation) struct Planner {
     viewers: Vec<Viewer>,
     coarsening: Coarsening,
     controls: HashMap<Vec<u64>, Weak<ControlMesh>>,
-    surfaces: HashMap<Vec<u64>, Weak<Surface>>,
+    surfaces: HashMap<Vec<u64>, Weak<GeneratedMesh>>,
 }
 
 struct Entry {
-    subject: Subject,
+    instance: Instance,
     /// All entities whose borders meet its own. Each of them lists this one too.
     neighbours: Vec<Link>,
     /// The members of its control mesh in their order: itself, and its neighbours. Of copies that lie
@@ -66,16 +66,16 @@ struct Entry {
     members: Vec<Link>,
     control: Option<Result<Arc<ControlMesh>, Refusal>>,
     density: Density,
-    surface: Option<Result<Arc<Surface>, Refusal>>,
+    surface: Option<Result<Arc<GeneratedMesh>, Refusal>>,
     is_reported: bool,
     /// To the nearest viewer, in metres, as far as its detail depends on that.
     distance: f32,
 }
 
 impl Planner {
-    pub async fn run(&mut self, round: Round) -> Outcome {
-        for subject in round.changes.values().flatten() {
-            subject.prepare().await;
+    pub async fn run(&mut self, round: PlanningJob) -> Outcome {
+        for instance in round.changes.values().flatten() {
+            instance.prepare().await;
         }
         let mut touched: EntityHashSet = round.changes.keys().copied().collect();
         let mut stale = EntityHashSet::default();
@@ -132,16 +132,16 @@ impl Planner {
     /// Returns the entities whose neighbours must be looked for again.
     fn apply(
         &mut self,
-        changes: EntityHashMap<Option<Subject>>,
+        changes: EntityHashMap<Option<Instance>>,
         stale: &mut EntityHashSet,
     ) -> EntityHashSet {
         // Entities keep their links while they move, as the parts of one model must.
         let mut unlinked = std::mem::take(&mut self.moving);
-        for (entity, subject) in changes {
+        for (entity, instance) in changes {
             let old = self.entries.remove(&entity);
             let meshes = (
-                old.as_ref().and_then(|old| old.subject.as_mesh()),
-                subject.as_ref().and_then(Subject::as_mesh),
+                old.as_ref().and_then(|old| old.instance.as_mesh()),
+                instance.as_ref().and_then(Instance::as_mesh),
             );
             let keeps_control = match meshes {
                 (Some(old), Some(new))
@@ -178,11 +178,11 @@ impl Planner {
                     }
                 }
             }
-            let Some(subject) = subject else { continue };
+            let Some(instance) = instance else { continue };
             let entry = match old.filter(|_| keeps_control) {
-                Some(old) => Entry { subject, ..old },
+                Some(old) => Entry { instance, ..old },
                 None => Entry {
-                    subject,
+                    instance,
                     neighbours: Vec::new(),
                     members: Vec::new(),
                     control: None,
@@ -202,7 +202,7 @@ impl Planner {
         let meshes = self
             .entries
             .iter()
-            .filter_map(|(&entity, entry)| Some((entity, entry.subject.as_mesh()?)));
+            .filter_map(|(&entity, entry)| Some((entity, entry.instance.as_mesh()?)));
         let mut found: EntityHashMap<Vec<Link>> = default();
         for (entity, link) in find_links(meshes.clone(), |entity| unlinked.contains(&entity)).await
         {
@@ -257,9 +257,9 @@ impl Planner {
         members
     }
 
-    fn mesh(&self, entity: Entity) -> &MeshSubject {
+    fn mesh(&self, entity: Entity) -> &MeshInstance {
         self.entries[&entity]
-            .subject
+            .instance
             .as_mesh()
             .expect("only meshes are linked")
     }
@@ -288,7 +288,7 @@ impl Planner {
                  transform,
                  slop,
              }| {
-                let MeshSubject {
+                let MeshInstance {
                     source, settings, ..
                 } = self.mesh(entity);
                 key.extend([source.id.0, settings.crease_angle.to_bits().into()]);
@@ -317,7 +317,7 @@ impl Planner {
     /// Returns whether it changed.
     fn update_density(&mut self, entity: Entity) -> bool {
         let Some(Entry {
-            subject: Subject::Mesh(subject),
+            instance: Instance::Mesh(instance),
             control,
             density,
             surface,
@@ -328,28 +328,31 @@ impl Planner {
             return false;
         };
         *distance = f32::MAX;
-        let wanted = match subject.settings.detail {
+        let wanted = match instance.settings.detail {
             Detail::Level(level) => Density::Level(level.ceil()),
             Detail::PixelError(pixels) => {
                 let Some(Ok(control)) = control else {
                     return false;
                 };
-                let shape = Shape::from(&subject.settings);
-                let reach = subject.relief.as_ref().map_or(0.0, |relief| relief.reach());
+                let shape = Shape::from(&instance.settings);
+                let reach = instance
+                    .relief
+                    .as_ref()
+                    .map_or(0.0, |relief| relief.reach());
                 let margin =
-                    control.max_bulge(shape) + reach * control.direction_reach(subject.scale);
+                    control.max_bulge(shape) + reach * control.direction_reach(instance.scale);
                 let survey = Survey {
                     bounds: control.bounds.grow(margin),
                     coarsest: control.max_bend.of(shape) / 2.0
-                        + 4.0 * reach / subject.scale.max_element(),
+                        + 4.0 * reach / instance.scale.max_element(),
                     clearance: surface
                         .iter()
                         .flatten()
                         .next()
                         .map_or(0.0, |surface| surface.clearance),
                 };
-                *distance = survey.distance(subject, &self.viewers);
-                density.adapted(pixels, subject, &survey, &self.viewers)
+                *distance = survey.distance(instance, &self.viewers);
+                density.adapted(pixels, instance, &survey, &self.viewers)
             }
         };
         std::mem::replace(density, wanted) != *density
@@ -381,19 +384,21 @@ impl Planner {
                 triangles: (limits.triangles * OVERRUN).max(floor),
                 ..limits
             };
-            let planned = match (&entry.subject, &entry.control) {
-                (Subject::Staged(levels), _) => Surface::of_stages(levels, factor, limits)
+            let planned = match (&entry.instance, &entry.control) {
+                (Instance::Staged(levels), _) => GeneratedMesh::of_stages(levels, factor, limits)
                     .await
                     .map(|surface| Ok(Arc::new(surface))),
-                (Subject::Mesh(subject), Some(Ok(control))) => {
-                    let recipe = self.recipe(subject, &entry.members, control);
+                (Instance::Mesh(instance), Some(Ok(control))) => {
+                    let recipe = self.recipe(instance, &entry.members, control);
                     match recipe.fits_uncut(limits.input_bytes) {
                         true => self.surface(recipe, limits).await.map(Ok),
                         false => Ok(Err(Refusal::TooLarge)),
                     }
                 }
-                (Subject::Mesh(_), Some(Err(refusal))) => Ok(Err(refusal.clone())),
-                (Subject::Mesh(_), None) => unreachable!("linking gives every mesh a control mesh"),
+                (Instance::Mesh(_), Some(Err(refusal))) => Ok(Err(refusal.clone())),
+                (Instance::Mesh(_), None) => {
+                    unreachable!("linking gives every mesh a control mesh")
+                }
             };
             let surface = match planned {
                 Ok(surface) => surface,
@@ -401,7 +406,7 @@ impl Planner {
                 Err(_) => Err(Refusal::TooLarge),
             };
             let entry = self.entries.get_mut(&entity).expect("it was just read");
-            let id = |surface: &Result<Arc<Surface>, Refusal>| {
+            let id = |surface: &Result<Arc<GeneratedMesh>, Refusal>| {
                 surface.as_ref().ok().map(|surface| surface.id)
             };
             entry.is_reported &= entry.surface.as_ref().map(id) == Some(id(&surface));
@@ -411,12 +416,16 @@ impl Planner {
         Some(self.tally(limits))
     }
 
-    async fn surface(&mut self, recipe: Recipe, limits: Limits) -> Result<Arc<Surface>, Excess> {
+    async fn surface(
+        &mut self,
+        recipe: Recipe,
+        limits: Limits,
+    ) -> Result<Arc<GeneratedMesh>, Excess> {
         let key = recipe.fingerprint();
         if let Some(surface) = self.surfaces.get(&key).and_then(Weak::upgrade) {
             return Ok(surface);
         }
-        let surface = Arc::new(Surface::of_mesh(recipe, limits).await?);
+        let surface = Arc::new(GeneratedMesh::of_mesh(recipe, limits).await?);
         self.surfaces.insert(key, Arc::downgrade(&surface));
         Ok(surface)
     }
@@ -440,10 +449,15 @@ impl Planner {
         tally.within_memory(morph_bytes.values().sum(), limits.output_bytes)
     }
 
-    fn recipe(&self, subject: &MeshSubject, links: &[Link], control: &Arc<ControlMesh>) -> Recipe {
+    fn recipe(
+        &self,
+        instance: &MeshInstance,
+        links: &[Link],
+        control: &Arc<ControlMesh>,
+    ) -> Recipe {
         let members = links.iter().map(|link| {
             let member = self.mesh(link.entity);
-            let relative_scale = member.scale.max_element() / subject.scale.max_element();
+            let relative_scale = member.scale.max_element() / instance.scale.max_element();
             let density = &self.entries[&link.entity].density;
             MemberSettings {
                 shape: Shape::from(&member.settings),
@@ -463,7 +477,7 @@ impl Planner {
             control: control.clone(),
             members,
             scale: if needs_metres {
-                subject.scale
+                instance.scale
             } else {
                 Vec3::ONE
             },
@@ -474,8 +488,8 @@ impl Planner {
 impl Entry {
     /// The primitives it has with every level at 1.
     fn floor(&self) -> u64 {
-        match (&self.subject, &self.control) {
-            (Subject::Staged(staged), _) => {
+        match (&self.instance, &self.control) {
+            (Instance::Staged(staged), _) => {
                 staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1)
             }
             (_, Some(Ok(control))) => control.own_patches.len() as u64,

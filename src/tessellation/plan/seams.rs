@@ -9,7 +9,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::MeshSubject;
+use super::MeshInstance;
 use crate::tessellation::{
     control::{Welded, Welder, max_scale},
     slices::checkpoint,
@@ -27,7 +27,7 @@ pub(super) struct Link {
 
 struct Candidate<'a> {
     entity: Entity,
-    subject: &'a MeshSubject,
+    instance: &'a MeshInstance,
     welded: &'a Welded,
     world_bounds: Aabb3d,
     is_unlinked: bool,
@@ -35,23 +35,23 @@ struct Candidate<'a> {
 
 /// Every link that involves an unlinked entity, in both directions.
 pub(super) async fn find_links<'a>(
-    subjects: impl Iterator<Item = (Entity, &'a MeshSubject)>,
+    instances: impl Iterator<Item = (Entity, &'a MeshInstance)>,
     is_unlinked: impl Fn(Entity) -> bool,
 ) -> Vec<(Entity, Link)> {
-    let mut candidates: Vec<Candidate> = subjects
-        .filter_map(|(entity, subject)| {
-            let welded = subject
+    let mut candidates: Vec<Candidate> = instances
+        .filter_map(|(entity, instance)| {
+            let welded = instance
                 .source
                 .welded()
                 .ok()
                 .filter(|welded| !welded.border.is_empty())?;
             let bounds = welded.bounds.grow(Vec3A::splat(4.0 * welded.tolerance));
             let world_bounds =
-                transformed(bounds, &subject.transform).grow(Vec3A::splat(rounding(subject)));
+                transformed(bounds, &instance.transform).grow(Vec3A::splat(rounding(instance)));
             let is_unlinked = is_unlinked(entity);
-            (subject.transform.inverse().is_finite()).then_some(Candidate {
+            (instance.transform.inverse().is_finite()).then_some(Candidate {
                 entity,
-                subject,
+                instance,
                 welded,
                 world_bounds,
                 is_unlinked,
@@ -72,7 +72,7 @@ pub(super) async fn find_links<'a>(
         for b in overlapping {
             checkpoint().await;
             let link = link(a, b);
-            let ids = (a.subject.source.id, b.subject.source.id);
+            let ids = (a.instance.source.id, b.instance.source.id);
             let is_copy = ids.0 == ids.1 && link.transform == Affine3A::IDENTITY;
             let key = (ids, link.transform.to_cols_array().map(f32::to_bits));
             if !is_copy
@@ -89,7 +89,7 @@ pub(super) async fn find_links<'a>(
 
 /// Exact for the usual cases: the same transform, or one that differs by a translation.
 fn link(from: &Candidate, to: &Candidate) -> Link {
-    let (ours, theirs) = (from.subject.transform, to.subject.transform);
+    let (ours, theirs) = (from.instance.transform, to.instance.transform);
     let inverse = ours.matrix3.inverse();
     let transform = Affine3A {
         matrix3: if ours.matrix3 == theirs.matrix3 {
@@ -102,7 +102,7 @@ fn link(from: &Candidate, to: &Candidate) -> Link {
     let slop = if ours == theirs {
         0.0
     } else {
-        rounding(from.subject).max(rounding(to.subject)) / max_scale(&ours)
+        rounding(from.instance).max(rounding(to.instance)) / max_scale(&ours)
     };
     Link {
         entity: to.entity,
@@ -111,8 +111,8 @@ fn link(from: &Candidate, to: &Candidate) -> Link {
     }
 }
 
-fn rounding(subject: &MeshSubject) -> f32 {
-    2.0 * f32::EPSILON * subject.transform.translation.abs().max_element()
+fn rounding(instance: &MeshInstance) -> f32 {
+    2.0 * f32::EPSILON * instance.transform.translation.abs().max_element()
 }
 
 fn transformed(bounds: Aabb3d, transform: &Affine3A) -> Aabb3d {

@@ -2,6 +2,7 @@
 
 mod composed;
 mod hazards;
+mod sources;
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -129,10 +130,9 @@ fn write_glsl(shader: &Composed) -> Result<(), String> {
     }
 }
 
-/// The file that a shader was made from. Two are templates, and their shaders are named otherwise.
+/// The file that a shader was made from. A game's patch stages are named otherwise.
 fn source_file(path: &str) -> &str {
     match path {
-        _ if path.ends_with("(with fog)") => "fog/wrapper.wgsl",
         _ if path.ends_with("(as patch stages)") => "tessellation/patches/entry_points.wgsl",
         _ => path,
     }

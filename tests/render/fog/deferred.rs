@@ -72,7 +72,7 @@ fn still_life(stage: &mut Stage) {
 }
 
 /// With no fog the picture must be Bevy's own. And fog that absorbs all light on its way, but leaves
-/// the view clear, must give Bevy's picture with the lights off. So exactly what Bevy added is taken away.
+/// the view clear, must give Bevy's picture with the lights off. So every light is dimmed, and nothing else.
 #[track_caller]
 fn assert_dims_exactly(stage: &mut Stage, case: &str) -> Picture {
     let lit = assert_unchanged_at_zero_density(stage, case);
@@ -103,7 +103,6 @@ fn assert_dims_exactly(stage: &mut Stage, case: &str) -> Picture {
         .iter()
         .for_each(|&light| stage.insert(light, Visibility::Inherited));
 
-    // The lit picture has been rounded to 16 bits before anything is taken from it.
     let is_wrong = |at: &usize| {
         let tolerance = 2e-3 * (1.0 + lit.pixels[*at].max_element());
         !dimmed.pixels[*at]
@@ -119,7 +118,16 @@ fn assert_dims_exactly(stage: &mut Stage, case: &str) -> Picture {
 fn assert_unchanged_at_zero_density(stage: &mut Stage, case: &str) -> Picture {
     let stock = stage.shot();
     stage.on_camera(black(even(f32::INFINITY)));
-    assert_eq!(differing(&stage.shot(), &stock, 1e-3), 0, "{case}");
+    // Above 1, that is the last bit of a 16-bit float.
+    let pairs = std::iter::zip(stage.shot().pixels, &stock.pixels);
+    let wrong: Vec<_> = pairs
+        .filter(|(ours, stock)| {
+            !ours
+                .xyz()
+                .abs_diff_eq(stock.xyz(), 1e-3 * stock.max_element())
+        })
+        .collect();
+    assert_eq!(wrong, [], "{case}");
     stage.remove::<FogLighting>(stage.camera);
     stock
 }
@@ -163,9 +171,8 @@ fn dimming_is_exact_beside_bevys_screen_space_effects() {
             .after(bevy::diagnostic::update_frame_count),
     );
     assert_dims_exactly(&mut stage, "SSAO and contact shadows");
-    // Reflections are traced before the fog, and so show surfaces undimmed.
     stage.on_camera(ScreenSpaceReflections::default());
-    assert_unchanged_at_zero_density(&mut stage, "reflections");
+    assert_dims_exactly(&mut stage, "reflections");
 }
 
 #[test]
@@ -263,9 +270,10 @@ fn on_a_newer_driver_fog_covers_the_atmosphere_and_at_zero_density_leaves_it_alo
 
 #[test]
 #[ignore = "it crashes Mesa 22"]
-fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_and_fewer_cost_the_dimming() {
+fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_with_a_projector_and_fewer_warn()
+ {
     let limits = Stage::new(SIZE).world().resource::<RenderDevice>().limits();
-    for (textures, warnings) in [(16, 0), (15, 1)] {
+    for (textures, warnings) in [(16, 0), (14, 1)] {
         let device = WgpuSettings {
             disabled_features: Some(WgpuFeatures::TEXTURE_BINDING_ARRAY),
             constrained_limits: Some(WgpuLimits {
@@ -278,6 +286,7 @@ fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_and_fewer_c
         let mut stage = Stage::on_device(uvec2(129, 33), device).rendered(Renderer::Deferred);
         add_atmosphere(&mut stage);
         add_environment(&mut stage);
+        stage.spawn(Projector::default());
         let green = FogLighting {
             color: LinearRgba::GREEN.into(),
             ..black(even(1.0))
@@ -291,7 +300,7 @@ fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_and_fewer_c
         // This forgets the earlier frames.
         stage.on_camera(TemporalAntiAliasing::default());
         assert!(stage.shot().at(64, 16).xyz().abs_diff_eq(Vec3::Y, 0.01));
-        assert_eq!(headless::logged("The fog dims no lights").len(), warnings);
+        assert_eq!(headless::logged("fog dims no lights").len(), warnings);
     }
 }
 
@@ -380,6 +389,139 @@ fn each_light_is_dimmed_by_the_fog_on_its_way_whatever_the_alpha_mode() {
         }
         stage.world_mut().despawn(floor);
     }
+}
+
+#[test]
+#[ignore = "it crashes Mesa 22"]
+fn on_a_newer_driver_a_pixel_is_the_sum_of_its_dimmed_lights_under_the_atmosphere() {
+    let mut stage = Stage::using(uvec2(33, 33), Renderer::Deferred);
+    add_atmosphere(&mut stage);
+    stage.look(vec3(0.0, 4.0, 0.0), Vec3::ZERO);
+    stage.object(Plane3d::default().mesh().size(9.0, 9.0), matte(), ());
+    // It hides a part of the G-buffer's floor.
+    let forward = StandardMaterial {
+        opaque_render_method: bevy::material::OpaqueRendererMethod::Forward,
+        ..Color::srgb(0.9, 0.4, 0.2).into()
+    };
+    stage.object(
+        Plane3d::default(),
+        forward,
+        Transform::from_xyz(1.0, 0.5, 0.0),
+    );
+    let medium = Medium::new(FogLighting {
+        albedo: Color::BLACK,
+        start_distance: 10.0,
+        ..black(layered(15.0))
+    });
+    let (toward, lamp, spot) = (
+        vec3(0.8, -0.6, 0.0),
+        vec3(-2.0, 3.0, 1.0),
+        vec3(3.0, 5.0, 0.0),
+    );
+    let lights = [
+        (
+            Light::Sun {
+                toward,
+                lux: 3000.0,
+            },
+            None,
+        ),
+        (Light::Point(default(), lamp), Some(lamp)),
+        (
+            Light::Spot(
+                default(),
+                Transform::from_translation(spot).looking_at(Vec3::ZERO, Vec3::Y),
+            ),
+            Some(spot),
+        ),
+    ];
+    let alone = lights.map(|(light, _)| {
+        let entity = light.spawn(&mut stage);
+        let picture = stage.shot();
+        stage.world_mut().despawn(entity);
+        picture
+    });
+    lights
+        .iter()
+        .for_each(|(light, _)| _ = light.spawn(&mut stage));
+    stage.on_camera(medium.fog);
+    let picture = stage.shot();
+
+    for height in [0.0, 0.5] {
+        let pixel = stage
+            .pixel_of(vec3(4.0 * height - 1.0, height, 0.0))
+            .as_uvec2();
+        let ray = stage.ray_through(pixel);
+        let at = ray
+            .get_point((height - ray.origin.y) / ray.direction.y)
+            .as_dvec3();
+        let dimmed = lights.iter().zip(&alone).map(|((_, position), stock)| {
+            let transmittance = match position {
+                Some(position) => (-medium.optical_depth(at, position.as_dvec3(), 1000)).exp(),
+                None => medium.sun_transmittance(at, -toward.as_dvec3(), 10_000),
+            };
+            assert!((0.1..0.7).contains(&transmittance));
+            stock.at(pixel.x, pixel.y).xyz().as_dvec3() * transmittance
+        });
+        let (expected, drawn): (bevy::math::DVec3, _) =
+            (dimmed.sum(), picture.at(pixel.x, pixel.y).xyz().as_dvec3());
+        assert!(
+            (drawn / expected - 1.0).abs().max_element() < 0.01,
+            "{drawn} for {expected}"
+        );
+    }
+}
+
+#[test]
+fn our_forward_lighting_is_bevys_for_every_kind_of_material() {
+    let mut stage = Stage::new(SIZE);
+    still_life(&mut stage);
+    add_environment(&mut stage);
+    let wide = PointLight {
+        radius: 0.5,
+        intensity: 1e5,
+        ..default()
+    };
+    stage.spawn((wide, Transform::from_xyz(1.0, 1.0, 3.0)));
+    stage.spawn((
+        RectLight::default(),
+        Transform::from_xyz(0.0, 3.0, -2.0).looking_at(Vec3::ZERO, Vec3::Y),
+    ));
+    let materials = [
+        StandardMaterial {
+            metallic: 1.0,
+            ..default()
+        },
+        StandardMaterial {
+            diffuse_transmission: 0.6,
+            ..default()
+        },
+        StandardMaterial {
+            specular_transmission: 0.9,
+            ..default()
+        },
+    ];
+    for (index, material) in materials.into_iter().enumerate() {
+        let ball = Sphere::new(0.6);
+        stage.object(
+            ball,
+            material,
+            Transform::from_xyz(index as f32 * 1.4 - 1.4, 0.6, 2.0),
+        );
+    }
+    let stock = stage.shot();
+    // A projector anywhere brings our light loop.
+    stage.spawn((Projector::default(), Transform::from_xyz(0.0, -50.0, 0.0)));
+    let ours = stage.shot();
+    let is_alike = |(a, b): &(&Vec4, &Vec4)| a.abs_diff_eq(**b, 2e-3 * (1.0 + b.max_element()));
+    assert_eq!(
+        ours.pixels
+            .iter()
+            .zip(&stock.pixels)
+            .filter(|pair| !is_alike(pair))
+            .count(),
+        0
+    );
 }
 
 #[test]

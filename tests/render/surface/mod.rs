@@ -3,9 +3,12 @@ mod combined;
 mod cube;
 mod derivatives;
 mod flat;
+mod lights;
+mod own_materials;
 mod paint;
 mod projector;
 mod relief;
+mod toon;
 
 use bevy::{
     core_pipeline::prepass::{DepthPrepass, NormalPrepass},

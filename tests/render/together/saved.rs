@@ -33,7 +33,8 @@ pub fn our_components(world: &World) -> Vec<ReflectComponent> {
         .collect()
 }
 
-/// No component with fields has its default. Files are named from the asset folder.
+/// No component with fields has its default. Files are named from the asset folder. The last entity has
+/// the components that are newer than the fixture.
 pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
     let image: Handle<Image> = stage.load("../tests/data/strip.png");
     let orange = Color::srgba(1.0, 0.5, 0.25, 0.75);
@@ -139,7 +140,7 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
     let projector = Projector {
         lens: Lens::Perspective { fov: 50.0 },
         order: 2,
-        ..Projector::light(image)
+        ..Projector::light(image.clone())
     };
     let region = FogRegion {
         shape: RegionShape::Box,
@@ -170,7 +171,19 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
         ImageEdges(edges),
         EdgeSmoothing { threshold: 0.2 },
     ));
-    vec![model, exempt, staged, lamp, stage.camera]
+    let toon = ToonShading {
+        bands: 3,
+        softness: 0.25,
+        ramp: Some(image),
+        ..default()
+    };
+    let place = Transform::from_xyz(0.0, 1.2, 0.0);
+    let newer = stage.object(
+        Sphere::new(0.3),
+        matte(),
+        (toon, OptOut::<ToonShading>::default(), place),
+    );
+    vec![model, exempt, staged, lamp, stage.camera, newer]
 }
 
 /// Our components on `entities`, as text in a fixed order.
@@ -211,6 +224,7 @@ fn every_component_survives_saving_and_the_fixture_still_loads() {
     let mut stage = Stage::new(uvec2(8, 8));
     let entities = spawn_every_component(&mut stage);
     let (world, expected) = (stage.world(), describe(stage.world(), &entities));
+    let in_fixture = describe(world, &entities[..entities.len() - 1]);
     let is_used = |kind: &ReflectComponent| {
         entities
             .iter()
@@ -237,6 +251,6 @@ fn every_component_survives_saving_and_the_fixture_still_loads() {
     let saved = std::env::temp_dir().join(format!("{}-{FIXTURE}", std::process::id()));
     std::fs::write(&saved, scene.serialize(&registry.read()).unwrap()).unwrap();
     assert_eq!(load(&mut stage, saved.clone()), expected);
-    assert_eq!(load(&mut stage, data().join(FIXTURE)), expected);
+    assert_eq!(load(&mut stage, data().join(FIXTURE)), in_fixture);
     std::fs::remove_file(saved).unwrap();
 }

@@ -24,8 +24,8 @@ fn tile(cuts: u32) -> Arc<Source> {
     Arc::new(Source::from_mesh(mesh.build()))
 }
 
-fn subject(source: &Arc<Source>, x: f32, settings: Tessellated) -> MeshSubject {
-    MeshSubject {
+fn instance(source: &Arc<Source>, x: f32, settings: Tessellated) -> MeshInstance {
+    MeshInstance {
         asset: AssetId::<Mesh>::default().untyped(),
         source: source.clone(),
         settings,
@@ -38,10 +38,13 @@ fn subject(source: &Arc<Source>, x: f32, settings: Tessellated) -> MeshSubject {
     }
 }
 
-fn round(changes: impl IntoIterator<Item = (u32, Option<MeshSubject>)>, limits: Limits) -> Round {
-    let change = |(index, subject): (u32, Option<MeshSubject>)| {
-        let subject = subject.map(|subject| Subject::Mesh(Box::new(subject)));
-        (Entity::from_raw_u32(index).unwrap(), subject)
+fn round(
+    changes: impl IntoIterator<Item = (u32, Option<MeshInstance>)>,
+    limits: Limits,
+) -> PlanningJob {
+    let change = |(index, instance): (u32, Option<MeshInstance>)| {
+        let instance = instance.map(|instance| Instance::Mesh(Box::new(instance)));
+        (Entity::from_raw_u32(index).unwrap(), instance)
     };
     let viewer = Viewer {
         position: Vec3::Y * 0.3,
@@ -49,7 +52,7 @@ fn round(changes: impl IntoIterator<Item = (u32, Option<MeshSubject>)>, limits: 
         near: Some(0.1),
         layers: default(),
     };
-    Round {
+    PlanningJob {
         changes: changes.into_iter().map(change).collect(),
         withdrawn: default(),
         viewers: vec![viewer],
@@ -70,7 +73,7 @@ fn plans(planner: &Planner) -> EntityHashMap<Vec<u32>> {
 fn after_any_changes_to_touching_and_coincident_tiles_the_plans_are_those_of_a_fresh_planner() {
     let mut random = Rng::with_seed(1);
     let sources = [tile(0), tile(0), tile(1)];
-    let mut scene: [Option<MeshSubject>; 8] = default();
+    let mut scene: [Option<MeshInstance>; 8] = default();
     let mut planner = Planner::default();
     for step in 0..600 {
         let mut changes = Vec::new();
@@ -81,7 +84,7 @@ fn after_any_changes_to_touching_and_coincident_tiles_the_plans_are_those_of_a_f
                 Some(old) if random.bool() => &old.source,
                 _ => &sources[random.usize(..3)],
             };
-            scene[index as usize] = (random.u32(..4) > 0).then(|| subject(source, x, settings));
+            scene[index as usize] = (random.u32(..4) > 0).then(|| instance(source, x, settings));
             changes.push((index, scene[index as usize].clone()));
         }
         let is_moving = block_on(planner.run(round(changes, LIMITS))).wants_another_round;
@@ -101,12 +104,12 @@ fn after_any_changes_to_touching_and_coincident_tiles_the_plans_are_those_of_a_f
 fn all_morph_targets_together_stay_within_the_device() {
     let mut mesh = Plane3d::default().mesh().build();
     mesh.set_morph_targets(vec![default(); 50 * mesh.count_vertices()]);
-    let subjects = (0..20).map(|index| {
+    let instances = (0..20).map(|index| {
         let source = Arc::new(Source::from_mesh(mesh.clone()));
         let x = 3.0 * index as f32;
-        (index, Some(subject(&source, x, Tessellated::level(64.0))))
+        (index, Some(instance(&source, x, Tessellated::level(64.0))))
     });
-    let outcome = block_on(Planner::default().run(round(subjects, LIMITS)));
+    let outcome = block_on(Planner::default().run(round(instances, LIMITS)));
     let surfaces = outcome.surfaces.iter().flat_map(|(_, surface)| surface);
     let bytes: Vec<u64> = surfaces
         .map(|surface| surface.added_morph_bytes())
@@ -137,11 +140,11 @@ fn planning_in_slices_gives_the_same_plans_and_more_work_takes_more_slices() {
             mid_level: 0.0,
             uv_transform: default(),
         };
-        let subject = MeshSubject {
+        let instance = MeshInstance {
             relief: Some(relief),
-            ..subject(&tile(cuts), 0.0, default())
+            ..instance(&tile(cuts), 0.0, default())
         };
-        round([(0, Some(subject))], LIMITS)
+        round([(0, Some(instance))], LIMITS)
     };
     let [small, large_mesh, large_map] = [(15, 32), (63, 32), (15, 256)].map(|(cuts, side)| {
         let (mut whole, mut sliced) = (Planner::default(), Planner::default());

@@ -1,0 +1,46 @@
+//! Frame times against stock Bevy and bevy_mod_outline. `tools/bench` runs these; `docs/performance.md` explains them.
+
+mod crowd;
+mod fog;
+mod outlines;
+mod showcase;
+mod surface;
+mod terrain;
+mod tessellation;
+
+use bevy::prelude::*;
+use bevy_shadecraft::prelude::*;
+use headless::bench::{self, Scene};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<std::alloc::System> = &INSTRUMENTED_SYSTEM;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    bench::main(&[
+        ("idle", surface::idle),
+        ("idle_cpu", surface::idle_cpu),
+        ("flat", surface::flat),
+        ("classic", surface::classic),
+        ("toon", surface::toon),
+        ("tess_regenerate", tessellation::regenerate),
+        ("tess_adaptive", terrain::adaptive),
+        ("fog", fog::under_sun_and_lamps),
+        ("outline", outlines::hundred),
+        ("outline_one", outlines::one),
+        ("outline_many", outlines::thousands),
+        ("crowd", crowd::still_and_moving),
+        ("growth", crowd::growth),
+        ("showcase", showcase::everything),
+    ])
+}
+
+fn stock(size: UVec2) -> Scene {
+    Scene::new(size, |_| {})
+}
+
+fn with_plugin(size: UVec2) -> Scene {
+    let mut scene = Scene::new(size, |app| _ = app.add_plugins(ShadecraftPlugins));
+    scene.wait_while(|world| world.resource::<TessellationStatus>().is_busy);
+    scene
+}

@@ -1,0 +1,254 @@
+//! Has Bevy draw depth maps for views that belong to no light, as it does a spot light's shadow map.
+//!
+//! So whatever casts a shadow is in them: skinned, tessellated, alpha-masked or of any material.
+
+use std::any::TypeId;
+
+use bevy::{
+    camera::{primitives::Frustum, visibility::RenderLayers},
+    core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView},
+    ecs::{entity::EntityHashMap, schedule::ScheduleLabel},
+    pbr::*,
+    prelude::*,
+    render::{
+        Extract, Render, RenderApp, RenderSystems,
+        batching::gpu_preprocessing::{GpuPreprocessingMode, GpuPreprocessingSupport},
+        render_phase::{BinnedRenderPhase, ViewBinnedRenderPhases},
+        render_resource::*,
+        renderer::RenderDevice,
+        sync_world::RenderEntity,
+        texture::{DepthAttachment, TextureCache},
+        view::*,
+    },
+};
+
+use crate::common::{
+    fullscreen::screen_texture,
+    usage::{AddEffectSystems, is_in_use},
+};
+
+/// In texels.
+const SIDE: u32 = 1024;
+/// Tells our view from those of a camera or a light on the same entity.
+const SUBVIEW: u32 = 100;
+
+pub(crate) struct DepthView {
+    /// Any entity of the main world that is its own.
+    pub entity: Entity,
+    pub world_from_view: GlobalTransform,
+    pub clip_from_view: Mat4,
+    pub frustum: Frustum,
+    pub layers: RenderLayers,
+    /// Sorted.
+    pub casters: Vec<Entity>,
+}
+
+/// In the render world. It is filled in `ExtractSchedule`, before [`DepthViewSystems`].
+#[derive(Resource, Default, Deref, DerefMut)]
+pub(crate) struct DepthViews(Vec<DepthView>);
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DepthViewSystems;
+
+#[derive(Resource, Default)]
+pub(crate) struct DepthMaps {
+    /// The render world's view for each of them.
+    views: EntityHashMap<Entity>,
+    /// A layer for each of the [`DepthViews`], in their order.
+    pub texture: Option<TextureView>,
+    kept: Vec<Kept>,
+}
+
+/// What Bevy keeps for a shadow view from frame to frame.
+struct Kept {
+    view: RetainedViewEntity,
+    phase: Option<BinnedRenderPhase<Shadow>>,
+    key: Option<MeshPipelineKey>,
+    pipelines: Option<SpecializedShadowMaterialViewPipelineCache>,
+}
+
+type ShadowState<'w> = (
+    ResMut<'w, ViewBinnedRenderPhases<Shadow>>,
+    ResMut<'w, LightKeyCache>,
+    ResMut<'w, SpecializedShadowMaterialPipelineCache>,
+);
+
+/// It sleeps until the first `C`.
+pub(crate) fn plugin<C: Component>(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .init_resource::<DepthMaps>()
+        .init_resource::<DepthViews>()
+        .add_effect_systems(
+            ExtractSchedule,
+            extract_casters
+                .in_set(DepthViewSystems)
+                .run_if(is_in_use::<C>),
+        )
+        .add_effect_systems(
+            Render,
+            (
+                set_aside.before(prepare_lights),
+                (put_back, prepare_views).after(prepare_lights),
+            )
+                .in_set(RenderSystems::CreateViews)
+                .run_if(is_in_use::<C>),
+        )
+        .add_effect_systems(
+            Render,
+            add_gpu_culled_casters
+                .run_if(is_in_use::<C>)
+                .in_set(RenderSystems::PrepareMeshes)
+                .after(collect_gpu_culled_meshes),
+        );
+}
+
+fn retained_view(own: &DepthView) -> RetainedViewEntity {
+    RetainedViewEntity::new(own.entity.into(), None, SUBVIEW)
+}
+
+fn extract_casters(
+    mut commands: Commands,
+    mut maps: ResMut<DepthMaps>,
+    wanted: Res<DepthViews>,
+    synced: Extract<Query<RenderEntity>>,
+) {
+    let is_gone = |entity: &Entity, _: &mut Entity| wanted.iter().all(|own| own.entity != *entity);
+    for (_, view) in maps.views.extract_if(is_gone) {
+        commands.entity(view).despawn();
+    }
+    for own in wanted.iter() {
+        // Bevy looks a spot light's casters up under this name, whatever the view's own.
+        let name = RetainedViewEntity::new(own.entity.into(), None, 0);
+        let view = *maps.views.entry(own.entity).or_insert_with(|| {
+            let subviews = [(name, default())].into_iter().collect();
+            commands
+                .spawn(RenderShadowMapVisibleEntities { subviews })
+                .id()
+        });
+        let casters = (own.casters.iter()).map(|&caster| {
+            (
+                synced.get(caster).unwrap_or(Entity::PLACEHOLDER),
+                caster.into(),
+            )
+        });
+        let mut visible = RenderExtractedVisibleEntities::default();
+        (visible.classes.entry(TypeId::of::<Mesh3d>()).or_default()).entities = casters.collect();
+        let subviews = [(name, visible)].into_iter().collect();
+        let casters = RenderExtractedShadowMapVisibleEntities { subviews };
+        commands.entity(view).insert((casters, own.layers.clone()));
+    }
+}
+
+/// Bevy tells a view only of the `NoCpuCulling` meshes that appear after it.
+fn add_gpu_culled_casters(
+    maps: Res<DepthMaps>,
+    meshes: Res<RenderGpuCulledEntities>,
+    mut new_views: Query<
+        (&mut RenderShadowMapVisibleEntities, &RenderLayers),
+        Added<RenderShadowMapVisibleEntities>,
+    >,
+) {
+    let mut new_views = new_views.iter_many_mut(maps.views.values());
+    while let Some((mut visible, layers)) = new_views.fetch_next() {
+        for view in visible.subviews.values_mut() {
+            let casters = view.classes.entry(TypeId::of::<Mesh3d>()).or_default();
+            for (&mesh, _) in meshes
+                .entities
+                .iter()
+                .filter(|(_, own)| own.intersects(layers))
+            {
+                if casters
+                    .entities_gpu_culling
+                    .insert(mesh, Entity::PLACEHOLDER)
+                    .is_none()
+                {
+                    casters.add_entity((Entity::PLACEHOLDER, mesh));
+                }
+            }
+            casters.sort_added_entities();
+        }
+    }
+}
+
+/// `prepare_lights` drops the state of every shadow view that is not one of its own.
+fn set_aside(
+    mut maps: ResMut<DepthMaps>,
+    wanted: Res<DepthViews>,
+    (mut phases, mut keys, mut pipelines): ShadowState,
+) {
+    let kept = wanted.iter().map(retained_view).map(|view| Kept {
+        view,
+        phase: phases.remove(&view),
+        key: keys.remove(&view),
+        pipelines: pipelines.remove(&view),
+    });
+    maps.kept = kept.collect();
+}
+
+fn put_back(
+    mut maps: ResMut<DepthMaps>,
+    support: Res<GpuPreprocessingSupport>,
+    (mut phases, mut keys, mut pipelines): ShadowState,
+) {
+    for kept in maps.kept.drain(..) {
+        phases.extend(kept.phase.map(|phase| (kept.view, phase)));
+        keys.extend(kept.key.map(|key| (kept.view, key)));
+        pipelines.extend(kept.pipelines.map(|pipelines| (kept.view, pipelines)));
+        phases.prepare_for_new_frame(kept.view, support.max_supported_mode);
+    }
+}
+
+fn prepare_views(
+    mut commands: Commands,
+    mut maps: ResMut<DepthMaps>,
+    mut textures: ResMut<TextureCache>,
+    (wanted, support, device): (
+        Res<DepthViews>,
+        Res<GpuPreprocessingSupport>,
+        Res<RenderDevice>,
+    ),
+) {
+    let count = wanted.len() as u32;
+    let size = UVec2::splat(if count > 0 { SIDE } else { 1 });
+    let usage = TextureUsages::RENDER_ATTACHMENT;
+    let mut descriptor = screen_texture("projector_depth", size, CORE_3D_DEPTH_FORMAT, usage);
+    descriptor.size.depth_or_array_layers = count.max(1);
+    let texture = textures.get(&device, descriptor).texture;
+    maps.texture = Some(texture.create_view(&TextureViewDescriptor {
+        dimension: Some(TextureViewDimension::D2Array),
+        ..default()
+    }));
+
+    for (layer, own) in (0..).zip(wanted.iter()) {
+        let target = texture.create_view(&TextureViewDescriptor {
+            dimension: Some(TextureViewDimension::D2),
+            base_array_layer: layer,
+            array_layer_count: Some(1),
+            ..default()
+        });
+        let light_entity = maps.views[&own.entity];
+        let mut view = commands.entity(light_entity);
+        view.insert((
+            ShadowView {
+                depth_attachment: DepthAttachment::new(target, Some(0.0)),
+                pass_name: "projector_depth".into(),
+            },
+            ExtractedView {
+                retained_view_entity: retained_view(own),
+                viewport: uvec4(0, 0, SIDE, SIDE),
+                world_from_view: own.world_from_view,
+                clip_from_view: own.clip_from_view,
+                clip_from_world: None,
+                target_format: CORE_3D_DEPTH_FORMAT,
+                color_grading: default(),
+                invert_culling: false,
+            },
+            own.frustum,
+            LightEntity::Spot { light_entity },
+            RootNonCameraView(Core3d.intern()),
+        ));
+        if support.max_supported_mode != GpuPreprocessingMode::Culling {
+            view.insert(NoIndirectDrawing);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+#define_import_path bevy_shadecraft::bevy_internals::mesh_label
+
+#import bevy_pbr::mesh_bindings::mesh
+
+// The number given to an entity by `MeshSwaps::set_label`; `mesh_swap.rs` packs it.
+fn mesh_label(instance_index: u32) -> u32 {
+    let rectangle = mesh[instance_index].lightmap_uv_rect;
+    let halves = (rectangle & vec2(3u)) | ((rectangle >> vec2(14u)) & vec2(12u));
+    let stored = extractBits(mesh[instance_index].flags, 16u, 8u) | (halves.x << 8u) | (halves.y << 12u);
+    return (stored >> 1u) | ((stored & 1u) << 15u);
+}
+
+// The number given by `MeshSwaps::set_class`, from a mesh's flags.
+fn mesh_class(flags: u32) -> u32 {
+    return extractBits(flags, 24u, 3u);
+}
+
+fn with_class(flags: u32, number: u32) -> u32 {
+    return insertBits(flags, number, 24u, 3u);
+}

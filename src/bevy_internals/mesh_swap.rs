@@ -1,0 +1,296 @@
+//! Changes the mesh that an entity is drawn with, and its spare bits, in the render world only.
+//!
+//! Bevy extracts an entity when it changes and keeps the result. So a swap has two halves: patch
+//! the entity whenever it is extracted, and have it extracted again when the swap itself changes.
+
+use bevy::{
+    ecs::system::SystemParam,
+    pbr::*,
+    prelude::*,
+    render::{
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        camera::{DirtySpecializationSystems, DirtySpecializations, DirtyWireframeSpecializations},
+        render_resource::AtomicPod,
+        sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
+    },
+};
+
+use super::mesh_pipelines::MeshPipelines;
+use crate::common::{pipeline_wait::PipelineWait, usage::AddEffectSystems};
+
+/// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader. `mesh_label.wgsl` reads them.
+const LABEL_SHIFT: u32 = 16;
+const CLASS_SHIFT: u32 = 24;
+/// How many values [`MeshSwaps::set_class`] takes.
+pub(crate) const CLASSES: usize = 8;
+
+/// The part of `ExtractSchedule` in which effects use [`MeshSwaps`].
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SwapSystems;
+
+/// Marks an entity for an effect's own pass.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Label {
+    /// What shaders read with `mesh_label`.
+    pub number: u16,
+    /// Keeps it drawn where it is hidden behind others.
+    pub ignores_occlusion: bool,
+}
+
+#[derive(Resource, Default)]
+pub(crate) struct SwapTable {
+    meshes: MainEntityHashMap<AssetId<Mesh>>,
+    labels: MainEntityHashMap<Label>,
+    classes: MainEntityHashMap<u8>,
+    stale: MainEntityHashSet,
+    new_meshes: Vec<MainEntity>,
+    /// The entities that were on screen when their mesh changed, until their pipelines are ready.
+    changing: MainEntityHashSet,
+}
+
+/// Sets and undoes swaps.
+#[derive(SystemParam)]
+pub(crate) struct MeshSwaps<'w> {
+    table: ResMut<'w, SwapTable>,
+    instances: Res<'w, RenderMeshInstances>,
+}
+
+impl MeshSwaps<'_> {
+    /// The highest number that a label can carry, apart from its top bit.
+    pub fn max_label(&self) -> u16 {
+        match *self.instances {
+            RenderMeshInstances::GpuBuilding(_) => 0x7fff,
+            RenderMeshInstances::CpuBuilding(_) => 0x7f,
+        }
+    }
+
+    /// Draws `entity` with `mesh`, which must be allocated in this frame; `None` restores its own.
+    pub fn set_mesh(&mut self, entity: MainEntity, mesh: Option<AssetId<Mesh>>) {
+        if replace(&mut self.table.meshes, entity, mesh) {
+            self.table.new_meshes.push(entity);
+            self.refresh(entity);
+        }
+    }
+
+    pub fn set_label(&mut self, entity: MainEntity, label: Option<Label>) {
+        if replace(&mut self.table.labels, entity, label) {
+            self.refresh(entity);
+        }
+    }
+
+    /// Gives `entity` the small number that shaders read with `mesh_class`. It starts as 0.
+    pub fn set_class(&mut self, entity: MainEntity, class: u8) {
+        if replace(
+            &mut self.table.classes,
+            entity,
+            (class > 0).then_some(class),
+        ) {
+            self.refresh(entity);
+        }
+    }
+
+    /// Has Bevy extract, specialize and bin `entity` again.
+    pub fn refresh(&mut self, entity: MainEntity) {
+        self.table.stale.insert(entity);
+    }
+}
+
+/// Returns whether the entry changed.
+fn replace<T: Copy + PartialEq>(
+    map: &mut MainEntityHashMap<T>,
+    entity: MainEntity,
+    value: Option<T>,
+) -> bool {
+    let previous = match value {
+        Some(value) => map.insert(entity, value),
+        None => map.remove(&entity),
+    };
+    previous != value
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .init_gpu_resource::<SwapTable>()
+        .configure_sets(
+            ExtractSchedule,
+            SwapSystems.after(MaterialExtractionSystems),
+        )
+        .add_effect_systems(
+            ExtractSchedule,
+            refresh_stale
+                .after(SwapSystems)
+                .before(MeshExtractionSystems)
+                .in_set(DirtySpecializationSystems::CheckForChanges),
+        )
+        .add_effect_systems(
+            Render,
+            patch_extracted
+                .run_if(|table: Res<SwapTable>| {
+                    !(table.meshes.is_empty()
+                        && table.labels.is_empty()
+                        && table.classes.is_empty()
+                        && table.stale.is_empty())
+                })
+                .in_set(RenderSystems::PrepareMeshes)
+                .before(prepare_morph_descriptors)
+                .before(collect_meshes_for_gpu_building),
+        )
+        .add_effect_systems(Render, require_pipelines.in_set(RenderSystems::PhaseSort));
+}
+
+/// A mesh with other attributes needs other pipelines, and the old mesh may be gone.
+fn require_pipelines(
+    mut table: ResMut<SwapTable>,
+    mut wait: ResMut<PipelineWait>,
+    pipelines: MeshPipelines,
+) {
+    table.changing.retain(|&entity| {
+        wait.require(pipelines.of(entity));
+        pipelines.of(entity).any(|id| pipelines.is_compiling(id))
+    });
+}
+
+fn refresh_stale(
+    mut table: ResMut<SwapTable>,
+    meshes: Extract<Query<(), With<Mesh3d>>>,
+    reextract: Option<ResMut<MeshesToReextractNextFrame>>,
+    mut specializations: ResMut<DirtySpecializations>,
+    mut wireframes: ResMut<DirtyWireframeSpecializations>,
+    pipelines: MeshPipelines,
+) {
+    // Listing a despawned entity would keep Bevy from removing it.
+    table.stale.retain(|entity| meshes.contains(entity.id()));
+    let SwapTable {
+        new_meshes,
+        changing,
+        ..
+    } = &mut *table;
+    changing.extend(
+        new_meshes
+            .drain(..)
+            .filter(|&entity| pipelines.is_drawn(entity)),
+    );
+    specializations.changed_renderables.extend(&table.stale);
+    wireframes.changed_renderables.extend(&table.stale);
+    if let Some(mut reextract) = reextract {
+        reextract.extend(&table.stale);
+    }
+}
+
+fn patch_extracted(
+    mut table: ResMut<SwapTable>,
+    mut instances: ResMut<RenderMeshInstances>,
+    queues: Option<ResMut<RenderMeshInstanceGpuQueues>>,
+) {
+    table.stale.clear();
+    match (&mut *instances, queues) {
+        (RenderMeshInstances::GpuBuilding(instances), Some(mut queues)) => {
+            for queue in queues.iter_mut() {
+                patch_queue(&table, instances, queue);
+            }
+        }
+        // This table is rebuilt in every frame.
+        (RenderMeshInstances::CpuBuilding(instances), _) => {
+            for (entity, instance) in instances.iter_mut() {
+                if let Some(&mesh) = table.meshes.get(entity) {
+                    instance.set_mesh_asset_id(mesh);
+                }
+                instance.transforms.flags |= table.flags(entity).bits();
+            }
+        }
+        (RenderMeshInstances::GpuBuilding(_), None) => {}
+    }
+}
+
+fn patch_queue(
+    table: &SwapTable,
+    instances: &RenderMeshInstancesGpu,
+    queue: &mut RenderMeshInstanceGpuQueue,
+) {
+    let patch = |entity: &MainEntity, builder: &mut RenderMeshInstanceGpuBuilder| {
+        let blob = RenderMeshInstanceSharedFlatBlob::default();
+        builder.shared.write_to_blob(&blob);
+        if let Some(&mesh) = table.meshes.get(entity) {
+            blob.set_mesh_asset_id(mesh);
+            builder.shared = AtomicPod::read_from_blob(&blob);
+        }
+        // Morph descriptors are built from the kept instance, before the queue is applied to it.
+        if let Some(instance) = instances.get(entity) {
+            instance.set_mesh_asset_id(blob.mesh_asset_id());
+        }
+        builder.mesh_flags |= table.flags(entity);
+        if let Some(label) = table.labels.get(entity) {
+            label.hide_in(&mut builder.lightmap_uv_rect);
+        }
+    };
+    match queue {
+        RenderMeshInstanceGpuQueue::CpuCulling { changed, .. } => {
+            for (entity, builder) in changed {
+                patch(entity, builder);
+            }
+        }
+        RenderMeshInstanceGpuQueue::GpuCulling {
+            changed_cpu_culling,
+            changed_gpu_culling,
+            ..
+        } => {
+            for (entity, builder, culling) in
+                changed_cpu_culling.iter_mut().chain(changed_gpu_culling)
+            {
+                patch(entity, builder);
+                if table
+                    .labels
+                    .get(entity)
+                    .is_some_and(|label| label.ignores_occlusion)
+                {
+                    // A box round the camera is never behind anything.
+                    culling.aabb_half_extents = Vec3::splat(1e9).extend(0.0);
+                }
+            }
+        }
+        RenderMeshInstanceGpuQueue::None => {}
+    }
+}
+
+impl SwapTable {
+    fn flags(&self, entity: &MainEntity) -> MeshFlags {
+        let label = self.labels.get(entity).map_or(0, |label| label.bytes()[0]);
+        spare_flags(label, self.classes.get(entity).copied().unwrap_or(0))
+    }
+}
+
+fn spare_flags(label: u8, class: u8) -> MeshFlags {
+    MeshFlags::from_bits_retain(u32::from(label) << LABEL_SHIFT | u32::from(class) << CLASS_SHIFT)
+}
+
+impl Label {
+    /// Only the first byte survives where Bevy builds instances on the CPU, so it has the top bit.
+    fn bytes(self) -> [u8; 2] {
+        self.number.rotate_left(1).to_le_bytes()
+    }
+
+    /// Puts the second byte in the two lowest bits of each 16-bit coordinate of a lightmap's
+    /// rectangle, which moves it by a fifth of a texel in a map of 4096.
+    fn hide_in(self, rectangle: &mut UVec2) {
+        let byte = u32::from(self.bytes()[1]);
+        let halves = uvec2(byte, byte >> 4);
+        *rectangle = *rectangle & !0x3_0003_u32 | halves & 3_u32 | (halves >> 2_u32 & 3_u32) << 16;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bevy_leaves_the_label_bits_free() {
+        let label = spare_flags(u8::MAX, CLASSES as u8 - 1).bits();
+        let flags = MeshFlags::all();
+        for (name, flag) in flags
+            .iter_names()
+            .filter(|(name, _)| *name != "UNINITIALIZED")
+        {
+            assert_eq!(flag.bits() & label, 0, "{name}");
+        }
+    }
+}

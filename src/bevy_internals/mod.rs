@@ -1,0 +1,48 @@
+//! All that reaches into Bevy's renderer below its documented extension points. It knows no effect.
+//!
+//! There are four ways to alter a draw: [`mesh_swap`], [`material_swap`], [`view_bindings`] and
+//! [`redraw`]. The other modules give access to Bevy's data, or work round its faults.
+
+// Each effect uses a part of this module, so a build without one of them leaves some of it unused.
+#![cfg_attr(
+    not(all(
+        feature = "fog",
+        feature = "lines",
+        feature = "surface",
+        feature = "tessellation"
+    )),
+    allow(dead_code, unused_imports)
+)]
+
+mod dead_views;
+pub(crate) mod deferred_lighting;
+pub(crate) mod depth_views;
+pub(crate) mod extended_material;
+pub(crate) mod gpu_mesh;
+pub(crate) mod lit_view;
+pub(crate) mod material_swap;
+mod mesh_pipelines;
+pub(crate) mod mesh_readback;
+pub(crate) mod mesh_swap;
+pub(crate) mod order;
+pub(crate) mod redraw;
+pub(crate) mod shared_target;
+pub(crate) mod standard_material;
+pub(crate) mod view_bindings;
+mod view_changes;
+
+use bevy::prelude::*;
+
+/// An effect that needs [`material_swap`] or [`view_bindings`] adds their plugins itself.
+pub(crate) fn plugin(app: &mut App) {
+    app.add_plugins((
+        dead_views::plugin,
+        gpu_mesh::plugin,
+        lit_view::plugin,
+        mesh_readback::plugin,
+        mesh_swap::plugin,
+        order::plugin,
+        shared_target::plugin,
+        view_changes::plugin,
+    ));
+}

@@ -1,0 +1,108 @@
+//! Gives our passes a fixed order with Bevy's passes on the same textures.
+//!
+//! Passes that have no order are recorded on several threads. One may then read the wrong one of a
+//! view's two main textures, so that an effect is missing from a frame.
+
+use bevy::{
+    anti_alias::{contrast_adaptive_sharpening::cas, fxaa::fxaa, smaa::smaa},
+    core_pipeline::{
+        Core2d, Core2dSystems, Core3d, Core3dSystems,
+        core_3d::{main_opaque_pass_3d, main_transparent_pass_3d},
+        oit::resolve::node::oit_resolve,
+        tonemapping::tonemapping,
+    },
+    ecs::schedule::{InternedSystemSet, NodeId, ScheduleGraph, graph::Direction},
+    pbr::{deferred::deferred_lighting, main_transmissive_pass_3d, screen_space_reflections},
+    prelude::*,
+    render::RenderApp,
+};
+
+/// Our pass in the place of Bevy's deferred lighting.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DeferredLighting;
+
+/// Our passes between the sky and transmissive materials, in their order.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum BeforeGlass {
+    Fog,
+    Background,
+}
+
+/// Our passes at the end of the main pass, in their order.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum AfterTransparency {
+    Lines,
+    Backdrop,
+}
+
+/// Our passes between tonemapping and Bevy's anti-aliasing, in their order.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum AfterTonemapping {
+    Backdrop,
+    DebugViews,
+    Lines,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    let sets = || {
+        use AfterTonemapping::*;
+        (Backdrop, DebugViews, Lines)
+            .chain()
+            .after(tonemapping)
+            .before(fxaa)
+            .before(smaa)
+            .before(cas)
+    };
+    let in_main_pass = (
+        DeferredLighting
+            .after(deferred_lighting)
+            .before(screen_space_reflections)
+            .before(main_opaque_pass_3d),
+        (BeforeGlass::Fog, BeforeGlass::Background)
+            .chain()
+            .after(main_opaque_pass_3d)
+            .before(main_transmissive_pass_3d),
+        (AfterTransparency::Lines, AfterTransparency::Backdrop)
+            .chain()
+            .after(main_transparent_pass_3d)
+            .after(oit_resolve),
+    );
+    app.sub_app_mut(RenderApp)
+        .configure_sets(Core3d, in_main_pass.in_set(Core3dSystems::MainPass))
+        .configure_sets(Core3d, sets().in_set(Core3dSystems::PostProcess))
+        .configure_sets(Core2d, sets().in_set(Core2dSystems::PostProcess));
+}
+
+/// Bevy adds the pass of its atmosphere only as its plugins finish.
+pub(crate) fn finish(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .edit_schedule(Core3d, |schedule| {
+            for sky in sky_passes(schedule.graph()) {
+                schedule.configure_sets((BeforeGlass::Fog, BeforeGlass::Background).after(sky));
+            }
+        });
+}
+
+/// That pass is private, so it is found by its place: after the opaque pass, before the transparent
+/// one, and with no other order. A game's own pass in that place counts too. It cannot form a cycle.
+fn sky_passes(graph: &ScheduleGraph) -> Vec<InternedSystemSet> {
+    let node = |set| graph.system_sets.get_key(set).map(NodeId::Set);
+    let opaque = node(main_opaque_pass_3d.into_system_set().intern());
+    let transparent = node(main_transparent_pass_3d.into_system_set().intern());
+    let (order, groups) = (graph.dependency(), graph.hierarchy());
+
+    let passes = graph.systems.iter().filter_map(|(key, system, _)| {
+        // Each system is in a set that stands for its type.
+        let type_set = *system.default_system_sets().first()?;
+        let (system, set) = (NodeId::System(key), node(type_set)?);
+        let is_sky = (order.neighbors_directed(system, Direction::Incoming)).eq(opaque)
+            && (order.neighbors_directed(system, Direction::Outgoing)).eq(transparent)
+            && (groups.neighbors_directed(system, Direction::Incoming)).eq([set])
+            && groups.neighbors(set).eq([system])
+            && [Direction::Incoming, Direction::Outgoing]
+                .into_iter()
+                .all(|direction| order.neighbors_directed(set, direction).next().is_none());
+        is_sky.then_some(type_set)
+    });
+    passes.collect()
+}

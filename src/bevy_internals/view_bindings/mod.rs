@@ -1,0 +1,163 @@
+//! Lets an effect add bindings and shader code to the materials that a view draws.
+//!
+//! Each such *feature* is on or off for a view, and has a bit in the view's pipeline key. So Bevy's own
+//! specialisation picks the pipeline, and what is in sight makes no difference.
+
+mod draw;
+mod group;
+mod specialize;
+
+use std::sync::Arc;
+
+use bevy::{
+    ecs::entity::EntityHashMap,
+    prelude::*,
+    render::{
+        GpuResourceAppExt, Render, RenderApp, RenderSystems, render_resource::*,
+        view::ExtractedView,
+    },
+};
+
+pub(crate) use self::{
+    draw::{DrawExempt, DrawWithBindings},
+    group::{ViewGroups, group_def, sampled},
+};
+use crate::common::usage::AddEffectSystems;
+
+/// Features edit a pipeline in the order of their numbers. The bindings of feature `n` are numbered
+/// from `16 * (n + 1)`, in the group `VIEW_BINDING_GROUP`.
+#[derive(Clone, Copy)]
+pub(crate) struct Feature(pub usize);
+
+const FEATURES: usize = 6;
+
+/// Changes a pipeline and returns true, if the feature has anything for it. It is told whether the
+/// pipeline draws after the opaque pass, as blended and transmissive materials do.
+type Edit = dyn Fn(&mut RenderPipelineDescriptor, bool) -> bool + Send + Sync;
+
+#[derive(Clone)]
+struct Registered {
+    layout: Vec<BindGroupLayoutEntry>,
+    edit: Arc<Edit>,
+    is_on_everywhere: bool,
+}
+
+#[derive(Resource, Default, Clone)]
+pub(crate) struct Features([Option<Registered>; FEATURES]);
+
+/// The part of `Render` in which effects call [`ViewBindings::provide`].
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ProvideSystems;
+
+/// What is on and bound in each view, for this frame.
+#[derive(Resource, Default, Deref)]
+pub(crate) struct ViewBindings(EntityHashMap<ViewGroups>);
+
+/// The part of `Render` in which features are turned on.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct SwitchSystems;
+
+pub(crate) fn plugin(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .init_resource::<Features>()
+        .init_gpu_resource::<ViewBindings>()
+        .configure_sets(
+            Render,
+            (
+                SwitchSystems
+                    .after(RenderSystems::PrepareAssets)
+                    .before(RenderSystems::PrepareMeshes),
+                ProvideSystems.in_set(RenderSystems::PrepareBindGroups),
+            ),
+        )
+        .add_effect_systems(
+            Render,
+            (
+                (|mut views: ResMut<ViewBindings>| views.0.clear())
+                    .in_set(RenderSystems::PrepareAssets),
+                group::provide_probes
+                    .after(ProvideSystems)
+                    .in_set(RenderSystems::PrepareBindGroups),
+            ),
+        );
+    app.add_plugins((draw::plugin, specialize::plugin));
+}
+
+impl Feature {
+    /// Says what the feature binds, and how it changes pipelines. It is on in all views unless
+    /// [`Self::only_in`] is called.
+    pub fn register(
+        self,
+        app: &mut App,
+        bindings: impl IntoIterator<Item = BindGroupLayoutEntryBuilder>,
+        edit: impl Fn(&mut RenderPipelineDescriptor, bool) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let numbered = self.binding_numbers().zip(bindings);
+        let layout = numbered
+            .map(|(number, kind)| kind.build(number, ShaderStages::FRAGMENT))
+            .collect();
+        let mut features = app
+            .sub_app_mut(RenderApp)
+            .world_mut()
+            .resource_mut::<Features>();
+        features.0[self.0] = Some(Registered {
+            layout,
+            edit: Arc::new(edit),
+            is_on_everywhere: true,
+        });
+        self
+    }
+
+    /// Has it on only in the views that have a `C`.
+    pub fn only_in<C: Component>(self, app: &mut App) {
+        let switch = move |mut bindings: ResMut<ViewBindings>, views: Query<Entity, (With<C>, With<ExtractedView>, With<Camera3d>)>| {
+            for view in &views {
+                bindings.0.entry(view).or_default().switched_on |= self.bit();
+            }
+        };
+        let render_app = app.sub_app_mut(RenderApp);
+        render_app.add_effect_systems(Render, switch.in_set(SwitchSystems));
+        if let Some(feature) = &mut render_app.world_mut().resource_mut::<Features>().0[self.0] {
+            feature.is_on_everywhere = false;
+        }
+    }
+
+    const fn bit(self) -> u8 {
+        1 << self.0
+    }
+
+    fn binding_numbers(self) -> std::ops::RangeFrom<u32> {
+        16 * (self.0 as u32 + 1)..
+    }
+}
+
+impl Features {
+    /// For a full-screen pass that reads these features.
+    pub fn layout(&self, features: &[Feature]) -> BindGroupLayoutDescriptor {
+        let registered = features
+            .iter()
+            .filter_map(|feature| self.0[feature.0].as_ref());
+        group::layout(registered.flat_map(|feature| feature.layout.clone()))
+    }
+}
+
+impl ViewBindings {
+    /// A feature must do this in every frame, for each view in which a pipeline may use it.
+    pub fn provide(
+        &mut self,
+        view: Entity,
+        feature: Feature,
+        resources: impl IntoIterator<Item = OwnedBindingResource>,
+    ) -> &mut ViewGroups {
+        let groups = self.0.entry(view).or_default();
+        groups
+            .resources
+            .extend(feature.binding_numbers().zip(resources));
+        groups
+    }
+
+    pub fn is_on(&self, view: Entity, feature: Feature) -> bool {
+        self.get(&view)
+            .is_some_and(|groups| groups.switched_on & feature.bit() != 0)
+    }
+}

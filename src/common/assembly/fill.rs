@@ -1,0 +1,231 @@
+//! Draws the layers whose parts have changed.
+
+use bevy::{
+    core_pipeline::schedule::camera_driver,
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        Extract, GpuResourceAppExt, RenderApp,
+        render_asset::RenderAssets,
+        render_resource::{binding_types::*, *},
+        renderer::{RenderGraph, RenderGraphSystems},
+        texture::GpuImage,
+    },
+};
+
+use super::{AssemblyNode, Part, Recipes};
+use crate::common::{
+    fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
+    limits::has_compute,
+    usage::AddEffectSystems,
+};
+
+/// What each layer of an assembled image was last drawn from.
+#[derive(Resource, Default)]
+struct Filled(HashMap<(AssetId<Image>, u32), (Part, [TextureId; 2])>);
+
+/// What one mip level is drawn from.
+struct Input {
+    view: TextureView,
+    /// In UVs.
+    area: Rect,
+    /// Which face it is, if the view is a whole cube map.
+    face: Option<u32>,
+    premultiplies: bool,
+}
+
+/// `Resampling` in `resample.wgsl`.
+#[derive(ShaderType)]
+struct Resampling {
+    area: Vec4,
+    size: Vec2,
+    premultiplies: u32,
+    face: u32,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .init_resource::<Recipes>()
+        .init_gpu_resource::<Filled>()
+        .add_effect_systems(ExtractSchedule, extract)
+        .add_effect_systems(
+            RenderGraph,
+            fill.run_if(|recipes: Res<Recipes>| !recipes.0.is_empty())
+                .in_set(AssemblyNode)
+                .after(RenderGraphSystems::Begin)
+                .before(camera_driver),
+        );
+}
+
+fn extract(
+    mut recipes: ResMut<Recipes>,
+    mut filled: ResMut<Filled>,
+    current: Extract<Res<Recipes>>,
+    mut events: Extract<MessageReader<AssetEvent<Image>>>,
+) {
+    if current.is_changed() {
+        recipes.clone_from(&current);
+        filled.0.retain(|&(target, layer), (part, _)| {
+            let parts = recipes.0.get(&target);
+            parts.and_then(|parts| parts.get(layer as usize)?.as_ref()) == Some(part)
+        });
+    }
+    for event in events.read() {
+        if let AssetEvent::Modified { id } = *event {
+            filled.0.retain(|_, (part, _)| part.source.id() != id);
+        }
+    }
+}
+
+fn fill(
+    recipes: Res<Recipes>,
+    mut filled: ResMut<Filled>,
+    images: Res<RenderAssets<GpuImage>>,
+    mut passes: Passes,
+) {
+    for (&id, parts) in &recipes.0 {
+        for (layer, part) in (0..).zip(parts) {
+            let Some((part, target)) = part.as_ref().zip(images.get(id)) else {
+                continue;
+            };
+            let Some(source) = images
+                .get(&part.source)
+                .filter(|source| holds(source, part))
+            else {
+                continue;
+            };
+            // Nothing announces that the GPU has drawn to an image.
+            let drawn_to = TextureUsages::RENDER_ATTACHMENT | TextureUsages::STORAGE_BINDING;
+            let is_live = source.texture.usage().intersects(drawn_to);
+            let state = (
+                part.clone(),
+                [source, target].map(|image| image.texture.id()),
+            );
+            if (is_live || filled.0.get(&(id, layer)) != Some(&state))
+                && draw_layer(&mut passes, source, part, target, layer).is_some()
+            {
+                filled.0.insert((id, layer), state);
+            }
+        }
+    }
+}
+
+/// A source may have been replaced by anything since its part was chosen.
+fn holds(source: &GpuImage, part: &Part) -> bool {
+    part.layer < source.texture.depth_or_array_layers()
+        && super::check_texture(&source.texture_descriptor).is_ok()
+}
+
+/// `None` while the pipeline compiles, or if the device cannot read the source.
+fn draw_layer(
+    passes: &mut Passes,
+    source: &GpuImage,
+    part: &Part,
+    target: &GpuImage,
+    layer: u32,
+) -> Option<()> {
+    // WebGL2 can draw to one layer of a texture, but cannot bind it. It takes six layers for a cube map.
+    let device = passes.context.render_device().clone();
+    let binds_layers = has_compute(&device);
+    let layers = source.texture.depth_or_array_layers();
+    let is_cube = !binds_layers && layers > 1;
+    if is_cube && (layers != 6 || source.texture.width() != source.texture.height()) {
+        return None;
+    }
+    let as_cube = TextureViewDescriptor {
+        format: Some(source.view_format()),
+        dimension: Some(TextureViewDimension::Cube),
+        ..default()
+    };
+    let mut input = Input {
+        view: match is_cube {
+            true => source.texture.create_view(&as_cube),
+            false => level_view(source, part.layer, 0),
+        },
+        area: part.area,
+        face: is_cube.then_some(part.layer),
+        premultiplies: true,
+    };
+    for level in 0..target.texture.mip_level_count() {
+        let (size, format) = (
+            (target.size_2d() >> level).max(UVec2::ONE),
+            target.view_format(),
+        );
+        let mut view = level_view(target, layer, level);
+        resample(passes, &input, &view, size, format)?;
+        if !binds_layers {
+            let copy = screen_texture("resampled", size, format, TextureUsages::RENDER_ATTACHMENT);
+            view = device.create_texture(&copy).create_view(&default());
+            resample(passes, &input, &view, size, format)?;
+        }
+        input = Input {
+            view,
+            area: Rect::new(0.0, 0.0, 1.0, 1.0),
+            face: None,
+            premultiplies: false,
+        };
+    }
+    Some(())
+}
+
+fn resample(
+    passes: &mut Passes,
+    input: &Input,
+    output: &TextureView,
+    size: UVec2,
+    format: TextureFormat,
+) -> Option<()> {
+    let uniform = passes.uniform(&Resampling {
+        area: (input.area.min, input.area.max).into(),
+        size: size.as_vec2(),
+        premultiplies: input.premultiplies.into(),
+        face: input.face.unwrap_or(0),
+    });
+    let (_, nearest) = passes.samplers();
+    let texture = if input.face.is_some() {
+        texture_cube
+    } else {
+        texture_2d
+    };
+    let bindings = vec![
+        (
+            texture(TextureSampleType::Float { filterable: false }),
+            input.view.into_binding(),
+        ),
+        (
+            uniform_buffer::<Resampling>(false),
+            uniform.as_entire_binding(),
+        ),
+        (
+            sampler(SamplerBindingType::NonFiltering),
+            nearest.into_binding(),
+        ),
+    ];
+    let (layout, group) = passes.group("resample", ShaderStages::FRAGMENT, bindings);
+    let shader = PassShader {
+        label: "resample",
+        path: "embedded://bevy_shadecraft/common/assembly/resample.wgsl",
+        defs: input.face.map(|_| "FROM_CUBE".into()).into_iter().collect(),
+        layouts: vec![layout],
+        ..default()
+    };
+    let target = PassTarget {
+        attachment: cleared(output),
+        state: format.into(),
+    };
+    passes.draw(&shader, &[(&group, &[])], &[target], None)
+}
+
+fn level_view(image: &GpuImage, layer: u32, level: u32) -> TextureView {
+    image.texture.create_view(&TextureViewDescriptor {
+        format: Some(image.view_format()),
+        dimension: Some(TextureViewDimension::D2),
+        base_mip_level: level,
+        mip_level_count: Some(1),
+        base_array_layer: layer,
+        array_layer_count: Some(1),
+        // An sRGB view cannot inherit the usage of a storage texture.
+        usage: Some(image.texture.usage() - TextureUsages::STORAGE_BINDING),
+        ..default()
+    })
+}

@@ -1,0 +1,112 @@
+//! Images that the GPU puts together from others, with mips: cube maps, and the stack of slides.
+//!
+//! On the GPU it costs no stall, and works for compressed images, video and render targets alike.
+
+mod fill;
+
+use bevy::{
+    asset::{AssetEventSystems, RenderAssetUsages},
+    ecs::system::SystemParam,
+    image::ImageSampler,
+    platform::collections::HashMap,
+    prelude::*,
+    render::render_resource::*,
+};
+
+use crate::common::usage::AddEffectSystems;
+
+/// In `RenderGraph`, before all views.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AssemblyNode;
+
+type Descriptor = TextureDescriptor<'static>;
+
+/// What one layer is made from.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Part {
+    pub source: Handle<Image>,
+    pub layer: u32,
+    /// In the source's UVs.
+    pub area: Rect,
+}
+
+/// The parts of each assembled image, layer by layer.
+#[derive(Resource, Default, Clone)]
+pub(crate) struct Recipes(HashMap<AssetId<Image>, Vec<Option<Part>>>);
+
+#[derive(SystemParam)]
+pub(crate) struct Assembler<'w> {
+    recipes: ResMut<'w, Recipes>,
+    pub images: ResMut<'w, Assets<Image>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its image is no colour picture, but {0:?}; use an 8-bit or a float image")]
+pub(crate) struct NotAPicture(TextureFormat);
+
+pub(crate) fn plugin(app: &mut App) {
+    let forget = |mut recipes: ResMut<Recipes>, mut events: MessageReader<AssetEvent<Image>>| {
+        for event in events.read() {
+            if let AssetEvent::Unused { id } = event
+                && recipes.0.contains_key(id)
+            {
+                recipes.0.remove(id);
+            }
+        }
+    };
+    app.init_resource::<Recipes>()
+        .add_effect_systems(PostUpdate, forget.after(AssetEventSystems))
+        .add_plugins(fill::plugin);
+}
+
+impl Part {
+    pub fn whole(source: &Handle<Image>) -> Self {
+        Self {
+            source: source.clone(),
+            layer: 0,
+            area: Rect::new(0.0, 0.0, 1.0, 1.0),
+        }
+    }
+}
+
+impl Assembler<'_> {
+    /// `target` is from [`blank`]. It follows its parts as they change, for as long as it lives.
+    pub fn fill(&mut self, target: &Handle<Image>, parts: Vec<Option<Part>>) {
+        if self.recipes.0.get(&target.id()) != Some(&parts) {
+            self.recipes.0.insert(target.id(), parts);
+        }
+    }
+}
+
+/// Whether an image can be a [`Part`].
+pub(crate) fn check_texture(texture: &Descriptor) -> Result<(), NotAPicture> {
+    let is_color = matches!(
+        texture.format.sample_type(None, None),
+        Some(TextureSampleType::Float { .. })
+    );
+    let can_be_read = texture.dimension == TextureDimension::D2
+        && texture.sample_count == 1
+        && texture.usage.contains(TextureUsages::TEXTURE_BINDING);
+    (is_color && can_be_read)
+        .then_some(())
+        .ok_or(NotAPicture(texture.format))
+}
+
+/// An image with all mip levels and no data.
+pub(crate) fn blank(size: UVec3, format: TextureFormat, view: TextureViewDimension) -> Image {
+    let extent = Extent3d {
+        width: size.x,
+        height: size.y,
+        depth_or_array_layers: size.z,
+    };
+    let usage = RenderAssetUsages::default();
+    let mut image = Image::new_uninit(extent, TextureDimension::D2, format, usage);
+    image.texture_descriptor.mip_level_count = extent.max_mips(TextureDimension::D2);
+    image.texture_descriptor.usage |= TextureUsages::RENDER_ATTACHMENT;
+    image.texture_view_descriptor = Some(TextureViewDescriptor {
+        dimension: Some(view),
+        ..default()
+    });
+    image.sampler = ImageSampler::linear();
+    image
+}

@@ -1,0 +1,339 @@
+//! Passes that run one shader over a view, with their pipelines made on first use.
+
+use bevy::{
+    core_pipeline::FullscreenShader,
+    ecs::system::SystemParam,
+    platform::collections::{HashMap, HashSet},
+    prelude::*,
+    render::{
+        GpuResourceAppExt, RenderApp,
+        diagnostic::RecordDiagnostics,
+        render_resource::*,
+        renderer::{RenderContext, RenderDevice},
+        texture::FallbackImageZero,
+    },
+    shader::ShaderDefVal,
+};
+
+use super::{
+    limits::check_bindings,
+    pipeline_wait::{PipelineWait, is_compiling},
+};
+
+/// Everything that tells one of these pipelines from another.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct PassShader {
+    /// Names the pass in debuggers and in Bevy's render diagnostics.
+    pub label: &'static str,
+    /// An `embedded://` path.
+    pub path: &'static str,
+    pub defs: Vec<ShaderDefVal>,
+    pub layouts: Vec<BindGroupLayoutDescriptor>,
+    /// How many triangles the shader's own vertex stage makes. `None` covers the view with one.
+    pub triangles: Option<u32>,
+    /// Whether the game's own picture is lost without it.
+    pub is_essential: bool,
+}
+
+/// Where a full-screen triangle is drawn.
+pub(crate) struct PassTarget<'a> {
+    pub attachment: RenderPassColorAttachment<'a>,
+    pub state: ColorTargetState,
+}
+
+/// A bind group with its dynamic offsets.
+pub(crate) type Binding<'a> = (&'a BindGroup, &'a [u32]);
+
+#[derive(Resource, Default)]
+pub(crate) struct PassPipelines {
+    render: HashMap<(PassShader, Vec<ColorTargetState>, u32), CachedRenderPipelineId>,
+    compute: HashMap<PassShader, CachedComputePipelineId>,
+    samplers: Option<(Sampler, Sampler)>,
+    /// The effects that have run a pass, by their folder.
+    running: HashSet<&'static str>,
+}
+
+/// Records full-screen and compute passes.
+#[derive(SystemParam)]
+pub(crate) struct Passes<'w, 's> {
+    pub context: RenderContext<'w, 's>,
+    pub cache: ResMut<'w, PipelineCache>,
+    pipelines: ResMut<'w, PassPipelines>,
+    wait: ResMut<'w, PipelineWait>,
+    assets: Res<'w, AssetServer>,
+    vertex_shader: Res<'w, FullscreenShader>,
+    blank: Res<'w, FallbackImageZero>,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.sub_app_mut(RenderApp)
+        .init_gpu_resource::<PassPipelines>();
+}
+
+impl Passes<'_, '_> {
+    /// A bind group for the last of the shader's layouts.
+    pub fn bind(&self, shader: &PassShader, entries: &[BindGroupEntry]) -> BindGroup {
+        let layout = shader.layouts.last().expect("a pass has bindings");
+        let layout = self.cache.get_bind_group_layout(layout);
+        let device = self.context.render_device();
+        device.create_bind_group(shader.label, &layout, entries)
+    }
+
+    /// A layout and its bind group, numbered in the order given.
+    pub fn group(
+        &self,
+        label: &'static str,
+        stages: ShaderStages,
+        bindings: Vec<(BindGroupLayoutEntryBuilder, BindingResource)>,
+    ) -> (BindGroupLayoutDescriptor, BindGroup) {
+        let numbered = (0..).zip(bindings).map(|(binding, (kind, resource))| {
+            (
+                kind.build(binding, stages),
+                BindGroupEntry { binding, resource },
+            )
+        });
+        let (kinds, entries): (Vec<_>, Vec<_>) = numbered.unzip();
+        let layout = BindGroupLayoutDescriptor::new(label, &kinds);
+        let group = self.context.render_device().create_bind_group(
+            label,
+            &self.cache.get_bind_group_layout(&layout),
+            &entries,
+        );
+        (layout, group)
+    }
+
+    /// A uniform buffer for this frame.
+    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> Buffer {
+        uniform_buffer(value, self.context.render_device())
+    }
+
+    /// A linear and a nearest sampler, both clamping.
+    pub fn samplers(&mut self) -> (Sampler, Sampler) {
+        let sampler = |filter| {
+            let descriptor = SamplerDescriptor {
+                mag_filter: filter,
+                min_filter: filter,
+                ..default()
+            };
+            self.context.render_device().create_sampler(&descriptor)
+        };
+        self.pipelines
+            .samplers
+            .get_or_insert_with(|| (sampler(FilterMode::Linear), sampler(FilterMode::Nearest)))
+            .clone()
+    }
+
+    /// One transparent black texel.
+    pub fn blank(&self) -> TextureView {
+        self.blank.texture_view.clone()
+    }
+
+    /// The pipeline for [`Self::draw`], or `None` while it compiles.
+    pub fn render_pipeline(
+        &mut self,
+        shader: &PassShader,
+        targets: Vec<ColorTargetState>,
+        samples: u32,
+    ) -> Option<RenderPipeline> {
+        let device = self.context.render_device();
+        if let Err(shortage) = check_bindings(&shader.layouts, &device.limits()) {
+            warn_once!(
+                "The pass `{}` is left out, as this device has too few {shortage}. A camera with \
+                 fewer prepasses and screen-space effects needs fewer",
+                shader.label
+            );
+            return None;
+        }
+        // Only whether there is a vertex stage matters, not how much it draws.
+        let key = PassShader {
+            triangles: shader.triangles.and(Some(0)),
+            ..shader.clone()
+        };
+        let entry = self.pipelines.render.entry((key, targets, samples));
+        let id = *entry.or_insert_with_key(|(_, targets, _)| {
+            self.cache.queue_render_pipeline(RenderPipelineDescriptor {
+                label: Some(shader.label.into()),
+                layout: shader.layouts.clone(),
+                vertex: match shader.triangles {
+                    None => self.vertex_shader.to_vertex_state(),
+                    Some(_) => VertexState {
+                        shader: self.assets.load(shader.path),
+                        shader_defs: shader.defs.clone(),
+                        ..default()
+                    },
+                },
+                fragment: Some(FragmentState {
+                    shader: self.assets.load(shader.path),
+                    shader_defs: shader.defs.clone(),
+                    targets: targets.iter().cloned().map(Some).collect(),
+                    ..default()
+                }),
+                multisample: MultisampleState {
+                    count: samples,
+                    ..default()
+                },
+                ..default()
+            })
+        });
+        self.keep_running(shader, id.id());
+        self.cache.get_render_pipeline(id).cloned()
+    }
+
+    /// An effect may take some frames to appear, but once it shows it must not blink when a setting
+    /// calls for another pipeline.
+    fn keep_running(&mut self, shader: &PassShader, pipeline: usize) {
+        let effect = shader.path.split('/').nth(3).unwrap_or_default();
+        // The cache lists both kinds of pipeline as one.
+        let id = CachedRenderPipelineId::new(pipeline);
+        let is_shown = shader.is_essential || self.pipelines.running.contains(effect);
+        self.wait.require_now(id, is_shown, &mut self.cache);
+        if !is_compiling(&self.cache, id) && !self.wait.is_held {
+            self.pipelines.running.insert(effect);
+        }
+    }
+
+    /// Shades the pixels of `area`, or all of them. Returns `None` while the pipeline compiles.
+    pub fn draw(
+        &mut self,
+        shader: &PassShader,
+        bindings: &[Binding],
+        targets: &[PassTarget],
+        area: Option<URect>,
+    ) -> Option<()> {
+        let samples = targets[0].attachment.view.texture().sample_count();
+        let states = targets.iter().map(|target| target.state.clone()).collect();
+        let pipeline = self.render_pipeline(shader, states, samples)?;
+        let attachments: Vec<_> = (targets.iter())
+            .map(|target| Some(target.attachment.clone()))
+            .collect();
+
+        let recorder = self.context.diagnostic_recorder();
+        let recorder = recorder.as_deref();
+        let mut pass = self
+            .context
+            .command_encoder()
+            .begin_render_pass(&RenderPassDescriptor {
+                label: Some(shader.label),
+                color_attachments: &attachments,
+                ..default()
+            });
+        let span = recorder.pass_span(&mut pass, shader.label);
+        if let Some(area) = area {
+            pass.set_scissor_rect(area.min.x, area.min.y, area.width(), area.height());
+        }
+        pass.set_pipeline(&pipeline);
+        for (index, (group, offsets)) in (0..).zip(bindings) {
+            pass.set_bind_group(index, *group, offsets);
+        }
+        pass.draw(0..3 * shader.triangles.unwrap_or(1), 0..1);
+        span.end(&mut pass);
+        Some(())
+    }
+
+    /// A pass that draws nothing, for the sake of its attachment's operations.
+    pub fn load_and_store(&mut self, attachment: RenderPassColorAttachment) {
+        let descriptor = RenderPassDescriptor {
+            color_attachments: &[Some(attachment)],
+            ..default()
+        };
+        self.context
+            .command_encoder()
+            .begin_render_pass(&descriptor);
+    }
+
+    /// Runs a compute shader. Returns `None` while the pipeline compiles.
+    pub fn dispatch(
+        &mut self,
+        shader: &PassShader,
+        bindings: &[Binding],
+        groups: UVec2,
+    ) -> Option<()> {
+        let id = *self
+            .pipelines
+            .compute
+            .entry(shader.clone())
+            .or_insert_with(|| {
+                self.cache
+                    .queue_compute_pipeline(ComputePipelineDescriptor {
+                        label: Some(shader.label.into()),
+                        layout: shader.layouts.clone(),
+                        shader: self.assets.load(shader.path),
+                        shader_defs: shader.defs.clone(),
+                        ..default()
+                    })
+            });
+        self.keep_running(shader, id.id());
+        let pipeline = self.cache.get_compute_pipeline(id)?;
+
+        let recorder = self.context.diagnostic_recorder();
+        let recorder = recorder.as_deref();
+        let mut pass = self
+            .context
+            .command_encoder()
+            .begin_compute_pass(&ComputePassDescriptor {
+                label: Some(shader.label),
+                ..default()
+            });
+        let span = recorder.pass_span(&mut pass, shader.label);
+        pass.set_pipeline(pipeline);
+        for (index, (group, offsets)) in (0..).zip(bindings) {
+            pass.set_bind_group(index, &***group, offsets);
+        }
+        pass.dispatch_workgroups(groups.x, groups.y, 1);
+        span.end(&mut pass);
+        Some(())
+    }
+}
+
+pub(crate) fn uniform_buffer<T: ShaderType + encase::internal::WriteInto>(
+    value: &T,
+    device: &RenderDevice,
+) -> Buffer {
+    let mut bytes = encase::UniformBuffer::new(Vec::new());
+    bytes.write(value).expect("a vector grows to fit");
+    device.create_buffer_with_data(&BufferInitDescriptor {
+        label: None,
+        contents: bytes.as_ref(),
+        usage: BufferUsages::UNIFORM,
+    })
+}
+
+/// A two-dimensional texture with one sample and one mip level, for `TextureCache`.
+pub(crate) fn screen_texture(
+    label: &'static str,
+    size: UVec2,
+    format: TextureFormat,
+    usage: TextureUsages,
+) -> TextureDescriptor<'static> {
+    TextureDescriptor {
+        label: Some(label),
+        size: bevy::image::ToExtents::to_extents(size),
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: TextureDimension::D2,
+        format,
+        usage: usage | TextureUsages::TEXTURE_BINDING,
+        view_formats: &[],
+    }
+}
+
+/// An attachment that starts out as zero.
+pub(crate) fn cleared(view: &TextureView) -> RenderPassColorAttachment<'_> {
+    RenderPassColorAttachment {
+        view,
+        depth_slice: None,
+        resolve_target: None,
+        ops: default(),
+    }
+}
+
+/// The layout entry and shader definition for reading a view's depth.
+pub(crate) fn depth_binding(msaa: Msaa) -> (BindGroupLayoutEntryBuilder, Vec<ShaderDefVal>) {
+    match msaa {
+        Msaa::Off => (binding_types::texture_depth_2d(), Vec::new()),
+        _ => (
+            binding_types::texture_depth_2d_multisampled(),
+            vec!["MULTISAMPLED".into()],
+        ),
+    }
+}

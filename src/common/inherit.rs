@@ -1,0 +1,125 @@
+//! Carries a component from an ancestor down to every mesh below it.
+
+use std::marker::PhantomData;
+
+use bevy::{
+    ecs::{entity::EntityHashSet, system::SystemParam},
+    prelude::*,
+};
+
+use crate::common::{
+    ShadecraftSystems,
+    checked::{self, Check, Checked},
+    usage::{AddEffectSystems, is_in_use},
+};
+
+/// Keeps an ancestor's `C` from reaching this entity and everything below it.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_shadecraft::prelude::*;
+/// # fn spawn(mut commands: Commands, sword: Entity) {
+/// commands.entity(sword).insert(OptOut::<Outlined>::default());
+/// # }
+/// ```
+#[derive(Component, Reflect, Clone, Debug, Default)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+pub struct OptOut<C: Component + Default>(#[reflect(ignore)] PhantomData<C>);
+
+/// On a mesh: the `C` of the mesh itself, or else of its nearest ancestor that has one.
+#[derive(Component, Deref, PartialEq)]
+pub(crate) struct Inherited<C: Check> {
+    #[deref]
+    value: C,
+    /// The entity that holds the component.
+    pub source: Entity,
+}
+
+/// Finds the `C` that reaches an entity by walking up from it.
+#[derive(SystemParam)]
+pub(crate) struct Nearest<'w, 's, C: Check + Default> {
+    deciders: Query<'w, 's, Option<&'static C>, Or<(With<C>, With<Checked<C>>, With<OptOut<C>>)>>,
+    parents: Query<'w, 's, &'static ChildOf>,
+}
+
+impl<C: Check + Default> Nearest<'_, '_, C> {
+    pub fn get(&self, entity: Entity) -> Option<&C> {
+        self.deciders.get(self.decider(entity)?).ok()?
+    }
+
+    /// The nearest entity that has a `C` or opts out of one.
+    fn decider(&self, entity: Entity) -> Option<Entity> {
+        let mut upward = std::iter::once(entity).chain(self.parents.iter_ancestors(entity));
+        upward.find(|&entity| self.deciders.contains(entity))
+    }
+}
+
+/// Keeps an [`Inherited<C>`] on every mesh that a `C` reaches.
+pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
+    let in_use = is_in_use::<C>.and_then(any_match_filter::<Or<(With<C>, With<Inherited<C>>)>>);
+    app.add_plugins(checked::plugin::<C>).add_effect_systems(
+        PostUpdate,
+        inherit::<C>
+            .run_if(in_use)
+            .in_set(ShadecraftSystems::Inherit),
+    );
+}
+
+fn inherit<C: Check + Default>(
+    mut commands: Commands,
+    changed: Query<
+        Entity,
+        Or<(
+            Changed<Checked<C>>,
+            Added<OptOut<C>>,
+            Changed<ChildOf>,
+            Added<Mesh3d>,
+        )>,
+    >,
+    mut removed: (
+        RemovedComponents<Checked<C>>,
+        RemovedComponents<OptOut<C>>,
+        RemovedComponents<ChildOf>,
+        RemovedComponents<Mesh3d>,
+    ),
+    nearest: Nearest<C>,
+    checked: Query<&Checked<C>>,
+    mut nodes: Query<(Has<Mesh3d>, Option<&mut Inherited<C>>, Option<&Children>)>,
+) {
+    let roots: EntityHashSet = (changed.iter())
+        .chain(removed.0.read())
+        .chain(removed.1.read())
+        .chain(removed.2.read())
+        .chain(removed.3.read())
+        .collect();
+
+    let mut stack = Vec::new();
+    for &root in &roots {
+        let reaching = nearest
+            .decider(root)
+            .and_then(|source| Some((source, checked.get(source).ok()?)));
+
+        stack.push(root);
+        while let Some(entity) = stack.pop() {
+            let Ok((is_mesh, current, children)) = nodes.get_mut(entity) else {
+                continue;
+            };
+            let wanted = reaching
+                .filter(|_| is_mesh)
+                .map(|(source, value)| Inherited {
+                    value: C::clone(value),
+                    source,
+                });
+            match (current, wanted) {
+                (Some(mut current), Some(wanted)) => _ = current.set_if_neq(wanted),
+                (None, Some(wanted)) => _ = commands.entity(entity).try_insert(wanted),
+                (Some(_), None) => _ = commands.entity(entity).try_remove::<Inherited<C>>(),
+                (None, None) => {}
+            }
+            let follows =
+                |child: &&Entity| !nearest.deciders.contains(**child) && !roots.contains(*child);
+            stack.extend(children.into_iter().flatten().filter(follows));
+        }
+    }
+}

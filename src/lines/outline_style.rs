@@ -1,0 +1,170 @@
+//! What a game sets for an outline, and how shaders get it.
+
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
+
+use super::{THIN_REACH, premultiplied};
+use crate::common::checked::{Check, Repairs};
+
+/// Draws a line round a mesh, or one line round all the meshes below an ancestor.
+///
+/// The line follows skinning, morphs, tessellation and alpha masks, works with any material, and
+/// shows on every 3D camera that sees the mesh.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_shadecraft::prelude::*;
+/// # fn select(mut commands: Commands, unit: Entity) {
+/// let green = Color::srgb(0.2, 1.0, 0.3);
+/// commands.entity(unit).insert(Outlined {
+///     hidden_color: Some(green.with_alpha(0.4)),
+///     exact_color: true,
+///     ..Outlined::new(green, 4.0)
+/// });
+/// # }
+/// ```
+#[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+pub struct Outlined {
+    /// It may be translucent, or brighter than white to bloom. Default amber.
+    pub color: Color,
+    /// In logical pixels, up to 64. Default 3.
+    pub width: f32,
+    /// Which side of the silhouette the line lies on.
+    pub side: OutlineSide,
+    /// The logical pixels over which a soft glow fades beyond the line, up to 64. Default 0.
+    pub glow: f32,
+    /// Covers the model itself. Default transparent.
+    pub fill: Color,
+    /// X-ray: the colour of the line round parts that are hidden. `None`, the default, draws none.
+    pub hidden_color: Option<Color>,
+    /// Draws after tonemapping and without fog, as for a selection. By default the line is part of
+    /// the scene: it fades in fog and can bloom.
+    pub exact_color: bool,
+}
+
+/// Where an [`Outlined`] line lies.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OutlineSide {
+    /// Round the model, leaving all of it visible.
+    #[default]
+    Outside,
+    /// On the model, keeping its size.
+    Inside,
+}
+
+impl Outlined {
+    /// With a width in logical pixels.
+    pub fn new(color: impl Into<Color>, width: f32) -> Self {
+        Self {
+            color: color.into(),
+            width,
+            ..default()
+        }
+    }
+
+    /// How far from the silhouette it draws, in logical pixels.
+    pub(super) fn reach(&self) -> f32 {
+        self.width + self.glow
+    }
+
+    pub(super) fn has_fill(&self) -> bool {
+        self.fill.alpha() > 0.0
+    }
+
+    /// Adds this style to a short list that has one entry for each way of being drawn.
+    pub(super) fn merge_into(&self, kinds: &mut Vec<Self>) {
+        // Whether a line is thin depends on a view's scale factor, so thin reaches are all kept.
+        let kind = |style: &Self| {
+            let reach = (4.0 * style.reach()).ceil().min(8.0 * THIN_REACH) as u32;
+            (
+                reach,
+                style.has_fill(),
+                style.hidden_color.is_some(),
+                style.exact_color,
+            )
+        };
+        match kinds.iter_mut().find(|other| kind(other) == kind(self)) {
+            Some(other) if other.reach() < self.reach() => *other = *self,
+            Some(_) => {}
+            None => kinds.push(*self),
+        }
+    }
+}
+
+impl Default for Outlined {
+    fn default() -> Self {
+        Self {
+            color: Color::srgb(1.0, 0.72, 0.15),
+            width: 3.0,
+            side: default(),
+            glow: 0.0,
+            fill: Color::NONE,
+            hidden_color: None,
+            exact_color: false,
+        }
+    }
+}
+
+impl Check for Outlined {
+    fn check(&mut self, repairs: &mut Repairs) {
+        repairs.color("color", &mut self.color);
+        repairs.number("width", &mut self.width, 0.0..=64.0, Self::default().width);
+        repairs.number("glow", &mut self.glow, 0.0..=64.0, 0.0);
+        repairs.color("fill", &mut self.fill);
+        self.hidden_color
+            .iter_mut()
+            .for_each(|color| repairs.color("hidden_color", color));
+    }
+
+    fn pipeline_key(&self) -> Option<u32> {
+        let kinds = [
+            self.has_fill(),
+            self.exact_color,
+            self.hidden_color.is_some(),
+        ];
+        Some(kinds.into_iter().fold(self.reach() as u32, |key, is_on| {
+            key << 1 | u32::from(is_on)
+        }))
+    }
+}
+
+/// `Style` in `style.wgsl`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct GpuStyle {
+    color: Vec4,
+    fill: Vec4,
+    width: f32,
+    glow: f32,
+    flags: u32,
+    x_ray_slot: u32,
+}
+
+impl GpuStyle {
+    pub fn visible(style: &Outlined, x_ray_slot: Option<usize>) -> Self {
+        Self {
+            // Half a pixel of line would remain at no width.
+            color: premultiplied(style.color) * (2.0 * style.reach()).min(1.0),
+            fill: premultiplied(style.fill),
+            width: style.width,
+            glow: style.glow,
+            flags: u32::from(style.side == OutlineSide::Inside) | u32::from(style.exact_color) << 1,
+            x_ray_slot: x_ray_slot.map_or(u32::MAX, |slot| slot as u32),
+        }
+    }
+
+    /// Hidden parts are filled with their line's colour, as strongly as the visible ones.
+    pub fn hidden(style: &Outlined, slot: usize) -> Self {
+        let color = style.hidden_color.unwrap_or(Color::NONE);
+        Self::visible(
+            &Outlined {
+                color,
+                fill: color.with_alpha(color.alpha() * style.fill.alpha()),
+                ..*style
+            },
+            Some(slot),
+        )
+    }
+}

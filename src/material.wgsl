@@ -1,0 +1,27 @@
+#define_import_path bevy_shadecraft::material
+
+// For a game's own material. Each function stands in for one of Bevy's, and adds the surface
+// components, the lighting models, projectors and fog. With none of those it does what Bevy's does.
+//
+// Both take derivatives, so call them from uniform control flow and before any `discard`.
+
+#import bevy_pbr::pbr_types::PbrInput
+#import bevy_shadecraft::shading::output
+
+#ifdef PREPASS_PIPELINE
+#import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}
+
+// In place of Bevy's function of this name.
+fn deferred_output(in: VertexOutput, is_front: bool, surface: ptr<function, PbrInput>) -> FragmentOutput {
+    output::prepare(surface, in, is_front);
+    return output::g_buffer(surface, in);
+}
+#else
+#import bevy_pbr::forward_io::VertexOutput
+
+// In place of `apply_pbr_lighting`. It also takes unlit surfaces.
+fn apply_lighting(in: VertexOutput, is_front: bool, surface: ptr<function, PbrInput>) -> vec4<f32> {
+    output::prepare(surface, in, is_front);
+    return output::lit_color(surface, in);
+}
+#endif

@@ -1,0 +1,163 @@
+#define_import_path bevy_shadecraft::shading::bindings
+
+// The settings of `SurfaceExtension`, and those of a `StandardMaterial` beneath it, bindless or not.
+
+#import bevy_pbr::{mesh_bindings::mesh, pbr_bindings, pbr_types::StandardMaterial}
+#import bevy_shadecraft::edges::Edges
+
+#ifdef BINDLESS
+#import bevy_render::bindless::{bindless_samplers_filtering, bindless_textures_2d, bindless_textures_cube}
+#endif
+
+struct CubeMix {
+    brightness: f32,
+    reflection: f32,
+    fresnel: f32,
+    refraction: f32,
+    ior: f32,
+    blur: f32,
+}
+
+struct Settings {
+    edges: Edges,
+    line_color: vec4<f32>,
+    cube: CubeMix,
+    back_color: vec4<f32>,
+    bump_from_uv: mat3x3<f32>,
+    // Lines for each metre along each axis; all zero for a rim.
+    line_frequencies: vec3<f32>,
+    line_width: f32,
+    bump_height: f32,
+    bump_tile_size: f32,
+    smoothness: f32,
+    specular_smoothing: f32,
+}
+
+struct Extension {
+    // Each lighting model gives these a meaning of its own.
+    model: array<vec4<f32>, 28>,
+    settings: Settings,
+}
+
+#ifdef BINDLESS
+struct Indices {
+    settings: u32,
+    slopes: u32,
+    slope_sampler: u32,
+    cube_map: u32,
+    cube_sampler: u32,
+}
+
+@group(#{MATERIAL_BIND_GROUP}) @binding(300) var<storage> indices: array<Indices>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(301) var<storage> extensions: array<Extension>;
+#else
+@group(#{MATERIAL_BIND_GROUP}) @binding(200) var<uniform> extension: Extension;
+@group(#{MATERIAL_BIND_GROUP}) @binding(201) var slopes: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(202) var slope_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(203) var cube_map: texture_cube<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(204) var cube_sampler: sampler;
+#endif
+
+fn material_slot(instance: u32) -> u32 {
+    return mesh[instance].material_and_lightmap_bind_group_slot & 0xffffu;
+}
+
+fn settings_of(slot: u32) -> Settings {
+#ifdef BINDLESS
+    return extensions[indices[slot].settings].settings;
+#else
+    return extension.settings;
+#endif
+}
+
+fn model_parameter(slot: u32, index: u32) -> vec4<f32> {
+#ifdef BINDLESS
+    return extensions[indices[slot].settings].model[index];
+#else
+    return extension.model[index];
+#endif
+}
+
+fn material_of(slot: u32) -> StandardMaterial {
+#ifdef BINDLESS
+    return pbr_bindings::material_array[pbr_bindings::material_indices[slot].material];
+#else
+    return pbr_bindings::material;
+#endif
+}
+
+// The change of the bump map's value over one whole tile, along u and v.
+fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
+#ifdef BINDLESS
+    let texture = bindless_textures_2d[indices[slot].slopes];
+    let filtering = bindless_samplers_filtering[indices[slot].slope_sampler];
+#else
+    let texture = slopes;
+    let filtering = slope_sampler;
+#endif
+    // Two taps along the pixel's longer side keep bumps sharp at a grazing angle.
+    let size = vec2<f32>(textureDimensions(texture));
+    let sides = vec2(length(steps[0] * size), length(steps[1] * size));
+    let level = log2(max(max(0.5 * max(sides.x, sides.y), min(sides.x, sides.y)), 1.0));
+    let apart = 0.25 * select(steps[0], steps[1], sides.y > sides.x);
+    let first = textureSampleLevel(texture, filtering, uv - apart, level).xy;
+    return 0.5 * size * (first + textureSampleLevel(texture, filtering, uv + apart, level).xy);
+}
+
+fn cube_texel(slot: u32, coordinates: vec3<f32>, level: f32) -> vec3<f32> {
+#ifdef BINDLESS
+    let filtering = bindless_samplers_filtering[indices[slot].cube_sampler];
+    return textureSampleLevel(bindless_textures_cube[indices[slot].cube_map], filtering, coordinates, level).rgb;
+#else
+    return textureSampleLevel(cube_map, cube_sampler, coordinates, level).rgb;
+#endif
+}
+
+fn cube_side(slot: u32) -> u32 {
+#ifdef BINDLESS
+    return textureDimensions(bindless_textures_cube[indices[slot].cube_map]).x;
+#else
+    return textureDimensions(cube_map).x;
+#endif
+}
+
+fn base_color_size(slot: u32) -> vec2<f32> {
+#ifdef BINDLESS
+    return vec2<f32>(textureDimensions(bindless_textures_2d[pbr_bindings::material_indices[slot].base_color_texture]));
+#else
+    return vec2<f32>(textureDimensions(pbr_bindings::base_color_texture));
+#endif
+}
+
+fn normal_map_texel(slot: u32, uv: vec2<f32>, mip_bias: f32) -> vec3<f32> {
+#ifdef BINDLESS
+    let texture = pbr_bindings::material_indices[slot].normal_map_texture;
+    let filtering = pbr_bindings::material_indices[slot].normal_map_sampler;
+    return textureSampleBias(bindless_textures_2d[texture], bindless_samplers_filtering[filtering], uv, mip_bias).rgb;
+#else
+    return textureSampleBias(pbr_bindings::normal_map_texture, pbr_bindings::normal_map_sampler, uv, mip_bias).rgb;
+#endif
+}
+
+// `steps` are the derivatives of `uv` along x and y.
+fn base_color_texel(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec3<f32> {
+#ifdef BINDLESS
+    let texture = pbr_bindings::material_indices[slot].base_color_texture;
+    let filtering = pbr_bindings::material_indices[slot].base_color_sampler;
+    return textureSampleGrad(
+        bindless_textures_2d[texture],
+        bindless_samplers_filtering[filtering],
+        uv,
+        steps[0],
+        steps[1],
+    ).rgb;
+#else
+    return textureSampleGrad(
+        pbr_bindings::base_color_texture,
+        pbr_bindings::base_color_sampler,
+        uv,
+        steps[0],
+        steps[1],
+    ).rgb;
+#endif
+}

@@ -1,0 +1,207 @@
+//! The one material extension that all surface components and lighting models feed.
+
+use bevy::{
+    asset::{load_internal_asset, uuid_handle},
+    mesh::MeshVertexBufferLayoutRef,
+    pbr::{MaterialExtension, MaterialExtensionKey, MaterialExtensionPipeline},
+    prelude::*,
+    render::render_resource::*,
+};
+
+use super::take_over;
+use crate::{bevy_internals::standard_material::MaterialPipelineExt, edges::GpuEdges};
+
+const PREPASS_SHADER: Handle<Shader> = uuid_handle!("7d6f3c52-1f0b-4a59-8a37-c4b9e02d5f14");
+
+/// How many vectors a lighting model has for its settings. `bindings.wgsl` has the same.
+pub(crate) const MODEL_PARAMETERS: usize = 28;
+
+/// Its binding numbers are above those that a game's own material is likely to have.
+#[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
+#[data(200, ExtensionUniform, binding_array(301))]
+#[bindless(index_table(range(200..205), binding(300)))]
+#[bind_group_data(Defs)]
+pub(crate) struct SurfaceExtension {
+    pub defs: Defs,
+    pub settings: Settings,
+    pub model: Option<Model>,
+    #[texture(201)]
+    #[sampler(202)]
+    pub slopes: Option<Handle<Image>>,
+    #[texture(203, dimension = "cube")]
+    #[sampler(204)]
+    pub cube_map: Option<Handle<Image>>,
+}
+
+/// The shader definitions that are on. No number belongs here, or animating it would compile pipelines.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Defs([&'static str; 16]);
+
+/// What takes the place of Bevy's physically based model. A mesh has at most one.
+#[derive(Clone)]
+pub(crate) struct Model {
+    pub defs: &'static [&'static str],
+    /// What `model_parameter` reads.
+    pub parameters: Vec<Vec4>,
+}
+
+/// `Settings` in `bindings.wgsl`.
+#[derive(ShaderType, Clone, Default)]
+pub(crate) struct Settings {
+    pub edges: GpuEdges,
+    pub line_color: Vec4,
+    pub cube: CubeMix,
+    pub back_color: Vec4,
+    pub bump_from_uv: Mat3,
+    /// Lines for each metre along each axis; all zero for a rim.
+    pub line_frequencies: Vec3,
+    /// In physical pixels.
+    pub line_width: f32,
+    pub bump_height: f32,
+    pub bump_tile_size: f32,
+    pub smoothness: f32,
+    pub specular_smoothing: f32,
+}
+
+/// `CubeMix` in `bindings.wgsl`.
+#[derive(ShaderType, Clone, Default)]
+pub(crate) struct CubeMix {
+    pub brightness: f32,
+    pub reflection: f32,
+    pub fresnel: f32,
+    pub refraction: f32,
+    pub ior: f32,
+    pub blur: f32,
+}
+
+/// `Extension` in `bindings.wgsl`.
+#[derive(ShaderType)]
+struct ExtensionUniform {
+    model: [Vec4; MODEL_PARAMETERS],
+    settings: Settings,
+}
+
+/// Equal for extensions that shade alike.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Fingerprint(Defs, [Option<AssetId<Image>>; 2], Vec<u8>);
+
+pub(crate) fn plugin(app: &mut App) {
+    load_internal_asset!(app, PREPASS_SHADER, "prepass.wgsl", Shader::from_wgsl);
+}
+
+impl Defs {
+    pub fn add(&mut self, name: &'static str) {
+        // They stay sorted, so that the order of the components makes no difference.
+        assert!(self.0[0].is_empty(), "there is room for every definition");
+        self.0[0] = name;
+        self.0.sort_unstable();
+    }
+}
+
+impl SurfaceExtension {
+    pub(super) fn is_empty(&self) -> bool {
+        Defs::from(self) == Defs::default()
+    }
+
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        let mut bytes = encase::StorageBuffer::new(Vec::new());
+        bytes
+            .write(&ExtensionUniform::from(self))
+            .expect("a vector grows to fit");
+        let images = [&self.slopes, &self.cube_map].map(|image| image.as_ref().map(Handle::id));
+        Fingerprint(self.into(), images, bytes.into_inner())
+    }
+}
+
+impl From<&SurfaceExtension> for ExtensionUniform {
+    fn from(extension: &SurfaceExtension) -> Self {
+        let parameter = |at| extension.model.as_ref()?.parameters.get(at).copied();
+        Self {
+            model: std::array::from_fn(|at| parameter(at).unwrap_or_default()),
+            settings: extension.settings.clone(),
+        }
+    }
+}
+
+impl From<&SurfaceExtension> for Defs {
+    fn from(extension: &SurfaceExtension) -> Self {
+        let mut defs = extension.defs;
+        if let Some(model) = &extension.model {
+            model
+                .defs
+                .iter()
+                .chain(&["HAS_LIGHTING_MODEL"])
+                .for_each(|def| defs.add(def));
+        }
+        defs
+    }
+}
+
+impl MaterialExtension for SurfaceExtension {
+    fn specialize(
+        _: &MaterialExtensionPipeline,
+        pipeline: &mut RenderPipelineDescriptor,
+        layout: &MeshVertexBufferLayoutRef,
+        key: MaterialExtensionKey<Self>,
+    ) -> Result<(), SpecializedMeshPipelineError> {
+        let defs = key.bind_group_data.0;
+        if defs.contains(&"BACK_FACE") {
+            pipeline.primitive.cull_mode = None;
+        }
+        // Shadows and the depth prepass then keep the shaders that they have without us.
+        let writes_normals =
+            pipeline.has_def("NORMAL_PREPASS") || pipeline.has_def("DEFERRED_PREPASS");
+        if pipeline.is_prepass() && !writes_normals {
+            return Ok(());
+        }
+        for def in defs
+            .into_iter()
+            .filter(|def| !def.is_empty())
+            .chain(["SURFACE_COMPONENTS"])
+        {
+            pipeline.add_def(def);
+        }
+        // The derivative of a normal from the prepass would reach across to other triangles.
+        pipeline.remove_def("LOAD_PREPASS_NORMALS");
+
+        let has_uvs = layout.0.contains(Mesh::ATTRIBUTE_UV_0);
+        if !has_uvs {
+            pipeline.add_def("TRIPLANAR");
+        }
+        if !has_uvs || !pipeline.has_standard_base() {
+            pipeline.remove_def("TEXTURE_EDGES");
+        }
+        if !has_uvs
+            || layout.0.contains(Mesh::ATTRIBUTE_TANGENT)
+            || !pipeline.has_def("STANDARD_MATERIAL_NORMAL_MAP")
+        {
+            pipeline.remove_def("DERIVED_TANGENTS");
+        }
+        choose_rate(pipeline, layout.0.contains(Mesh::ATTRIBUTE_NORMAL));
+
+        take_over(pipeline);
+        if pipeline.has_standard_prepass() {
+            pipeline.set_fragment_shader(&PREPASS_SHADER);
+        }
+        Ok(())
+    }
+}
+
+/// Settles whether a model that asks for faces or vertices gets them.
+fn choose_rate(pipeline: &mut RenderPipelineDescriptor, has_normals: bool) {
+    if pipeline.has_def("PER_VERTEX") && (pipeline.has_def("FLAT_SHADED") || !has_normals) {
+        pipeline.remove_def("PER_VERTEX");
+        pipeline.add_def("PER_FACE");
+    }
+    if pipeline.has_def("PER_FACE") {
+        pipeline.add_def("FLAT_SHADED");
+    }
+    // Their light travels between two stages that must both be ours.
+    if !pipeline.has_standard_vertex() || !pipeline.has_standard_fragment() {
+        pipeline.remove_def("PER_VERTEX");
+        pipeline.remove_def("PER_FACE");
+    }
+    if pipeline.has_def("PER_VERTEX") && pipeline.primitive.cull_mode != Some(Face::Back) {
+        pipeline.add_def("TWO_SIDED");
+    }
+}

@@ -1,0 +1,73 @@
+#define_import_path bevy_shadecraft::shading::indirect
+
+// The light that comes from no single light: ambient light, lightmaps, light probes and emission.
+
+#import bevy_pbr::{
+    ambient::ambient_light,
+    clustered_forward as clusters,
+    lighting::{LAYER_BASE, LightingInput},
+    mesh_view_bindings as scene,
+    pbr_types::PbrInput,
+}
+#import bevy_render::maths::PI
+#import bevy_shadecraft::shading::{brdf::lighting_input, shadows::view_depth}
+
+#ifdef ENVIRONMENT_MAP
+#import bevy_pbr::environment_map::environment_map_light
+#endif
+#ifdef IRRADIANCE_VOLUME
+#import bevy_pbr::irradiance_volume::irradiance_volume_light
+#endif
+
+// The lamps and light probes that may reach the surface.
+fn cluster_of(surface: PbrInput) -> clusters::ClusterableObjectIndexRanges {
+    let cluster = clusters::view_fragment_cluster_index(surface.frag_coord.xy, view_depth(surface), surface.is_orthographic);
+    return clusters::unpack_clusterable_object_index_ranges(cluster);
+}
+
+// In candela per square metre. As in Bevy, diffuse light comes from the first that there is of a
+// lightmap, an irradiance volume and an environment map. `gloss` scales what that map reflects.
+fn indirect_light(surface: PbrInput, input: ptr<function, LightingInput>, gloss: f32) -> vec3<f32> {
+    let albedo = (*input).diffuse_color;
+    let base = (*input).layers[LAYER_BASE];
+    let head_on = mix((*input).F0_dielectric, (*input).F0_metallic, (*input).metallic);
+    var light = ambient_light(
+        surface.world_position, surface.N, surface.V, base.NdotV,
+        albedo, head_on, base.perceptual_roughness, surface.diffuse_occlusion,
+    );
+    var cluster = cluster_of(surface);
+#ifdef LIGHTMAP
+    light = light * f32(scene::lights.ambient_light_affects_lightmapped_meshes != 0u) + surface.lightmap_light * albedo;
+    let has_diffuse = true;
+#else ifdef IRRADIANCE_VOLUME
+    light += irradiance_volume_light((*input).P, surface.N, &cluster) * albedo * surface.diffuse_occlusion;
+    let has_diffuse = true;
+#else
+    let has_diffuse = false;
+#endif
+#ifdef ENVIRONMENT_MAP
+    let environment = environment_map_light(input, &cluster, has_diffuse);
+    light += environment.diffuse * surface.diffuse_occlusion + environment.specular * surface.specular_occlusion * gloss;
+#endif
+    return light;
+}
+
+// With the exposure applied, as far as the material asks for that.
+fn emitted_light(surface: PbrInput) -> vec3<f32> {
+    let emissive = surface.material.emissive;
+    return emissive.rgb * surface.material.base_color.a * mix(1.0, scene::view.exposure, emissive.a);
+}
+
+// The finished colour, for a model that knows no metal and no gloss. `direct` is what it reflects
+// of the lights, as lux on a white surface.
+fn matte_color(surface: PbrInput, direct: vec3<f32>, skylight: vec3<f32>) -> vec3<f32> {
+    var matte = surface;
+    matte.material.metallic = 0.0;
+    matte.material.reflectance = vec3(0.0);
+    matte.material.perceptual_roughness = 1.0;
+    matte.material.clearcoat = 0.0;
+    var input = lighting_input(matte);
+    input.diffuse_color = surface.material.base_color.rgb;
+    let reflected = (direct + skylight * input.diffuse_color * surface.diffuse_occlusion) / PI;
+    return (reflected + indirect_light(matte, &input, 0.0)) * scene::view.exposure + emitted_light(surface);
+}

@@ -1,0 +1,110 @@
+#define_import_path bevy_shadecraft::shading::light_loop
+
+// Hands each light that reaches a surface to its lighting model.
+//
+// A model is a module with a struct `Sum` and the functions `begin`, `shadow_offset`, `add_light` and
+// `finish`. `models/classic.wgsl` is the shortest.
+
+#import bevy_pbr::{
+    clustered_forward::get_clusterable_object_id,
+    mesh_view_bindings::{clustered_lights, lights},
+    pbr_types::PbrInput,
+}
+#import bevy_shadecraft::shading::{
+    indirect::cluster_of,
+    light::{lamp_light, rectangle_light, sun_light},
+    shadows::{lamp_shadow, sun_shadow},
+}
+
+#ifdef TOON_SHADING
+#import bevy_shadecraft::shading::models::toon as model
+#else ifdef CLASSIC_SHADING
+#import bevy_shadecraft::shading::models::classic as model
+#else
+#import bevy_shadecraft::shading::models::pbr as model
+#endif
+
+#ifdef PROJECTORS
+#import bevy_shadecraft::projector::beams::{beams, projector_light}
+#endif
+#ifdef FOG_DIMS_LIGHTS
+#import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, scattered_sunlight, sun_transmittance}
+#endif
+
+// The surface's colour under all lights. `slot` is where a model finds its settings.
+fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
+    let position = surface.world_position.xyz;
+    var sum = model::begin(surface, slot);
+    // In lux: what the fog has taken from the suns, and gives back from above.
+    var skylight = vec3(0.0);
+#ifdef FOG_DIMS_LIGHTS
+    let fog = local_fog(position);
+#endif
+
+    // Mesa's lavapipe crashes if a loop that only some pixels run reads its bound from a buffer each time.
+    let sun_count = lights.n_directional_lights;
+    for (var index = 0u; index < sun_count; index++) {
+        var sun = sun_light(index, position);
+#ifdef FOG_DIMS_LIGHTS
+        sun.transmittance = sun_transmittance(fog, sun.direction);
+        skylight += sun.illuminance * f32(sun.is_diffuse) * scattered_sunlight(sun.transmittance, sun.direction, surface.N);
+#endif
+        // With `VERTEX_LIGHT`, the model has the suns and lamps already.
+#ifndef VERTEX_LIGHT
+        sun.shadow = 0.0;
+        if facing(surface, sun.direction) > 0.0 {
+            sun.shadow = sun_shadow(surface, sun, model::shadow_offset(surface, sun));
+        }
+        model::add_light(&sum, surface, sun);
+#endif
+    }
+
+#ifndef VERTEX_LIGHT
+    let cluster = cluster_of(surface);
+    for (var at = cluster.first_point_light_index_offset; at < cluster.first_reflection_probe_index_offset; at++) {
+        var lamp = lamp_light(get_clusterable_object_id(at), position);
+        let radius = clustered_lights.data[lamp.index].position_radius.w;
+        if any(lamp.illuminance != vec3(0.0)) && facing(surface, lamp.direction) > -radius * lamp.inverse_distance {
+#ifdef FOG_DIMS_LIGHTS
+            lamp.transmittance = lamp_transmittance(fog, lamp.direction / lamp.inverse_distance);
+#endif
+            lamp.shadow = lamp_shadow(surface, lamp, model::shadow_offset(surface, lamp));
+            model::add_light(&sum, surface, lamp);
+        }
+    }
+#endif
+
+#ifdef AREA_LIGHT_LUTS
+    let rectangle_count = lights.n_rect_lights;
+    for (var index = 0u; index < rectangle_count; index++) {
+        var rectangle = rectangle_light(index, position, surface.N);
+#ifdef FOG_DIMS_LIGHTS
+        rectangle.transmittance = lamp_transmittance(fog, lights.rect_lights[index].position - position);
+#endif
+        model::add_light(&sum, surface, rectangle);
+    }
+#endif
+
+#ifdef PROJECTORS
+    let beam_count = beams.count;
+    for (var index = beams.paint_count; index < beam_count; index++) {
+        let beam = projector_light(index, surface);
+        if any(beam.illuminance > vec3(0.0)) {
+            model::add_light(&sum, surface, beam);
+        }
+    }
+#endif
+    return vec4(min(model::finish(&sum, surface, skylight), vec3(BRIGHTEST)), surface.material.base_color.a);
+}
+
+// More would be infinite in a target of 16-bit floats.
+const BRIGHTEST: f32 = 65000.0;
+
+// The cosine between a direction and the layer of the surface that is turned most toward it.
+fn facing(surface: PbrInput, direction: vec3<f32>) -> f32 {
+#ifdef STANDARD_MATERIAL_CLEARCOAT
+    return max(dot(surface.N, direction), dot(surface.clearcoat_N, direction));
+#else
+    return dot(surface.N, direction);
+#endif
+}

@@ -1,0 +1,179 @@
+//! Merges the surface components that reach a mesh into one [`SurfaceExtension`].
+
+use bevy::{
+    asset::AssetEventSystems,
+    ecs::{
+        component::ComponentId,
+        entity::EntityHashMap,
+        system::{StaticSystemParam, SystemParam, SystemParamItem},
+    },
+    prelude::*,
+    reflect::{GetTypeRegistration, Typed},
+};
+
+use super::extension::SurfaceExtension;
+use crate::common::{
+    ShadecraftSystems,
+    checked::Check,
+    has_renderer,
+    inherit::{self, Inherited, OptOut},
+    usage::{AddEffectSystems, is_in_use},
+};
+
+/// A component that changes how the meshes below it are shaded.
+pub(crate) trait SurfaceComponent: Check + Default + GetTypeRegistration + Typed {
+    /// What [`Self::apply`] needs from the world.
+    type Param: SystemParam + 'static;
+
+    /// `mesh` is the name for warnings.
+    fn apply(
+        &self,
+        surface: &mut SurfaceExtension,
+        param: &mut SystemParamItem<Self::Param>,
+        mesh: &dyn std::fmt::Display,
+    );
+
+    /// It is applied again whenever this image changes.
+    fn image(&self) -> Option<&Handle<Image>> {
+        None
+    }
+}
+
+/// On a mesh that any surface component reaches.
+#[derive(Component, Deref)]
+pub(super) struct Merged(SurfaceExtension);
+
+/// The components of the materials that can be extended.
+#[derive(Resource, Default, Deref, DerefMut)]
+pub(super) struct ShadedMaterials(Vec<ComponentId>);
+
+/// The meshes to merge again.
+#[derive(Resource, Default)]
+pub(crate) struct Outdated(EntityHashMap<Draft>);
+
+#[derive(Default)]
+struct Draft {
+    surface: SurfaceExtension,
+    /// How many ancestors up its lighting model is, and that model's name to break a tie.
+    model_rank: Option<(usize, &'static str)>,
+}
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum MergeSystems {
+    /// Fills [`Outdated`].
+    Notice,
+    Apply,
+}
+
+impl Outdated {
+    pub fn extend(&mut self, meshes: impl IntoIterator<Item = Entity>) {
+        self.0
+            .extend(meshes.into_iter().map(|mesh| (mesh, default())));
+    }
+}
+
+pub(crate) fn plugin(app: &mut App) {
+    let steps = (MergeSystems::Notice, MergeSystems::Apply).chain();
+    app.init_resource::<Outdated>()
+        // An image that is derived before asset events are sent reaches the GPU with its material.
+        .configure_sets(
+            PostUpdate,
+            (
+                ShadecraftSystems::Surfaces.before(AssetEventSystems),
+                steps.in_set(ShadecraftSystems::Surfaces),
+            ),
+        )
+        .add_effect_systems(
+            PostUpdate,
+            finish
+                .after(MergeSystems::Apply)
+                .in_set(ShadecraftSystems::Surfaces),
+        );
+}
+
+pub(crate) fn component<C: SurfaceComponent>(app: &mut App) {
+    app.register_type::<C>().register_type::<OptOut<C>>();
+    if has_renderer(app) {
+        let systems = (
+            notice::<C>.in_set(MergeSystems::Notice),
+            apply::<C>.in_set(MergeSystems::Apply),
+        );
+        app.add_plugins(inherit::plugin::<C>)
+            .add_effect_systems(PostUpdate, systems.run_if(is_in_use::<C>));
+    }
+}
+
+fn notice<C: SurfaceComponent>(
+    mut outdated: ResMut<Outdated>,
+    changed: Query<Entity, Changed<Inherited<C>>>,
+    mut removed: RemovedComponents<Inherited<C>>,
+    (mut images, all): (
+        MessageReader<AssetEvent<Image>>,
+        Query<(Entity, &Inherited<C>)>,
+    ),
+) {
+    outdated.extend(changed.iter().chain(removed.read()));
+    for event in images.read() {
+        if let AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } =
+            *event
+        {
+            let users = all
+                .iter()
+                .filter(|(_, component)| component.image().is_some_and(|image| image.id() == id));
+            outdated.extend(users.map(|(mesh, _)| mesh));
+        }
+    }
+}
+
+fn apply<C: SurfaceComponent>(
+    mut outdated: ResMut<Outdated>,
+    mut param: StaticSystemParam<C::Param>,
+    meshes: Query<(NameOrEntity, &Inherited<C>)>,
+    parents: Query<&ChildOf>,
+) {
+    for (&mesh, draft) in &mut outdated.0 {
+        let Ok((name, component)) = meshes.get(mesh) else {
+            continue;
+        };
+        let other_model = draft.surface.model.take();
+        component.apply(&mut draft.surface, &mut param, &name);
+        let rank = draft.surface.model.as_ref().and_then(|_| {
+            let mut upward = std::iter::once(mesh).chain(parents.iter_ancestors(mesh));
+            Some((
+                upward.position(|entity| entity == component.source)?,
+                C::type_path(),
+            ))
+        });
+        match rank.filter(|&rank| draft.model_rank.is_none_or(|other| rank < other)) {
+            Some(rank) => draft.model_rank = Some(rank),
+            None => draft.surface.model = other_model,
+        }
+    }
+}
+
+fn finish(mut commands: Commands, mut outdated: ResMut<Outdated>) {
+    for (mesh, Draft { surface, .. }) in outdated.0.drain() {
+        let Ok(mut mesh) = commands.get_entity(mesh) else {
+            continue;
+        };
+        match surface.is_empty() {
+            true => mesh.try_remove::<Merged>(),
+            false => mesh
+                .queue_silenced(warn_if_not_shaded)
+                .try_insert(Merged(surface)),
+        };
+    }
+}
+
+fn warn_if_not_shaded(mesh: EntityWorldMut) {
+    let materials = mesh.world().resource::<ShadedMaterials>();
+    if !mesh.contains::<Merged>() && !materials.iter().any(|&material| mesh.contains_id(material)) {
+        let name = mesh
+            .get::<Name>()
+            .map_or_else(|| mesh.id().to_string(), Name::to_string);
+        warn!(
+            "A surface component such as FlatShaded reaches {name}, which has no StandardMaterial. Add a \
+             ShadedMaterialPlugin for its material, or give it an `OptOut`"
+        );
+    }
+}

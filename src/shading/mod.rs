@@ -1,0 +1,69 @@
+//! The one path by which surface components, lighting models, projectors and fog shade a material.
+//!
+//! `output.wgsl` has its steps, and `light_loop.wgsl` hands each light to a model.
+
+mod deferred;
+#[cfg(feature = "surface")]
+pub(crate) mod extended;
+#[cfg(feature = "surface")]
+pub(crate) mod extension;
+#[cfg(feature = "surface")]
+pub(crate) mod merge;
+#[cfg(feature = "surface")]
+pub(crate) mod models;
+#[cfg(feature = "surface")]
+pub(crate) mod vertex_light;
+
+use bevy::{
+    asset::{load_internal_asset, uuid_handle},
+    prelude::*,
+    render::render_resource::RenderPipelineDescriptor,
+};
+
+use crate::bevy_internals::{material_swap, standard_material::MaterialPipelineExt, view_bindings};
+
+/// What views can add to their materials.
+#[cfg_attr(not(all(feature = "fog", feature = "surface")), allow(dead_code))]
+pub(crate) mod features {
+    use crate::bevy_internals::view_bindings::Feature;
+
+    pub const DERIVATIVE_VIEW: Feature = Feature(0);
+    pub const PROJECTORS: Feature = Feature(1);
+    pub const SKY: Feature = Feature(2);
+    pub const VERTEX_LIGHTS: Feature = Feature(3);
+    /// The fog's density, which is all that dimming a light needs.
+    pub const FOG: Feature = Feature(4);
+    /// The lamps and the sky that light the fog.
+    pub const FOG_GLOW: Feature = Feature(5);
+}
+
+/// A material's `specialize` cannot load shaders, so those that it picks have fixed handles.
+pub(crate) const STANDARD_SHADER: Handle<Shader> =
+    uuid_handle!("0b0e6f0c-6a53-4c1b-9d0e-52f1f3a6c8d1");
+
+struct ShadingPlugin;
+
+/// Adds the shading path, for whichever effect comes first. It needs a renderer.
+pub(crate) fn require(app: &mut App) {
+    if !app.is_plugin_added::<ShadingPlugin>() {
+        app.add_plugins(ShadingPlugin);
+    }
+}
+
+impl Plugin for ShadingPlugin {
+    fn build(&self, app: &mut App) {
+        load_internal_asset!(app, STANDARD_SHADER, "standard.wgsl", Shader::from_wgsl);
+        app.add_plugins((
+            material_swap::plugin,
+            view_bindings::plugin,
+            deferred::plugin,
+        ));
+    }
+}
+
+/// Gives a pipeline our fragment shader if it has Bevy's. A game's own shader calls our functions itself.
+pub(crate) fn take_over(pipeline: &mut RenderPipelineDescriptor) {
+    if pipeline.has_standard_fragment() {
+        pipeline.set_fragment_shader(&STANDARD_SHADER);
+    }
+}

@@ -1,0 +1,171 @@
+//! What each surface component writes into a mesh's material extension.
+
+use std::fmt::Display;
+
+use bevy::{ecs::system::lifetimeless::SRes, prelude::*};
+
+use super::{cube::CubeMapped, derived::DerivedImages, settings::*};
+use crate::{
+    common::{
+        inherit::Inherited,
+        usage::{AddEffectSystems, is_in_use},
+    },
+    shading::{
+        extension::{CubeMix, SurfaceExtension},
+        merge::{MergeSystems, Outdated, SurfaceComponent},
+    },
+};
+
+/// The largest of any camera, as a material does not know which one draws it.
+#[derive(Resource, Default, PartialEq)]
+pub(crate) struct ScaleFactor(Option<f32>);
+
+pub(super) fn plugin(app: &mut App) {
+    let notice = |mut outdated: ResMut<Outdated>,
+                  mut known: ResMut<ScaleFactor>,
+                  cameras: Query<&Camera, With<Camera3d>>,
+                  lined: Query<Entity, With<Inherited<SurfaceLines>>>| {
+        let factors = cameras.iter().filter_map(Camera::target_scaling_factor);
+        if known.set_if_neq(ScaleFactor(factors.reduce(f32::max))) {
+            outdated.extend(lined);
+        }
+    };
+    app.init_resource::<ScaleFactor>().add_effect_systems(
+        PostUpdate,
+        notice
+            .run_if(is_in_use::<SurfaceLines>)
+            .in_set(MergeSystems::Notice),
+    );
+}
+
+impl SurfaceComponent for FlatShaded {
+    type Param = ();
+
+    fn apply(&self, surface: &mut SurfaceExtension, (): &mut (), _: &dyn Display) {
+        surface.defs.add("FLAT_SHADED");
+        surface.settings.smoothness = self.smoothness;
+    }
+}
+
+impl SurfaceComponent for Bump {
+    type Param = DerivedImages<'static>;
+
+    fn apply(
+        &self,
+        surface: &mut SurfaceExtension,
+        images: &mut DerivedImages,
+        mesh: &dyn Display,
+    ) {
+        surface.slopes = images.slopes(&self.map, mesh);
+        if surface.slopes.is_none() {
+            return;
+        }
+        surface.defs.add("BUMP");
+        surface.settings.bump_height = self.height;
+        match self.mapping {
+            BumpMapping::Uv(transform) => {
+                (
+                    surface.settings.bump_from_uv,
+                    surface.settings.bump_tile_size,
+                ) = (transform.into(), 1.0)
+            }
+            BumpMapping::Triplanar { tile_size } => {
+                surface.defs.add("TRIPLANAR");
+                surface.settings.bump_tile_size = tile_size;
+            }
+        }
+    }
+
+    fn image(&self) -> Option<&Handle<Image>> {
+        Some(&self.map)
+    }
+}
+
+impl SurfaceComponent for DerivedTangents {
+    type Param = ();
+
+    fn apply(&self, surface: &mut SurfaceExtension, (): &mut (), _: &dyn Display) {
+        surface.defs.add("DERIVED_TANGENTS");
+    }
+}
+
+impl SurfaceComponent for SpecularSmoothing {
+    type Param = ();
+
+    fn apply(&self, surface: &mut SurfaceExtension, (): &mut (), _: &dyn Display) {
+        surface.defs.add("SPECULAR_SMOOTHING");
+        surface.settings.specular_smoothing = self.strength;
+    }
+}
+
+impl SurfaceComponent for SurfaceLines {
+    type Param = SRes<ScaleFactor>;
+
+    fn apply(&self, surface: &mut SurfaceExtension, scale: &mut Res<ScaleFactor>, _: &dyn Display) {
+        surface.defs.add("SURFACE_LINES");
+        surface.settings.line_color = self.color.to_linear().to_vec4();
+        surface.settings.line_width = self.width * scale.0.unwrap_or(1.0);
+        surface.settings.line_frequencies = match self.pattern {
+            LinePattern::Grid { spacing } => Vec3::ONE / spacing,
+            LinePattern::Contours { spacing } => Vec3::Y / spacing,
+            LinePattern::Rim => Vec3::ZERO,
+        };
+    }
+}
+
+impl SurfaceComponent for BackFace {
+    type Param = ();
+
+    fn apply(&self, surface: &mut SurfaceExtension, (): &mut (), _: &dyn Display) {
+        surface.defs.add("BACK_FACE");
+        surface.settings.back_color = self.color.unwrap_or(Color::NONE).to_linear().to_vec4();
+    }
+}
+
+impl SurfaceComponent for TextureEdges {
+    type Param = ();
+
+    fn apply(&self, surface: &mut SurfaceExtension, (): &mut (), _: &dyn Display) {
+        surface.defs.add("TEXTURE_EDGES");
+        surface.settings.edges = (&self.0).into();
+    }
+}
+
+impl SurfaceComponent for CubeMapped {
+    type Param = DerivedImages<'static>;
+
+    fn apply(
+        &self,
+        surface: &mut SurfaceExtension,
+        images: &mut DerivedImages,
+        mesh: &dyn Display,
+    ) {
+        surface.cube_map = self.map.as_ref().and_then(|map| images.cube(map, mesh));
+        match self.map {
+            None => surface.defs.add("REFLECTS_SKY"),
+            Some(_) if surface.cube_map.is_some() => surface.defs.add("CUBE_MAPPED"),
+            Some(_) => {}
+        }
+        let Self {
+            brightness,
+            reflection,
+            fresnel,
+            refraction,
+            ior,
+            blur,
+            ..
+        } = *self;
+        surface.settings.cube = CubeMix {
+            brightness,
+            reflection,
+            fresnel,
+            refraction,
+            ior,
+            blur,
+        };
+    }
+
+    fn image(&self) -> Option<&Handle<Image>> {
+        self.map.as_ref()
+    }
+}

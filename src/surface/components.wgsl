@@ -1,0 +1,71 @@
+#define_import_path bevy_shadecraft::surface::components
+
+// What the surface components make of a material, before it is lit.
+
+#import bevy_pbr::{mesh_view_bindings::view, pbr_types::PbrInput}
+#import bevy_shadecraft::{
+    derivatives::{grid_coverage, rim_coverage, smoothed_roughness},
+    shading::bindings::{material_slot, settings_of},
+    surface::{normals::{reshaped, shape_at, shows_back, turned}, texture_edges::with_texture_edges},
+}
+
+#ifdef CUBE_MAPPED
+#import bevy_shadecraft::surface::cube::surroundings::add_surroundings
+#endif
+#ifdef PREPASS_PIPELINE
+#import bevy_pbr::prepass_io::VertexOutput
+#else
+#import bevy_pbr::forward_io::VertexOutput
+#endif
+
+fn apply_components(surface: ptr<function, PbrInput>, in: VertexOutput, is_front: bool) {
+    let slot = material_slot(in.instance_index);
+    let is_back = shows_back(in.instance_index, (*surface).material.flags, is_front);
+    let shape = shape_at(in, is_back);
+    (*surface).world_normal = shape.surface_normal;
+    (*surface).N = reshaped((*surface).N, shape);
+#ifdef STANDARD_MATERIAL_CLEARCOAT
+    (*surface).clearcoat_N = turned((*surface).clearcoat_N, shape);
+#endif
+    (*surface).material.base_color = vec4(painted(in, *surface, is_back), (*surface).material.base_color.a);
+#ifdef SPECULAR_SMOOTHING
+    let roughness = (*surface).material.perceptual_roughness;
+    (*surface).material.perceptual_roughness = smoothed_roughness(roughness, (*surface).N, settings_of(slot).specular_smoothing);
+#endif
+#ifdef CUBE_MAPPED
+    add_surroundings(surface, slot);
+#endif
+}
+
+fn painted(in: VertexOutput, surface: PbrInput, is_back: bool) -> vec3<f32> {
+    let slot = material_slot(in.instance_index);
+    let settings = settings_of(slot);
+    var color = surface.material.base_color.rgb;
+#ifdef TEXTURE_EDGES
+#ifdef STANDARD_MATERIAL_BASE_COLOR_UV_B
+    let uv = in.uv_b;
+#else
+    let uv = in.uv;
+#endif
+    color = with_texture_edges(color, settings.edges, slot, (surface.material.uv_transform * vec3(uv, 1.0)).xy);
+#endif
+#ifdef BACK_FACE
+    color = mix(color, settings.back_color.rgb, settings.back_color.a * f32(is_back));
+#endif
+#ifdef SURFACE_LINES
+    // An axis without lines is held half-way between two.
+    let coordinates = in.world_position.xyz * settings.line_frequencies
+        + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
+    let is_level = all(settings.line_frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
+    // An upscaler will widen the lines.
+    let width = settings.line_width * (view.main_pass_viewport.w / view.viewport.w);
+    let grid = grid_coverage(coordinates, width) * f32(!is_level);
+    let rim = rim_coverage(normalize(in.world_normal), surface.V, width);
+    color = mix(
+        color,
+        settings.line_color.rgb,
+        settings.line_color.a * select(grid, rim, settings.line_frequencies.y == 0.0),
+    );
+#endif
+    return color;
+}

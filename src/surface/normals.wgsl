@@ -1,0 +1,109 @@
+#define_import_path bevy_shadecraft::surface::normals
+
+// What the surface components make of a material's normal: its side, facets, normal maps and bumps.
+
+#import bevy_pbr::{
+    mesh_bindings::mesh,
+    mesh_types::MESH_FLAGS_SIGN_DETERMINANT_MODEL_3X3_BIT,
+    mesh_view_bindings::view,
+    pbr_types::STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT,
+    view_transformations::uv_to_ndc,
+}
+#import bevy_shadecraft::{
+    derivatives::{bumped_normal, normal_from_steps},
+    shading::bindings::{material_slot, settings_of},
+    surface::relief::{bump_gradient, mapped_normal},
+}
+
+#ifdef PREPASS_PIPELINE
+#import bevy_pbr::prepass_io::VertexOutput
+#else
+#import bevy_pbr::forward_io::VertexOutput
+#endif
+
+// All normals are on the side that is seen.
+struct Shape {
+    // The mesh's own. It is zero if the mesh has none.
+    vertex_normal: vec3<f32>,
+    // The same, or that of the facet.
+    surface_normal: vec3<f32>,
+    // From a normal map on a mesh without tangents.
+    detail_normal: vec3<f32>,
+    // Of the bumps' height.
+    gradient: vec3<f32>,
+}
+
+// Beyond this many times its distance from the camera, a point's distance from the origin makes
+// its f32 world position noisier than one rebuilt from the pixel's depth.
+const FAR_FROM_ORIGIN: f32 = 30.0;
+
+fn world_face_normal(in: VertexOutput) -> vec3<f32> {
+    let world = in.world_position.xyz;
+    let uv = (in.position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
+    let clip = view.view_from_clip * vec4(uv_to_ndc(uv), in.position.z, 1.0);
+    let from_camera = (view.world_from_view * vec4(clip.xyz / clip.w, 0.0)).xyz;
+
+    let is_far = length(world) > FAR_FROM_ORIGIN * length(from_camera);
+    let step_x = select(dpdxFine(world), dpdxFine(from_camera), is_far);
+    let step_y = select(dpdyFine(world), dpdyFine(from_camera), is_far);
+    let is_orthographic = view.clip_from_view[3].w == 1.0;
+    return normal_from_steps(step_x, step_y, select(-from_camera, view.world_from_view[2].xyz, is_orthographic));
+}
+
+// Whether a two-sided material is seen from behind. A mirroring transform reverses the winding.
+fn shows_back(instance: u32, material_flags: u32, is_front: bool) -> bool {
+#ifdef BACK_FACE
+    let is_two_sided = true;
+#else
+    let is_two_sided = (material_flags & STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT) != 0u;
+#endif
+    return is_two_sided && is_front != ((mesh[instance].flags & MESH_FLAGS_SIGN_DETERMINANT_MODEL_3X3_BIT) != 0u);
+}
+
+// It takes derivatives, so call it before any `discard`.
+fn shape_at(in: VertexOutput, is_back: bool) -> Shape {
+    let slot = material_slot(in.instance_index);
+    let own = in.world_normal / max(length(in.world_normal), 1e-20);
+    let side = select(1.0, -1.0, is_back);
+    var shape: Shape;
+#ifdef FLAT_SHADED
+    let face = world_face_normal(in);
+    shape.vertex_normal = select(own, -own, dot(face, own) < 0.0);
+    shape.surface_normal = normalize(mix(face, shape.vertex_normal + face * 1e-6, settings_of(slot).smoothness));
+#else
+    shape.vertex_normal = own * side;
+    shape.surface_normal = shape.vertex_normal;
+#endif
+#ifdef DERIVED_TANGENTS
+    shape.detail_normal = mapped_normal(in, shape.surface_normal * side) * side;
+#endif
+#ifdef BUMP
+    shape.gradient = bump_gradient(in, slot, shape.surface_normal) * settings_of(slot).bump_height * side;
+#endif
+    return shape;
+}
+
+// Carries a normal that the material has found over to the side and the facet, with its detail.
+fn turned(found: vec3<f32>, shape: Shape) -> vec3<f32> {
+    // Bevy reverses the normal on the back of some meshes only.
+    var normal = select(found, -found, dot(found, shape.vertex_normal) < 0.0);
+#ifdef FLAT_SHADED
+    // Two reflections make the least rotation from one normal to the other.
+    normal = reflect(reflect(normal, normalize(shape.vertex_normal + shape.surface_normal)), shape.surface_normal);
+    normal = select(normal, shape.surface_normal, all(shape.vertex_normal == vec3(0.0)));
+#endif
+    return normal;
+}
+
+// The same, with the shape's normal map and bumps.
+fn reshaped(found: vec3<f32>, shape: Shape) -> vec3<f32> {
+#ifdef DERIVED_TANGENTS
+    var normal = shape.detail_normal;
+#else
+    var normal = turned(found, shape);
+#endif
+#ifdef BUMP
+    normal = bumped_normal(normal, shape.surface_normal, shape.gradient);
+#endif
+    return normal;
+}
