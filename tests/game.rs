@@ -257,6 +257,11 @@ fn painted_ball(stage: &mut Stage) -> Entity {
     stage.on_camera(bevy::core_pipeline::tonemapping::Tonemapping::default());
     stage.insert_resource(ClearColor(Color::srgb(0.4, 0.5, 0.6)));
     stage.sun(vec3(-1.0, -1.0, -1.0), true);
+    let lamp = PointLight {
+        intensity: 1e5,
+        ..default()
+    };
+    stage.spawn((lamp, Transform::from_xyz(-1.0, 1.5, 2.0)));
     stage.object(
         Rectangle::from_length(2.5),
         matte(),

@@ -81,7 +81,7 @@ impl Repairs {
         *transform = Affine2::from_cols_array(&entries);
     }
 
-    /// Keeps a colour within what a 16-bit float target can hold.
+    /// Keeps a colour within what a 16-bit float target can hold, with room for the fog's light.
     pub fn color(&mut self, field: &str, color: &mut Color) {
         let mut linear = color.to_linear();
         for channel in [&mut linear.red, &mut linear.green, &mut linear.blue] {
@@ -89,7 +89,7 @@ impl Repairs {
             if (-1e-3..0.0).contains(channel) {
                 *channel = 0.0;
             }
-            self.number(field, channel, 0.0..=60_000.0, 0.0);
+            self.number(field, channel, 0.0..=48_000.0, 0.0);
         }
         self.number(field, &mut linear.alpha, 0.0..=1.0, 1.0);
         if linear != color.to_linear() {

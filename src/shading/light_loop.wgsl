@@ -97,8 +97,8 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     return vec4(min(model::finish(&sum, surface, skylight), vec3(BRIGHTEST)), surface.material.base_color.a);
 }
 
-// More would be infinite in a target of 16-bit floats.
-const BRIGHTEST: f32 = 65000.0;
+// With the most that fog adds, more would be infinite in a target of 16-bit floats.
+const BRIGHTEST: f32 = 48000.0;
 
 // The cosine between a direction and the layer of the surface that is turned most toward it.
 fn facing(surface: PbrInput, direction: vec3<f32>) -> f32 {

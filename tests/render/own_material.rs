@@ -29,7 +29,11 @@ impl MaterialExtension for Own {
 
 impl Stage {
     pub fn with_own_material(size: UVec2) -> Self {
-        Self::with(size, headless::plugins(), |app| {
+        Self::with_own_material_and(size, headless::plugins())
+    }
+
+    pub fn with_own_material_and(size: UVec2, plugins: bevy::app::PluginGroupBuilder) -> Self {
+        Self::with(size, plugins, |app| {
             _ = app.add_plugins(MaterialPlugin::<OwnMaterial>::default())
         })
     }

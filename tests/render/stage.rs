@@ -69,21 +69,11 @@ impl Stage {
 
     /// On a device with other limits or features than the adapter's.
     pub fn on_device(size: UVec2, settings: WgpuSettings) -> Self {
-        let renderer = RenderPlugin {
-            render_creation: settings.into(),
-            synchronous_pipeline_compilation: true,
-            ..default()
-        };
-        Self::with(size, headless::plugins().set(renderer), |_| {})
+        Self::with(size, plugins_for(settings), |_| {})
     }
 
     pub fn with_webgpu_limits(size: UVec2) -> Self {
-        let settings = WgpuSettings {
-            priority: WgpuSettingsPriority::WebGPU,
-            limits: default(),
-            ..default()
-        };
-        Self::on_device(size, settings)
+        Self::on_device(size, webgpu_limits())
     }
 
     pub fn using(size: UVec2, renderer: Renderer) -> Self {
@@ -194,10 +184,8 @@ impl Stage {
     /// The picture of the last frame.
     pub fn picture(&self) -> Picture {
         let picture = self.read(&self.target);
-        assert!(
-            picture.pixels.iter().all(|pixel| pixel.is_finite()),
-            "a pixel is not finite"
-        );
+        let wild = picture.iter().find(|(_, pixel)| !pixel.is_finite());
+        assert_eq!(wild, None, "a pixel is not finite");
         if let Some(folder) = std::env::var_os("SHADECRAFT_PICTURES") {
             let test = std::thread::current().name().unwrap().replace("::", "-");
             let mut paths =
@@ -264,6 +252,22 @@ impl Stage {
                 .viewport_to_world(transform, pixel.as_vec2() + 0.5)
                 .unwrap()
         }
+    }
+}
+
+pub fn plugins_for(device: WgpuSettings) -> bevy::app::PluginGroupBuilder {
+    headless::plugins().set(RenderPlugin {
+        render_creation: device.into(),
+        synchronous_pipeline_compilation: true,
+        ..default()
+    })
+}
+
+pub fn webgpu_limits() -> WgpuSettings {
+    WgpuSettings {
+        priority: WgpuSettingsPriority::WebGPU,
+        limits: default(),
+        ..default()
     }
 }
 

@@ -20,8 +20,8 @@
 const LEAST_KINK: f32 = 0.1;
 // A step must be this deep.
 const LEAST_STEP: f32 = 3.0;
-// Rounding of vertices to 1/16 pixel leaves steps of this fraction of a surface's slope.
-const SNAPPING: f32 = 0.2;
+// Rounding of vertices to 1/16 pixel leaves steps of up to this fraction of a surface's slope.
+const SNAPPING: f32 = 0.4;
 // Ground that would reach infinity within this many pixels ends in the horizon, which is no outline.
 const HORIZON: f32 = 3.0;
 

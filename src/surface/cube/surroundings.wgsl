@@ -31,11 +31,6 @@ fn seen_along(ray: vec3<f32>, slot: u32, cube: CubeMix) -> vec3<f32> {
 }
 
 fn add_surroundings(surface: ptr<function, PbrInput>, slot: u32) {
-#ifdef REFLECTS_SKY
-    if sky.brightness < 0.0 {
-        return;
-    }
-#endif
     let cube = settings_of(slot).cube;
     let base = (*surface).material.base_color;
     let to_eye = (*surface).V;
@@ -48,6 +43,11 @@ fn add_surroundings(surface: ptr<function, PbrInput>, slot: u32) {
     let refracted = seen_along(refracted_ray(to_eye, normal, cube.ior), slot, cube)
         * (1.0 - plain) * cube.refraction * base.rgb;
 
+#ifdef REFLECTS_SKY
+    if sky.brightness < 0.0 {
+        return;
+    }
+#endif
     var own = base.rgb * (1.0 - plain) * (1.0 - cube.refraction);
     if ((*surface).material.flags & STANDARD_MATERIAL_FLAGS_UNLIT_BIT) != 0u {
         own += (reflected + refracted) * view.exposure;

@@ -18,7 +18,15 @@ use crate::{
 
 /// Draws with all our shaders. The device is not bindless, as FXC has no arrays of textures.
 fn draw_everything(renderer: Renderer) -> Stage {
-    let mut stage = Stage::with_webgpu_limits(uvec2(32, 24)).rendered(renderer);
+    let mut stage = Stage::with_own_material_and(uvec2(32, 24), plugins_for(webgpu_limits()))
+        .rendered(renderer);
+    stage.set_own_fragment(
+        "#import bevy_shadecraft::{fog::apply_fog, material::apply_lighting, projectors::apply_projectors}",
+        "var surface = bevy_pbr::pbr_fragment::pbr_input_from_vertex_output(in, true, false);
+        apply_projectors(&surface);
+        return apply_fog(apply_lighting(in, true, &surface), in.position);",
+    );
+    stage.own_object(Cuboid::default(), Color::WHITE.with_alpha(0.5).into(), ());
     spawn_every_component(&mut stage);
     Gallery::new(&mut stage, 1.0, default());
     stage.sun(vec3(-1.0, -1.0, -1.0), true);

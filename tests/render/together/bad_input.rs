@@ -73,7 +73,6 @@ fn wild_numbers_in_any_field_give_finite_pixels_and_leave_no_trace() {
     };
 
     for wild in WILD {
-        println!("{wild} in every field");
         write(&mut || Some(wild));
     }
     let mut random = fastrand::Rng::with_seed(1);
