@@ -312,6 +312,61 @@ fn each_effect_comes_and_goes_in_one_step_in_the_presence_of_the_others() {
 }
 
 #[test]
+fn a_mesh_stays_when_changes_follow_each_other_closely_or_come_with_a_new_camera() {
+    for delay in 0..4 {
+        let mut stage = game();
+        let mesh = stage.object(Rectangle::default(), unlit(LinearRgba::RED), ());
+        let other = stage.app.target(
+            SIZE,
+            bevy::render::render_resource::TextureFormat::Rgba8UnormSrgb,
+        );
+        let change = |stage: &mut Stage| {
+            stage.on_camera(FogLighting::default());
+            stage.spawn(plain_camera(&other));
+            stage.frames(delay);
+            stage.insert(mesh, ToonShading::default());
+        };
+        assert_middle_never_blinks(&mut stage, Vec3::X, &[(&change, Vec3::X)]);
+    }
+}
+
+#[test]
+fn a_new_material_shows_while_a_removed_component_is_still_on_its_way_out() {
+    let mut stage = game();
+    let mesh = stage.object(
+        Rectangle::default(),
+        unlit(LinearRgba::RED),
+        ToonShading::default(),
+    );
+    let change = |stage: &mut Stage| {
+        stage.remove::<ToonShading>(mesh);
+        stage.frames(1);
+        let blue = stage.add::<StandardMaterial>(unlit(LinearRgba::BLUE));
+        stage.insert(mesh, MeshMaterial3d(blue));
+    };
+    assert_middle_never_blinks(&mut stage, Vec3::X, &[(&change, Vec3::Z)]);
+}
+
+#[test]
+fn a_warm_up_takes_off_only_its_own_components_also_when_it_is_abandoned() {
+    let mut stage = game();
+    let mesh = stage.spawn((
+        BackFace::default(),
+        WarmUp::new((FlatShaded, NoFog, BackFace::default())),
+    ));
+    while !stage.world().entity(mesh).contains::<NoFog>() {
+        stage.frames(1);
+    }
+    stage.insert(mesh, FlatShaded);
+    stage.remove::<WarmUp>(mesh);
+    stage.frames(1);
+    let mesh = stage.world().entity(mesh);
+    assert!(
+        mesh.contains::<FlatShaded>() && mesh.contains::<BackFace>() && !mesh.contains::<NoFog>()
+    );
+}
+
+#[test]
 fn the_first_projector_appears_with_its_shadow() {
     let mut stage = game();
     stage.object(Rectangle::from_length(3.0), unlit(Color::BLACK), ());

@@ -94,6 +94,16 @@ impl MaterialSwaps {
         }
     }
 
+    pub fn contains(&self, entity: MainEntity) -> bool {
+        self.swaps.contains_key(&entity)
+    }
+
+    /// The entities with a material of this type that do not yet show what is wanted.
+    pub fn pending<M: Asset>(&self) -> impl Iterator<Item = MainEntity> {
+        let pending = self.pending.iter().copied();
+        pending.filter(|entity| self.swaps[entity].own.try_typed::<M>().is_ok())
+    }
+
     /// The materials that are no longer wanted, but still drawn.
     pub fn outgoing(&self) -> HashSet<UntypedAssetId> {
         self.pending
@@ -113,7 +123,7 @@ fn refresh_pending(swaps: Res<MaterialSwaps>, mut meshes: MeshSwaps) {
 fn choose(
     swaps: ResMut<MaterialSwaps>,
     mut instances: ResMut<RenderMaterialInstances>,
-    prepared: Res<ErasedRenderAssets<PreparedMaterial>>,
+    (prepared, wait): (Res<ErasedRenderAssets<PreparedMaterial>>, Res<PipelineWait>),
     pipelines: MeshPipelines,
 ) {
     let MaterialSwaps {
@@ -126,12 +136,15 @@ fn choose(
     for &entity in pending.iter() {
         let swap = swaps.get_mut(&entity).expect("a pending entity has a swap");
         swap.has_failed &= !compiling.is_empty();
-        if !(swap.has_failed || pipelines.is_drawn(entity)) || prepared.get(swap.shown).is_none() {
+        let is_prepared = prepared.get(swap.wanted).is_some();
+        // After a trial, Bevy's pipelines for a mesh are not those that it was last shown with.
+        let is_drawn = swap.has_failed || wait.was_held || pipelines.is_drawn(entity);
+        if !is_drawn || prepared.get(swap.shown).is_none() {
             // There is no picture to keep.
-            (swap.shown, swap.has_failed) = (swap.wanted, false);
+            swap.shown = if is_prepared { swap.wanted } else { swap.own };
+            swap.has_failed = false;
         }
-        let is_tried =
-            swap.shown != swap.wanted && !swap.has_failed && prepared.get(swap.wanted).is_some();
+        let is_tried = swap.shown != swap.wanted && !swap.has_failed && is_prepared;
         if is_tried {
             tried.push((entity, pipelines.of(entity).collect()));
         }
@@ -220,5 +233,5 @@ fn judge(swaps: ResMut<MaterialSwaps>, mut wait: ResMut<PipelineWait>, pipelines
         }
         shown != wanted
     });
-    wait.has_pending_change |= !pending.is_empty();
+    wait.has_pending_change |= pending.iter().any(|entity| swaps[entity].has_failed);
 }

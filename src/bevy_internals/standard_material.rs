@@ -55,7 +55,8 @@ impl MaterialPipelineExt for RenderPipelineDescriptor {
     }
 
     fn has_def(&self, name: &str) -> bool {
-        let mut defs = self.fragment.iter().flat_map(|stage| &stage.shader_defs);
+        let fragment = self.fragment.iter().flat_map(|stage| &stage.shader_defs);
+        let mut defs = fragment.chain(&self.vertex.shader_defs);
         defs.any(|def| matches!(def, ShaderDefVal::Bool(def, true) if def == name))
     }
 

@@ -186,16 +186,17 @@ fn check<C: Check>(
         let value = component.map(|component| Checked::new(component, &name, current.as_deref()));
         let key = |checked: Option<&Checked<C>>| checked?.pipeline_key();
         let has_picture =
-            camera.is_none_or(|camera| camera.is_active && camera.computed.target_info.is_some());
+            camera.is_none_or(|camera| camera.is_active) && !trials.new_cameras.contains(&entity);
         let needs_trial = has_picture && key(value.as_ref()) != key(current.as_deref());
-        if undone.contains(&entity) || (needs_trial && trials.failed.is_some()) {
+        let must_wait = needs_trial && (trials.failed.is_some() || trials.has_new_camera);
+        trials.has_news |= must_wait || current.is_some() != value.is_some();
+        if must_wait || undone.contains(&entity) {
             return true;
         }
         if needs_trial {
             trials.has_change = true;
             undo.push((trials.frame, entity, current.as_deref().cloned()));
         }
-        trials.has_new_component |= current.is_none();
         write(entity, current, value);
         false
     });

@@ -57,7 +57,8 @@ impl<C: Check + Default> Nearest<'_, '_, C> {
 
 /// Keeps an [`Inherited<C>`] on every mesh that a `C` reaches.
 pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
-    let in_use = is_in_use::<C>.and_then(any_match_filter::<Or<(With<C>, With<Inherited<C>>)>>);
+    let in_use =
+        is_in_use::<C>.and_then(any_match_filter::<Or<(With<Checked<C>>, With<Inherited<C>>)>>);
     app.add_plugins(checked::plugin::<C>).add_effect_systems(
         PostUpdate,
         inherit::<C>

@@ -28,6 +28,8 @@ pub(crate) struct PipelineWait {
     pub(super) new: Vec<CachedRenderPipelineId>,
     /// Whether the frame is kept off the screen.
     pub is_held: bool,
+    /// The same for the frame before.
+    pub was_held: bool,
     /// Whether something is drawn as it was before a change.
     pub has_pending_change: bool,
     can_hold: bool,
@@ -58,7 +60,7 @@ pub(super) fn plugin(app: &mut App) {
         );
 }
 
-/// False for a pipeline that has failed, or whose shader has not loaded. It may never be ready.
+/// False for a pipeline that has failed. While its shader is missing, Bevy tries again every few frames.
 pub(crate) fn is_compiling(cache: &PipelineCache, id: CachedRenderPipelineId) -> bool {
     use CachedPipelineState::*;
     matches!(cache.get_render_pipeline_state(id), Queued | Creating(_))
@@ -106,6 +108,7 @@ fn reset(
     screenshots: Extract<Query<(), With<Screenshot>>>,
 ) {
     *wait = PipelineWait {
+        was_held: wait.is_held,
         // A screenshot replaces a target's texture, which then has no last frame to keep.
         can_hold: screenshots.is_empty(),
         // Extraction has not yet replaced the last frame's cameras.

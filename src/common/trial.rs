@@ -7,6 +7,7 @@
 use std::sync::Mutex;
 
 use bevy::{
+    ecs::entity::EntityHashSet,
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, RenderApp,
@@ -29,10 +30,14 @@ pub(crate) struct Trials {
     pub(super) frame: u64,
     /// Whether this frame is a trial.
     pub(super) has_change: bool,
-    /// Whether any component has been added in this frame, with a trial or without.
-    pub(super) has_new_component: bool,
+    /// Whether any component has been added or removed in this frame, with a trial or without.
+    pub(super) has_news: bool,
     /// While its pipelines compile: the trial that failed. It and all later ones are undone.
     pub(super) failed: Option<u64>,
+    /// The active cameras that have no picture yet.
+    pub(super) new_cameras: EntityHashSet,
+    /// A frame with a new camera cannot be kept off the screen, so trials wait for the next.
+    pub(super) has_new_camera: bool,
     /// The render world's answer, which becomes `failed`.
     verdict: Mutex<Option<u64>>,
 }
@@ -62,13 +67,36 @@ pub(super) fn plugin(app: &mut App) {
 impl Trials {
     /// Whether a change has just been made, or waits for its pipelines.
     pub fn is_busy(&self) -> bool {
-        self.has_change || self.has_new_component || self.failed.is_some()
+        self.has_change || self.has_news || self.failed.is_some()
     }
 }
 
-fn start_frame(mut trials: ResMut<Trials>) {
+fn start_frame(
+    mut trials: ResMut<Trials>,
+    cameras: Query<(Entity, &Camera)>,
+    mut inactive: Local<EntityHashSet>,
+) {
+    let is_new = |(entity, camera): &(Entity, &Camera)| {
+        camera.is_active && (camera.computed.target_info.is_none() || inactive.contains(entity))
+    };
+    let new: EntityHashSet = cameras
+        .iter()
+        .filter(is_new)
+        .map(|(entity, _)| entity)
+        .collect();
+    // One whose target never comes is new only once.
+    trials.has_new_camera = new
+        .iter()
+        .any(|camera| !trials.new_cameras.contains(camera));
+    trials.new_cameras = new;
+    *inactive = cameras
+        .iter()
+        .filter(|(_, camera)| !camera.is_active)
+        .map(|(entity, _)| entity)
+        .collect();
+
     trials.frame += 1;
-    (trials.has_change, trials.has_new_component) = (false, false);
+    (trials.has_change, trials.has_news) = (false, false);
     trials.failed = *trials.verdict.get_mut().expect("no holder panics");
 }
 
@@ -93,5 +121,8 @@ fn exchange(
     *trials.verdict.lock().expect("no holder panics") = judge.failed;
     judge.frame = trials.frame;
     wait.is_held = judge.failed.is_some() && !is_undone;
+    if wait.is_held {
+        wait.require(judge.compiling.iter().copied());
+    }
     wait.first_new = (trials.has_change || wait.is_held).then(|| cache.pipelines().count());
 }

@@ -6,7 +6,8 @@ use std::{
 };
 
 use bevy::{
-    ecs::component::ComponentId,
+    ecs::{change_detection::Tick, component::ComponentId},
+    platform::collections::HashMap,
     prelude::*,
     render::{
         Extract, RenderApp,
@@ -22,6 +23,8 @@ use super::{
 
 /// One step often leads to the next a few frames later, as the two worlds take turns.
 const QUIET_FRAMES: u32 = 6;
+/// A pipeline that has found its shader missing this often may never get it, and is not waited for.
+const PATIENCE: u32 = 60;
 
 /// Whether the effects have their shaders. For tessellated geometry, see `TessellationStatus`.
 #[derive(Resource, Default)]
@@ -35,7 +38,8 @@ pub struct ShaderStatus {
 
 impl ShaderStatus {
     /// True once no pipeline is compiling, every change shows, and every [`WarmUp`] is done. A loading
-    /// screen can wait for this. It is meant to be read from the frame after a change on.
+    /// screen can wait for this. It notices a component that comes or goes in the next frame, and an edit
+    /// within three.
     pub fn is_ready(&self) -> bool {
         self.countdown == 0 && !self.is_warming_up
     }
@@ -45,21 +49,22 @@ impl ShaderStatus {
 /// at once. It removes itself when it is done.
 ///
 /// The effects do show meanwhile, so cover the camera with a loading screen. Bevy compiles only for what
-/// a camera sees, and for the settings that the camera has then.
+/// a camera sees, and for the settings that the camera has then. All entities take their steps together.
 ///
 /// ```
 /// # use bevy::prelude::*;
 /// # use bevy_shadecraft::prelude::*;
 /// # fn spawn(mut commands: Commands, camera: Entity, enemy: Entity) {
-/// commands.entity(camera).insert(WarmUp::new(FogLighting::default()));
-/// commands.entity(enemy).insert(WarmUp::new(Outlined::default()).then(FlatShaded));
+/// // The enemy's outline without fog, and then in it.
+/// commands.entity(camera).insert(WarmUp::new(()).then(FogLighting::default()));
+/// commands.entity(enemy).insert(WarmUp::new(Outlined::default()).then(Outlined::default()));
 /// # }
 /// ```
 #[derive(Component)]
 pub struct WarmUp {
     steps: VecDeque<Box<dyn FnOnce(&mut EntityWorldMut) + Send + Sync>>,
-    /// By the current step.
-    added: Vec<ComponentId>,
+    /// By the current step, and when.
+    added: Vec<(ComponentId, Tick)>,
 }
 
 impl WarmUp {
@@ -80,6 +85,9 @@ impl WarmUp {
                 .world_scope(|world| world.register_bundle::<B>().explicit_components().to_vec());
             added.retain(|&component| !entity.contains_id(component));
             entity.insert_if_new(effects);
+            let with_tick =
+                |component| Some((component, entity.get_change_ticks_by_id(component)?.changed));
+            let added = added.into_iter().filter_map(with_tick).collect();
             entity.get_mut::<Self>().expect("it runs this step").added = added;
         }));
         self
@@ -87,21 +95,41 @@ impl WarmUp {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    let report = |status: Extract<Res<ShaderStatus>>,
-                  wait: Res<PipelineWait>,
-                  cache: Res<PipelineCache>| {
-        let mut waiting = cache.waiting_pipelines().map(CachedRenderPipelineId::new);
-        let is_busy =
-            wait.is_held || wait.has_pending_change || waiting.any(|id| is_compiling(&cache, id));
-        status.is_compiling.store(is_busy, Ordering::Relaxed);
-    };
+    let start =
+        |_: On<Insert, WarmUp>, mut status: ResMut<ShaderStatus>| status.is_warming_up = true;
+    let abandon =
+        |discard: On<Discard, WarmUp>, mut commands: Commands, warming: Query<&WarmUp>| {
+            if let Ok(warm_up) = warming.get(discard.entity) {
+                let added = warm_up.added.clone();
+                commands
+                    .entity(discard.entity)
+                    .queue_silenced(move |mut entity: EntityWorldMut| take_off(&mut entity, added));
+            }
+        };
     app.add_plugins(usage::wakes::<WarmUp>)
-        .add_observer(|_: On<Insert, WarmUp>, mut status: ResMut<ShaderStatus>| {
-            status.is_warming_up = true
-        })
+        .add_observer(start)
+        .add_observer(abandon)
         .add_effect_systems(Last, advance)
         .sub_app_mut(RenderApp)
         .add_effect_systems(ExtractSchedule, report.before(ResetWait));
+}
+
+fn report(
+    status: Extract<Res<ShaderStatus>>,
+    (wait, cache): (Res<PipelineWait>, Res<PipelineCache>),
+    mut failures: Local<HashMap<CachedRenderPipelineId, u32>>,
+) {
+    let waiting = cache.waiting_pipelines().map(CachedRenderPipelineId::new);
+    let count = |id| {
+        (
+            id,
+            failures.get(&id).unwrap_or(&0) + u32::from(!is_compiling(&cache, id)),
+        )
+    };
+    *failures = waiting.map(count).collect();
+    let has_work = failures.values().any(|&failures| failures < PATIENCE);
+    let is_busy = wait.is_held || wait.has_pending_change || has_work;
+    status.is_compiling.store(is_busy, Ordering::Relaxed);
 }
 
 fn advance(
@@ -133,9 +161,21 @@ fn take_next_step(mut entity: EntityWorldMut) {
         std::mem::take(&mut warm_up.added),
         warm_up.steps.pop_front(),
     );
-    entity.remove_by_ids(&added);
+    take_off(&mut entity, added);
     match next {
         Some(step) => step(&mut entity),
         None => _ = entity.remove::<WarmUp>(),
+    }
+}
+
+/// A component that the game has written since is the game's, and stays.
+fn take_off(entity: &mut EntityWorldMut, added: Vec<(ComponentId, Tick)>) {
+    for (component, tick) in added {
+        if entity
+            .get_change_ticks_by_id(component)
+            .is_some_and(|ticks| ticks.changed == tick)
+        {
+            entity.remove_by_id(component);
+        }
     }
 }

@@ -204,18 +204,22 @@ fn assign<M: Material>(
     if !std::mem::replace(&mut materials.is_current, true) {
         due.extend(&all);
     }
+    // These have lost their components, and the game may since have given them another material.
+    let leaving = swaps
+        .pending::<M>()
+        .filter(|entity| !materials.of_entity.contains_key(entity));
+    due.extend(leaving.map(|entity| entity.id()));
     let mut left = Vec::new();
     for entity in due {
         let (mesh, entity) = (meshes.get(entity), MainEntity::from(entity));
-        let before = materials.leave(entity);
-        left.extend(before);
+        left.extend(materials.leave(entity));
         match mesh {
             Ok((own, Some(extension))) => swaps.set(
                 entity,
                 own.id().into(),
                 materials.join(entity, own.id(), extension).into(),
             ),
-            Ok((own, None)) if before.is_some() => {
+            Ok((own, None)) if swaps.contains(entity) => {
                 swaps.set(entity, own.id().into(), own.id().into())
             }
             Ok(_) => {}

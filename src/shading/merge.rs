@@ -7,6 +7,7 @@ use bevy::{
         entity::EntityHashMap,
         system::{StaticSystemParam, SystemParam, SystemParamItem},
     },
+    platform::collections::HashSet,
     prelude::*,
     reflect::{GetTypeRegistration, Typed},
 };
@@ -113,15 +114,20 @@ fn notice<C: SurfaceComponent>(
     ),
 ) {
     outdated.extend(changed.iter().chain(removed.read()));
-    for event in images.read() {
-        if let AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } =
-            *event
-        {
-            let users = all
-                .iter()
-                .filter(|(_, component)| component.image().is_some_and(|image| image.id() == id));
-            outdated.extend(users.map(|(mesh, _)| mesh));
+    let edited = images.read().filter_map(|event| match *event {
+        AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } => {
+            Some(id)
         }
+        _ => None,
+    });
+    let edited: HashSet<_> = edited.collect();
+    if !edited.is_empty() {
+        let users = all.iter().filter(|(_, component)| {
+            component
+                .image()
+                .is_some_and(|image| edited.contains(&image.id()))
+        });
+        outdated.extend(users.map(|(mesh, _)| mesh));
     }
 }
 

@@ -177,8 +177,8 @@ impl Headless {
     /// assets and the geometry are there.
     pub fn settle_large_scene(&mut self) -> Result<(), Fault> {
         self.run_until_quiet(Self::frame_without_drawing, QUIET_FRAMES)?;
-        // What is left is for the passes to ask for their pipelines.
-        self.run_until_quiet(Self::frame, 2)
+        // Bevy sizes its light clusters from what the GPU reports of earlier frames.
+        self.run_until_quiet(Self::frame, 3)
     }
 
     fn run_until_quiet(

@@ -1,6 +1,11 @@
 //! Cel shading.
 
-use bevy::{ecs::system::lifetimeless::SRes, prelude::*};
+use std::fmt::Display;
+
+use bevy::{
+    ecs::{change_detection::Tick, system::SystemParam},
+    prelude::*,
+};
 
 use crate::{
     common::checked::{Check, Repairs},
@@ -86,29 +91,37 @@ const RAMP_SAMPLES: u32 = 256;
 
 /// The light rises evenly between two cosines to the light, which are equal for a hard border.
 #[derive(Clone, Copy)]
-struct Step {
+pub(crate) struct Step {
     start: f32,
     end: f32,
     rise: Vec3,
 }
 
-impl SurfaceComponent for ToonShading {
-    type Param = SRes<Assets<Image>>;
+/// Reads ramps. It keeps the last, as all meshes of a model have the same.
+#[derive(SystemParam)]
+pub(crate) struct Ramps<'w, 's> {
+    images: Res<'w, Assets<Image>>,
+    last: Local<'s, Option<((AssetId<Image>, Tick), (Vec3, Vec<Step>))>>,
+}
 
-    fn apply(
-        &self,
-        surface: &mut SurfaceExtension,
-        images: &mut Res<Assets<Image>>,
-        mesh: &dyn std::fmt::Display,
-    ) {
-        let ramp = self.ramp.as_ref().and_then(|ramp| {
-            let steps = ramp_steps(images.get(ramp)?);
-            steps
-                .inspect_err(|error| {
-                    warn_once!("ToonShading on {mesh} cannot read its ramp: {error}")
-                })
-                .ok()
-        });
+impl Ramps<'_, '_> {
+    fn get(&mut self, ramp: &Handle<Image>, mesh: &dyn Display) -> Option<(Vec3, Vec<Step>)> {
+        let key = (ramp.id(), self.images.last_changed());
+        if self.last.as_ref().is_none_or(|(last, _)| *last != key) {
+            let steps = ramp_steps(self.images.get(ramp)?).inspect_err(|error| {
+                warn_once!("ToonShading on {mesh} cannot read its ramp: {error}")
+            });
+            *self.last = Some((key, steps.ok()?));
+        }
+        self.last.as_ref().map(|(_, steps)| steps.clone())
+    }
+}
+
+impl SurfaceComponent for ToonShading {
+    type Param = Ramps<'static, 'static>;
+
+    fn apply(&self, surface: &mut SurfaceExtension, ramps: &mut Ramps, mesh: &dyn Display) {
+        let ramp = self.ramp.as_ref().and_then(|ramp| ramps.get(ramp, mesh));
         let (shade, steps) = ramp.unwrap_or_else(|| self.band_steps());
         let rgb = |color: Color| color.to_linear().to_vec3();
         // On a ball, the cosine to the eye is this at the rim's inner border.

@@ -5,9 +5,10 @@ use std::hash::Hash;
 use bevy::{
     asset::uuid_handle,
     material::OpaqueRendererMethod,
-    pbr::{ExtendedMaterial, MaterialExtension},
+    mesh::MeshVertexBufferLayoutRef,
+    pbr::{ExtendedMaterial, MaterialExtension, MaterialPipeline, MaterialPipelineKey},
     prelude::*,
-    render::render_resource::{AsBindGroup, ShaderType},
+    render::render_resource::*,
     shader::ShaderRef,
 };
 use bevy_shadecraft::prelude::*;
@@ -116,21 +117,27 @@ impl Material for Plain {
     fn alpha_mode(&self) -> AlphaMode {
         self.alpha_mode
     }
+
+    /// Unless a material asks for it, Bevy culls nothing in the G-buffer pass.
+    fn specialize(
+        _: &MaterialPipeline,
+        pipeline: &mut RenderPipelineDescriptor,
+        _: &MeshVertexBufferLayoutRef,
+        _: MaterialPipelineKey<Self>,
+    ) -> Result<(), SpecializedMeshPipelineError> {
+        pipeline.primitive.cull_mode = Some(Face::Back);
+        Ok(())
+    }
 }
 
 const PLAIN_SURFACE: &str = "
     var surface = pbr_fragment::pbr_input_from_vertex_output(in, is_front, false);
-    surface.material.base_color = color;
-    surface.material.perceptual_roughness = 0.6;
-    surface.material.reflectance = vec3(0.4);";
+    surface.material.base_color = color;";
 
 fn standard(color: LinearRgba, alpha_mode: AlphaMode) -> StandardMaterial {
     StandardMaterial {
         base_color: color.into(),
         alpha_mode,
-        // The defaults lie just between two of the G-buffer's values.
-        perceptual_roughness: 0.6,
-        reflectance: 0.4,
         ..default()
     }
 }
