@@ -84,6 +84,8 @@ use bevy::app::plugin_group;
 
 #[cfg(doc)]
 use self::prelude::*;
+#[cfg(any(feature = "surface", feature = "tessellation"))]
+pub use common::heights::EditHeights;
 pub use common::{
     ShadecraftSystems,
     inherit::OptOut,
@@ -93,6 +95,8 @@ pub use engine::EnginePlugin;
 
 /// Everything that a game usually needs. No name in it clashes with `bevy::prelude`.
 pub mod prelude {
+    #[cfg(any(feature = "surface", feature = "tessellation"))]
+    pub use crate::EditHeights;
     #[cfg(any(feature = "lines", feature = "surface"))]
     pub use crate::edges::{Derivatives, EdgeMode, Edges};
     #[cfg(feature = "fog")]
@@ -115,9 +119,9 @@ pub mod prelude {
     };
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{
-        BakeTessellation, Curvature, Detail, Displacement, Domain, Ground, PatchShader,
-        PatchSurface, Patches, Pattern, Spacing, Tessellated, TessellationBaked,
-        TessellationStatus, TriangleBudget, Winding,
+        BakeTessellation, Curvature, Detail, DetailDisplacement, Displacement, Domain, Ground,
+        GroundHit, PatchShader, PatchSurface, Patches, Pattern, Spacing, Tessellated,
+        TessellationBaked, TessellationStatus, TriangleBudget, Winding,
     };
     pub use crate::{OptOut, ShadecraftPlugins, ShadecraftSystems, ShaderStatus, WarmUp};
 }

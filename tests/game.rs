@@ -480,12 +480,35 @@ fn after_a_warm_up_effects_show_in_the_next_frame() {
 }
 
 #[test]
-#[ignore = "a known fault: the ground is flat for some frames"]
 fn displaced_ground_appears_with_its_heights() {
     let mut stage = game();
     stage.look(vec3(0.0, 2.0, 3.0), Vec3::ZERO);
-    let relief = Displacement::new(stage.add(float_map(4, |_| 1.0)), 0.5);
+    stage.sun(vec3(1.0, -1.0, 0.0), false);
+    let slope = |sign: f32| float_map(4, move |at| 0.5 + sign * 0.2 * at.x as f32);
+    let (relief, mut ground) = (
+        Displacement::new(stage.add(slope(1.0)), 0.5),
+        Entity::PLACEHOLDER,
+    );
     assert_no_blink(&mut stage, |stage| {
-        _ = stage.object(Plane3d::default(), unlit(Color::WHITE), relief)
+        ground = stage.object(Plane3d::default(), matte(), relief)
+    });
+    assert_no_blink(&mut stage, |stage| {
+        let larger = stage.add(Plane3d::default().mesh().size(2.0, 2.0));
+        stage.insert(ground, Mesh3d(larger));
+    });
+    assert_no_blink(&mut stage, |stage| {
+        let loading = stage
+            .world()
+            .resource::<AssetServer>()
+            .add_async(async move {
+                std::thread::sleep(std::time::Duration::from_millis(200));
+                Ok::<_, std::io::Error>(slope(-1.0))
+            });
+        stage.insert(ground, Displacement::new(loading, 0.5));
+    });
+    assert_no_blink(&mut stage, |stage| stage.remove::<Displacement>(ground));
+    assert_no_blink(&mut stage, |stage| {
+        let map = stage.add(slope(1.0));
+        stage.insert(ground, Displacement::new(map, 0.5));
     });
 }

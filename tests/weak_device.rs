@@ -131,17 +131,47 @@ impl Scene {
 }
 
 #[test]
+fn tessellation_is_drawn_from_the_cpu() {
+    let mut scene = scene();
+    let covered = |scene: &mut Scene| {
+        scene.shot();
+        while scene.app.world().resource::<TessellationStatus>().is_busy {
+            scene.app.frame().unwrap();
+        }
+        let picture = scene.shot();
+        picture
+            .iter()
+            .filter(|&(_, color)| color != picture.at(0, 0))
+            .count() as f32
+    };
+    let coarse = covered(&mut scene);
+    let map = scene
+        .app
+        .world_mut()
+        .add_asset(headless::textures::heights(8, |_| 1.0));
+    scene
+        .on_ball()
+        .insert((Displacement::new(map, 0.3), Tessellated::pixel_error(0.01)));
+    // The disc of a ball of 1.3 m, which PN triangles on an icosahedron nearly reach.
+    let radius = 32.0 * (1.3_f32 / 4.0).asin().tan() / std::f32::consts::FRAC_PI_8.tan();
+    let share = covered(&mut scene) / (std::f32::consts::PI * radius * radius);
+    assert!((0.9..1.08).contains(&share), "{share}");
+    scene.assert_fit_for_webgl2();
+    scene.on_ball().remove::<(Displacement, Tessellated)>();
+    assert_eq!(covered(&mut scene), coarse);
+}
+
+#[test]
 fn what_needs_compute_shaders_warns_once_and_leaves_the_camera_alone() {
     let mut scene = scene();
     let plain = scene.shot();
-    scene
-        .on_ball()
-        .insert((Tessellated::level(8.0), Outlined::default()));
+    scene.on_ball().insert(Outlined::default());
+    scene.app.world_mut().spawn(PatchShader::default());
     scene.on_camera().insert(InkLines::default());
     scene.app.world_mut().spawn(Projector::default());
     assert_eq!(scene.shot().differing(&plain, 0.0), 0);
     let warnings = [
-        "no tessellation",
+        "no patch stages",
         "no outlines or ink",
         "too weak for projectors",
     ];

@@ -80,6 +80,9 @@ impl MeshShape {
 pub(crate) struct GpuMeshes {
     pub to_create: Vec<(AssetId<Mesh>, MeshShape)>,
     pub to_destroy: Vec<AssetId<Mesh>>,
+    /// The same for meshes whose content comes from the CPU. Bevy treats them as it does assets.
+    pub to_upload: Vec<(AssetId<Mesh>, Mesh)>,
+    pub to_unload: Vec<AssetId<Mesh>>,
     /// Entities whose one morph target leads to where each vertex was in the last frame, and whose
     /// morph weights are [`MOTION_WEIGHTS`]. That gives them motion vectors.
     pub with_motion: MainEntityHashSet,
@@ -161,12 +164,29 @@ pub(super) fn plugin(app: &mut App) {
                 )
                     .run_if(has_work)
                     .in_set(RenderSystems::PrepareAssets),
+                submit_uploads
+                    .run_if(|meshes: Res<GpuMeshes>| {
+                        !(meshes.to_upload.is_empty() && meshes.to_unload.is_empty())
+                    })
+                    .before(allocate_and_free_meshes)
+                    .in_set(RenderSystems::PrepareAssets),
                 point_at_motion_weights
                     .run_if(|meshes: Res<GpuMeshes>| !meshes.with_motion.is_empty())
                     .after(prepare_morph_descriptors)
                     .in_set(RenderSystems::PrepareMeshes),
             ),
         );
+}
+
+fn submit_uploads(
+    mut meshes: ResMut<GpuMeshes>,
+    mut extracted: ResMut<ExtractedAssets<RenderMesh>>,
+) {
+    extracted.removed.extend(meshes.to_unload.drain(..));
+    extracted
+        .added
+        .extend(meshes.to_upload.iter().map(|(id, _)| *id));
+    extracted.extracted.append(&mut meshes.to_upload);
 }
 
 fn submit_prototypes(

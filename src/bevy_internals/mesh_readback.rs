@@ -160,7 +160,7 @@ impl Parts {
 }
 
 /// Gives `mesh` the attributes that are interleaved in `bytes`.
-pub(super) fn unpack_vertices(mesh: &mut Mesh, attributes: &[MeshVertexAttribute], bytes: &[u8]) {
+pub(crate) fn unpack_vertices(mesh: &mut Mesh, attributes: &[MeshVertexAttribute], bytes: &[u8]) {
     let size = |attribute: &MeshVertexAttribute| attribute.format.size() as usize;
     let stride = attributes.iter().map(size).sum();
     let mut offset = 0;

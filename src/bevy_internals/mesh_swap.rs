@@ -4,6 +4,7 @@
 //! the entity whenever it is extracted, and have it extracted again when the swap itself changes.
 
 use bevy::{
+    camera::primitives::Aabb,
     ecs::system::SystemParam,
     pbr::*,
     prelude::*,
@@ -15,7 +16,10 @@ use bevy::{
     },
 };
 
-use super::mesh_pipelines::MeshPipelines;
+use super::{
+    mesh_parts::{CopyToParts, ExtractParts, MeshParts},
+    mesh_pipelines::MeshPipelines,
+};
 use crate::common::{pipeline_wait::PipelineWait, usage::AddEffectSystems};
 
 /// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader. `mesh_label.wgsl` reads them.
@@ -52,6 +56,7 @@ pub(crate) struct SwapTable {
 #[derive(SystemParam)]
 pub(crate) struct MeshSwaps<'w> {
     table: ResMut<'w, SwapTable>,
+    parts: ResMut<'w, MeshParts>,
     instances: Res<'w, RenderMeshInstances>,
 }
 
@@ -70,6 +75,15 @@ impl MeshSwaps<'_> {
             self.table.new_meshes.push(entity);
             self.refresh(entity);
         }
+    }
+
+    /// Draws these meshes too, wherever `entity` is drawn and their bounds in its space are in view.
+    pub fn set_parts(
+        &mut self,
+        entity: MainEntity,
+        parts: impl Iterator<Item = (AssetId<Mesh>, Aabb)>,
+    ) {
+        self.parts.set(entity, parts);
     }
 
     pub fn set_label(&mut self, entity: MainEntity, label: Option<Label>) {
@@ -113,7 +127,9 @@ pub(super) fn plugin(app: &mut App) {
         .init_gpu_resource::<SwapTable>()
         .configure_sets(
             ExtractSchedule,
-            SwapSystems.after(MaterialExtractionSystems),
+            SwapSystems
+                .after(MaterialExtractionSystems)
+                .before(ExtractParts),
         )
         .add_effect_systems(
             ExtractSchedule,
@@ -133,6 +149,7 @@ pub(super) fn plugin(app: &mut App) {
                 })
                 .in_set(RenderSystems::PrepareMeshes)
                 .before(prepare_morph_descriptors)
+                .before(CopyToParts)
                 .before(collect_meshes_for_gpu_building),
         )
         .add_effect_systems(Render, require_pipelines.in_set(RenderSystems::PhaseSort));

@@ -21,6 +21,7 @@ pub(crate) mod extended_material;
 pub(crate) mod gpu_mesh;
 pub(crate) mod lit_view;
 pub(crate) mod material_swap;
+pub(crate) mod mesh_parts;
 mod mesh_pipelines;
 pub(crate) mod mesh_readback;
 pub(crate) mod mesh_swap;
@@ -39,6 +40,7 @@ pub(crate) fn plugin(app: &mut App) {
         dead_views::plugin,
         gpu_mesh::plugin,
         lit_view::plugin,
+        mesh_parts::plugin,
         mesh_readback::plugin,
         mesh_swap::plugin,
         order::plugin,

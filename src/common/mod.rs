@@ -20,6 +20,7 @@ pub(crate) mod inherit;
 pub(crate) mod limits;
 pub(crate) mod pipeline_wait;
 pub(crate) mod readback;
+pub(crate) mod relief;
 pub(crate) mod screen;
 pub(crate) mod sky;
 pub(crate) mod trial;
@@ -45,7 +46,7 @@ pub enum ShadecraftSystems {
     Inherit,
     /// Merges each mesh's surface components.
     Surfaces,
-    /// Grows the bounds of tessellated meshes, and starts and collects their planning.
+    /// Grows the bounds of tessellated meshes, and starts their planning.
     Tessellation,
 }
 

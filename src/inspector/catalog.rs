@@ -101,7 +101,7 @@ pub(super) fn effects() -> Vec<Effect> {
     }
     #[cfg(feature = "tessellation")]
     {
-        effects.extend(inherited!(Tessellated, Displacement));
+        effects.extend(inherited!(Tessellated, Displacement, DetailDisplacement));
         effects.extend([
             unchecked::<PatchSurface>(Host::Any),
             effect::<PatchShader>(Host::Any),

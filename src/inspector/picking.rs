@@ -27,6 +27,7 @@ pub(super) fn select_clicked(
     cameras: Query<(&Camera, &RenderTarget, &GlobalTransform, &VisibleEntities), With<Camera3d>>,
     meshes: Query<(Entity, &Mesh3d, &GlobalTransform, &Aabb)>,
     assets: Res<Assets<Mesh>>,
+    #[cfg(feature = "tessellation")] ground: Option<crate::tessellation::Ground>,
 ) -> Result {
     let context = contexts.ctx_mut()?;
     let is_click =
@@ -44,6 +45,13 @@ pub(super) fn select_clicked(
         let ray = camera.viewport_to_world(eye, cursor).ok()?;
         let candidates = meshes.iter_many(visible.iter(std::any::TypeId::of::<Mesh3d>()));
         let distances = candidates.filter_map(|(entity, mesh, transform, aabb)| {
+            #[cfg(feature = "tessellation")]
+            if let Some(ground) = ground
+                .as_ref()
+                .filter(|ground| ground.is_tessellated(entity))
+            {
+                return Some((ground.cast_at_mesh(entity, ray, f32::MAX)?.distance, entity));
+            }
             Some((distance_to(ray, assets.get(mesh), transform, aabb)?, entity))
         });
         Some((

@@ -18,10 +18,19 @@ struct CubeMix {
     blur: f32,
 }
 
+struct Relief {
+    // The gradients of the mesh's u and v, and its normal, in its own space.
+    plane: mat3x3<f32>,
+    map_from_uv: mat3x3<f32>,
+    wrap: vec2<u32>,
+    height: f32,
+}
+
 struct Settings {
     edges: Edges,
     line_color: vec4<f32>,
     cube: CubeMix,
+    relief: Relief,
     back_color: vec4<f32>,
     bump_from_uv: mat3x3<f32>,
     // Lines for each metre along each axis; all zero for a rim.
@@ -46,6 +55,8 @@ struct Indices {
     slope_sampler: u32,
     cube_map: u32,
     cube_sampler: u32,
+    relief_slopes: u32,
+    relief_sampler: u32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(300) var<storage> indices: array<Indices>;
@@ -56,6 +67,8 @@ struct Indices {
 @group(#{MATERIAL_BIND_GROUP}) @binding(202) var slope_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(203) var cube_map: texture_cube<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(204) var cube_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(205) var relief_slopes: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(206) var relief_sampler: sampler;
 #endif
 
 fn material_slot(instance: u32) -> u32 {
@@ -102,6 +115,23 @@ fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
     let apart = 0.25 * select(steps[0], steps[1], sides.y > sides.x);
     let first = textureSampleLevel(texture, filtering, uv - apart, level).xy;
     return 0.5 * size * (first + textureSampleLevel(texture, filtering, uv + apart, level).xy);
+}
+
+fn relief_texel(slot: u32, uv: vec2<f32>, level: f32) -> vec2<f32> {
+#ifdef BINDLESS
+    let filtering = bindless_samplers_filtering[indices[slot].relief_sampler];
+    return textureSampleLevel(bindless_textures_2d[indices[slot].relief_slopes], filtering, uv, level).xy;
+#else
+    return textureSampleLevel(relief_slopes, relief_sampler, uv, level).xy;
+#endif
+}
+
+fn relief_size(slot: u32) -> vec2<f32> {
+#ifdef BINDLESS
+    return vec2<f32>(textureDimensions(bindless_textures_2d[indices[slot].relief_slopes]));
+#else
+    return vec2<f32>(textureDimensions(relief_slopes));
+#endif
 }
 
 fn cube_texel(slot: u32, coordinates: vec3<f32>, level: f32) -> vec3<f32> {

@@ -18,14 +18,14 @@ use bevy::{
 
 use super::{
     extension::{Fingerprint, SurfaceExtension},
-    merge::{Merged, ShadedMaterials},
+    merge::Merged,
 };
 use crate::{
     bevy_internals::{
         extended_material::{self, LikeBase},
         material_swap::{MaterialSwapSystems, MaterialSwaps},
     },
-    common::{has_renderer, usage::AddEffectSystems},
+    common::{has_renderer, relief::ShadedMaterials, usage::AddEffectSystems},
     engine,
 };
 

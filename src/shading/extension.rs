@@ -19,7 +19,7 @@ pub(crate) const MODEL_PARAMETERS: usize = 28;
 /// Its binding numbers are above those that a game's own material is likely to have.
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
 #[data(200, ExtensionUniform, binding_array(301))]
-#[bindless(index_table(range(200..205), binding(300)))]
+#[bindless(index_table(range(200..207), binding(300)))]
 #[bind_group_data(Defs)]
 pub(crate) struct SurfaceExtension {
     pub defs: Defs,
@@ -31,6 +31,9 @@ pub(crate) struct SurfaceExtension {
     #[texture(203, dimension = "cube")]
     #[sampler(204)]
     pub cube_map: Option<Handle<Image>>,
+    #[texture(205)]
+    #[sampler(206)]
+    pub relief_slopes: Option<Handle<Image>>,
 }
 
 /// The shader definitions that are on. No number belongs here, or animating it would compile pipelines.
@@ -51,6 +54,7 @@ pub(crate) struct Settings {
     pub edges: GpuEdges,
     pub line_color: Vec4,
     pub cube: CubeMix,
+    pub relief: Relief,
     pub back_color: Vec4,
     pub bump_from_uv: Mat3,
     /// Lines for each metre along each axis; all zero for a rim.
@@ -74,6 +78,15 @@ pub(crate) struct CubeMix {
     pub blur: f32,
 }
 
+/// `Relief` in `bindings.wgsl`.
+#[derive(ShaderType, Clone, Default)]
+pub(crate) struct Relief {
+    pub plane: Mat3,
+    pub map_from_uv: Mat3,
+    pub wrap: UVec2,
+    pub height: f32,
+}
+
 /// `Extension` in `bindings.wgsl`.
 #[derive(ShaderType)]
 struct ExtensionUniform {
@@ -83,7 +96,7 @@ struct ExtensionUniform {
 
 /// Equal for extensions that shade alike.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Fingerprint(Defs, [Option<AssetId<Image>>; 2], Vec<u8>);
+pub(super) struct Fingerprint(Defs, [Option<AssetId<Image>>; 3], Vec<u8>);
 
 pub(crate) fn plugin(app: &mut App) {
     load_internal_asset!(app, PREPASS_SHADER, "prepass.wgsl", Shader::from_wgsl);
@@ -108,7 +121,8 @@ impl SurfaceExtension {
         bytes
             .write(&ExtensionUniform::from(self))
             .expect("a vector grows to fit");
-        let images = [&self.slopes, &self.cube_map].map(|image| image.as_ref().map(Handle::id));
+        let images = [&self.slopes, &self.cube_map, &self.relief_slopes]
+            .map(|image| image.as_ref().map(Handle::id));
         Fingerprint(self.into(), images, bytes.into_inner())
     }
 }
@@ -177,7 +191,14 @@ impl MaterialExtension for SurfaceExtension {
         {
             pipeline.remove_def("DERIVED_TANGENTS");
         }
+        if has_uvs && (pipeline.has_def("RELIEF_ON_PLANE") || pipeline.has_def("RELIEF_ON_CURVES"))
+        {
+            pipeline.add_def("RELIEF");
+        }
         choose_rate(pipeline, layout.0.contains(Mesh::ATTRIBUTE_NORMAL));
+        if pipeline.has_def("RELIEF") || pipeline.has_def("FLAT_SHADED") {
+            pipeline.add_def("TURNS_NORMAL");
+        }
 
         take_over(pipeline);
         if pipeline.has_standard_prepass() {
@@ -195,6 +216,10 @@ fn choose_rate(pipeline: &mut RenderPipelineDescriptor, has_normals: bool) {
     }
     if pipeline.has_def("PER_FACE") {
         pipeline.add_def("FLAT_SHADED");
+    }
+    // Those vertices have the normals from before displacement.
+    if pipeline.has_def("RELIEF_ON_CURVES") {
+        pipeline.remove_def("PER_VERTEX");
     }
     // Their light travels between two stages that must both be ours.
     if !pipeline.has_standard_vertex() || !pipeline.has_standard_fragment() {

@@ -3,7 +3,6 @@
 use bevy::{
     asset::AssetEventSystems,
     ecs::{
-        component::ComponentId,
         entity::EntityHashMap,
         system::{StaticSystemParam, SystemParam, SystemParamItem},
     },
@@ -18,6 +17,7 @@ use crate::common::{
     checked::Check,
     has_renderer,
     inherit::{self, Inherited, OptOut},
+    relief::ShadedMaterials,
     usage::{AddEffectSystems, is_in_use},
 };
 
@@ -44,10 +44,6 @@ pub(crate) trait SurfaceComponent: Check + Default + GetTypeRegistration + Typed
 #[derive(Component, Deref)]
 pub(super) struct Merged(SurfaceExtension);
 
-/// The components of the materials that can be extended.
-#[derive(Resource, Default, Deref, DerefMut)]
-pub(super) struct ShadedMaterials(Vec<ComponentId>);
-
 /// The meshes to merge again.
 #[derive(Resource, Default)]
 pub(crate) struct Outdated(EntityHashMap<Draft>);
@@ -64,6 +60,8 @@ pub(crate) enum MergeSystems {
     /// Fills [`Outdated`].
     Notice,
     Apply,
+    /// Adds what depends on the components that a mesh has.
+    Complete,
 }
 
 impl Outdated {
@@ -71,10 +69,21 @@ impl Outdated {
         self.0
             .extend(meshes.into_iter().map(|mesh| (mesh, default())));
     }
+
+    pub fn drafts(&mut self) -> impl Iterator<Item = (Entity, &mut SurfaceExtension)> {
+        self.0
+            .iter_mut()
+            .map(|(&mesh, draft)| (mesh, &mut draft.surface))
+    }
 }
 
 pub(crate) fn plugin(app: &mut App) {
-    let steps = (MergeSystems::Notice, MergeSystems::Apply).chain();
+    let steps = (
+        MergeSystems::Notice,
+        MergeSystems::Apply,
+        MergeSystems::Complete,
+    )
+        .chain();
     app.init_resource::<Outdated>()
         // An image that is derived before asset events are sent reaches the GPU with its material.
         .configure_sets(
@@ -87,7 +96,7 @@ pub(crate) fn plugin(app: &mut App) {
         .add_effect_systems(
             PostUpdate,
             finish
-                .after(MergeSystems::Apply)
+                .after(MergeSystems::Complete)
                 .in_set(ShadecraftSystems::Surfaces),
         );
 }

@@ -6,8 +6,8 @@
 mod apply;
 mod cube;
 mod derived;
+mod displacement;
 mod settings;
-mod slopes;
 mod view;
 
 use bevy::{
@@ -24,7 +24,7 @@ pub use self::{
     view::DerivativeView,
 };
 use crate::{
-    common::{assembly, has_renderer},
+    common::{assembly, has_renderer, heights},
     engine, projector,
     shading::{extension, merge, models, vertex_light},
 };
@@ -47,6 +47,7 @@ pub enum SurfaceNode {
 impl Plugin for SurfacePlugin {
     fn build(&self, app: &mut App) {
         engine::require(app);
+        heights::require(app);
         app.register_type::<Projector>()
             .register_type::<DerivativeView>()
             .add_plugins((
@@ -67,6 +68,7 @@ impl Plugin for SurfacePlugin {
                 assembly::plugin,
                 cube::plugin,
                 derived::plugin,
+                displacement::plugin,
                 extension::plugin,
                 merge::plugin,
                 projector::plugin,

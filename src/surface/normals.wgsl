@@ -15,6 +15,9 @@
     surface::relief::{bump_gradient, mapped_normal},
 }
 
+#ifdef RELIEF
+#import bevy_shadecraft::surface::displacement::displaced_normal
+#endif
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::VertexOutput
 #else
@@ -25,7 +28,7 @@
 struct Shape {
     // The mesh's own. It is zero if the mesh has none.
     vertex_normal: vec3<f32>,
-    // The same, or that of the facet.
+    // The same, or that of the facet or of the height map.
     surface_normal: vec3<f32>,
     // From a normal map on a mesh without tangents.
     detail_normal: vec3<f32>,
@@ -66,13 +69,19 @@ fn shape_at(in: VertexOutput, is_back: bool) -> Shape {
     let own = in.world_normal / max(length(in.world_normal), 1e-20);
     let side = select(1.0, -1.0, is_back);
     var shape: Shape;
+#ifdef RELIEF
+    let curved = displaced_normal(in, slot);
+#else
+    let curved = own;
+#endif
 #ifdef FLAT_SHADED
     let face = world_face_normal(in);
-    shape.vertex_normal = select(own, -own, dot(face, own) < 0.0);
-    shape.surface_normal = normalize(mix(face, shape.vertex_normal + face * 1e-6, settings_of(slot).smoothness));
+    let seen_side = select(1.0, -1.0, dot(face, own) < 0.0);
+    shape.vertex_normal = own * seen_side;
+    shape.surface_normal = normalize(mix(face, curved * seen_side + face * 1e-6, settings_of(slot).smoothness));
 #else
     shape.vertex_normal = own * side;
-    shape.surface_normal = shape.vertex_normal;
+    shape.surface_normal = curved * side;
 #endif
 #ifdef DERIVED_TANGENTS
     shape.detail_normal = mapped_normal(in, shape.surface_normal * side) * side;
@@ -87,7 +96,7 @@ fn shape_at(in: VertexOutput, is_back: bool) -> Shape {
 fn turned(found: vec3<f32>, shape: Shape) -> vec3<f32> {
     // Bevy reverses the normal on the back of some meshes only.
     var normal = select(found, -found, dot(found, shape.vertex_normal) < 0.0);
-#ifdef FLAT_SHADED
+#ifdef TURNS_NORMAL
     // Two reflections make the least rotation from one normal to the other.
     normal = reflect(reflect(normal, normalize(shape.vertex_normal + shape.surface_normal)), shape.surface_normal);
     normal = select(normal, shape.surface_normal, all(shape.vertex_normal == vec3(0.0)));

@@ -56,8 +56,8 @@ pub(super) fn grow(
     }
     for (entity, mut aabb, previous, planned, stages, is_skinned, transform) in &mut changed {
         let original = Grown::original(Some(&aabb), previous.as_deref()).unwrap_or(*aabb);
-        let mut margin = match &planned.0.recipe {
-            Some(recipe) => recipe.margin(),
+        let mut margin = match &planned.recipe {
+            Some(_) => planned.margin,
             None => Vec3::splat(stages.and_then(|stages| stages.reach).unwrap_or(EVERYWHERE)),
         };
         if is_skinned && let Some(instance) = planning.mesh_instance(entity) {

@@ -1,149 +1,291 @@
 //! Tells the planner about the entities that have changed.
 
+use std::sync::Arc;
+
 use bevy::{
-    camera::{primitives::Aabb, visibility::RenderLayers},
-    ecs::{entity::EntityHashSet, query::QueryData},
+    asset::UntypedAssetId,
+    camera::{
+        primitives::Aabb,
+        visibility::{RenderLayers, VisibilityRange},
+    },
+    diagnostic::FrameCount,
+    ecs::{archetype::Archetype, entity::EntityHashSet, query::QueryData, system::SystemParam},
     math::bounding::Aabb3d,
     mesh::{
         morph::MeshMorphWeights,
         skinning::{SkinnedMesh, SkinnedMeshInverseBindposes},
     },
+    pbr::Lightmap,
     prelude::*,
 };
 
 use super::{
-    Displacement, IsTessellated, PatchShader, PatchSurface, Tessellated,
+    BakeTessellation, DetailDisplacement, Displacement, IsTessellated, PatchShader, PatchSurface,
+    Tessellated,
     bounds::Grown,
     control::{Source, axis_lengths},
-    height::Relief,
     patches::StageLink,
     plan::{Instance, MeshInstance},
-    planning::Planning,
+    planning::{HiddenUntilPlanned, Planned, Planning},
     refusal::Refusal,
     sources::{SourceAssets, Unavailable},
+    surface::LayerSource,
 };
-use crate::common::inherit::Inherited;
+use crate::common::{heights::Tiling, inherit::Inherited, relief::ShadedMaterials};
+
+/// On a displaced mesh whose material can find its normals in each pixel.
+#[derive(Component)]
+pub(super) struct HasShadedMaterial;
 
 #[derive(QueryData)]
 pub(super) struct Candidate {
     name: NameOrEntity,
-    mesh: Option<&'static Mesh3d>,
+    mesh: Option<Ref<'static, Mesh3d>>,
     transform: &'static GlobalTransform,
     settings: Option<&'static Inherited<Tessellated>>,
     displacement: Option<&'static Inherited<Displacement>>,
+    detail: Option<&'static Inherited<DetailDisplacement>>,
     patches: Option<&'static PatchSurface>,
     skin: Option<Ref<'static, SkinnedMesh>>,
     is_morphed: Has<MeshMorphWeights>,
     bounds: (Option<&'static Aabb>, Option<&'static Grown>),
     layers: Option<&'static RenderLayers>,
+    visibility: Option<Ref<'static, InheritedVisibility>>,
+    /// Bevy looks these up by entity, and so would not find them for a tile.
+    is_whole: (Has<Lightmap>, Has<VisibilityRange>),
+    is_shaded: Has<HasShadedMaterial>,
+    is_baked: Has<BakeTessellation>,
+    planned: Option<&'static Planned>,
 }
 
 type IsMesh = (IsTessellated, Without<PatchShader>);
+
+#[derive(SystemParam)]
+pub(super) struct Changes<'w, 's> {
+    changed: Query<
+        'w,
+        's,
+        Entity,
+        (
+            IsMesh,
+            Or<(
+                Or<(
+                    Changed<Mesh3d>,
+                    Changed<PatchSurface>,
+                    Changed<SkinnedMesh>,
+                    Changed<Aabb>,
+                )>,
+                Or<(
+                    Changed<Inherited<Tessellated>>,
+                    Changed<Inherited<Displacement>>,
+                    Changed<Inherited<DetailDisplacement>>,
+                )>,
+                Or<(
+                    Changed<GlobalTransform>,
+                    Changed<RenderLayers>,
+                    Changed<InheritedVisibility>,
+                )>,
+                Or<(
+                    Added<HasShadedMaterial>,
+                    Added<BakeTessellation>,
+                    Added<Lightmap>,
+                    Added<VisibilityRange>,
+                )>,
+            )>,
+        ),
+    >,
+    settings: RemovedComponents<'w, 's, Inherited<Tessellated>>,
+    displacement: RemovedComponents<'w, 's, Inherited<Displacement>>,
+    detail: RemovedComponents<'w, 's, Inherited<DetailDisplacement>>,
+    patches: RemovedComponents<'w, 's, PatchSurface>,
+    stages: RemovedComponents<'w, 's, StageLink>,
+    layers: RemovedComponents<'w, 's, RenderLayers>,
+    material: RemovedComponents<'w, 's, HasShadedMaterial>,
+    bake: RemovedComponents<'w, 's, BakeTessellation>,
+}
+
+impl Changes<'_, '_> {
+    fn read(&mut self) -> EntityHashSet {
+        (self
+            .changed
+            .iter()
+            .chain(self.settings.read())
+            .chain(self.displacement.read()))
+        .chain(
+            self.detail
+                .read()
+                .chain(self.patches.read())
+                .chain(self.stages.read()),
+        )
+        .chain(
+            self.layers
+                .read()
+                .chain(self.material.read())
+                .chain(self.bake.read()),
+        )
+        .collect()
+    }
+}
+
+pub(super) fn mark_shaded(
+    mut commands: Commands,
+    materials: Res<ShadedMaterials>,
+    displaced: Query<(Entity, &Archetype, Has<HasShadedMaterial>), With<Inherited<Displacement>>>,
+) {
+    for (entity, archetype, is_marked) in &displaced {
+        match (
+            materials
+                .iter()
+                .any(|&material| archetype.contains(material)),
+            is_marked,
+        ) {
+            (true, false) => _ = commands.entity(entity).try_insert(HasShadedMaterial),
+            (false, true) => _ = commands.entity(entity).try_remove::<HasShadedMaterial>(),
+            _ => {}
+        }
+    }
+}
 
 pub(super) fn gather(
     mut commands: Commands,
     mut planning: ResMut<Planning>,
     mut assets: SourceAssets,
+    mut changes: Changes,
     candidates: Query<Candidate, IsMesh>,
-    changed: Query<
-        Entity,
-        (
-            IsMesh,
-            Or<(
-                Changed<Mesh3d>,
-                Changed<GlobalTransform>,
-                Changed<Inherited<Tessellated>>,
-                Changed<Inherited<Displacement>>,
-                Changed<PatchSurface>,
-                Changed<RenderLayers>,
-                Changed<SkinnedMesh>,
-                Changed<Aabb>,
-            )>,
-        ),
-    >,
     staged: Query<(), (With<PatchShader>, With<PatchSurface>)>,
-    mut removed: (
-        RemovedComponents<Inherited<Tessellated>>,
-        RemovedComponents<Inherited<Displacement>>,
-        RemovedComponents<PatchSurface>,
-        RemovedComponents<StageLink>,
-        RemovedComponents<RenderLayers>,
-    ),
     mut unskinned: RemovedComponents<SkinnedMesh>,
-    joints: Query<&GlobalTransform>,
-    bind_poses: Res<Assets<SkinnedMeshInverseBindposes>>,
+    skins: Skins,
+    frame: Res<FrameCount>,
 ) {
-    let mut due: EntityHashSet = changed
-        .iter()
-        .chain(planning.waiting.iter().copied())
-        .collect();
-    due.extend(
-        removed
-            .0
-            .read()
-            .chain(removed.1.read())
-            .chain(removed.2.read())
-            .chain(removed.3.read())
-            .chain(removed.4.read()),
-    );
+    let mut due = changes.read();
+    due.extend(&planning.waiting);
     // Drawing an output with joints on an entity without a skin, or the reverse, is a GPU error.
     for entity in unskinned.read() {
         planning.withdraw(entity, &mut commands);
         due.insert(entity);
     }
     if !assets.sources.changed.is_empty() {
-        let is_changed = |candidate: &CandidateItem| {
-            let map = candidate
-                .displacement
-                .map(|displacement| displacement.map.id().untyped());
-            let ids = [
-                candidate.mesh.map(|mesh| mesh.id().untyped()),
-                candidate.patches.map(|patches| patches.0.id().untyped()),
-                map,
-            ];
-            ids.iter()
-                .flatten()
-                .any(|id| assets.sources.changed.contains(id))
-        };
-        due.extend(
-            candidates
-                .iter()
-                .filter(is_changed)
-                .map(|candidate| candidate.name.entity),
-        );
+        let users = candidates.iter().filter(|candidate| {
+            candidate
+                .assets()
+                .any(|id| assets.sources.changed.contains(&id))
+        });
+        due.extend(users.map(|candidate| candidate.name.entity));
     }
 
     for entity in due.into_iter().filter(|&entity| !staged.contains(entity)) {
         let Ok(candidate) = candidates.get(entity) else {
             planning.forget(entity, &mut commands);
+            if let Ok(mut entity) = commands.get_entity(entity) {
+                entity.try_remove::<HiddenUntilPlanned>();
+            }
             continue;
         };
         planning.waiting.remove(&entity);
-        if candidate.skin.as_ref().is_some_and(|skin| skin.is_added()) {
+        if !candidate.suits_its_result() {
             planning.withdraw(entity, &mut commands);
         }
-        match instance(&candidate, &mut assets, &mut planning, &joints, &bind_poses) {
-            Ok(instance) => {
-                // An edited mesh keeps its old surface for a frame or two; another mesh must not.
-                if planning
-                    .mesh_instance(entity)
-                    .is_some_and(|old| old.asset != instance.asset)
-                {
-                    planning.withdraw(entity, &mut commands);
-                }
-                planning.set(entity, Instance::Mesh(Box::new(instance)));
-            }
+        if candidate.is_new_ground() {
+            commands.entity(entity).try_insert(HiddenUntilPlanned);
+        }
+        if candidate.is_hidden() {
+            planning.hide(entity, *frame);
+            continue;
+        }
+        match instance(&candidate, &mut assets, &mut planning, &skins) {
+            Ok(instance) => planning.set(
+                entity,
+                Instance::Mesh(Arc::new(instance)),
+                candidate.assets().next(),
+            ),
+            // What it has stays until the new one is there.
+            Err(Unavailable::Loading) => _ = planning.waiting.insert(entity),
             Err(unavailable) => {
                 planning.withdraw(entity, &mut commands);
-                match unavailable {
-                    Unavailable::Loading => _ = planning.waiting.insert(entity),
-                    Unavailable::Absent => {}
-                    Unavailable::Refused(refusal) => {
-                        planning.warn(entity, &candidate.name, &refusal)
-                    }
+                if let Unavailable::Refused(refusal) = &unavailable {
+                    planning.warn(entity, &candidate.name, refusal);
+                }
+                // A mesh that is yet to be added has nothing to draw in any case.
+                if !matches!(unavailable, Unavailable::Absent)
+                    || candidate
+                        .mesh
+                        .as_ref()
+                        .is_some_and(|mesh| assets.has_mesh(mesh.id()))
+                {
+                    commands.entity(entity).try_remove::<HiddenUntilPlanned>();
                 }
             }
         }
+    }
+}
+
+impl CandidateItem<'_, '_> {
+    /// Its patches or else its mesh, and then its maps.
+    fn assets(&self) -> impl Iterator<Item = UntypedAssetId> {
+        let shape = (self.patches.map(|patches| patches.0.id().untyped()))
+            .or(self.mesh.as_ref().map(|mesh| mesh.id().untyped()));
+        shape.into_iter().chain(
+            self.displacements()
+                .map(|(displacement, _)| displacement.map.id().untyped()),
+        )
+    }
+
+    fn displacements(&self) -> impl Iterator<Item = (&Displacement, Tiling)> {
+        let detail = self
+            .displacement
+            .and(self.detail)
+            .map(|detail| (&detail.0, Tiling::Always));
+        (self
+            .displacement
+            .map(|displacement| (&**displacement, Tiling::AsSampler)))
+        .into_iter()
+        .chain(detail)
+    }
+
+    fn is_posed(&self) -> bool {
+        self.skin.is_some() || self.is_morphed
+    }
+
+    fn is_hidden(&self) -> bool {
+        !self.is_baked
+            && self
+                .visibility
+                .as_ref()
+                .is_some_and(|visibility| !visibility.get())
+    }
+
+    /// Whether its flat mesh would be a picture that the game has not shown so far.
+    fn is_new_ground(&self) -> bool {
+        let is_new = self.mesh.as_ref().is_some_and(Ref::is_changed)
+            || self.visibility.as_ref().is_some_and(Ref::is_changed);
+        self.displacement.is_some() && (is_new || self.is_hidden())
+    }
+
+    /// Ground keeps the result from its last mesh until the next is there. Anything else shows its new mesh at once.
+    fn suits_its_result(&self) -> bool {
+        let keeps = |planned: &Planned| {
+            let has_morphs = planned.tiles()[0].mesh.morph_target_count > 0;
+            planned.asset == self.assets().next()
+                || (self.displacement.is_some() && !self.is_posed() && !has_morphs)
+        };
+        self.planned.is_none_or(keeps) && !self.skin.as_ref().is_some_and(Ref::is_added)
+    }
+}
+
+#[derive(SystemParam)]
+pub(super) struct Skins<'w, 's> {
+    joints: Query<'w, 's, &'static GlobalTransform>,
+    bind_poses: Res<'w, Assets<SkinnedMeshInverseBindposes>>,
+}
+
+impl Skins<'_, '_> {
+    /// What the first joint does to the mesh.
+    fn transform(&self, skin: &SkinnedMesh) -> Option<bevy::math::Affine3A> {
+        let bind_pose = self.bind_poses.get(&skin.inverse_bindposes)?.first()?;
+        Some(
+            self.joints.get(*skin.joints.first()?).ok()?.affine()
+                * bevy::math::Affine3A::from_mat4(*bind_pose),
+        )
     }
 }
 
@@ -151,81 +293,63 @@ fn instance(
     candidate: &CandidateItem,
     assets: &mut SourceAssets,
     planning: &mut Planning,
-    joints: &Query<&GlobalTransform>,
-    bind_poses: &Assets<SkinnedMeshInverseBindposes>,
+    skins: &Skins,
 ) -> Result<MeshInstance, Unavailable> {
-    let (asset, source) = match (candidate.patches, candidate.mesh) {
-        (Some(patches), _) => (patches.0.id().untyped(), assets.bezier(patches.0.id())?),
-        (None, Some(mesh)) => (mesh.id().untyped(), assets.mesh(mesh.id())?),
+    let source = match (candidate.patches, &candidate.mesh) {
+        (Some(patches), _) => assets.bezier(patches.0.id())?,
+        (None, Some(mesh)) => assets.mesh(mesh.id())?,
         (None, None) => return Err(Unavailable::Absent),
     };
-    let relief = match candidate
-        .displacement
-        .map(|displacement| relief(displacement, &source, assets))
-        .transpose()
-    {
-        Err(Unavailable::Refused(refusal)) => {
-            planning.warn(candidate.name.entity, &candidate.name, &refusal);
-            None
+    let mut maps = Vec::new();
+    for (displacement, tiling) in candidate.displacements() {
+        match layer(displacement, tiling, &source, assets) {
+            Err(Unavailable::Refused(refusal)) => {
+                planning.warn(candidate.name.entity, &candidate.name, &refusal);
+                break;
+            }
+            layer => maps.push(layer?),
         }
-        other => other?,
-    };
+    }
 
     let transform = candidate.transform.affine();
-    let skin_transform = candidate.skin.as_ref().and_then(|skin| {
-        let bind_pose = bind_poses.get(&skin.inverse_bindposes)?.first()?;
-        Some(
-            joints.get(*skin.joints.first()?).ok()?.affine()
-                * bevy::math::Affine3A::from_mat4(*bind_pose),
-        )
-    });
-    let bounds = Grown::original(candidate.bounds.0, candidate.bounds.1);
-    let is_posed = candidate.skin.is_some() || candidate.is_morphed;
+    let skin_transform = candidate
+        .skin
+        .as_ref()
+        .and_then(|skin| skins.transform(skin));
+    let (bounds, is_posed) = (
+        Grown::original(candidate.bounds.0, candidate.bounds.1),
+        candidate.is_posed(),
+    );
     Ok(MeshInstance {
-        asset,
         source,
         settings: candidate
             .settings
             .map_or_else(default, |settings| **settings),
-        relief,
+        maps,
         transform,
         scale: axis_lengths(&skin_transform.unwrap_or(transform)).map(steadied),
         is_posed,
         posed_bounds: bounds
             .filter(|_| is_posed)
             .map(|bounds| Aabb3d::new(bounds.center, bounds.half_extents)),
+        can_tile: !is_posed && candidate.is_whole == (false, false),
+        is_shaded: candidate.is_shaded,
         layers: candidate.layers.cloned().unwrap_or_default(),
     })
 }
 
-fn relief(
+fn layer(
     displacement: &Displacement,
+    tiling: Tiling,
     source: &Source,
-    assets: &mut SourceAssets,
-) -> Result<Relief, Unavailable> {
+    assets: &SourceAssets,
+) -> Result<LayerSource, Unavailable> {
     source.uvs().ok_or(Unavailable::Refused(Refusal::NoUvs))?;
-    let source = assets
-        .height(displacement.map.id())
-        .map_err(|unavailable| match unavailable {
-            Unavailable::Absent => Unavailable::Refused(Refusal::MapFailed),
-            other => other,
-        })?;
-    let &Displacement {
-        height,
-        mid_level,
-        uv_transform,
-        ..
-    } = displacement;
-    Ok(Relief {
-        source,
-        height,
-        mid_level,
-        uv_transform,
-    })
+    assets.layer(displacement, tiling)
 }
 
-/// Planning an axis length to 17 bits, so that turning an entity does not count as scaling it.
-fn steadied(length: f32) -> f32 {
+/// Rounds an axis length to 17 bits, so that turning an entity does not count as scaling it.
+pub(super) fn steadied(length: f32) -> f32 {
     let length = if length.is_nan() {
         1.0
     } else {

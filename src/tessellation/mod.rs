@@ -1,17 +1,19 @@
 //! Tessellation in compute shaders, drawn by Bevy's own pipelines.
 //!
-//! A mesh becomes a *control mesh* of curved patches. A background *planner* gives every edge its
-//! level and every patch its place in the output. The GPU then generates and evaluates the vertices
-//! straight into Bevy's mesh slabs, and the entity is drawn with that *surface* in every pass.
+//! A mesh becomes a *control mesh* of curved patches. A background *planner* decides where to cut them,
+//! in *tiles* that are kept until a change reaches them. The GPU then evaluates the vertices straight into
+//! Bevy's mesh slabs, and the entity is drawn with that *generated mesh* in every pass.
 
 mod bake;
 mod bounds;
+mod box_index;
 mod control;
 mod gpu;
 mod ground;
-mod height;
 mod instances;
 mod patches;
+#[cfg(feature = "picking")]
+mod picking;
 mod plan;
 mod planning;
 mod refusal;
@@ -21,6 +23,8 @@ mod sources;
 mod status;
 #[cfg(test)]
 mod strides;
+mod surface;
+mod viewers;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -28,15 +32,18 @@ use bevy::{camera::visibility::VisibilitySystems, prelude::*, render::RenderApp}
 
 pub use self::{
     bake::{BakeError, BakeTessellation, TessellationBaked},
-    ground::Ground,
+    ground::{Ground, GroundHit},
     patches::{PatchError, PatchFileError, PatchShader, PatchSurface, Patches},
     plan::{Domain, Pattern, Spacing, Winding},
-    settings::{Curvature, Detail, Displacement, Tessellated, TriangleBudget},
+    settings::{Curvature, Detail, DetailDisplacement, Displacement, Tessellated, TriangleBudget},
     status::TessellationStatus,
 };
 use crate::{
     common::{
-        ShadecraftSystems, has_renderer, inherit, limits,
+        ShadecraftSystems, has_renderer,
+        heights::{self, HeightSystems},
+        inherit, limits,
+        relief::ShadedMaterials,
         usage::{self, AddEffectSystems},
     },
     engine,
@@ -61,52 +68,77 @@ type IsTessellated = Or<(
 impl Plugin for TessellationPlugin {
     fn build(&self, app: &mut App) {
         engine::require(app);
+        heights::require(app);
         app.register_type::<Tessellated>()
             .register_type::<Displacement>()
+            .register_type::<DetailDisplacement>()
             .register_type::<TriangleBudget>()
             .register_type::<inherit::OptOut<Tessellated>>()
             .register_type::<inherit::OptOut<Displacement>>()
+            .register_type::<inherit::OptOut<DetailDisplacement>>()
             .init_resource::<TriangleBudget>()
             .add_plugins((ground::plugin, patches::plugin, status::plugin));
         if !has_renderer(app) {
-            app.add_systems(PostUpdate, bake::refuse);
+            let bake =
+                bake::advance_without_renderer.run_if(any_with_component::<BakeTessellation>);
+            app.add_systems(
+                PostUpdate,
+                bake.after(TransformSystems::Propagate).after(HeightSystems),
+            );
             return;
         }
 
-        limits::warn_without_compute::<IsTessellated>(app, "tessellation");
-        let in_use = any_match_filter::<IsTessellated>
-            .or_eager(|planning: Res<planning::Planning>| planning.is_active());
+        limits::warn_without_compute::<With<PatchShader>>(app, "patch stages");
+        let in_use = || {
+            any_match_filter::<
+                Or<(
+                    IsTessellated,
+                    With<BakeTessellation>,
+                    With<planning::HiddenUntilPlanned>,
+                )>,
+            >
+                .or_eager(
+                    |planning: Res<planning::Planning>, status: Res<TessellationStatus>| {
+                        planning.is_active() || status.is_busy
+                    },
+                )
+        };
+        let collect = (planning::collect, instances::mark_shaded)
+            .run_if(in_use())
+            .after(ShadecraftSystems::Inherit)
+            .before(ShadecraftSystems::Surfaces)
+            .before(ShadecraftSystems::Tessellation);
+        let start = (
+            patches::link_stages.run_if(limits::can_compute),
+            sources::forget_changed,
+            instances::gather,
+            bounds::grow,
+            bake::advance,
+            planning::start,
+        )
+            .chain()
+            .run_if(in_use())
+            .in_set(ShadecraftSystems::Tessellation)
+            .after(HeightSystems)
+            .after(VisibilitySystems::VisibilityPropagate)
+            .after(VisibilitySystems::CalculateBounds)
+            .before(VisibilitySystems::CheckVisibility);
         app.init_resource::<planning::Planning>()
-            .init_non_send::<planning::Running>()
             .init_resource::<sources::Sources>()
+            .init_resource::<ShadedMaterials>()
             .add_plugins((
                 inherit::plugin::<Tessellated>,
                 inherit::plugin::<Displacement>,
+                inherit::plugin::<DetailDisplacement>,
                 gpu::plugin,
             ))
             .add_plugins((
                 usage::wakes::<PatchSurface>,
                 usage::wakes::<BakeTessellation>,
             ))
-            .add_effect_systems(
-                PostUpdate,
-                (
-                    (
-                        planning::finish,
-                        patches::link_stages,
-                        sources::forget_changed,
-                        instances::gather,
-                        bounds::grow,
-                        planning::start,
-                    )
-                        .chain()
-                        .run_if(in_use.and_then(limits::can_compute)),
-                    bake::advance.after(planning::start),
-                )
-                    .in_set(ShadecraftSystems::Tessellation)
-                    .after(VisibilitySystems::CalculateBounds)
-                    .before(VisibilitySystems::CheckVisibility),
-            );
+            .add_effect_systems(PostUpdate, (collect, start));
+        #[cfg(feature = "picking")]
+        app.add_plugins(picking::plugin);
     }
 
     fn finish(&self, app: &mut App) {

@@ -1,81 +1,142 @@
-//! Runs the planner in the background, one round at a time, and hands its surfaces to the entities.
+//! Tells the planner what has changed, and hands its results to the entities.
 
 use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use bevy::{
-    camera::visibility::RenderLayers,
+    asset::UntypedAssetId,
+    diagnostic::FrameCount,
     ecs::entity::{EntityHashMap, EntityHashSet},
     prelude::*,
     render::renderer::RenderDevice,
 };
 
 use super::{
-    TessellationStatus, TriangleBudget,
-    plan::{GeneratedMesh, Instance, Limits, MeshInstance, Outcome, Planner, PlanningJob, Viewer},
+    IsTessellated, TessellationStatus, TriangleBudget,
+    plan::{
+        GeneratedMesh, Instance, Limits, MeshInstance, Report, Round, SharedPlanner, Versioned,
+        Viewer,
+    },
     refusal::Refusal,
-    slices::Job,
+    slices,
+    status::GpuReport,
+    viewers::Viewers,
 };
-use crate::bevy_internals::gpu_mesh;
+use crate::{
+    bevy_internals::gpu_mesh,
+    common::{heights::HeightMaps, limits::has_compute, relief::ReliefShading},
+};
 
-/// The surface that an entity is drawn with.
+/// What an entity is drawn with.
+#[derive(Component, Deref)]
+pub(super) struct Planned {
+    #[deref]
+    pub mesh: Arc<GeneratedMesh>,
+    /// The mesh or patches that it was made from.
+    pub asset: Option<UntypedAssetId>,
+}
+
+/// On displaced ground that has never been drawn flat: it shows nothing while it has no result.
 #[derive(Component)]
-pub(super) struct Planned(pub Arc<GeneratedMesh>);
+pub(super) struct HiddenUntilPlanned;
 
 /// With no thread of its own, the planner gets a quarter of each frame's time, within these bounds.
 const SLICE: RangeInclusive<Duration> = Duration::from_millis(3)..=Duration::from_millis(100);
-
-/// The round that is under way, which has the planner until it ends.
-#[derive(Default)]
-pub(super) struct Running(Option<Job<(Planner, Outcome)>>);
+/// A hidden entity keeps its result for this many frames, so that one that blinks needs no new one.
+const HIDDEN_FRAMES: u32 = 60;
 
 #[derive(Resource, Default)]
 pub(super) struct Planning {
-    planner: Planner,
+    planner: Arc<SharedPlanner>,
+    report: Report,
     /// What the planner has been told, or is about to be.
-    instances: EntityHashMap<Instance>,
-    changes: EntityHashMap<Option<Instance>>,
-    /// Entities whose result from the running round is for geometry that they no longer have.
-    withdrawn: EntityHashSet,
+    instances: EntityHashMap<(Versioned, Option<UntypedAssetId>)>,
+    changes: EntityHashMap<Option<Versioned>>,
     /// Entities whose assets are on their way.
     pub waiting: EntityHashSet,
+    /// With the frame in which each was hidden.
+    hidden: EntityHashMap<u32>,
+    warned: EntityHashMap<Vec<Refusal>>,
+    epoch: u64,
+    /// What the last round was told.
     pub viewers: Vec<Viewer>,
     limits: Option<Limits>,
-    wants_another: bool,
-    leeway: f32,
-    warned: EntityHashMap<Vec<Refusal>>,
-    pub started: u64,
-    pub finished: u64,
+    map_revision: u64,
+    started: u64,
+    /// Whether a change that a loading screen should wait for has yet to go into a round, and the last round with one.
+    has_news: bool,
+    awaited: u64,
+    /// For entities and for cameras: whether any moves in this frame, and whether any did in the last.
+    motion: [[bool; 2]; 2],
 }
 
 impl Planning {
     pub fn is_active(&self) -> bool {
-        self.is_planning()
-            || !self.instances.is_empty()
-            || !self.changes.is_empty()
-            || !self.waiting.is_empty()
+        let has_entities =
+            !(self.instances.is_empty() && self.waiting.is_empty() && self.hidden.is_empty());
+        has_entities || self.has_news || !self.has_settled(self.started)
     }
 
-    pub fn is_planning(&self) -> bool {
-        self.started > self.finished
+    /// The number of a round that will know all that has been set so far.
+    pub fn ask_for_round(&mut self) -> u64 {
+        self.has_news = true;
+        self.started + 1
+    }
+
+    pub fn has_settled(&self, round: u64) -> bool {
+        self.report.settled >= round
     }
 
     pub fn mesh_instance(&self, entity: Entity) -> Option<&MeshInstance> {
-        self.instances.get(&entity)?.as_mesh()
+        self.instances.get(&entity)?.0.instance.as_mesh()
     }
 
-    pub fn set(&mut self, entity: Entity, instance: Instance) {
-        if self.instances.get(&entity) != Some(&instance) {
-            self.instances.insert(entity, instance.clone());
-            self.changes.insert(entity, Some(instance));
+    pub fn set(&mut self, entity: Entity, instance: Instance, asset: Option<UntypedAssetId>) {
+        self.hidden.remove(&entity);
+        let old = self
+            .instances
+            .get(&entity)
+            .filter(|(_, old_asset)| *old_asset == asset)
+            .map(|(old, _)| old);
+        if old.is_some_and(|old| old.instance == instance) {
+            return;
+        }
+        match old.is_some_and(|old| old.instance.has_shape_of(&instance)) {
+            true => self.motion[0][0] = true,
+            false => self.has_news = true,
+        }
+        self.epoch += 1;
+        let versioned = Versioned {
+            epoch: old.map_or(self.epoch, |old| old.epoch),
+            instance,
+        };
+        self.instances.insert(entity, (versioned.clone(), asset));
+        self.changes.insert(entity, Some(versioned));
+    }
+
+    /// Takes the entity out of planning and of the budget. It keeps its result for a while.
+    pub fn hide(&mut self, entity: Entity, frame: FrameCount) {
+        self.waiting.remove(&entity);
+        if self.stop(entity) {
+            self.hidden.insert(entity, frame.0);
         }
     }
 
-    /// Has the entity drawn as it is, from this frame until it is set and planned again.
-    pub fn withdraw(&mut self, entity: Entity, commands: &mut Commands) {
-        if self.instances.remove(&entity).is_some() {
+    /// Returns whether the planner knew the entity.
+    fn stop(&mut self, entity: Entity) -> bool {
+        let was_known = self.instances.remove(&entity).is_some();
+        if was_known {
             self.changes.insert(entity, None);
-            self.withdrawn.insert(entity);
-            commands.entity(entity).try_remove::<Planned>();
+            self.has_news = true;
+        }
+        was_known
+    }
+
+    /// Takes the entity's result away, from this frame until it is set and planned again.
+    pub fn withdraw(&mut self, entity: Entity, commands: &mut Commands) {
+        if self.stop(entity) | self.hidden.remove(&entity).is_some() {
+            commands
+                .entity(entity)
+                .try_remove::<(Planned, ReliefShading)>();
         }
     }
 
@@ -101,111 +162,144 @@ impl Planning {
     }
 }
 
-pub(super) fn finish(
+/// It runs before the surface components are merged, so that new triangles and their shading show together.
+pub(super) fn collect(
     mut commands: Commands,
     mut planning: ResMut<Planning>,
-    mut running: NonSendMut<Running>,
     mut status: ResMut<TessellationStatus>,
-    time: Res<Time<Real>>,
-    names: Query<NameOrEntity>,
+    mut maps: ResMut<HeightMaps>,
+    (time, frame): (Res<Time<Real>>, Res<FrameCount>),
+    entities: Query<(NameOrEntity, Option<&ReliefShading>), IsTessellated>,
+    mut undisplaced: RemovedComponents<crate::common::inherit::Inherited<super::Displacement>>,
     mut has_warned: Local<bool>,
 ) {
-    let slice = (time.delta() / 4).clamp(*SLICE.start(), *SLICE.end());
-    let Some((planner, outcome)) = running.0.as_mut().and_then(|job| job.advance(slice)) else {
-        return;
-    };
-    (running.0, planning.planner) = (None, planner);
-    planning.finished += 1;
-    (planning.wants_another, planning.leeway) = (outcome.wants_another_round, outcome.leeway);
-    (status.triangles, status.demand) = (outcome.triangles, outcome.demand);
-    if outcome.demand > outcome.triangles && !std::mem::replace(&mut *has_warned, true) {
+    slices::advance((time.delta() / 4).clamp(*SLICE.start(), *SLICE.end()));
+    let (report, answers) = planning.planner.collect();
+    (planning.report, status.triangles, status.demand) = (report, report.triangles, report.demand);
+    if report.demand > report.triangles && !std::mem::replace(&mut *has_warned, true) {
         warn!(
             "Tessellation asks for about {} triangles and was coarsened to {}, to fit the \
              `TriangleBudget` and this device's buffers. Raise the budget or lower the detail",
-            outcome.demand, outcome.triangles
+            report.demand, report.triangles
         );
     }
-    for (entity, surface) in outcome.surfaces {
-        let Some(name) = names
-            .get(entity)
-            .ok()
-            .filter(|_| !planning.withdrawn.contains(&entity))
-        else {
+
+    // Of two answers for one entity, only the later counts.
+    let answers: EntityHashMap<_> = answers
+        .into_iter()
+        .map(|(entity, epoch, result)| (entity, (epoch, result)))
+        .collect();
+    for (entity, (epoch, result)) in answers {
+        let known = planning
+            .instances
+            .get(&entity)
+            .filter(|(known, _)| known.epoch == epoch);
+        let (Some(&(_, asset)), Ok((name, old_shading))) = (known, entities.get(entity)) else {
             continue;
         };
-        match surface {
-            Ok(surface) => _ = commands.entity(entity).try_insert(Planned(surface)),
+        let mut entity = commands.entity(entity);
+        let mesh = match result {
+            Ok(mesh) => mesh,
             Err(refusal) => {
-                planning.warn(entity, name, &refusal);
-                commands.entity(entity).try_remove::<Planned>();
+                planning.warn(name.entity, name, &refusal);
+                entity.try_remove::<(Planned, ReliefShading, HiddenUntilPlanned)>();
+                continue;
             }
+        };
+        match mesh.shading() {
+            same if same.as_ref() == old_shading => {}
+            Some(shading) => _ = entity.try_insert(shading),
+            None => _ = entity.try_remove::<ReliefShading>(),
         }
+        if let (Some(borders), Some(recipe)) = (&mesh.borders, &mesh.recipe) {
+            maps.set_borders(&recipe.own().form.relief[0].source.heights, borders);
+        }
+        entity.try_insert(Planned { mesh, asset });
+    }
+
+    let is_forgotten = |(_, since): &(&Entity, &u32)| frame.0.wrapping_sub(**since) > HIDDEN_FRAMES;
+    let forgotten: Vec<Entity> = planning
+        .hidden
+        .iter()
+        .filter(is_forgotten)
+        .map(|(&entity, _)| entity)
+        .collect();
+    for entity in forgotten.into_iter().chain(
+        undisplaced
+            .read()
+            .filter(|&entity| !entities.contains(entity)),
+    ) {
+        planning.withdraw(entity, &mut commands);
     }
 }
 
 pub(super) fn start(
-    mut planning: ResMut<Planning>,
-    mut running: NonSendMut<Running>,
+    planning: ResMut<Planning>,
     mut status: ResMut<TessellationStatus>,
-    budget: Res<TriangleBudget>,
-    device: Res<RenderDevice>,
-    cameras: Query<(&Camera, &GlobalTransform, Option<&RenderLayers>), With<Camera3d>>,
+    mut viewers: Viewers,
+    (budget, device, maps, gpu): (
+        Res<TriangleBudget>,
+        Res<RenderDevice>,
+        Res<HeightMaps>,
+        Res<GpuReport>,
+    ),
 ) {
-    if !planning.is_planning() {
-        let viewers: Vec<Viewer> = cameras.iter().filter_map(viewer).collect();
-        let limits = Limits {
-            triangles: budget.0.max(1).into(),
-            input_bytes: gpu_mesh::max_allocation(&device),
-            output_bytes: gpu_mesh::max_mesh_bytes(&device),
-        };
-        let has_same_viewers = planning.viewers.len() == viewers.len()
-            && (planning.viewers.iter().zip(&viewers))
-                .all(|(old, new)| old.is_like(new, planning.leeway));
-        if !planning.changes.is_empty()
-            || planning.wants_another
-            || !has_same_viewers
-            || planning.limits != Some(limits)
-        {
-            (planning.viewers, planning.limits) = (viewers.clone(), Some(limits));
-            let withdrawn = std::mem::take(&mut planning.withdrawn);
-            let round = PlanningJob {
-                changes: std::mem::take(&mut planning.changes),
-                withdrawn,
-                viewers,
-                limits,
-            };
-            let mut planner = std::mem::take(&mut planning.planner);
-            running.0 = Some(Job::start(async move || {
-                let outcome = planner.run(round).await;
-                (planner, outcome)
-            }));
-            planning.started += 1;
-        }
+    let planning = planning.into_inner();
+    let (viewers, have_moved) = viewers.update();
+    let has_same_viewers = planning.viewers.len() == viewers.len()
+        && (planning.viewers.iter().zip(viewers))
+            .all(|(old, new)| old.is_like(new, planning.report.leeway));
+    // Motion counts when it starts and when it stops. A loading screen cannot wait for more.
+    planning.motion[1][0] = have_moved;
+    for [now, before] in &mut planning.motion {
+        planning.has_news |= now != before;
+        *before = std::mem::take(now);
     }
-    status.is_busy = planning.is_planning() || !planning.waiting.is_empty();
+
+    let limits = limits(&device, *budget);
+    let has_edited_maps = planning.map_revision != maps.revision;
+    planning.has_news |= has_edited_maps || planning.limits != Some(limits);
+    let has_work = planning.has_news
+        || !planning.changes.is_empty()
+        || planning.report.wants_another_round
+        || !has_same_viewers;
+    if has_work && planning.report.ended == planning.started {
+        planning.started += 1;
+        if std::mem::take(&mut planning.has_news) {
+            planning.awaited = planning.started;
+        }
+        (planning.viewers, planning.limits, planning.map_revision) =
+            (viewers.to_vec(), Some(limits), maps.revision);
+        let changes = std::mem::take(&mut planning.changes);
+        planning.planner.start(Round {
+            number: planning.started,
+            changes,
+            viewers: viewers.to_vec(),
+            has_edited_maps,
+            limits,
+        });
+    }
+    let lacks_shaders = status.triangles > 0 && !gpu.get().is_ready;
+    status.is_busy = planning.has_news
+        || !planning.has_settled(planning.awaited)
+        || !planning.waiting.is_empty()
+        || lacks_shaders;
 }
 
-fn viewer(
-    (camera, transform, layers): (&Camera, &GlobalTransform, Option<&RenderLayers>),
-) -> Option<Viewer> {
-    let height = camera
-        .logical_viewport_size()
-        .filter(|_| camera.is_active)?
-        .y;
-    let clip_from_view = camera.clip_from_view();
-    let half_extent = 1.0 / vec2(clip_from_view.x_axis.x, clip_from_view.y_axis.y).abs();
-    let has_perspective = clip_from_view.w_axis.w == 0.0;
-    // Perspective enlarges what is in a corner by 1 / cos², and any point may be turned there.
-    let enlargement = if has_perspective {
-        1.0 + half_extent.length_squared()
-    } else {
-        1.0
-    };
-    let viewer = Viewer {
-        position: transform.translation(),
-        pixel_size: 2.0 * half_extent.y / height / enlargement,
-        near: has_perspective.then(|| clip_from_view.w_axis.z.abs().max(1e-4)),
-        layers: layers.cloned().unwrap_or_default(),
-    };
-    (viewer.position.is_finite() && viewer.pixel_size.is_normal()).then_some(viewer)
+fn limits(device: &RenderDevice, budget: TriangleBudget) -> Limits {
+    let triangles = budget.0.max(1).into();
+    match has_compute(device) {
+        true => Limits {
+            triangles,
+            input_bytes: gpu_mesh::max_allocation(device),
+            output_bytes: gpu_mesh::max_mesh_bytes(device),
+            has_compute: true,
+        },
+        false => Limits {
+            triangles,
+            input_bytes: u64::MAX,
+            output_bytes: device.limits().max_buffer_size / 2,
+            has_compute: false,
+        },
+    }
 }

@@ -15,7 +15,9 @@ pub(super) enum Refusal {
     VertexLayout,
     #[error("its mesh cannot be read from the GPU; give it `RenderAssetUsages::MAIN_WORLD` too")]
     UnreadableMesh,
-    #[error("it is too large for this device's buffers even uncut; split it into smaller meshes")]
+    #[error(
+        "one of its buffers is larger than this device allows, even uncut; split it into smaller meshes"
+    )]
     TooLarge,
     #[error("its patches do not have the 16 points of a bicubic one; give it a `PatchShader`")]
     NotBicubic,

@@ -5,7 +5,7 @@ use bevy::{math::Affine2, prelude::*};
 use super::plan::MAX_LEVEL;
 use crate::common::checked::{Check, Repairs};
 
-/// Planning a mesh by cutting its triangles into smaller ones on the GPU.
+/// Rounds a mesh by cutting its triangles into smaller ones on the GPU.
 ///
 /// Put it on a mesh or on an ancestor. The result is drawn by Bevy's own pipelines with any
 /// material, in every pass, and keeps the mesh's attributes, skinning and morph targets.
@@ -41,6 +41,8 @@ pub enum Detail {
     PixelError(f32),
     /// Cuts every edge into this many segments, rounded up, from 1 to 64.
     Level(f32),
+    /// Stays within this many metres of the true surface, wherever the cameras are. It suits colliders.
+    Distance(f32),
 }
 
 /// The surface that [`Tessellated`] spans between a triangle's corners.
@@ -88,6 +90,7 @@ impl Check for Tessellated {
     fn check(&mut self, repairs: &mut Repairs) {
         match &mut self.detail {
             Detail::PixelError(pixels) => repairs.number("detail", pixels, 0.01..=1e4, 1.0),
+            Detail::Distance(metres) => repairs.number("detail", metres, 1e-5..=1e6, 1.0),
             Detail::Level(level) => repairs.number("detail", level, 1.0..=MAX_LEVEL, 1.0),
         }
         repairs.number("strength", &mut self.strength, 0.0..=2.0, 1.0);
@@ -109,8 +112,8 @@ impl Check for Tessellated {
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
 pub struct Displacement {
-    /// The first channel is the height: 8-bit and 16-bit values as stored, from 0 to 1 and with no
-    /// sRGB curve, and floats as they are. It tiles if its own sampler does.
+    /// The first channel is the height: 8-bit and 16-bit values from 0 to 1 with no sRGB curve, and
+    /// floats as they are. 8-bit values are smoothed by up to half a step. It tiles if its sampler does.
     pub map: Handle<Image>,
     /// Metres between the values 0 and 1, whatever the entity's scale. Default 1.
     pub height: f32,
@@ -150,7 +153,30 @@ impl Check for Displacement {
     }
 }
 
-/// The most triangles that all tessellated entities may have together. Default 4 million.
+/// A second height map on top of a [`Displacement`], for stones and ruts. It always tiles.
+///
+/// ```
+/// # use bevy::{math::Affine2, prelude::*};
+/// # use bevy_shadecraft::prelude::*;
+/// # fn spawn(mut commands: Commands, terrain: Entity, stones: Handle<Image>) {
+/// commands.entity(terrain).insert(DetailDisplacement(Displacement {
+///     uv_transform: Affine2::from_scale(Vec2::splat(100.0)),
+///     ..Displacement::new(stones, 0.2)
+/// }));
+/// # }
+/// ```
+#[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+pub struct DetailDisplacement(pub Displacement);
+
+impl Check for DetailDisplacement {
+    fn check(&mut self, repairs: &mut Repairs) {
+        self.0.check(repairs);
+    }
+}
+
+/// The most triangles that all visible tessellated entities may have together. Default 4 million.
 ///
 /// When they ask for more, all of them coarsen alike, at most down to their source meshes.
 #[derive(Resource, Reflect, Clone, Copy, Debug, PartialEq, Eq)]

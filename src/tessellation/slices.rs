@@ -2,14 +2,18 @@
 //!
 //! Such work is an `async fn` that calls [`checkpoint`] in its long loops. It never waits for anything else.
 
-use std::{cell::Cell, future::poll_fn, pin::Pin, task::Poll, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    future::poll_fn,
+    pin::Pin,
+    task::Poll,
+    time::Duration,
+};
 
 use bevy::{
     platform::time::Instant,
-    tasks::{
-        futures::check_ready,
-        {self},
-    },
+    tasks::{self, futures::check_ready},
 };
 
 /// Reading the clock takes longer than many a loop's step.
@@ -18,29 +22,47 @@ const CHECKPOINTS_PER_READING: u32 = 64;
 thread_local! {
     /// While a slice runs: its end, and the checkpoints that it has passed.
     static SLICE: Cell<Option<(Instant, u32)>> = const { Cell::new(None) };
+    /// The work that has no thread of its own.
+    static QUEUE: RefCell<VecDeque<Pin<Box<dyn Future<Output = ()>>>>> = const { RefCell::new(VecDeque::new()) };
 }
 
-/// Work that is under way.
-pub(super) struct Job<T>(Pin<Box<dyn Future<Output = T>>>);
+/// How long one piece of such work runs before the next has its turn.
+const TURN: Duration = Duration::from_millis(1);
 
-impl<T: Send + 'static> Job<T> {
-    pub fn start(work: impl AsyncFnOnce() -> T + Send + 'static) -> Self {
-        tasks::cfg::multi_threaded! {
-            if {
-                // Bevy compiles pipelines in its own pool, where they would queue behind a long job.
-                static POOL: std::sync::LazyLock<tasks::TaskPool> = std::sync::LazyLock::new(|| {
-                    tasks::TaskPoolBuilder::new().num_threads(2).thread_name("Tessellation".into()).build()
-                });
-                Self(Box::pin(POOL.spawn(async move { tasks::block_on(work()) })))
-            } else {
-                Self(Box::pin(async move { work().await }))
-            }
+/// Short work never queues behind long work.
+#[derive(Clone, Copy)]
+pub(super) enum Lane {
+    Short,
+    Long,
+}
+
+pub(super) fn spawn(lane: Lane, work: impl AsyncFnOnce() + Send + 'static) {
+    tasks::cfg::multi_threaded! {
+        if {
+            // Bevy compiles pipelines in its own pool, where they would queue behind a long job.
+            static POOLS: std::sync::LazyLock<[tasks::TaskPool; 2]> = std::sync::LazyLock::new(|| {
+                [2, 4].map(|threads| tasks::TaskPoolBuilder::new().num_threads(threads).thread_name("Tessellation".into()).build())
+            });
+            POOLS[lane as usize].spawn(async move { tasks::block_on(work()) }).detach();
+        } else {
+            let work = Box::pin(async move { work().await });
+            QUEUE.with_borrow_mut(|queue| match lane {
+                Lane::Short => queue.push_front(work),
+                Lane::Long => queue.push_back(work),
+            });
         }
     }
+}
 
-    /// The result, if it is there. Work that has no thread of its own first runs for about `slice`.
-    pub fn advance(&mut self, slice: Duration) -> Option<T> {
-        run_slice(&mut self.0, slice)
+/// Runs the work that has no thread of its own for about `slice`.
+pub(super) fn advance(slice: Duration) {
+    let end = Instant::now() + slice;
+    while Instant::now() < end
+        && let Some(mut work) = QUEUE.with_borrow_mut(VecDeque::pop_front)
+    {
+        if run_slice(&mut work, TURN).is_none() {
+            QUEUE.with_borrow_mut(|queue| queue.push_back(work));
+        }
     }
 }
 
@@ -63,6 +85,15 @@ pub(super) fn checkpoint() -> impl Future<Output = ()> {
             false => Poll::Ready(()),
         }
     })
+}
+
+/// Runs steps that are each as long as many checkpoints are apart.
+pub(super) async fn run_steps(steps: impl Iterator<Item = ()>) {
+    for () in steps {
+        for _ in 0..CHECKPOINTS_PER_READING {
+            checkpoint().await;
+        }
+    }
 }
 
 /// `Iterator::collect`, with a checkpoint after each item.

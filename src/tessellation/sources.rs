@@ -1,4 +1,4 @@
-//! The planner's copies of meshes, patches and height maps, shared by all entities that use them.
+//! The planner's copies of meshes and patches, shared by all entities that use them.
 
 use std::{
     hash::Hash,
@@ -10,18 +10,17 @@ use bevy::{
     ecs::system::SystemParam,
     platform::collections::{HashMap, HashSet},
     prelude::*,
-    render::renderer::RenderDevice,
 };
 
 use super::{
-    Patches,
+    Displacement, Patches,
     control::{Source, has_faces},
-    height::HeightSource,
     refusal::Refusal,
+    surface::LayerSource,
 };
-use crate::bevy_internals::{
-    gpu_mesh,
-    mesh_readback::{MeshReadbacks, MeshReading},
+use crate::{
+    bevy_internals::mesh_readback::{MeshReadbacks, MeshReading},
+    common::heights::{HeightMaps, Tiling},
 };
 
 /// Why an asset cannot be used.
@@ -35,7 +34,6 @@ pub(super) enum Unavailable {
 #[derive(Resource, Default)]
 pub(super) struct Sources {
     geometry: HashMap<UntypedAssetId, Weak<Source>>,
-    heights: HashMap<UntypedAssetId, Weak<HeightSource>>,
     /// Meshes that keep no data in the main world.
     reading: HashMap<UntypedAssetId, MeshReading>,
     /// In this frame.
@@ -44,6 +42,7 @@ pub(super) struct Sources {
 
 pub(super) fn forget_changed(
     mut sources: ResMut<Sources>,
+    maps: Res<HeightMaps>,
     mut meshes: MessageReader<AssetEvent<Mesh>>,
     mut images: MessageReader<AssetEvent<Image>>,
     mut patches: MessageReader<AssetEvent<Patches>>,
@@ -58,21 +57,26 @@ pub(super) fn forget_changed(
     }
     let Sources {
         geometry,
-        heights,
         reading,
         changed,
     } = &mut *sources;
+    // A height map follows most edits by itself.
+    let is_followed = |event: &AssetEvent<Image>| matches!(*event, AssetEvent::Modified { id } if maps.contains(id));
     changed.clear();
     changed.extend(
         meshes
             .read()
             .filter_map(id)
-            .chain(images.read().filter_map(id))
+            .chain(
+                images
+                    .read()
+                    .filter(|event| !is_followed(event))
+                    .filter_map(id),
+            )
             .chain(patches.read().filter_map(id)),
     );
     if !changed.is_empty() {
         geometry.retain(|id, source| !changed.contains(id) && source.strong_count() > 0);
-        heights.retain(|id, source| !changed.contains(id) && source.strong_count() > 0);
         reading.retain(|id, _| !changed.contains(id));
     }
 }
@@ -85,7 +89,7 @@ pub(super) struct SourceAssets<'w> {
     patches: Res<'w, Assets<Patches>>,
     server: Res<'w, AssetServer>,
     readbacks: ResMut<'w, MeshReadbacks>,
-    device: Res<'w, RenderDevice>,
+    maps: Res<'w, HeightMaps>,
 }
 
 impl SourceAssets<'_> {
@@ -97,7 +101,7 @@ impl SourceAssets<'_> {
             let mesh = self
                 .meshes
                 .get(id)
-                .ok_or_else(|| missing(&self.server, id))?;
+                .ok_or_else(|| Unavailable::of_missing(&self.server, id))?;
             if !has_faces(mesh) {
                 return Err(Unavailable::Absent);
             }
@@ -114,12 +118,16 @@ impl SourceAssets<'_> {
         })
     }
 
+    pub fn has_mesh(&self, id: AssetId<Mesh>) -> bool {
+        self.meshes.contains(id)
+    }
+
     pub fn bezier(&mut self, id: AssetId<Patches>) -> Result<Arc<Source>, Unavailable> {
         shared(&mut self.sources.geometry, id.untyped(), || {
             let patches = self
                 .patches
                 .get(id)
-                .ok_or_else(|| missing(&self.server, id))?;
+                .ok_or_else(|| Unavailable::of_missing(&self.server, id))?;
             patches
                 .nets()
                 .map(Source::from_nets)
@@ -127,22 +135,29 @@ impl SourceAssets<'_> {
         })
     }
 
-    pub fn height(&mut self, id: AssetId<Image>) -> Result<Arc<HeightSource>, Unavailable> {
-        shared(&mut self.sources.heights, id.untyped(), || {
-            let image = self
-                .images
-                .get(id)
-                .ok_or_else(|| missing(&self.server, id))?;
-            HeightSource::new(image, gpu_mesh::max_allocation(&self.device))
-                .map_err(Unavailable::Refused)
-        })
+    pub fn layer(
+        &self,
+        displacement: &Displacement,
+        tiling: Tiling,
+    ) -> Result<LayerSource, Unavailable> {
+        let image =
+            self.images.get(&displacement.map).ok_or_else(|| {
+                match Unavailable::of_missing(&self.server, &displacement.map) {
+                    Unavailable::Absent => Unavailable::Refused(Refusal::MapFailed),
+                    other => other,
+                }
+            })?;
+        LayerSource::new(displacement, image, tiling, &self.maps)
+            .map_err(|error| Unavailable::Refused(error.into()))
     }
 }
 
-fn missing(server: &AssetServer, id: impl Into<UntypedAssetId>) -> Unavailable {
-    match server.load_state(id) {
-        state if state.is_loading() => Unavailable::Loading,
-        _ => Unavailable::Absent,
+impl Unavailable {
+    pub fn of_missing(server: &AssetServer, id: impl Into<UntypedAssetId>) -> Self {
+        match server.load_state(id).is_loading() {
+            true => Self::Loading,
+            false => Self::Absent,
+        }
     }
 }
 

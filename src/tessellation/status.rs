@@ -13,19 +13,20 @@ use crate::common::usage::AddEffectSystems;
 #[derive(Resource, Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct TessellationStatus {
-    /// Triangles, lines and points of all tessellated entities; what the budget limits.
+    /// Triangles, lines and points of all visible tessellated entities; what the budget limits.
     pub triangles: u64,
     /// An estimate of `triangles` with no [`TriangleBudget`](super::TriangleBudget).
     pub demand: u64,
     /// GPU memory of the generated meshes. Entities that share one count it once.
     pub output_bytes: u64,
-    /// GPU memory for control meshes, height maps and plans.
+    /// GPU memory for control meshes and plans.
     pub input_bytes: u64,
     /// Triangles generated in a recent frame; zero while nothing changes.
     pub generated_triangles: u64,
     /// Compute dispatches in that frame.
     pub dispatches: u32,
-    /// Whether a change has yet to show. A loading screen can wait for this to clear.
+    /// Whether a change has yet to show. A loading screen can wait for this to clear: steady motion of
+    /// entities or cameras does not keep it on.
     pub is_busy: bool,
 }
 
@@ -55,6 +56,8 @@ pub(super) struct GpuWork {
     pub input_bytes: u64,
     pub triangles: u64,
     pub dispatches: u32,
+    /// Whether the generating shaders have compiled.
+    pub is_ready: bool,
 }
 
 /// Written during extraction, which sees the main world read-only.
@@ -62,6 +65,10 @@ pub(super) struct GpuWork {
 pub(super) struct GpuReport(Mutex<GpuWork>);
 
 impl GpuReport {
+    pub fn get(&self) -> GpuWork {
+        *self.0.lock().unwrap()
+    }
+
     pub fn publish(&self, work: GpuWork) {
         *self.0.lock().unwrap() = work;
     }
@@ -81,7 +88,7 @@ fn measure(
     report: Res<GpuReport>,
     mut diagnostics: Diagnostics,
 ) {
-    let work = *report.0.lock().unwrap();
+    let work = report.get();
     status.output_bytes = work.output_bytes;
     status.input_bytes = work.input_bytes;
     status.generated_triangles = work.triangles;

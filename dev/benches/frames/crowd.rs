@@ -1,12 +1,10 @@
 //! The CPU's time for many entities, and how costs grow with size.
 
-use std::time::Instant;
-
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
 use headless::{
     Headless,
-    bench::{Clock, Cost, Report, SIZE, Scene},
+    bench::{Clock, Report, SIZE, Scene},
 };
 
 use crate::{ALLOCATOR, stock, with_plugin};
@@ -68,7 +66,6 @@ pub fn still_and_moving(report: &mut Report) {
 /// In these three the baseline is our own smaller case.
 pub fn growth(report: &mut Report) {
     more_entities(report);
-    larger_mesh(report);
     more_pixels(report);
 }
 
@@ -86,58 +83,6 @@ fn more_entities(report: &mut Report) {
         ("gpu_memory_ratio", many_mb[1] / few_mb[1]),
     ];
     report.add("growth_entities_10x", &many, &few, &details);
-}
-
-/// The time that passes from the insert until the surface is planned, for 400,000 and 40,000 triangles.
-///
-/// The mesh is hidden, so that drawing it costs nothing.
-fn larger_mesh(report: &mut Report) {
-    let mut scene = with_plugin(UVec2::splat(8)).ready("growth_mesh");
-    let [(large, longest), (small, _)] = [632, 200].map(|sectors| {
-        let (mut times, mut longest) = (Vec::new(), 0.0_f64);
-        let mut bytes = 0;
-        for _ in 0..3 {
-            let mesh = scene
-                .world_mut()
-                .add_asset(Sphere::new(1.0).mesh().uv(sectors, sectors / 2 + 1));
-            let entity = scene
-                .world_mut()
-                .spawn((Mesh3d(mesh), Visibility::Hidden))
-                .id();
-            scene.settle().expect("the mesh is uploaded");
-            scene
-                .world_mut()
-                .entity_mut(entity)
-                .insert(Tessellated::level(1.0));
-            let start = Instant::now();
-            loop {
-                let frame = Instant::now();
-                scene.update();
-                longest = longest.max(frame.elapsed().as_secs_f64() * 1e3);
-                if !scene.world().resource::<TessellationStatus>().is_busy {
-                    break;
-                }
-                std::thread::sleep(std::time::Duration::from_millis(10));
-            }
-            times.push(start.elapsed().as_secs_f64() * 1e3);
-            // A mesh that is refused has none.
-            assert!(triangles(&scene) as f64 > 0.98 * f64::from(sectors * sectors));
-            bytes = scene.gpu_bytes() as i64;
-            scene.world_mut().despawn(entity);
-        }
-        let cost = Cost {
-            milliseconds: times,
-            bytes,
-            ..default()
-        };
-        (cost, longest)
-    });
-    report.add(
-        "growth_mesh_10x",
-        &large,
-        &small,
-        &[("longest_frame_ms", longest)],
-    );
 }
 
 fn more_pixels(report: &mut Report) {

@@ -7,6 +7,7 @@ mod showcase;
 mod surface;
 mod terrain;
 mod tessellation;
+mod world;
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
@@ -25,6 +26,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("toon", surface::toon),
         ("tess_regenerate", tessellation::regenerate),
         ("tess_adaptive", terrain::adaptive),
+        ("tess_small_map", world::small_map),
+        ("tess_area", world::area),
+        ("tess_edit", world::edits),
+        ("tess_ground", world::questions),
+        ("tess_largest", world::largest),
         ("fog", fog::under_sun_and_lamps),
         ("outline", outlines::hundred),
         ("outline_one", outlines::one),

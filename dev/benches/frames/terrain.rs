@@ -60,7 +60,7 @@ fn normal(surface: &impl Fn(Vec2) -> Vec3, uv: Vec2) -> Vec3 {
     along.cross(across).normalize()
 }
 
-fn grid(cells: UVec2, surface: impl Fn(Vec2) -> Vec3) -> Mesh {
+pub fn grid(cells: UVec2, surface: impl Fn(Vec2) -> Vec3) -> Mesh {
     let uvs = || {
         (0..=cells.y)
             .flat_map(|v| (0..=cells.x).map(move |u| uvec2(u, v).as_vec2() / cells.as_vec2()))
@@ -228,7 +228,7 @@ fn landscape(method: Method, msaa: Msaa) -> Scene {
 
 /// A software driver would take minutes to draw every frame. So all frames of a round are run, with
 /// their planning and generation, and one of them is drawn. Returns the mean cost of a drawn frame.
-fn run_one_round(scene: &mut Scene, clock: Clock) -> f64 {
+pub fn run_one_round(scene: &mut Scene, clock: Clock) -> f64 {
     let undrawn = (1..FRAMES_PER_ROUND).map(|_| clock.time(scene, Headless::frame_without_drawing));
     let undrawn = Cost {
         milliseconds: undrawn.collect(),

@@ -3,6 +3,7 @@
 #[cfg(not(target_family = "wasm"))]
 pub mod bench;
 mod bounds;
+pub mod land;
 mod log;
 mod picture;
 mod progress;

@@ -31,7 +31,7 @@ use bevy::render::{
 
 use super::id_phase::{BatchKey, DrawIds, IdPhase};
 use crate::{
-    bevy_internals::standard_material::MaterialPipelineExt,
+    bevy_internals::{mesh_parts::MeshParts, standard_material::MaterialPipelineExt},
     common::{
         pipeline_wait::{PipelineWait, is_compiling},
         usage::AddEffectSystems,
@@ -125,6 +125,7 @@ struct Renderables<'w> {
     cache: Res<'w, PipelineCache>,
     assets: Res<'w, AssetServer>,
     pass: Res<'w, IdPass>,
+    parts: Res<'w, MeshParts>,
 }
 
 fn queue(
@@ -163,10 +164,16 @@ fn queue(
         let retried = waiting.remove(&id).unwrap_or_else(everything);
         let due: HashSet<_> = dirty
             .iter_to_queue(id, visible, &retried)
-            .filter(|(_, main)| renderables.pass.meshes.contains_key(*main))
+            .filter(|(_, main)| {
+                renderables
+                    .pass
+                    .meshes
+                    .contains_key(&renderables.parts.owner(**main))
+            })
             .collect();
 
         let mut add = |entity: MainEntity| {
+            let owner = renderables.parts.owner(entity);
             let instance = renderables.instances.render_mesh_queue_data(entity)?;
             let mesh = renderables.meshes.get(instance.mesh_asset_id())?;
             let material_id = renderables.material_ids.instances.get(&entity)?.asset_id;
@@ -179,13 +186,13 @@ fn queue(
                 type_id: material_id.type_id(),
             };
             let pipeline = *known
-                .entry((key, mesh.layout.clone(), renderables.pass.meshes[&entity]))
+                .entry((key, mesh.layout.clone(), renderables.pass.meshes[&owner]))
                 .or_insert_with_key(|(key, layout, def)| {
                     renderables.specialize(key.clone(), layout, material, *def)
                 });
-            let before = current.insert((id, entity), pipeline?);
+            let before = current.insert((id, owner), pipeline?);
             if before.is_some_and(|before| !is_compiling(&renderables.cache, before)) {
-                compiling.insert((id, entity));
+                compiling.insert((id, owner));
             }
             let rest = OpaqueNoLightmap3dBatchSetKey {
                 pipeline: pipeline?,

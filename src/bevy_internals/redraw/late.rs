@@ -18,7 +18,10 @@ use bevy::{
 };
 
 use crate::{
-    bevy_internals::view_bindings::{DrawExempt, DrawWithBindings},
+    bevy_internals::{
+        mesh_parts::MeshParts,
+        view_bindings::{DrawExempt, DrawWithBindings},
+    },
     common::usage::AddEffectSystems,
 };
 
@@ -54,8 +57,9 @@ fn choose_function<V: Component, P: SortedPhaseItem>(
     ResMut<ViewSortedRenderPhases<P>>,
     Res<DrawFunctions<P>>,
     Res<Exempt>,
+    Res<MeshParts>,
 ) {
-    move |views, mut phases, functions, exempt| {
+    move |views, mut phases, functions, exempt, parts| {
         let choices = [
             functions.read().id::<DrawWithBindings>(),
             functions.read().id::<DrawExempt>(),
@@ -64,14 +68,15 @@ fn choose_function<V: Component, P: SortedPhaseItem>(
             let phase = phases.get_mut(&view.retained_view_entity);
             let items = phase.into_iter().flat_map(|phase| phase.items.values_mut());
             for item in items.filter(|item| choices.contains(&item.draw_function())) {
-                *function_of(item) = choices[usize::from(exempt.contains(&item.main_entity()))];
+                *function_of(item) =
+                    choices[usize::from(exempt.contains(&parts.owner(item.main_entity())))];
             }
         }
     }
 }
 
 fn queue_again<V: Component>(
-    exempt: Res<Exempt>,
+    (exempt, parts): (Res<Exempt>, Res<MeshParts>),
     views: Query<(&ExtractedView, &RenderVisibleEntities), With<V>>,
     mut phases: ResMut<ViewSortedRenderPhases<Transparent3d>>,
     (pipelines, functions): (
@@ -85,7 +90,7 @@ fn queue_again<V: Component>(
     (meshes, allocator): (Res<RenderMeshInstances>, Res<MeshAllocator>),
 ) {
     for (view, visible) in &views {
-        let item = |&entity: &MainEntity| {
+        let item = |entity: MainEntity| {
             let material = materials.get(instances.instances.get(&entity)?.asset_id)?;
             let is_opaque = matches!(
                 material.properties.render_phase_type,
@@ -118,6 +123,7 @@ fn queue_again<V: Component>(
         if let Some(phase) = phases.get_mut(&view.retained_view_entity) {
             exempt
                 .iter()
+                .flat_map(|&entity| parts.with_parts(entity))
                 .filter_map(item)
                 .for_each(|item| phase.add_transient(item));
         }

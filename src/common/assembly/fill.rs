@@ -32,6 +32,7 @@ struct Input {
     /// Which face it is, if the view is a whole cube map.
     face: Option<u32>,
     premultiplies: bool,
+    format: TextureFormat,
 }
 
 /// `Resampling` in `resample.wgsl`.
@@ -129,7 +130,11 @@ fn draw_layer(
     let binds_layers = has_compute(&device);
     let layers = source.texture.depth_or_array_layers();
     let is_cube = !binds_layers && layers > 1;
-    if is_cube && (layers != 6 || source.texture.width() != source.texture.height()) {
+    if is_cube
+        && (layers != 6
+            || super::is_16_bit_grey(source.texture.format())
+            || source.texture.width() != source.texture.height())
+    {
         return None;
     }
     let as_cube = TextureViewDescriptor {
@@ -145,6 +150,7 @@ fn draw_layer(
         area: part.area,
         face: is_cube.then_some(part.layer),
         premultiplies: true,
+        format: source.texture.format(),
     };
     for level in 0..target.texture.mip_level_count() {
         let (size, format) = (
@@ -163,6 +169,7 @@ fn draw_layer(
             area: Rect::new(0.0, 0.0, 1.0, 1.0),
             face: None,
             premultiplies: false,
+            format,
         };
     }
     Some(())
@@ -187,11 +194,16 @@ fn resample(
     } else {
         texture_2d
     };
-    let bindings = vec![
-        (
-            texture(TextureSampleType::Float { filterable: false }),
-            input.view.into_binding(),
+    let (sample_type, def) = match input.format {
+        TextureFormat::R16Uint => (TextureSampleType::Uint, Some("FROM_GREY")),
+        TextureFormat::Rg16Uint => (TextureSampleType::Uint, Some("FROM_GREY_AND_ALPHA")),
+        _ => (
+            TextureSampleType::Float { filterable: false },
+            input.face.map(|_| "FROM_CUBE"),
         ),
+    };
+    let bindings = vec![
+        (texture(sample_type), input.view.into_binding()),
         (
             uniform_buffer::<Resampling>(false),
             uniform.as_entire_binding(),
@@ -205,7 +217,7 @@ fn resample(
     let shader = PassShader {
         label: "resample",
         path: "embedded://bevy_shadecraft/common/assembly/resample.wgsl",
-        defs: input.face.map(|_| "FROM_CUBE".into()).into_iter().collect(),
+        defs: def.map(Into::into).into_iter().collect(),
         layouts: vec![layout],
         ..default()
     };

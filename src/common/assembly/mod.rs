@@ -87,9 +87,14 @@ pub(crate) fn check_texture(texture: &Descriptor) -> Result<(), NotAPicture> {
     let can_be_read = texture.dimension == TextureDimension::D2
         && texture.sample_count == 1
         && texture.usage.contains(TextureUsages::TEXTURE_BINDING);
-    (is_color && can_be_read)
+    ((is_color || is_16_bit_grey(texture.format)) && can_be_read)
         .then_some(())
         .ok_or(NotAPicture(texture.format))
+}
+
+/// Bevy loads such a PNG as whole numbers, with its alpha in the second channel.
+pub(crate) fn is_16_bit_grey(format: TextureFormat) -> bool {
+    matches!(format, TextureFormat::R16Uint | TextureFormat::Rg16Uint)
 }
 
 /// An image with all mip levels and no data.

@@ -11,6 +11,10 @@ struct Resampling {
 
 #ifdef FROM_CUBE
 @group(0) @binding(0) var source: texture_cube<f32>;
+#else ifdef FROM_GREY
+@group(0) @binding(0) var source: texture_2d<u32>;
+#else ifdef FROM_GREY_AND_ALPHA
+@group(0) @binding(0) var source: texture_2d<u32>;
 #else
 @group(0) @binding(0) var source: texture_2d<f32>;
 #endif
@@ -20,12 +24,23 @@ struct Resampling {
 // What a 16-bit float holds.
 const BRIGHTEST: f32 = 65000.0;
 
+// A 16-bit value on the sRGB curve.
+fn linear_grey(stored: u32) -> vec3<f32> {
+    let value = f32(stored) / 65535.0;
+    return vec3(select(pow((value + 0.055) / 1.055, 2.4), value / 12.92, value <= 0.04045));
+}
+
 fn source_texel(texel: vec2<f32>) -> vec4<f32> {
 #ifdef FROM_CUBE
     let at = 2.0 * (texel + 0.5) / vec2<f32>(textureDimensions(source)) - 1.0;
     let side = 1.0 - 2.0 * f32(resampling.face % 2u);
     let by_axis = mat3x3(vec3(side, -at.y, -side * at.x), vec3(at.x, side, side * at.y), vec3(side * at.x, -at.y, side));
     return textureSampleLevel(source, nearest, by_axis[resampling.face / 2u], 0.0);
+#else ifdef FROM_GREY
+    return vec4(linear_grey(textureLoad(source, vec2<i32>(texel), 0).x), 1.0);
+#else ifdef FROM_GREY_AND_ALPHA
+    let stored = textureLoad(source, vec2<i32>(texel), 0);
+    return vec4(linear_grey(stored.x), f32(stored.y) / 65535.0);
 #else
     return textureLoad(source, vec2<i32>(texel), 0);
 #endif

@@ -37,6 +37,13 @@ pub(in crate::tessellation) struct Attributes {
 }
 
 impl Attributes {
+    /// The words of one of the mesh's own wedges.
+    pub fn of(&self, wedge: u32) -> Option<&[u32]> {
+        let stride = self.layout.stride as usize;
+        self.words
+            .get(wedge as usize * stride..(wedge as usize + 1) * stride)
+    }
+
     /// Packs the given vertices of `mesh`, each with the given normal in place of its own.
     pub(super) async fn new(mesh: &Mesh, vertices: &[(u32, Vec3)]) -> Result<Self, Refusal> {
         let mut list = vec![Mesh::ATTRIBUTE_POSITION, Mesh::ATTRIBUTE_NORMAL];

@@ -1,4 +1,4 @@
-//! Bicubic Bézier patches on the CPU. `shapes.wgsl` evaluates the same on the GPU.
+//! Bicubic Bézier patches on the CPU. `surface.wgsl` evaluates the same on the GPU.
 
 use bevy::{
     asset::RenderAssetUsages,
@@ -33,20 +33,24 @@ fn blend(net: &Net, along_u: [f32; 4], along_v: [f32; 4], origin: Vec3) -> Vec3 
         .sum()
 }
 
-pub(super) fn position(net: &Net, uv: Vec2) -> Vec3 {
+pub(in crate::tessellation) fn position(net: &Net, uv: Vec2) -> Vec3 {
     blend(net, bernstein(uv.x), bernstein(uv.y), Vec3::ZERO)
 }
 
-pub(super) fn normal(net: &Net, uv: Vec2) -> Vec3 {
+/// The derivatives along u and v.
+pub(in crate::tessellation) fn tangents(net: &Net, uv: Vec2) -> [Vec3; 2] {
     let Vec2 { x: u, y: v } = uv.clamp(Vec2::splat(INSET), Vec2::splat(1.0 - INSET));
     // Measured from the nearest corner, the points of a collapsed edge cancel exactly.
     let origin = net[u.round() as usize * 3 + v.round() as usize * 12];
-    let along_u = blend(net, bernstein_slope(u), bernstein(v), origin);
-    let along_v = blend(net, bernstein(u), bernstein_slope(v), origin);
-    along_u
-        .normalize_or_zero()
-        .cross(along_v.normalize_or_zero())
-        .normalize_or(Vec3::Y)
+    [
+        blend(net, bernstein_slope(u), bernstein(v), origin),
+        blend(net, bernstein(u), bernstein_slope(v), origin),
+    ]
+}
+
+pub(in crate::tessellation) fn normal(net: &Net, uv: Vec2) -> Vec3 {
+    let [along_u, along_v] = tangents(net, uv).map(Vec3::normalize_or_zero);
+    along_u.cross(along_v).normalize_or(Vec3::Y)
 }
 
 /// Two points that tell a side of one of the patch's two triangles from other curves with its ends.

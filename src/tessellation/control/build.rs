@@ -3,20 +3,21 @@
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{
-    Attributes, Bend, ControlMesh, Member, Patch, Wedge,
+    Attributes, ControlMesh, Member, Patch, PatchTree, Plane, Wedge,
     smoothing::{Smoothing, corner_angle},
     soup::Soup,
     weld::{NONE, corner_of},
 };
-use crate::tessellation::{Id, refusal::Refusal, slices::checkpoint};
+use crate::tessellation::{Id, slices::checkpoint};
 
 /// In `Patch::edge_owners`: the side is a single point, as at the tip of the teapot's lid.
 const COLLAPSED: u32 = NONE;
 
 impl ControlMesh {
     /// The control mesh of `members[own]`. Members come in the same order for all that meet.
-    pub async fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
-        let soup = Soup::new(members, own).await?;
+    /// All must have been welded without a refusal.
+    pub async fn new(members: &[Member], own: usize) -> Self {
+        let soup = Soup::new(members, own).await;
         let smoothing = Smoothing::new(&soup, members).await;
         let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members).await;
 
@@ -43,19 +44,23 @@ impl ControlMesh {
 
         let source = &members[own].source;
         let own_sides = soup.own_faces.start * 3..soup.own_faces.end * 3;
-        let mut total_length = 0.0;
+        let (mut total_length, mut max_bulge) = (0.0, 0.0_f32);
         for side in own_sides.clone() {
             total_length += soup.along(side).length();
+            let [leaving, arriving] = patches[side / 3].bulges[side % 3];
+            max_bulge = max_bulge.max(leaving.length()).max(arriving.length());
             checkpoint().await;
         }
         let mut mesh = Self {
             id: Id::new(),
-            attributes: Attributes::new(&source.mesh, &own_vertices).await?,
+            attributes: Attributes::new(&source.mesh, &own_vertices)
+                .await
+                .expect("welding has checked the layout"),
             own_wedge_count: own_vertices.len() as u32,
             own_patches: soup.own_faces.clone(),
-            bounds: source.welded()?.bounds,
+            bounds: source.accepted().bounds,
             mean_edge: total_length / own_sides.len() as f32,
-            max_bulge: 0.0,
+            max_bulge,
             common_direction: Some(wedges[0].direction).filter(|&first| {
                 nets.is_empty()
                     && wedges
@@ -65,15 +70,17 @@ impl ControlMesh {
             has_hard_edges: wedges
                 .iter()
                 .any(|wedge| wedge.normal.dot(wedge.direction) < 0.9999),
-            max_bend: Bend::default(),
-            bends: Vec::new(),
+            faces: soup.faces.iter().map(|face| face.index as u32).collect(),
+            tree: default(),
+            plane: None,
             wedges,
             patches,
             nets,
             rings: soup.rings,
         };
-        mesh.measure().await;
-        Ok(mesh)
+        mesh.tree = PatchTree::new(&mesh).await;
+        mesh.plane = Plane::fit(&mesh);
+        mesh
     }
 }
 

@@ -4,12 +4,13 @@
 //! That is why hard edges, UV seams and the borders between meshes cannot crack.
 
 mod attributes;
-mod bend;
 pub(super) mod bezier;
 mod build;
+mod plane;
 mod smoothing;
 mod soup;
 mod source;
+mod tree;
 mod weld;
 
 use std::ops::Range;
@@ -19,10 +20,11 @@ use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::{
     attributes::{Attributes, VertexLayout},
-    bend::{Bend, INSIDE, inside_factor},
+    plane::Plane,
     soup::{Member, axis_lengths, max_scale},
     source::{Source, Welded, has_faces},
-    weld::Welder,
+    tree::{Node, PatchTree},
+    weld::{NONE, Welder},
 };
 use super::{Curvature, Id, Tessellated};
 
@@ -36,7 +38,7 @@ pub(super) struct Wedge {
     pub normal: Vec3,
     pub uv: Vec2,
     /// The corner (three times the patch, plus 0 to 2) that computes this position.
-    owner: u32,
+    pub owner: u32,
     /// A corner that uses this wedge.
     corner: u32,
 }
@@ -45,14 +47,14 @@ pub(super) struct Wedge {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Patch {
-    wedges: [u32; 3],
+    pub wedges: [u32; 3],
     pub member: u32,
     /// The Bézier patch that this triangle is half of, if any.
     net: u32,
     /// Twice the side that computes this edge, plus one if it runs the other way.
-    edge_owners: [u32; 3],
+    pub edge_owners: [u32; 3],
     /// For each side, the offsets of its two inner PN control points.
-    bulges: [[Vec3; 2]; 3],
+    pub bulges: [[Vec3; 2]; 3],
 }
 
 /// Mixes the two bulges of a side into each control point. Phong tessellation is the cubic whose
@@ -62,14 +64,6 @@ pub(super) struct Patch {
 pub(super) struct Shape {
     pub near: f32,
     pub far: f32,
-}
-
-/// A point of the surface before displacement.
-pub(super) struct BasePoint {
-    pub position: Vec3,
-    pub normal: Vec3,
-    pub direction: Vec3,
-    pub uv: Vec2,
 }
 
 pub(super) struct ControlMesh {
@@ -82,8 +76,10 @@ pub(super) struct ControlMesh {
     pub patches: Vec<Patch>,
     pub own_patches: Range<usize>,
     pub nets: Vec<bezier::Net>,
-    pub bends: Vec<Bend>,
-    pub max_bend: Bend,
+    /// For each patch, its number among the patches of its own mesh.
+    pub faces: Vec<u32>,
+    pub tree: PatchTree,
+    pub plane: Option<Plane>,
     pub bounds: Aabb3d,
     pub mean_edge: f32,
     max_bulge: f32,
@@ -104,25 +100,8 @@ impl From<&Tessellated> for Shape {
 }
 
 impl Shape {
-    fn apply(self, bulges: [[Vec3; 2]; 3]) -> [[Vec3; 2]; 3] {
+    pub fn apply(self, bulges: [[Vec3; 2]; 3]) -> [[Vec3; 2]; 3] {
         bulges.map(|[a, b]| [a * self.near + b * self.far, b * self.near + a * self.far])
-    }
-}
-
-impl BasePoint {
-    /// Moved `height` metres off the surface of an entity with these axis lengths. It is the twin
-    /// of `displaced` in `shapes.wgsl`.
-    pub fn displaced(&self, height: f32, scale: Vec3) -> Vec3 {
-        let (direction, normal) = (
-            self.direction / scale,
-            (self.normal / scale).normalize_or_zero(),
-        );
-        let rise = direction
-            .dot(normal)
-            .abs()
-            .max(0.5 * direction.length())
-            .max(1e-20);
-        self.position + direction / scale * (height / rise)
     }
 }
 
@@ -135,7 +114,7 @@ impl ControlMesh {
         self.patches[self.own_patches.start].member
     }
 
-    fn net(&self, patch: &Patch) -> Option<&bezier::Net> {
+    pub fn net(&self, patch: &Patch) -> Option<&bezier::Net> {
         self.nets.get(patch.net as usize)
     }
 
@@ -161,40 +140,16 @@ impl ControlMesh {
         }
     }
 
-    pub fn uv(&self, patch: &Patch, weights: Vec3) -> Vec2 {
-        (0..3)
-            .map(|corner| self.wedge(patch, corner).uv * weights[corner])
-            .sum()
+    /// Whether a side runs against the first one on its edge.
+    pub fn is_reversed(&self, side: usize) -> bool {
+        self.rings.reversed[side]
     }
 
-    /// The twin of `base_point` in `control_mesh.wgsl`.
-    pub fn base(&self, patch: &Patch, shape: Shape, weights: Vec3) -> BasePoint {
-        let uv = self.uv(patch, weights);
-        if let Some(net) = self.net(patch) {
-            let normal = bezier::normal(net, uv);
-            return BasePoint {
-                position: bezier::position(net, uv),
-                normal,
-                direction: normal,
-                uv,
-            };
-        }
-        let mix = |field: fn(&Wedge) -> Vec3| -> Vec3 {
-            (0..3)
-                .map(|corner| field(self.wedge(patch, corner)) * weights[corner])
-                .sum()
-        };
-        let mut position = mix(|wedge| wedge.position);
-        for (side, [leaving, arriving]) in shape.apply(patch.bulges).into_iter().enumerate() {
-            let [a, b, c] = [0, 1, 2].map(|steps| weights[(side + steps) % 3]);
-            position += 3.0 * a * b * (leaving * (a + 0.5 * c) + arriving * (b + 0.5 * c));
-        }
-        BasePoint {
-            position,
-            normal: mix(|wedge| wedge.normal),
-            direction: mix(|wedge| wedge.direction),
-            uv,
-        }
+    pub fn gpu_bytes(&self) -> u64 {
+        self.gpu_parts()
+            .iter()
+            .map(|part| 4 * part.len() as u64)
+            .sum()
     }
 
     /// What the GPU reads, in the order of the offsets in a job.

@@ -11,7 +11,7 @@ use super::{
     source::{Source, Welded},
     weld::{EdgePoints, NONE, Rings, Welder},
 };
-use crate::tessellation::{refusal::Refusal, slices::checkpoint};
+use crate::tessellation::slices::checkpoint;
 
 /// A mesh that takes part in a control mesh: its own, or a neighbour.
 #[derive(Clone)]
@@ -45,11 +45,11 @@ pub(super) struct Soup {
 }
 
 impl Soup {
-    pub async fn new(members: &[Member], own: usize) -> Result<Self, Refusal> {
+    pub async fn new(members: &[Member], own: usize) -> Self {
         let welded: Vec<&Welded> = members
             .iter()
-            .map(|member| member.source.welded())
-            .collect::<Result<_, _>>()?;
+            .map(|member| member.source.accepted())
+            .collect();
         let tolerance = |(member, welded): (&Member, &&Welded)| {
             welded.tolerance * max_scale(&member.transform) + member.slop
         };
@@ -121,13 +121,13 @@ impl Soup {
             }
         }
         let rings = Rings::new(&sides).await;
-        Ok(Self {
+        Self {
             faces,
             own_faces,
             points,
             sides,
             rings,
-        })
+        }
     }
 
     pub fn point(&self, corner: usize) -> usize {

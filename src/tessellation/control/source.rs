@@ -9,6 +9,7 @@ use bevy::{
 };
 
 use super::{
+    Attributes,
     bezier::{self, Net},
     weld::{EdgePoints, NONE, Rings, Welder},
 };
@@ -78,6 +79,22 @@ impl Source {
         welded.as_ref().map_err(Clone::clone)
     }
 
+    /// For a source that is known to have been welded.
+    pub fn accepted(&self) -> &Welded {
+        self.welded().expect("refused meshes get no further")
+    }
+
+    pub fn is_prepared(&self) -> bool {
+        self.welded.get().is_some()
+    }
+
+    pub fn triangle_count(&self) -> usize {
+        self.mesh
+            .indices()
+            .map_or(self.mesh.count_vertices(), bevy::mesh::Indices::len)
+            / 3
+    }
+
     pub fn normal(&self, vertex: u32) -> Option<Vec3> {
         let normals = self.mesh.attribute(Mesh::ATTRIBUTE_NORMAL)?.as_float3()?;
         Vec3::from(*normals.get(vertex as usize)?).try_normalize()
@@ -96,6 +113,7 @@ impl Source {
             .and_then(VertexAttributeValues::as_float3)
             .map(bytemuck::cast_slice)
             .ok_or(Refusal::NoTriangles)?;
+        Attributes::new(&self.mesh, &[]).await?;
         let triangles = triangles(&self.mesh)?.into_iter();
         // Squares of anything larger overflow.
         let is_sane = |point: &Vec3| point.abs().cmplt(Vec3::splat(1e15)).all();

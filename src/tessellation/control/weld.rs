@@ -4,7 +4,7 @@ use bevy::{math::I64Vec3, platform::collections::HashMap, prelude::*};
 
 use crate::tessellation::slices::checkpoint;
 
-pub(super) const NONE: u32 = u32::MAX;
+pub(in crate::tessellation) const NONE: u32 = u32::MAX;
 
 /// A grid cell is this many tolerances wide, so that most searches touch a single cell.
 const CELL: f32 = 32.0;

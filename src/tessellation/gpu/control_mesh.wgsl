@@ -1,11 +1,11 @@
 #define_import_path bevy_shadecraft::tessellation::gpu::control_mesh
 
-// Finds where on a control mesh a vertex lies. The records are those of `control/mod.rs`.
+// Finds where on a control mesh a vertex lies. The records are those of `control/mod.rs` and
+// `surface/mod.rs`.
 
 #import bevy_shadecraft::tessellation::gpu::{
-    generator::vertex_coordinate,
-    grid::grid_coordinate,
-    plan::{Job, NONE, Thread, data, find_leaf, is_grid},
+    generator::{ONE, vertex_coordinate},
+    plan::{Job, NONE, Thread, data, find_leaf},
 }
 
 const WEDGE_WORDS: u32 = 13u;
@@ -21,7 +21,10 @@ const PATCH_NET: u32 = 4u;
 const PATCH_EDGE_OWNERS: u32 = 5u;
 const PATCH_BULGES: u32 = 8u;
 
-const LEAF_WHOLE: u32 = 1u << 14u;
+const LISTED_WORDS: u32 = 8u;
+const LISTED_HEIGHT: u32 = 4u;
+const LISTED_NORMAL: u32 = 5u;
+
 const FULL: u32 = 1u << 30u;
 
 // A point of a patch. Its exact barycentric weights, out of FULL, start at `first_corner`.
@@ -64,26 +67,22 @@ fn corner_site(corner: u32) -> Site {
     return Site(corner / 3u, corner % 3u, vec3(FULL, 0u, 0u));
 }
 
-fn leaf_corner(word: u32) -> vec3<u32> {
-    return vec3(LEAF_WHOLE - (word & 0xffffu) - (word >> 16u), word & 0xffffu, word >> 16u);
+// Where the record of a vertex that the planner has listed starts.
+fn listed_offset(thread: Thread) -> u32 {
+    return thread.job.listed + thread.index * LISTED_WORDS;
 }
 
 fn find_site(thread: Thread) -> Site {
+    if thread.job.listed != NONE {
+        let record = listed_offset(thread);
+        return Site(data[record], 0u, vec3(data[record + 1u], data[record + 2u], data[record + 3u]));
+    }
     if thread.index < thread.job.shared_vertex_count {
         return corner_site(data[thread.job.wedges + thread.index * WEDGE_WORDS + WEDGE_CORNER]);
     }
     let leaf = find_leaf(thread, 0u);
-    let vertex = thread.index - leaf.first_vertex + leaf.shared_corners;
-    var at: vec3<u32>;
-    if is_grid(thread.job) && vertex >= leaf.pattern.rim {
-        at = grid_coordinate(leaf.pattern, vertex);
-    } else {
-        at = vertex_coordinate(leaf.pattern, vertex);
-    }
-    let weights = at.x * leaf_corner(data[leaf.offset + 3u])
-        + at.y * leaf_corner(data[leaf.offset + 4u])
-        + at.z * leaf_corner(data[leaf.offset + 5u]);
-    return Site(leaf.patch_index, 0u, weights);
+    let at = vertex_coordinate(leaf.pattern, thread.index - leaf.first_vertex + leaf.shared_corners);
+    return Site(leaf.patch_index, 0u, at * (FULL / ONE));
 }
 
 // The same point on the patch that owns it. Everyone who shares a point gets the same site, and so

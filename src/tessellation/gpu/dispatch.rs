@@ -1,4 +1,4 @@
-//! Generates new surfaces, with one dispatch for all that write to the same slab.
+//! Generates new tiles, with one dispatch for all that write to the same slab.
 
 use std::{ops::Range, sync::Arc};
 
@@ -16,11 +16,14 @@ use bevy::{
 use super::{
     Outputs,
     arena::Arena,
-    jobs::{self, Job, Member, Output},
+    jobs::{self, Job, Output},
 };
 use crate::{
     bevy_internals::gpu_mesh,
-    tessellation::plan::{GROUP_SIZE, GeneratedMesh},
+    tessellation::{
+        control::Shape,
+        plan::{GROUP_SIZE, Plan, Tile},
+    },
 };
 
 /// Groups in one row of a dispatch; every device allows 65,535.
@@ -64,7 +67,7 @@ pub(super) struct Batch<'a> {
     slab: &'a Buffer,
     bytes: Range<u64>,
     jobs: Vec<Job>,
-    members: Vec<Member>,
+    shapes: Vec<Shape>,
     group_count: u32,
 }
 
@@ -89,12 +92,9 @@ pub(super) struct Batcher<'w> {
 }
 
 impl Batcher<'_> {
-    /// Uploads the inputs of the first of `surfaces` and as many more as fit. Returns their number.
-    pub fn upload(&self, arena: &mut Arena, surfaces: &[Arc<GeneratedMesh>]) -> usize {
-        let blocks: Vec<_> = surfaces
-            .iter()
-            .map(|surface| jobs::blocks(surface))
-            .collect();
+    /// Uploads the inputs of the first of `tiles` and as many more as fit. Returns their number.
+    pub fn upload(&self, arena: &mut Arena, tiles: &[Arc<Tile>]) -> usize {
+        let blocks: Vec<_> = tiles.iter().map(|tile| jobs::blocks(tile)).collect();
         if !arena.has_room_for(blocks.iter().flatten()) {
             arena.replace(
                 blocks.iter().flatten(),
@@ -113,25 +113,25 @@ impl Batcher<'_> {
         blocks.iter().take_while(uploads).count()
     }
 
-    /// Groups the chosen outputs of uploaded surfaces.
+    /// Groups the chosen outputs of uploaded tiles.
     pub fn batches(
         &self,
         arena: &Arena,
-        surfaces: &[Arc<GeneratedMesh>],
-        is_chosen: impl Fn(&GeneratedMesh, Output) -> bool,
+        tiles: &[Arc<Tile>],
+        is_chosen: impl Fn(&Tile, Output) -> bool,
     ) -> Vec<Batch<'_>> {
         let mut outputs = Vec::new();
-        for surface in surfaces {
-            let places = gpu_mesh::locate(&self.allocator, surface.mesh_id(), &surface.mesh);
+        for tile in tiles {
+            let places = gpu_mesh::locate(&self.allocator, tile.mesh_id(), &tile.mesh);
             for output in [Output::Vertices, Output::Indices, Output::Morphs] {
                 if let Some((slab, start)) =
-                    places[output as usize].filter(|_| is_chosen(surface, output))
+                    places[output as usize].filter(|_| is_chosen(tile, output))
                 {
                     outputs.push((
                         output,
                         slab,
-                        start..start + surface.mesh.bytes()[output as usize],
-                        surface,
+                        start..start + tile.mesh.bytes()[output as usize],
+                        tile,
                     ));
                 }
             }
@@ -140,7 +140,7 @@ impl Batcher<'_> {
 
         let limits = self.device.limits();
         let mut batches: Vec<Batch> = Vec::new();
-        for (output, slab, bytes, surface) in outputs {
+        for (output, slab, bytes, tile) in outputs {
             let joins = |batch: &Batch| {
                 (batch.output, batch.slab.id()) == (output, slab.id())
                     && bytes.end - batch.bytes.start <= limits.max_storage_buffer_binding_size
@@ -153,12 +153,12 @@ impl Batcher<'_> {
                     slab,
                     bytes: start..start,
                     jobs: Vec::new(),
-                    members: vec![default()],
+                    shapes: vec![default()],
                     group_count: 0,
                 });
             }
             let batch = batches.last_mut().expect("one was just pushed");
-            let mut job = Job::new(surface, output, arena, &mut batch.members);
+            let mut job = Job::new(tile, output, arena, &mut batch.shapes);
             job.first_group = batch.group_count;
             job.output = ((bytes.start - batch.bytes.start) / 4) as u32;
             batch.group_count += job.thread_count.div_ceil(GROUP_SIZE);
@@ -193,7 +193,7 @@ impl Batcher<'_> {
                     .as_entire_binding(),
                 storage(bytemuck::cast_slice(&batch.jobs)).as_entire_binding(),
                 output,
-                storage(bytemuck::cast_slice(&batch.members)).as_entire_binding(),
+                storage(bytemuck::cast_slice(&batch.shapes)).as_entire_binding(),
             )),
         )
     }
@@ -223,16 +223,18 @@ pub(super) fn generate(
 
     let mut remaining = &fresh[..];
     while !remaining.is_empty() {
-        let surfaces;
-        (surfaces, remaining) = remaining.split_at(batcher.upload(arena, remaining));
+        let tiles;
+        (tiles, remaining) = remaining.split_at(batcher.upload(arena, remaining));
         assert!(
-            !surfaces.is_empty(),
-            "the planner keeps each surface's inputs within the arena's limit"
+            !tiles.is_empty(),
+            "the planner keeps each tile's inputs within the arena's limit"
         );
         // The vertices of a game's own stages are theirs to write.
-        let is_ours =
-            |surface: &GeneratedMesh, output| surface.recipe.is_some() || output == Output::Indices;
-        for batch in batcher.batches(arena, surfaces, is_ours) {
+        let is_ours = |tile: &Tile, output| match output {
+            Output::Indices => matches!(tile.plan, Plan::Patterns(_)),
+            Output::Vertices | Output::Morphs => tile.geometry.is_some(),
+        };
+        for batch in batcher.batches(arena, tiles, is_ours) {
             let Some(pipeline) = batcher
                 .cache
                 .get_compute_pipeline(ids[batch.output as usize])
@@ -246,8 +248,15 @@ pub(super) fn generate(
         }
     }
     span.end(&mut pass);
-    work.triangles += fresh
-        .drain(..)
-        .map(|surface| surface.plan.primitive_count)
-        .sum::<u64>();
+    for tile in fresh.drain(..) {
+        work.triangles += tile.plan.primitive_count();
+        let places = gpu_mesh::locate(&batcher.allocator, tile.mesh_id(), &tile.mesh);
+        if let (Plan::Listed { indices, .. }, Some((slab, start))) =
+            (&tile.plan, places[Output::Indices as usize])
+        {
+            batcher
+                .queue
+                .write_buffer(slab, start, bytemuck::cast_slice(indices));
+        }
+    }
 }

@@ -3,8 +3,7 @@
 #import bevy_shadecraft::tessellation::gpu::{
     control_mesh::wedge_index,
     generator::{ISOLINES, primitive_vertices},
-    grid::grid_vertices,
-    plan::{GROUP_SIZE, NONE, find_leaf, find_thread, is_clockwise, is_grid, is_point_mode, output},
+    plan::{GROUP_SIZE, NONE, find_leaf, find_thread, is_clockwise, is_point_mode, output},
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -18,19 +17,14 @@ fn main(
     if thread.index >= job.thread_count {
         return;
     }
-    // Points are numbered like their vertices; an empty surface repeats its only vertex.
+    // Points are numbered like their vertices; an empty tile repeats its only vertex.
     if is_point_mode(job) || job.leaves == NONE {
         output[job.output + thread.index] = select(thread.index, 0u, job.leaves == NONE);
         return;
     }
 
     let leaf = find_leaf(thread, 1u);
-    var local_vertices: vec3<u32>;
-    if is_grid(job) {
-        local_vertices = grid_vertices(leaf.pattern, thread.index - leaf.first_primitive);
-    } else {
-        local_vertices = primitive_vertices(leaf.pattern, thread.index - leaf.first_primitive);
-    }
+    let local_vertices = primitive_vertices(leaf.pattern, thread.index - leaf.first_primitive);
     var vertices = leaf.first_vertex + local_vertices - leaf.shared_corners;
     if any(local_vertices < vec3(leaf.shared_corners)) {
         for (var corner = 0u; corner < 3u; corner++) {

@@ -1,4 +1,4 @@
-//! The render-world half: gives each surface its place in Bevy's mesh slabs, fills it by compute,
+//! The render-world half: gives each tile its place in Bevy's mesh slabs, fills it by compute,
 //! and draws the entities with it.
 
 mod arena;
@@ -10,7 +10,10 @@ mod stages;
 use std::sync::Arc;
 
 use bevy::{
+    asset::uuid::uuid,
+    camera::primitives::Aabb,
     core_pipeline::schedule::camera_driver,
+    math::bounding::BoundingVolume,
     mesh::morph::MeshMorphWeights,
     pbr::MorphIndices,
     platform::collections::HashMap,
@@ -18,7 +21,7 @@ use bevy::{
     render::{
         Extract, GpuResourceAppExt, RenderApp,
         render_resource::PipelineCache,
-        renderer::{RenderGraph, RenderGraphSystems},
+        renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
         sync_world::{MainEntity, MainEntityHashMap},
     },
 };
@@ -26,8 +29,8 @@ use bevy::{
 use self::{arena::Arena, dispatch::Pipelines};
 use super::{
     Id, TessellationNode,
-    plan::GeneratedMesh,
-    planning::Planned,
+    plan::{GeneratedMesh, Tile},
+    planning::{HiddenUntilPlanned, Planned},
     status::{GpuReport, GpuWork},
 };
 use crate::{
@@ -35,54 +38,100 @@ use crate::{
         gpu_mesh::GpuMeshes,
         mesh_swap::{MeshSwaps, SwapSystems},
     },
-    common::usage::AddEffectSystems,
+    common::{limits::has_compute, usage::AddEffectSystems},
+};
+
+/// No mesh has this id, so an entity that is given it draws nothing.
+const NOTHING: AssetId<Mesh> = AssetId::Uuid {
+    uuid: uuid!("5adec4af-7e55-e11a-0000-000000000000"),
 };
 
 #[derive(Resource, Default)]
 struct Outputs {
     drawn: MainEntityHashMap<Arc<GeneratedMesh>>,
+    /// For each tile, how many entities are drawn with it.
     user_counts: HashMap<Id, usize>,
     /// Allocated in this frame and not yet generated.
-    fresh: Vec<Arc<GeneratedMesh>>,
+    fresh: Vec<Arc<Tile>>,
     arena: Arena,
-    /// False until the entities planned so far have been taken over.
+    /// False at start-up and after a lost device, until the entities that are there have been taken over.
     is_current: bool,
     work: GpuWork,
 }
 
+fn tiles(mesh: &GeneratedMesh) -> impl Iterator<Item = &Arc<Tile>> {
+    mesh.stand_in.iter().chain(mesh.tiles())
+}
+
 impl Outputs {
-    /// Returns the surface that the entity had before.
+    fn retain(&mut self, tile: &Arc<Tile>, meshes: &mut GpuMeshes) {
+        *self.user_counts.entry(tile.id).or_insert_with(|| {
+            match tile.mesh_from_cpu() {
+                Some(mesh) => {
+ meshes.to_upload.push((tile.mesh_id(), mesh));
+ self.work.triangles += tile.plan.primitive_count();
+}
+                None => {
+                    meshes.to_create.push((tile.mesh_id(), tile.mesh.clone()));
+                    self.fresh.push(tile.clone());
+                }
+            }
+            self.work.output_bytes += tile.mesh.bytes().iter().sum::<u64>();
+            0
+        }) += 1;
+    }
+
+    fn release(&mut self, tile: &Tile, meshes: &mut GpuMeshes) {
+        let users = self.user_counts.get_mut(&tile.id).expect("it had a user");
+        *users -= 1;
+        if *users == 0 {
+            self.user_counts.remove(&tile.id);
+            self.work.output_bytes -= tile.mesh.bytes().iter().sum::<u64>();
+            let queue = if tile.is_on_cpu() {
+                &mut meshes.to_unload
+            } else {
+                &mut meshes.to_destroy
+            };
+            queue.push(tile.mesh_id());
+        }
+    }
+
+    /// Returns what the entity had before, which is yet to be released.
     fn set(
         &mut self,
         entity: MainEntity,
-        surface: Option<&Arc<GeneratedMesh>>,
+        mesh: Option<&Arc<GeneratedMesh>>,
+        is_hidden: bool,
         meshes: &mut GpuMeshes,
         swaps: &mut MeshSwaps,
     ) -> Option<Arc<GeneratedMesh>> {
-        let previous = self.drawn.remove(&entity);
         meshes.with_motion.remove(&entity);
-        if let Some(surface) = surface {
-            let users = self.user_counts.entry(surface.id).or_insert_with(|| {
-                meshes
-                    .to_create
-                    .push((surface.mesh_id(), surface.mesh.clone()));
-                self.fresh.push(surface.clone());
-                self.work.output_bytes += surface.mesh.bytes().iter().sum::<u64>();
-                0
-            });
-            *users += 1;
-            self.drawn.insert(entity, surface.clone());
-            if surface.recipe.is_none() && surface.mesh.morph_target_count > 0 {
-                meshes.with_motion.insert(entity);
-            }
+        let Some(mesh) = mesh else {
+            swaps.set_mesh(entity, is_hidden.then_some(NOTHING));
+            swaps.set_parts(entity, std::iter::empty());
+            return self.drawn.remove(&entity);
+        };
+        tiles(mesh).for_each(|tile| self.retain(tile, meshes));
+        let mut tiles = tiles(mesh);
+        let own = tiles.next().expect("a mesh has a tile");
+        if own.geometry.is_none() && own.mesh.morph_target_count > 0 {
+            meshes.with_motion.insert(entity);
         }
-        swaps.set_mesh(entity, surface.map(|surface| surface.mesh_id()));
-        previous.inspect(|previous| {
-            *self
-                .user_counts
-                .get_mut(&previous.id)
-                .expect("it had a user") -= 1
-        })
+        swaps.set_mesh(entity, Some(own.mesh_id()));
+        swaps.set_parts(
+            entity,
+            tiles.map(|tile| (tile.mesh_id(), culling_bounds(tile))),
+        );
+        self.drawn.insert(entity, mesh.clone())
+    }
+}
+
+/// The margin covers rounding, and a vertex shader that moves the surface a little.
+fn culling_bounds(tile: &Tile) -> Aabb {
+    let half_size = tile.bounds.half_size();
+    Aabb {
+        center: tile.bounds.center(),
+        half_extents: half_size + 0.02 * half_size.max_element(),
     }
 }
 
@@ -115,34 +164,49 @@ fn extract_surfaces(
     mut pipelines: ResMut<Pipelines>,
     mut meshes: ResMut<GpuMeshes>,
     mut swaps: MeshSwaps,
-    (cache, assets, morphs): (Res<PipelineCache>, Res<AssetServer>, Res<MorphIndices>),
+    (cache, assets, morphs, device): (
+        Res<PipelineCache>,
+        Res<AssetServer>,
+        Res<MorphIndices>,
+        Res<RenderDevice>,
+    ),
     report: Extract<Res<GpuReport>>,
-    all: Extract<Query<(Entity, &Planned)>>,
-    changed: Extract<Query<(Entity, &Planned), Changed<Planned>>>,
+    all: Extract<
+        Query<
+            (Entity, Option<&Planned>, Has<HiddenUntilPlanned>),
+            Or<(With<Planned>, With<HiddenUntilPlanned>)>,
+        >,
+    >,
+    changed: Extract<Query<Entity, Or<(Changed<Planned>, Added<HiddenUntilPlanned>)>>>,
     morphed: Extract<Query<(Entity, &ViewVisibility), (With<Planned>, With<MeshMorphWeights>)>>,
-    mut removed: Extract<RemovedComponents<Planned>>,
+    mut removed: Extract<(
+        RemovedComponents<Planned>,
+        RemovedComponents<HiddenUntilPlanned>,
+    )>,
 ) {
     let outputs = outputs.into_inner();
+    let (unplanned, unhidden) = &mut *removed;
+    let mut due: Vec<Entity> = unplanned
+        .read()
+        .chain(unhidden.read())
+        .chain(&changed)
+        .collect();
+    // Until the shaders are ready, no result counts.
+    if !outputs.is_current && !all.is_empty() {
+        outputs.is_current = !has_compute(&device) || pipelines.are_ready(&cache, &assets);
+        due.extend(all.iter().map(|(entity, ..)| entity));
+    }
     let mut released = Vec::new();
-    for entity in removed.read() {
-        released.extend(outputs.set(entity.into(), None, &mut meshes, &mut swaps));
+    for entity in due {
+        let (_, planned, is_hidden) = all.get(entity).unwrap_or((entity, None, false));
+        let mesh = planned
+            .filter(|_| outputs.is_current)
+            .map(|planned| &planned.mesh);
+        released.extend(outputs.set(entity.into(), mesh, is_hidden, &mut meshes, &mut swaps));
     }
-    // Until the shaders are ready, the source meshes are drawn.
-    let catches_up = !outputs.is_current && !all.is_empty() && pipelines.are_ready(&cache, &assets);
-    outputs.is_current |= catches_up;
-    let backlog = catches_up.then(|| all.iter()).into_iter().flatten();
-    if outputs.is_current {
-        for (entity, planned) in changed.iter().chain(backlog) {
-            released.extend(outputs.set(entity.into(), Some(&planned.0), &mut meshes, &mut swaps));
-        }
-    }
-    // Only now is it known which surfaces another entity has taken up.
-    for surface in released {
-        if outputs.user_counts.get(&surface.id) == Some(&0) {
-            outputs.user_counts.remove(&surface.id);
-            outputs.work.output_bytes -= surface.mesh.bytes().iter().sum::<u64>();
-            meshes.to_destroy.push(surface.mesh_id());
-        }
+    // Only now is it known which tiles are still in use.
+    for tile in released.iter().flat_map(|mesh| tiles(mesh)) {
+        outputs.release(tile, &mut meshes);
     }
     if outputs.drawn.is_empty() {
         outputs.arena = default();
@@ -155,7 +219,8 @@ fn extract_surfaces(
         }
     }
 
-    outputs.work.input_bytes = outputs.arena.capacity();
+    (outputs.work.input_bytes, outputs.work.is_ready) =
+        (outputs.arena.capacity(), outputs.is_current);
     report.publish(outputs.work);
     (outputs.work.triangles, outputs.work.dispatches) = (0, 0);
 }

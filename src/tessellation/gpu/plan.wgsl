@@ -6,10 +6,9 @@
 
 const GROUP_SIZE: u32 = 64u;
 const NONE: u32 = 0xffffffffu;
-const LEAF_WORDS: u32 = 12u;
-const SHARES_CORNERS: u32 = 0x80000000u;
+const LEAF_WORDS: u32 = 9u;
 
-// One output of one surface. Offsets are in words of `data`; `jobs.rs` documents the fields.
+// One output of one tile. Offsets are in words of `data`; `jobs.rs` documents the fields.
 struct Job {
     first_group: u32,
     thread_count: u32,
@@ -31,9 +30,7 @@ struct Job {
     skin: u32,
     copied: vec2<u32>,
     scale: vec3<f32>,
-    footprint: f32,
-    eye: vec3<f32>,
-    footprint_per_metre: f32,
+    listed: u32,
 }
 
 @group(0) @binding(0) var<storage> data: array<u32>;
@@ -48,7 +45,6 @@ struct Thread {
 }
 
 struct Leaf {
-    offset: u32,
     first_vertex: u32,
     first_primitive: u32,
     patch_index: u32,
@@ -102,17 +98,16 @@ fn find_leaf(thread: Thread, field: u32) -> Leaf {
         if data[job.leaves + middle * LEAF_WORDS + field] <= thread.index { low = middle; } else { high = middle - 1u; }
     }
     let offset = job.leaves + low * LEAF_WORDS;
-    let patch_word = data[offset + 2u];
-    let shared_corners = select(0u, 3u, patch_word >= SHARES_CORNERS);
-    let pattern = new_pattern(job.pattern & 3u, (job.pattern >> 2u) & 3u, vec4_at(offset + 6u), vec2_at(offset + 10u));
-    return Leaf(offset, data[offset], data[offset + 1u], patch_word & ~SHARES_CORNERS, shared_corners, pattern);
+    let shared_corners = select(0u, 3u, job.shared_vertex_count > 0u);
+    let pattern = new_pattern(job.pattern & 3u, (job.pattern >> 2u) & 3u, vec4_at(offset + 3u), vec2_at(offset + 7u));
+    return Leaf(data[offset], data[offset + 1u], data[offset + 2u], shared_corners, pattern);
 }
 
 fn is_clockwise(job: Job) -> bool {
     return (job.pattern & 16u) != 0u;
 }
 
-fn is_grid(job: Job) -> bool {
+fn has_base_normals(job: Job) -> bool {
     return (job.pattern & 64u) != 0u;
 }
 

@@ -32,13 +32,3 @@ fn displacement_step(direction: vec3<f32>, normal: vec3<f32>, scale: vec3<f32>) 
     let rise = abs(dot(scaled, normalize_or(normal / scale, vec3(0.0))));
     return scaled / scale / max(max(rise, 0.5 * length(scaled)), 1e-20);
 }
-
-// The weights of four texels in a row, between the middle two.
-fn catmull_rom(t: f32) -> vec4<f32> {
-    return 0.5 * vec4(
-        t * (t * (2.0 - t) - 1.0),
-        2.0 + t * t * (3.0 * t - 5.0),
-        t * (1.0 + t * (4.0 - 3.0 * t)),
-        t * t * (t - 1.0),
-    );
-}

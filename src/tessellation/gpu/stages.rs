@@ -25,7 +25,6 @@ use super::{
     jobs::Output,
     stage_pipelines::{Progress, StagePipelines, empty_layout, stage_layout},
 };
-use crate::tessellation::plan::GeneratedMesh;
 use crate::{
     bevy_internals::gpu_mesh,
     common::{
@@ -35,7 +34,7 @@ use crate::{
     tessellation::{
         PatchShader, Patches,
         patches::{Feedback, StageLink},
-        plan::{GROUP_SIZE, Viewer},
+        plan::{GROUP_SIZE, Tile, Viewer},
         planning::{Planned, Planning},
     },
 };
@@ -201,10 +200,7 @@ pub(super) fn extract(
             motion_offset: NONE,
             padding: default(),
         };
-        instance.textures = settings
-            .textures
-            .each_ref()
-            .map(|texture| texture.as_ref().map(Handle::id));
+        instance.textures = link.textures;
         instance.is_needed = !is_planned || visibility.is_some_and(|visibility| visibility.get());
     }
 }
@@ -242,11 +238,11 @@ pub(super) fn run(
     );
 
     for (entity, instance) in &mut stages.0 {
-        let surface = drawn
+        let tile = drawn
             .get(entity)
-            .filter(|surface| surface.recipe.is_none() && surface.plan.primitive_count > 0);
-        let is_fresh =
-            surface.is_some_and(|surface| fresh.iter().any(|other| other.id == surface.id));
+            .map(|mesh| &mesh.tiles()[0])
+            .filter(|tile| tile.geometry.is_none() && tile.plan.primitive_count() > 0);
+        let is_fresh = tile.is_some_and(|tile| fresh.iter().any(|other| other.id == tile.id));
         let Some([control, evaluation]) = instance
             .pipelines
             .clone()
@@ -267,15 +263,15 @@ pub(super) fn run(
             instance.bind(uniform, motion, textures, &batcher)
         };
 
-        let vertices = surface.map(|surface| {
-            let surfaces = std::slice::from_ref(surface);
-            batcher.upload(arena, surfaces);
+        let vertices = tile.map(|tile| {
+            let tiles = std::slice::from_ref(tile);
+            batcher.upload(arena, tiles);
             let batch = batcher
-                .batches(arena, surfaces, |_, output| output == Output::Vertices)
+                .batches(arena, tiles, |_, output| output == Output::Vertices)
                 .remove(0);
             (batcher.bind(arena, &batch), batch)
         });
-        let motion = surface.and_then(|surface| motion_target(surface, &batcher));
+        let motion = tile.and_then(|tile| motion_target(tile, &batcher));
         let evaluate = |pass: &mut ComputePass, stage: &BindGroup| {
             if let Some((jobs, batch)) = &vertices {
                 pass.set_pipeline(&evaluation);
@@ -303,10 +299,10 @@ pub(super) fn run(
         dispatch_groups(&mut pass, instance.uniform.patch_count.div_ceil(GROUP_SIZE));
         evaluate(&mut pass, &stage);
 
-        work.dispatches += 1 + u32::from(surface.is_some());
-        work.triangles += surface
+        work.dispatches += 1 + u32::from(tile.is_some());
+        work.triangles += tile
             .filter(|_| !is_fresh)
-            .map_or(0, |surface| surface.plan.primitive_count);
+            .map_or(0, |tile| tile.plan.primitive_count());
         instance.previous_uniform = instance.uniform;
         let level_bytes = u64::from(instance.uniform.patch_count) * 2 * size_of::<Vec4>() as u64;
         instance
@@ -317,10 +313,7 @@ pub(super) fn run(
 }
 
 /// The binding that holds a mesh's morph target of motion, and how many vectors come before that in it.
-fn motion_target<'a>(
-    mesh: &GeneratedMesh,
-    batcher: &'a Batcher,
-) -> Option<(BufferBinding<'a>, u32)> {
+fn motion_target<'a>(mesh: &Tile, batcher: &'a Batcher) -> Option<(BufferBinding<'a>, u32)> {
     let (buffer, start) =
         gpu_mesh::locate(&batcher.allocator, mesh.mesh_id(), &mesh.mesh)[Output::Morphs as usize]?;
     let lead = start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);

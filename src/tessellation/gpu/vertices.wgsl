@@ -1,10 +1,10 @@
 // Writes one vertex of a mesh or of Bézier patches in each thread.
 
 #import bevy_shadecraft::tessellation::gpu::{
-    control_mesh::{Blend, find_site, owning_site, site_blend},
-    plan::{GROUP_SIZE, NONE, data, find_thread, float_at, output, vec3_at, vec4_at, write_vec3},
+    control_mesh::{LISTED_HEIGHT, LISTED_NORMAL, find_site, listed_offset, owning_site, site_blend},
+    plan::{GROUP_SIZE, NONE, data, find_thread, float_at, has_base_normals, output, vec3_at, vec4_at, write_vec3},
     shapes::normalize_or,
-    surface::{surface_normal, surface_position},
+    surface::{base_normal, surface_position},
 }
 
 fn mix_vec3(offsets: vec3<u32>, weights: vec3<f32>) -> vec3<f32> {
@@ -64,8 +64,16 @@ fn main(
     let sources = job.attributes + blend.wedges * job.stride;
     let destination = job.output + thread.index * job.stride;
 
-    let position = surface_position(job, owning_site(job, site));
-    let normal = surface_normal(job, site, position, mix_vec3(sources + 3u, blend.weights));
+    var height = 0.0;
+    var normal = vec3(0.0);
+    if job.listed != NONE {
+        height = float_at(listed_offset(thread) + LISTED_HEIGHT);
+        normal = vec3_at(listed_offset(thread) + LISTED_NORMAL);
+    }
+    if has_base_normals(job) || all(normal == vec3(0.0)) {
+        normal = base_normal(job, site, mix_vec3(sources + 3u, blend.weights));
+    }
+    let position = surface_position(job, owning_site(job, site), height);
     write_vec3(destination, position);
     write_vec3(destination + 3u, normal);
 

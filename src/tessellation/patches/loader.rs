@@ -1,8 +1,8 @@
 //! Reads Bézier patches from text.
 //!
-//! Both formats start with the number of patches. In `.bpt`, each patch is then a line with two
-//! degrees and a line for each point. In Newell's, each is a line of 16 indices counted from 1,
-//! and after them come the number of points and the points.
+//! Both formats start with the number of patches. In `.bpt`, each patch is then its two degrees and its
+//! points. In Newell's, each is 16 indices counted from 1, and after them come the number of points and
+//! the points. Lines may break anywhere between two numbers.
 
 use bevy::{
     asset::{AssetLoader, AsyncReadExt, LoadContext, io::Reader},
@@ -68,65 +68,73 @@ impl Patches {
             ));
         }
         let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-        let mut rows = Rows {
-            lines: text.trim_start_matches('\u{feff}').split(['\n', '\r']),
-            line: 0,
-        };
-        let nets = read_nets(&mut rows).map_err(|problem| error(rows.line.max(1), problem))?;
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').split(['\n', '\r']));
+        let words = lines.flat_map(|(line, text)| words(text).map(move |word| (line, word)));
+        let nets = read_nets(Numbers {
+            words,
+            line: 1,
+            taken: 0,
+        })
+        .map_err(|(line, problem)| error(line, problem))?;
         Self::bicubic(&nets).map_err(|problem| error(1, problem.to_string()))
     }
 }
 
-/// The lines that hold numbers.
-struct Rows<I> {
-    lines: I,
-    /// Of the row that was read last, counted from 1.
-    line: usize,
+/// Those that come before any comment.
+fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
+    let content = line
+        .split('#')
+        .next()
+        .and_then(|rest| rest.split("//").next());
+    let is_separator = |c: char| c.is_whitespace() || c == ',' || c == ';';
+    content
+        .unwrap_or_default()
+        .split(is_separator)
+        .filter(|word| !word.is_empty())
 }
 
-impl<'a, I: Iterator<Item = &'a str> + Clone> Rows<I> {
-    fn next(&mut self) -> Result<Option<Vec<f64>>, String> {
-        for (skipped, line) in self.lines.by_ref().enumerate() {
-            let content = line
-                .split('#')
-                .next()
-                .and_then(|rest| rest.split("//").next())
-                .unwrap_or_default();
-            let words = content
-                .split(|c: char| c.is_whitespace() || c == ',' || c == ';')
-                .filter(|word| !word.is_empty());
-            // No row has more than 16, so one more is enough to tell that it is wrong.
-            let numbers: Result<Vec<f64>, String> = words.take(17).map(number).collect();
-            if numbers.as_ref().map_or(true, |numbers| !numbers.is_empty()) {
-                self.line += skipped + 1;
-                return numbers.map(Some);
-            }
-        }
-        Ok(None)
-    }
+/// Each with its line, counted from 1.
+trait Words<'a>: Iterator<Item = (usize, &'a str)> + Clone {}
 
-    fn row<const N: usize>(&mut self, what: &str) -> Result<[f64; N], String> {
-        let numbers = self
-            .next()?
+impl<'a, I: Iterator<Item = (usize, &'a str)> + Clone> Words<'a> for I {}
+
+#[derive(Clone)]
+struct Numbers<I> {
+    words: I,
+    /// Of the number that was read last, and how many have been.
+    line: usize,
+    taken: usize,
+}
+
+impl<'a, I: Words<'a>> Numbers<I> {
+    fn next(&mut self, what: &str) -> Result<f64, String> {
+        let (line, word) = (self.words.next())
             .ok_or_else(|| format!("the file ends here, but {what} should follow"))?;
-        numbers.try_into().map_err(|numbers: Vec<f64>| {
-            format!(
-                "expected {what}, but the line has {} numbers",
-                numbers.len()
-            )
-        })
+        (self.line, self.taken) = (line, self.taken + 1);
+        number(word)
     }
 
     fn count(&mut self, what: &str, max: usize) -> Result<usize, String> {
-        let [count] = self.row(what)?;
-        whole(count, what, max)
+        whole(self.next(what)?, what, max)
     }
 
     fn point(&mut self) -> Result<Vec3, String> {
-        Ok(self
-            .row("the x, y and z of a point")?
-            .map(|value| value as f32)
-            .into())
+        let mut next = || {
+            self.next("the x, y and z of a point")
+                .map(|value| value as f32)
+        };
+        Ok(vec3(next()?, next()?, next()?))
+    }
+
+    /// Passes `nets` on if nothing follows them.
+    fn end(&mut self, nets: Result<Vec<Net>, String>) -> Result<Vec<Net>, String> {
+        match (nets?, self.words.next()) {
+            (nets, None) => Ok(nets),
+            (_, Some((line, _))) => {
+                self.line = line;
+                Err("there is more here than the counts above announce".into())
+            }
+        }
     }
 }
 
@@ -149,64 +157,84 @@ fn whole(value: f64, what: &str, max: usize) -> Result<usize, String> {
     }
 }
 
-fn read_nets<'a>(
-    rows: &mut Rows<impl Iterator<Item = &'a str> + Clone>,
-) -> Result<Vec<Net>, String> {
-    let count = rows.count("the number of patches", MAX_PATCHES)?;
-    let first_row = Rows {
-        lines: rows.lines.clone(),
-        line: 0,
-    }
-    .next();
-    let nets = match first_row {
-        Ok(Some(numbers)) if numbers.len() > 3 => read_indexed(rows, count)?,
-        _ => (0..count)
-            .map(|_| read_bpt_patch(rows))
-            .collect::<Result<_, _>>()?,
+/// The error has its line. A file is of the format that reads all of it, or else of the one that gets further.
+fn read_nets<'a>(mut bpt: Numbers<impl Words<'a>>) -> Result<Vec<Net>, (usize, String)> {
+    let count =
+        (bpt.count("the number of patches", MAX_PATCHES)).map_err(|problem| (bpt.line, problem))?;
+    let (start, mut indexed) = (bpt.clone(), bpt.clone());
+    let nets = (0..count).map(|_| read_bpt_patch(&mut bpt)).collect();
+    let problem = match bpt.end(nets) {
+        Ok(nets) => return Ok(nets),
+        Err(problem) => problem,
     };
-    match rows.next()? {
-        Some(_) => Err("there is more here than the counts above announce".into()),
-        None => Ok(nets),
-    }
+    let nets = read_indexed(&mut indexed, count);
+    indexed
+        .end(nets)
+        .map_err(|other| match indexed.taken > bpt.taken.max(16) {
+            true => odd_line(start, &[1, 3, 16]).unwrap_or((indexed.line, other)),
+            false => odd_line(start, &[2, 3]).unwrap_or((bpt.line, problem)),
+        })
+}
+
+/// A number too many or too few shows only further on. So in a file that has a line for each record, the
+/// first line of another length is the likely cause.
+fn odd_line<'a>(numbers: Numbers<impl Words<'a>>, lengths: &[usize]) -> Option<(usize, String)> {
+    let lines: Vec<usize> = numbers.words.map(|(line, _)| line).collect();
+    let rows = lines.chunk_by(|a, b| a == b);
+    let odd: Vec<_> = rows
+        .clone()
+        .filter(|row| !lengths.contains(&row.len()))
+        .collect();
+    let row = odd.first().filter(|_| 8 * odd.len() < rows.count())?;
+    Some((
+        row[0],
+        format!(
+            "the line has {} numbers, unlike the others; a decimal sign must be a point",
+            row.len()
+        ),
+    ))
 }
 
 fn read_indexed<'a>(
-    rows: &mut Rows<impl Iterator<Item = &'a str> + Clone>,
+    numbers: &mut Numbers<impl Words<'a>>,
     count: usize,
 ) -> Result<Vec<Net>, String> {
-    let patches = (0..count).map(|_| {
+    let indices = (0..16 * count).map(|_| {
         Ok((
-            rows.row::<16>("the 16 point indices of a patch")?,
-            rows.line,
+            numbers.count("a point index", Patches::MAX_POINTS)?,
+            numbers.line,
         ))
     });
-    let patches: Vec<_> = patches.collect::<Result<_, String>>()?;
-    let point_count = rows.count("the number of points", Patches::MAX_POINTS)?;
+    let indices: Vec<_> = indices.collect::<Result<_, String>>()?;
+    let point_count = numbers.count("the number of points", Patches::MAX_POINTS)?;
     let points: Vec<Vec3> = (0..point_count)
-        .map(|_| rows.point())
+        .map(|_| numbers.point())
         .collect::<Result<_, _>>()?;
 
-    let mut nets = Vec::new();
-    for (indices, line) in patches {
-        let mut net = Net::default();
-        for (point, index) in net.iter_mut().zip(indices) {
-            *point = points
-                [whole(index, "a point index", point_count).inspect_err(|_| rows.line = line)? - 1];
-        }
-        nets.push(net);
-    }
-    Ok(nets)
+    let point = |(index, line): (usize, usize)| {
+        let index = whole(index as f64, "a point index", point_count)
+            .inspect_err(|_| numbers.line = line)?;
+        Ok(points[index - 1])
+    };
+    let points: Vec<Vec3> = indices
+        .into_iter()
+        .map(point)
+        .collect::<Result<_, String>>()?;
+    Ok(points.as_chunks().0.to_vec())
 }
 
-fn read_bpt_patch<'a>(
-    rows: &mut Rows<impl Iterator<Item = &'a str> + Clone>,
-) -> Result<Net, String> {
-    let degrees = rows
-        .row::<2>("the two degrees of a patch")?
-        .map(|degree| whole(degree, "a patch's degree", 3));
-    let [row_count, row_length] = [degrees[0].clone()? + 1, degrees[1].clone()? + 1];
+fn read_bpt_patch<'a>(numbers: &mut Numbers<impl Words<'a>>) -> Result<Net, String> {
+    let mut point_count = || {
+        whole(
+            numbers.next("the two degrees of a patch")?,
+            "a patch's degree",
+            3,
+        )
+        .map(|degree| degree + 1)
+    };
+    let (row_count, row_length) = (point_count()?, point_count()?);
     let points: Vec<Vec3> = (0..row_count * row_length)
-        .map(|_| rows.point())
+        .map(|_| numbers.point())
         .collect::<Result<_, _>>()?;
 
     let cubic_rows: Vec<[Vec3; 4]> = points.chunks(row_length).map(as_cubic).collect();

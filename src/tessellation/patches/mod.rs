@@ -3,6 +3,7 @@
 mod loader;
 mod shader;
 mod stand_in;
+mod textures;
 
 use std::sync::Arc;
 

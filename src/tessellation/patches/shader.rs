@@ -8,7 +8,7 @@ use bevy::{
     render::renderer::RenderDevice, shader::Source,
 };
 
-use super::{PatchSurface, Patches, stand_in};
+use super::{PatchSurface, Patches, stand_in, textures::FilterableImages};
 use crate::{
     bevy_internals::gpu_mesh::{self, MOTION_WEIGHTS},
     common::checked::{Check, Checked, Repairs},
@@ -86,6 +86,7 @@ pub(in crate::tessellation) struct StageLink {
     pub output_points: u32,
     /// The game's shader with our entry points added.
     pub shader: Handle<Shader>,
+    pub textures: [Option<AssetId<Image>>; 2],
     pub feedback: Arc<Mutex<Feedback>>,
     center: Vec3,
     last: Option<Arc<StagedLevels>>,
@@ -114,13 +115,14 @@ pub(in crate::tessellation) fn link_stages(
             Or<(Without<PatchShader>, Without<PatchSurface>)>,
         ),
     >,
-    mut composer: Composer,
+    (mut composer, mut images): (Composer, FilterableImages),
     patches: Res<Assets<Patches>>,
     server: Res<AssetServer>,
     device: Res<RenderDevice>,
     motion_cameras: Query<(), With<MotionVectorPrepass>>,
 ) {
     composer.follow_edits();
+    images.follow_edits();
     for entity in &unstaged {
         planning.forget(entity, &mut commands);
         commands
@@ -139,6 +141,8 @@ pub(in crate::tessellation) fn link_stages(
             commands.entity(entity).try_remove::<StageLink>();
             continue;
         };
+        let textures =
+            (settings.textures.each_ref()).map(|texture| Some(images.get(texture.as_ref()?)));
         let is_current = |link: &Mut<StageLink>| {
             (link.patches.points.len(), link.patches.points_per_patch)
                 == (patches.points.len(), patches.points_per_patch)
@@ -151,6 +155,7 @@ pub(in crate::tessellation) fn link_stages(
                 patches,
                 output_points,
                 shader,
+                textures,
                 feedback: default(),
                 center,
                 last: None,
@@ -171,7 +176,7 @@ pub(in crate::tessellation) fn link_stages(
             }
             continue;
         };
-        link.patches = patches.clone();
+        (link.patches, link.textures) = (patches.clone(), textures);
 
         let has_motion = !motion_cameras.is_empty();
         let feedback = std::mem::take(&mut *link.feedback.lock().unwrap());
@@ -196,7 +201,7 @@ pub(in crate::tessellation) fn link_stages(
         });
         link.last = Some(levels.clone());
         planning.set_waiting(entity, false);
-        planning.set(entity, Instance::Staged(levels));
+        planning.set(entity, Instance::Staged(levels), None);
     }
 }
 

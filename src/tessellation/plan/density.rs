@@ -1,10 +1,11 @@
 //! Turns an error in pixels into a tolerance on the surface, and holds it steady while it can.
 //!
 //! A mesh that is small for its distance gets one tolerance from a ladder of sizes, so that its
-//! instances share results. Near a large one, the tolerance grows with distance from the camera.
+//! instances share results. On a large one, the tolerance grows with the distance from the cameras.
+
+use std::sync::Arc;
 
 use bevy::{
-    camera::visibility::RenderLayers,
     math::{
         Affine3A,
         bounding::{Aabb3d, BoundingVolume},
@@ -12,189 +13,279 @@ use bevy::{
     prelude::*,
 };
 
-use super::MeshInstance;
-use crate::tessellation::control::axis_lengths;
+use super::{MeshInstance, Viewer, eye::Eye};
+use crate::tessellation::{Detail, control::axis_lengths};
 
-/// Nothing is planned until a camera has moved by this fraction of its distance to the nearest mesh.
-pub(super) const LEEWAY: f32 = 0.02;
-/// Covers that, and the frame or two between planning and drawing.
+/// Covers the leeway of the cameras, and the frame or two between planning and drawing.
 const LATENCY_MARGIN: f32 = 0.9;
 /// A rung is kept until it is this much finer than needed. Rungs are √2 apart.
 const HYSTERESIS: f32 = 1.8;
-/// A plan holds for eye positions within this fraction of the distance to the surface.
-const SLACK: f32 = 0.125;
 /// A mesh gets one tolerance from this many of its radii on.
 const FAR: f32 = 8.0;
+/// On rough ground an edge of fewer pixels is not cut, so that a pixel never has several triangles.
+const SHORTEST_EDGE: f32 = 4.0;
 
-/// A camera, as far as detail is concerned.
-#[derive(Clone, PartialEq)]
-pub(in crate::tessellation) struct Viewer {
-    pub position: Vec3,
-    /// In metres; at a distance of one metre if the view has perspective.
-    pub pixel_size: f32,
-    /// The distance of the near plane, if the view has perspective.
-    pub near: Option<f32>,
-    pub layers: RenderLayers,
-}
-
-/// A camera near a mesh.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::tessellation) struct Eye {
-    /// In the mesh's space.
-    pub position: Vec3,
-    /// How far it may move, in metres.
-    pub slack: f32,
-    pub near: f32,
-    pub tolerance_per_metre: f32,
-}
-
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(in crate::tessellation) enum Density {
     Level(f32),
-    /// The finest of all these applies. `uniform` is in the mesh's units, along its longest axis.
-    Tolerance {
-        uniform: f32,
-        eyes: Vec<Eye>,
-    },
+    Tolerance(Tolerance),
 }
 
-/// What the last plan of a mesh found out about it.
-pub(super) struct Survey {
+/// The finer of its two parts applies.
+#[derive(Clone)]
+pub(in crate::tessellation) struct Tolerance {
+    /// In the mesh's units, along its longest axis.
+    pub uniform: f32,
+    pub field: Option<Field>,
+    /// In tolerances.
+    pub shortest_edge: f32,
+}
+
+/// A tolerance that follows the distance from cameras.
+#[derive(Clone)]
+pub(in crate::tessellation) struct Field {
+    /// The entity's transform when it came near. If it moves on, its eyes move the opposite way, so that a
+    /// camera that travels with it changes nothing.
+    placement: Affine3A,
+    pixels: f32,
+    eyes: Vec<Arc<Eye>>,
+}
+
+/// The cameras, and for those with perspective their eyes in the world.
+#[derive(Clone, Default)]
+pub(in crate::tessellation) struct Cameras {
+    pub viewers: Vec<Viewer>,
+    eyes: Vec<Arc<Eye>>,
+}
+
+/// What the density depends on of a mesh's shape.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
     /// With bulges and displacement.
     pub bounds: Aabb3d,
     /// Any larger tolerance leaves every patch whole. Zero if the mesh is flat.
     pub coarsest: f32,
-    /// The metres from an eye to the nearest planned point.
-    pub clearance: f32,
+    /// A chunk follows the eyes at any distance, as it then changes together with its neighbours.
+    pub is_chunk: bool,
 }
 
-impl Survey {
-    /// At most the metres from the mesh to the nearest viewer.
-    pub fn distance(&self, instance: &MeshInstance, viewers: &[Viewer]) -> f32 {
-        let bounds = instance.posed_bounds.unwrap_or(self.bounds);
-        let center = instance.transform.transform_point3(bounds.center().into());
-        let radius = (instance.transform.matrix3.abs() * bounds.half_size()).length();
-        let distances = viewers
+impl Cameras {
+    pub fn follow(&mut self, viewers: Vec<Viewer>) {
+        self.eyes = viewers
             .iter()
-            .map(|viewer| viewer.position.distance(center) - radius);
-        distances.fold(f32::MAX, f32::min).max(0.0)
+            .filter_map(|viewer| Eye::follow(&self.eyes, viewer, viewer.position))
+            .collect();
+        self.viewers = viewers;
     }
 }
 
-impl Viewer {
-    /// Whether it differs only by a move of at most `leeway`.
-    pub fn is_like(&self, other: &Self, leeway: f32) -> bool {
-        self.position.distance(other.position) <= leeway
-            && (self.pixel_size, self.near, &self.layers)
-                == (other.pixel_size, other.near, &other.layers)
+impl Extent {
+    /// At most the metres from the mesh to the nearest viewer.
+    pub fn distance(&self, instance: &MeshInstance, viewers: &[Viewer]) -> f32 {
+        let bounds = transformed(
+            instance.posed_bounds.unwrap_or(self.bounds),
+            &instance.transform,
+        );
+        let distances = viewers.iter().map(|viewer| {
+            bounds
+                .closest_point(viewer.position)
+                .distance(viewer.position.into())
+        });
+        distances.fold(f32::MAX, f32::min)
     }
 }
 
 impl Density {
-    pub(super) const COARSEST: Self = Self::Tolerance {
-        uniform: f32::MAX,
-        eyes: Vec::new(),
-    };
+    /// What `instance` asks for. It agrees with `old` where that is still good.
+    pub(super) fn new(
+        instance: &MeshInstance,
+        extent: &Extent,
+        cameras: &Cameras,
+        old: Option<&Self>,
+    ) -> Self {
+        let old = old.and_then(Self::tolerance);
+        let uniform = |uniform| {
+            Self::Tolerance(Tolerance {
+                uniform,
+                field: None,
+                shortest_edge: 1.0,
+            })
+        };
+        match instance.settings.detail {
+            Detail::Level(level) => Self::Level(level.ceil()),
+            Detail::Distance(metres) => uniform(metres / instance.scale.max_element()),
+            _ if extent.coarsest == 0.0 || !instance.transform.inverse().is_finite() => {
+                uniform(f32::MAX)
+            }
+            Detail::PixelError(pixels) => {
+                Self::Tolerance(Tolerance::new(pixels, instance, extent, cameras, old))
+            }
+        }
+    }
 
-    /// The density for `pixels` of error; `self` again if that is still good.
-    pub(super) fn adapted(
-        &self,
+    #[inline]
+    pub fn tolerance(&self) -> Option<&Tolerance> {
+        match self {
+            Self::Level(_) => None,
+            Self::Tolerance(tolerance) => Some(tolerance),
+        }
+    }
+
+    pub fn field(&self) -> Option<&Field> {
+        self.tolerance()?.field.as_ref()
+    }
+
+    /// Whether both ask the same of every point within `bounds`.
+    pub(super) fn agrees(&self, other: &Self, bounds: Aabb3d) -> bool {
+        match (self, other) {
+            (Self::Level(ours), Self::Level(theirs)) => ours == theirs,
+            (Self::Tolerance(ours), Self::Tolerance(theirs)) => {
+                (ours.uniform, ours.shortest_edge) == (theirs.uniform, theirs.shortest_edge)
+                    && match (&ours.field, &theirs.field) {
+                        (Some(ours), Some(theirs)) => ours.agrees(theirs, bounds),
+                        (ours, theirs) => ours.is_none() && theirs.is_none(),
+                    }
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Tolerance {
+    fn new(
         pixels: f32,
         instance: &MeshInstance,
-        survey: &Survey,
-        viewers: &[Viewer],
+        extent: &Extent,
+        cameras: &Cameras,
+        old: Option<&Self>,
     ) -> Self {
-        let local_from_world = instance.transform.inverse();
-        if survey.coarsest == 0.0 || !local_from_world.is_finite() {
-            return Self::COARSEST;
-        }
-        let (old_uniform, old_eyes) = match self {
-            Self::Tolerance { uniform, eyes } => (*uniform, &eyes[..]),
-            Self::Level(_) => (f32::MAX, &[][..]),
-        };
-        let scale = axis_lengths(&instance.transform);
-        let bounds = instance.posed_bounds.unwrap_or(survey.bounds);
+        let (local_from_world, scale) = (
+            instance.transform.inverse(),
+            axis_lengths(&instance.transform),
+        );
+        let bounds = instance.posed_bounds.unwrap_or(extent.bounds);
         let radius = (Vec3::from(bounds.half_size()) * scale).length();
+        let old_field = old.and_then(|old| old.field.as_ref());
+        let far = FAR * radius * if old_field.is_some() { 1.2 } else { 1.0 };
 
-        let (mut wanted, mut eyes) = (f32::MAX, Vec::new());
-        for viewer in viewers
+        let viewers = cameras
+            .viewers
             .iter()
-            .filter(|viewer| viewer.layers.intersects(&instance.layers))
-        {
-            let tolerance = pixels * viewer.pixel_size;
+            .filter(|viewer| viewer.layers.intersects(&instance.layers));
+        let (mut orthographic, mut perspective, mut is_near) = (f32::MAX, f32::MAX, false);
+        for viewer in viewers.clone() {
             let Some(near) = viewer.near else {
-                wanted = wanted.min(tolerance);
+                orthographic = orthographic.min(pixels * viewer.pixel_size);
                 continue;
             };
             let position = local_from_world.transform_point3(viewer.position);
             let distance =
                 ((Vec3::from(bounds.closest_point(position)) - position) * scale).length();
-            // Where the patches of a posed mesh are is known only to Bevy's vertex shader.
-            if instance.is_posed || distance > FAR * radius {
-                wanted =
-                    wanted.min(tolerance * distance.max(0.25 * radius).max(near) * LATENCY_MARGIN);
-                continue;
-            }
-            let moved = |old: &Eye| ((old.position - position) * scale).length();
-            let old = old_eyes.get(eyes.len());
-            eyes.push(match old {
-                Some(old)
-                    if moved(old) < 0.5 * old.slack
-                        && (old.tolerance_per_metre, old.near) == (tolerance, near) =>
-                {
-                    *old
-                }
-                _ => Eye {
-                    position,
-                    slack: SLACK
-                        * old
-                            .map_or(0.0, |old| survey.clearance - moved(old))
-                            .max(distance)
-                            .max(near),
-                    near,
-                    tolerance_per_metre: tolerance,
-                },
-            });
+            perspective = perspective.min(
+                pixels * viewer.pixel_size * distance.max(0.25 * radius).max(near) * LATENCY_MARGIN,
+            );
+            is_near |= extent.is_chunk || distance <= far;
         }
+        // Where the patches of a posed mesh are is known only to Bevy's vertex shader.
+        let field = (is_near && !instance.is_posed)
+            .then(|| Field::new(pixels, instance, viewers, &cameras.eyes, old_field));
 
-        let wanted = wanted / instance.scale.max_element();
-        let uniform = if (wanted / HYSTERESIS..=wanted).contains(&old_uniform) {
-            old_uniform
-        } else if wanted > survey.coarsest * std::f32::consts::SQRT_2 {
-            f32::MAX
+        let wanted = if field.is_some() {
+            orthographic
         } else {
-            ((2.0 * wanted.log2()).floor() / 2.0).exp2()
+            orthographic.min(perspective)
+        } / instance.scale.max_element();
+        let uniform = match old {
+            Some(old) if (wanted / HYSTERESIS..=wanted).contains(&old.uniform) => old.uniform,
+            _ if wanted > extent.coarsest * std::f32::consts::SQRT_2 => f32::MAX,
+            _ => ((2.0 * wanted.log2()).floor() / 2.0).exp2(),
         };
-        Self::Tolerance { uniform, eyes }
+        Self {
+            uniform,
+            field,
+            shortest_edge: SHORTEST_EDGE / pixels.max(1.0),
+        }
     }
 
-    /// As a neighbour sees it whose units are `1 / relative_scale` of ours, and with about
-    /// `1 / coarsening` of the triangles.
-    pub(super) fn converted(
-        &self,
-        transform: &Affine3A,
-        relative_scale: f32,
-        coarsening: f32,
+    /// In metres, within `radius` metres of a point of a mesh whose longest axis has `scale` metres.
+    #[inline]
+    pub fn at(&self, point: Vec3A, radius: f32, scale: f32) -> f32 {
+        let mut tolerance = self.uniform * scale;
+        if let Some(field) = &self.field {
+            let point = field.placement.transform_point3a(point);
+            for eye in &field.eyes {
+                tolerance = tolerance.min(field.pixels * eye.pixel_size(point, radius));
+            }
+        }
+        tolerance
+    }
+}
+
+impl Field {
+    fn new<'a>(
+        pixels: f32,
+        instance: &MeshInstance,
+        viewers: impl Iterator<Item = &'a Viewer>,
+        world_eyes: &[Arc<Eye>],
+        old: Option<&Self>,
     ) -> Self {
-        match self {
-            Self::Level(level) => Self::Level((level.ceil() / coarsening.sqrt()).ceil()),
-            Self::Tolerance { uniform, eyes } => Self::Tolerance {
-                uniform: (uniform * relative_scale * coarsening).min(f32::MAX),
-                eyes: (eyes.iter())
-                    .map(|eye| Eye {
-                        position: transform.transform_point3(eye.position),
-                        tolerance_per_metre: eye.tolerance_per_metre * coarsening,
-                        ..*eye
-                    })
-                    .collect(),
-            },
+        let has_only_moved = |old: &&Self| {
+            old.placement != instance.transform
+                && (axis_lengths(&old.placement) / axis_lengths(&instance.transform))
+                    .abs_diff_eq(Vec3::ONE, 1e-3)
+        };
+        let Some(old) = old.filter(has_only_moved) else {
+            let eyes = viewers.filter_map(|viewer| {
+                world_eyes
+                    .iter()
+                    .find(|eye| eye.camera == viewer.camera)
+                    .cloned()
+            });
+            return Self {
+                placement: instance.transform,
+                pixels,
+                eyes: eyes.collect(),
+            };
+        };
+        let back = old.placement * instance.transform.inverse();
+        let eyes = viewers.filter_map(|viewer| {
+            Eye::follow(&old.eyes, viewer, back.transform_point3(viewer.position))
+        });
+        Self {
+            placement: old.placement,
+            pixels,
+            eyes: eyes.collect(),
         }
     }
 
-    pub fn eyes(&self) -> &[Eye] {
-        match self {
-            Self::Level(_) => &[],
-            Self::Tolerance { eyes, .. } => eyes,
-        }
+    /// Whether a part of the mesh is so large for its distance that it spans several rings.
+    pub fn is_close_to(&self, bounds: Aabb3d) -> bool {
+        let bounds = transformed(bounds, &self.placement);
+        (self.eyes.iter())
+            .any(|eye| 2.0 * bounds.half_size().length() > 0.7 * eye.distance(&bounds))
+    }
+
+    fn agrees(&self, other: &Self, bounds: Aabb3d) -> bool {
+        let bounds = transformed(bounds, &self.placement);
+        // The points that were asked about have been rounded on their way here.
+        let bounds = bounds.grow(
+            8.0 * f32::EPSILON * Vec3A::splat(bounds.min.abs().max(bounds.max.abs()).max_element()),
+        );
+        (self.placement, self.pixels, self.eyes.len())
+            == (other.placement, other.pixels, other.eyes.len())
+            && (self.eyes.iter().zip(&other.eyes))
+                .all(|(ours, theirs)| Arc::ptr_eq(ours, theirs) || ours.agrees(theirs, &bounds))
+    }
+}
+
+/// The box round a box that has been moved, turned and scaled.
+pub(in crate::tessellation) fn transformed(bounds: Aabb3d, transform: &Affine3A) -> Aabb3d {
+    let (center, half_size) = (
+        transform.transform_point3a(bounds.center()),
+        transform.matrix3.abs() * bounds.half_size(),
+    );
+    Aabb3d {
+        min: center - half_size,
+        max: center + half_size,
     }
 }

@@ -1,160 +1,93 @@
-//! A surface: one output mesh, with all that the GPU needs to generate it.
+//! What an entity is drawn with: its tiles, and how they are shaded.
 
 use std::sync::Arc;
 
-use bevy::{
-    asset::uuid::Uuid,
-    math::bounding::BoundingVolume,
-    mesh::{MeshVertexAttribute, PrimitiveTopology},
-    prelude::*,
-};
+use bevy::prelude::*;
 
-use super::{Density, Plan, StagedLevels, leaves::WHOLE_PATCH, split::Splitter};
+use super::{Limits, Plan, Recipe, Request, StagedLevels, Tile, budget::Excess, tiling::Tiling};
 use crate::{
-    bevy_internals::gpu_mesh::MeshShape,
+    common::{heights::Slopes, relief::ReliefShading},
     tessellation::{
         Id,
-        control::{ControlMesh, Shape},
-        height::Relief,
-        slices::checkpoint,
+        surface::{ListedVertex, Site, border_slopes},
     },
 };
 
-/// What `stage_runner.wgsl` writes.
-const STAGED_ATTRIBUTES: [MeshVertexAttribute; 4] = [
-    Mesh::ATTRIBUTE_POSITION,
-    Mesh::ATTRIBUTE_NORMAL,
-    Mesh::ATTRIBUTE_UV_0,
-    Mesh::ATTRIBUTE_COLOR,
-];
-
-/// The settings of one member of a control mesh.
-#[derive(Clone)]
-pub(in crate::tessellation) struct MemberSettings {
-    pub shape: Shape,
-    pub relief: Option<Relief>,
-    pub density: Density,
-}
-
-/// Everything that decides a mesh's surface. Entities with equal recipes share one.
-pub(in crate::tessellation) struct Recipe {
-    pub control: Arc<ControlMesh>,
-    pub members: Vec<MemberSettings>,
-    /// The entity's axis lengths, or ones where they make no difference.
-    pub scale: Vec3,
-}
-
 pub(in crate::tessellation) struct GeneratedMesh {
     pub id: Id,
-    pub mesh: MeshShape,
-    pub plan: Plan,
     /// `None` if a game's own stages compute the vertices.
     pub recipe: Option<Recipe>,
-    pub(super) clearance: f32,
-}
-
-/// What one surface may take.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::tessellation) struct Limits {
+    /// How far it can leave the source's bounds, along each of the mesh's axes.
+    pub margin: Vec3,
     pub triangles: u64,
-    /// For all that generating it reads.
-    pub input_bytes: u64,
-    /// For each of its buffers, and for the morph targets that all surfaces together add.
-    pub output_bytes: u64,
-}
-
-/// A surface passed its limits by at least this factor.
-pub(super) struct Excess(pub f32);
-
-impl Recipe {
-    /// Equal for equal recipes.
-    pub(super) fn fingerprint(&self) -> Vec<u64> {
-        let mut words = vec![self.control.id.0];
-        let mut numbers = self.scale.to_array().to_vec();
-        for MemberSettings {
-            shape,
-            relief,
-            density,
-        } in &self.members
-        {
-            numbers.extend([shape.near, shape.far]);
-            words.push(relief.as_ref().map_or(0, |relief| relief.source.id.0));
-            if let Some(relief) = relief {
-                numbers.extend([relief.height, relief.mid_level]);
-                numbers.extend(relief.uv_transform.to_cols_array());
-            }
-            numbers.push(match density {
-                Density::Level(level) => -level,
-                Density::Tolerance { uniform, .. } => *uniform,
-            });
-            words.push(density.eyes().len() as u64);
-            for eye in density.eyes() {
-                numbers.extend(eye.position.to_array());
-                numbers.extend([eye.slack, eye.near, eye.tolerance_per_metre]);
-            }
-        }
-        words.extend(numbers.iter().map(|number| u64::from(number.to_bits())));
-        words
-    }
-
-    pub fn own(&self) -> &MemberSettings {
-        &self.members[self.control.own_member() as usize]
-    }
-
-    /// How far the surface can leave the source's bounds, along each of the mesh's axes.
-    pub fn margin(&self) -> Vec3 {
-        let margin = |member: &MemberSettings| {
-            let reach = member.relief.as_ref().map_or(0.0, Relief::reach);
-            self.control.max_bulge(member.shape) + reach * self.control.direction_reach(self.scale)
-        };
-        // A neighbour's settings apply on the edges that it owns.
-        self.members.iter().map(margin).fold(Vec3::ZERO, Vec3::max)
-    }
-
-    /// If not, coarsening the whole scene for its sake would be in vain.
-    pub(super) fn fits_uncut(&self, max_bytes: u64) -> bool {
-        self.input_bytes() + Plan::max_bytes(self.control.own_patches.len()) <= max_bytes
-    }
-
-    /// The bytes that generating the surface reads, not counting its plan.
-    fn input_bytes(&self) -> u64 {
-        let mut maps: Vec<_> = self
-            .members
-            .iter()
-            .filter_map(|member| Some(&member.relief.as_ref()?.source))
-            .collect();
-        maps.sort_by_key(|source| source.id.0);
-        maps.dedup_by_key(|source| source.id);
-        let texels = maps.iter().map(|source| source.map().texels.len());
-        (self
-            .control
-            .gpu_parts()
-            .iter()
-            .map(|part| part.len())
-            .chain(texels))
-        .sum::<usize>() as u64
-            * 4
-    }
+    /// With several tiles, the entity itself is drawn with this one, which has their attributes and no area.
+    pub stand_in: Option<Arc<Tile>>,
+    /// The slopes along the edges of its height map, if those depend on its neighbours.
+    pub borders: Option<Arc<[Slopes]>>,
+    tiling: Tiling,
 }
 
 impl GeneratedMesh {
-    pub(super) async fn of_mesh(recipe: Recipe, limits: Limits) -> Result<Self, Excess> {
-        let Splitter {
-            plan, clearance, ..
-        } = Splitter::run(&recipe, limits.triangles).await;
-        let attributes = &recipe.control.attributes;
-        let mut surface = Self::new(
-            plan,
-            attributes.list.clone(),
-            attributes.morph_target_count,
-            recipe.input_bytes(),
-            limits,
-        )?;
-        surface.mesh.center = recipe.control.bounds.center().into();
+    /// It takes over the tiles of `old` that are still right. It gives up soon after `room` triangles.
+    pub(super) async fn of_mesh(
+        recipe: Recipe,
+        old: Option<&Self>,
+        room: u64,
+        limits: Limits,
+    ) -> Result<Self, Excess> {
+        let old = old.and_then(|old| Some((old.recipe.as_ref()?, old)));
+        let control = &recipe.geometry.control;
+        let suits_patterns = !recipe.options.is_on_cpu
+            && control.nets.is_empty()
+            && (recipe.members.iter())
+                .all(|(member, _)| member.level().is_some() && member.form.relief.is_empty());
+        let tiling = match suits_patterns {
+            true => Tiling::whole(Tile::of_levels(&recipe, limits).await?),
+            false => {
+                Tiling::new(
+                    &recipe,
+                    old.map(|(recipe, old)| (recipe, &old.tiling)),
+                    room,
+                    limits,
+                )
+                .await?
+            }
+        };
+
+        let same_mesh = old.filter(|(old, _)| {
+            old.geometry.control.id == control.id && old.options == recipe.options
+        });
+        let stand_in = match same_mesh.and_then(|(_, old)| old.stand_in.clone()) {
+            _ if tiling.tiles.len() == 1 => None,
+            Some(stand_in) => Some(stand_in),
+            None => {
+                let vertex = ListedVertex {
+                    site: Site::on_side(3 * control.own_patches.start, 0),
+                    height: 0.0,
+                    normal: Vec3::ZERO,
+                };
+                let plan = Plan::Listed {
+                    vertices: vec![vertex],
+                    indices: vec![0; 3],
+                };
+                Some(Arc::new(Tile::of_mesh(
+                    &recipe,
+                    plan,
+                    control.bounds,
+                    limits,
+                )?))
+            }
+        };
+        let borders = match same_mesh.filter(|(old, _)| has_same_maps(old, &recipe)) {
+            Some((_, old)) => old.borders.clone(),
+            None => borders(&recipe),
+        };
         Ok(Self {
+            margin: recipe.margin(),
             recipe: Some(recipe),
-            clearance,
-            ..surface
+            stand_in,
+            borders,
+            ..Self::new(tiling)
         })
     }
 
@@ -163,102 +96,86 @@ impl GeneratedMesh {
         coarsening: f32,
         limits: Limits,
     ) -> Result<Self, Excess> {
-        let mut plan = Plan::new(staged.pattern, 0);
-        for (patch, levels) in staged.levels.iter().enumerate() {
-            checkpoint().await;
-            if !staged.pattern.discards(levels) {
-                // Unlike `clamp`, `max` also replaces an inner level of NaN.
-                let coarsened =
-                    |level: f32| (level.clamp(1.0, super::MAX_LEVEL) / coarsening.sqrt()).max(1.0);
-                plan.push(patch, WHOLE_PATCH, levels.map(coarsened));
-            }
-        }
-        let mut surface = Self::new(
-            plan,
-            STAGED_ATTRIBUTES.to_vec(),
-            staged.has_motion.into(),
-            0,
-            limits,
-        )?;
-        surface.mesh.center = staged.center;
-        Ok(surface)
+        Ok(Self::new(Tiling::whole(
+            Tile::of_stages(staged, coarsening, limits).await?,
+        )))
     }
 
-    fn new(
-        mut plan: Plan,
-        attributes: Vec<MeshVertexAttribute>,
-        morph_target_count: u32,
-        input_bytes: u64,
-        limits: Limits,
-    ) -> Result<Self, Excess> {
-        let (topology, corners) = plan.pattern.topology();
-        let fit = |count: u64| count.min(u32::MAX.into()) as u32;
-        let mut mesh = MeshShape {
-            attributes,
-            topology,
-            vertex_count: fit(plan.vertex_count),
-            index_count: fit(plan.primitive_count * u64::from(corners)),
-            morph_target_count,
-            center: Vec3::ZERO,
-        };
-        // Bevy cannot hold an empty mesh, so that becomes one triangle with no area.
-        if plan.primitive_count == 0 {
-            (mesh.topology, mesh.vertex_count, mesh.index_count) =
-                (PrimitiveTopology::TriangleList, 1, 3);
-        }
-
-        let largest_buffer = mesh.bytes().into_iter().fold(0, u64::max);
-        if plan.primitive_count > limits.triangles || largest_buffer > limits.output_bytes {
-            let over = |used: u64, limit: u64| used as f32 / limit as f32;
-            return Err(Excess(
-                over(plan.primitive_count, limits.triangles)
-                    .max(over(largest_buffer, limits.output_bytes)),
-            ));
-        }
-        plan.finish();
-        if input_bytes
-            + plan
-                .gpu_parts()
-                .iter()
-                .map(|part| 4 * part.len() as u64)
-                .sum::<u64>()
-            > limits.input_bytes
-        {
-            return Err(Excess(2.0));
-        }
-        Ok(Self {
+    fn new(tiling: Tiling) -> Self {
+        let triangles = tiling
+            .tiles
+            .iter()
+            .map(|tile| tile.plan.primitive_count())
+            .sum();
+        Self {
             id: Id::new(),
-            mesh,
-            plan,
             recipe: None,
-            clearance: 0.0,
+            margin: Vec3::ZERO,
+            triangles,
+            stand_in: None,
+            borders: None,
+            tiling,
+        }
+    }
+
+    pub fn tiles(&self) -> &[Arc<Tile>] {
+        &self.tiling.tiles
+    }
+
+    /// Whether it would be drawn exactly as `other` is.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.tiles()
+            .iter()
+            .map(|tile| tile.id)
+            .eq(other.tiles().iter().map(|tile| tile.id))
+            && self.borders.as_ref().map(Arc::as_ptr) == other.borders.as_ref().map(Arc::as_ptr)
+    }
+
+    /// `None` unless its material is to find the displaced normals in each pixel.
+    pub fn shading(&self) -> Option<ReliefShading> {
+        let recipe = self.recipe.as_ref().filter(|recipe| recipe.is_shaded())?;
+        let (mut layers, geometry) = (recipe.own().form.relief.iter(), &recipe.geometry);
+        Some(ReliefShading {
+            map: layers.next()?.for_shading(),
+            detail: layers.next().map(|layer| layer.for_shading()),
+            plane: geometry
+                .control
+                .plane
+                .filter(|_| !geometry.has_base_normals)
+                .map(|plane| plane.frame),
         })
     }
 
-    /// The bytes of morph targets beyond those of the uncut mesh.
+    /// The bytes of morph targets beyond those of the uncut mesh. A mesh with any is one tile.
     pub(super) fn added_morph_bytes(&self) -> u64 {
-        let uncut = (self.recipe.as_ref()).map_or(0, |recipe| recipe.control.own_wedge_count);
-        let [.., morph_bytes] = self.mesh.bytes();
-        let added = self.mesh.vertex_count.saturating_sub(uncut);
-        morph_bytes / u64::from(self.mesh.vertex_count) * u64::from(added)
-    }
-
-    /// The id under which Bevy's renderer knows the output.
-    pub fn mesh_id(&self) -> AssetId<Mesh> {
-        const NAMESPACE: u64 = 0x5ade_c4af_7e55_e11a;
-        Uuid::from_u64_pair(NAMESPACE, self.id.0).into()
+        let uncut =
+            (self.recipe.as_ref()).map_or(0, |recipe| recipe.geometry.control.own_wedge_count);
+        let mesh = &self.tiles()[0].mesh;
+        let [.., morph_bytes] = mesh.bytes();
+        morph_bytes / u64::from(mesh.vertex_count)
+            * u64::from(mesh.vertex_count.saturating_sub(uncut))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::tessellation::strides::assert_words;
+fn has_same_maps(old: &Recipe, new: &Recipe) -> bool {
+    let fingerprint = |request: &Request| {
+        request
+            .form
+            .relief
+            .iter()
+            .flat_map(|layer| layer.fingerprint())
+            .collect::<Vec<_>>()
+    };
+    (old.members.iter().zip(&new.members))
+        .all(|((old, _), (new, _))| Arc::ptr_eq(old, new) || fingerprint(old) == fingerprint(new))
+}
 
-    #[test]
-    fn a_games_stages_write_whole_vertices() {
-        let bytes = STAGED_ATTRIBUTES.map(|attribute| attribute.format.size() as usize);
-        let vertices = [("VERTEX_WORDS", bytes.iter().sum())];
-        assert_words(include_str!("../gpu/stage_runner.wgsl"), &vertices);
-    }
+fn borders(recipe: &Recipe) -> Option<Arc<[Slopes]>> {
+    let own = recipe.own();
+    let layer = own.form.relief.first().filter(|_| recipe.is_shaded())?;
+    let neighbours = (recipe.members.iter()).filter_map(|(member, transform)| {
+        Some((&*member.control, member.form.relief.first()?, *transform))
+    });
+    let slopes = border_slopes(&own.control, layer, neighbours);
+    (!slopes.is_empty()).then(|| slopes.into())
 }

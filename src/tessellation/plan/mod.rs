@@ -1,21 +1,30 @@
-//! Decides, off the main thread, how finely every patch is cut and where its output goes.
+//! Decides, off the main thread, how finely every patch is cut.
 //!
-//! All that a round changes is shown in one frame, so neighbours never disagree about an edge. And
-//! since sizes are known before the GPU runs, outputs fit exactly and nothing can overflow.
+//! Entities that meet are planned together and shown in one frame, so neighbours never disagree about an
+//! edge. And since sizes are known before the GPU runs, outputs fit exactly and nothing can overflow.
 
 mod budget;
 mod density;
+mod error;
+mod eye;
 mod generated;
 mod leaves;
 mod pattern;
 mod planner;
+mod recipe;
+mod refine;
+mod rings;
+mod rounds;
 mod seams;
-mod split;
+mod task;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod tiling;
 
 use std::sync::Arc;
 
 use bevy::{
-    asset::UntypedAssetId,
     camera::visibility::RenderLayers,
     math::{Affine3A, bounding::Aabb3d},
     prelude::*,
@@ -23,33 +32,41 @@ use bevy::{
 
 pub use self::pattern::{Domain, Pattern, Spacing, Winding};
 pub(super) use self::{
-    density::{Density, Viewer},
-    generated::{GeneratedMesh, Limits, Recipe},
-    leaves::{GROUP_SIZE, Plan},
+    density::transformed,
+    eye::Viewer,
+    generated::GeneratedMesh,
+    leaves::{GROUP_SIZE, Leaves},
     pattern::{Levels, MAX_LEVEL},
-    planner::{Outcome, Planner, PlanningJob},
+    planner::Versioned,
+    recipe::{Recipe, Request},
+    rounds::{Report, Round, SharedPlanner},
+    tile::{Plan, Tile},
 };
-use super::{Detail, Tessellated, control::Source, height::Relief};
+use super::{Tessellated, control::Source, slices, surface::LayerSource};
 
 /// What the planner knows of an entity.
 #[derive(Clone, PartialEq)]
 pub(super) enum Instance {
-    Mesh(Box<MeshInstance>),
+    Mesh(Arc<MeshInstance>),
     Staged(Arc<StagedLevels>),
 }
 
 #[derive(Clone, PartialEq)]
 pub(super) struct MeshInstance {
-    pub asset: UntypedAssetId,
     pub source: Arc<Source>,
     pub settings: Tessellated,
-    pub relief: Option<Relief>,
+    /// Its height map, and the detail on that.
+    pub maps: Vec<LayerSource>,
     pub transform: Affine3A,
     /// Metres per unit along each axis of the mesh. For a skinned mesh its joints decide that.
     pub scale: Vec3,
     /// Whether the mesh is skinned or morphed, and its bounds then, in the entity's space.
     pub is_posed: bool,
     pub posed_bounds: Option<Aabb3d>,
+    /// Whether it may be drawn as several meshes.
+    pub can_tile: bool,
+    /// Whether its material finds the displaced normals in each pixel.
+    pub is_shaded: bool,
     pub layers: RenderLayers,
 }
 
@@ -62,21 +79,59 @@ pub(super) struct StagedLevels {
     pub center: Vec3,
 }
 
-impl Instance {
-    /// Works out what planning needs of its mesh and its height map, unless another instance has.
-    async fn prepare(&self) {
-        let Some(mesh) = self.as_mesh() else { return };
-        mesh.source.prepare().await;
-        if let Some(relief) = &mesh.relief {
-            let is_adaptive = matches!(mesh.settings.detail, Detail::PixelError(_));
-            relief.source.prepare(is_adaptive).await;
-        }
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Limits {
+    /// For all entities together.
+    pub triangles: u64,
+    /// For all that the GPU reads to generate one tile.
+    pub input_bytes: u64,
+    /// For each buffer of a tile, and for the morph targets that all tiles together add.
+    pub output_bytes: u64,
+    pub has_compute: bool,
+}
 
+impl Instance {
     pub fn as_mesh(&self) -> Option<&MeshInstance> {
         match self {
             Self::Mesh(mesh) => Some(mesh),
             Self::Staged(_) => None,
         }
+    }
+
+    /// Whether the two differ at most in where they are.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        let (Some(ours), Some(theirs)) = (self.as_mesh(), other.as_mesh()) else {
+            return self == other;
+        };
+        (ours.settings, &ours.maps, ours.scale, &ours.layers)
+            == (theirs.settings, &theirs.maps, theirs.scale, &theirs.layers)
+            && ours.source == theirs.source
+            && [ours.is_posed, ours.can_tile, ours.is_shaded]
+                == [theirs.is_posed, theirs.can_tile, theirs.is_shaded]
+    }
+}
+
+impl MeshInstance {
+    /// Works out what planning needs of its mesh and its height maps, unless another instance has.
+    async fn prepare(&self) {
+        self.source.prepare().await;
+        for source in &self.maps {
+            slices::run_steps(source.heights.current().preparation(self.is_shaded)).await;
+        }
+    }
+
+    /// What that has yet to do, in units that each take about as long as planning a triangle.
+    fn preparation_cost(&self) -> u64 {
+        let maps = self.maps.iter().map(|source| source.heights.current());
+        let texels: i32 = maps
+            .filter(|map| !map.is_decoded())
+            .map(|map| map.size.element_product())
+            .sum();
+        let triangles = if self.source.is_prepared() {
+            0
+        } else {
+            self.source.triangle_count()
+        };
+        triangles as u64 + texels as u64 / 8
     }
 }

@@ -66,7 +66,7 @@ impl Spacing {
 }
 
 impl Pattern {
-    /// What meshes and Bézier patches are cut with.
+    /// What meshes are cut with at a fixed level.
     pub(in crate::tessellation) const TRIANGLES: Self = Self {
         domain: Domain::Triangles,
         spacing: Spacing::Equal,
@@ -133,7 +133,7 @@ impl Pattern {
     }
 
     /// As `plan.wgsl` unpacks it.
-    pub(super) fn bits(self) -> u32 {
+    pub(in crate::tessellation) fn bits(self) -> u32 {
         self.domain as u32
             | (self.spacing as u32) << 2
             | (self.winding as u32) << 4

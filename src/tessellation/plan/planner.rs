@@ -1,502 +1,438 @@
-//! Keeps every entity's surface current, doing only the work that a round's changes call for.
+//! Keeps track of which entities need planning, and hands them out as tasks. It does no long work itself.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
-    math::{Affine3A, bounding::BoundingVolume},
-    platform::collections::{HashMap, HashSet},
+    math::{Affine3A, bounding::IntersectsVolume},
+    platform::collections::HashSet,
     prelude::*,
 };
 
 use super::{
-    Density, GeneratedMesh, Instance, Limits, MeshInstance, Recipe, Viewer,
-    budget::{Coarsening, Tally},
-    density::{LEEWAY, Survey},
-    generated::{Excess, MemberSettings},
-    seams::{Link, find_links},
+    GeneratedMesh, Instance, Limits, MeshInstance, Request,
+    budget::{Budget, Share},
+    density::Cameras,
+    seams::{Link, Meetings, border_bounds},
+    task::{Caches, Finished, Item, Membership, Task},
 };
-use crate::tessellation::{
-    Detail,
-    control::{ControlMesh, Member, Shape},
-    refusal::Refusal,
-    slices::checkpoint,
-};
+use crate::tessellation::{Id, box_index::BoxIndex, control::Member, refusal::Refusal};
 
-/// A plan is given up at this many times the budget; up to there, it tells how far to coarsen.
-const OVERRUN: u64 = 4;
-
-/// What has happened since the last round.
-pub(in crate::tessellation) struct PlanningJob {
-    /// `None` for entities that are no longer tessellated.
-    pub changes: EntityHashMap<Option<Instance>>,
-    /// These have lost their surface and need it reported again, even if it comes out the same.
-    pub withdrawn: EntityHashSet,
-    pub viewers: Vec<Viewer>,
-    pub limits: Limits,
+/// An instance, with a number that changes when its entity has lost the result that it had.
+#[derive(Clone)]
+pub(in crate::tessellation) struct Versioned {
+    pub epoch: u64,
+    pub instance: Instance,
 }
+
+/// An entity, the epoch that it was planned in, and the result.
+pub(in crate::tessellation) type Answer = (Entity, u64, Result<Arc<GeneratedMesh>, Refusal>);
 
 #[derive(Default)]
-pub(in crate::tessellation) struct Outcome {
-    pub surfaces: Vec<(Entity, Result<Arc<GeneratedMesh>, Refusal>)>,
-    pub triangles: u64,
-    pub demand: u64,
-    /// Some entities moved, and may turn out to have come to rest beside others.
-    pub wants_another_round: bool,
-    /// How far a viewer may move before another round is needed, in metres.
-    pub leeway: f32,
+pub(super) struct Planner {
+    pub entries: EntityHashMap<Entry>,
+    pub cameras: Cameras,
+    pub budget: Budget,
+    /// The entities to plan, and those that may need it, each with the first round that asked.
+    pub due: EntityHashMap<u64>,
+    pub suspect: EntityHashMap<u64>,
+    /// The tasks that are under way, with the same.
+    pub running: Vec<(Id, u64)>,
+    /// Entities keep their links while they move, as the parts of one model must.
+    pub moving: EntityHashSet,
+    unlinked: EntityHashSet,
+    borders: BoxIndex,
+    caches: Arc<Caches>,
 }
 
-#[derive(Default)]
-pub(in crate::tessellation) struct Planner {
-    entries: EntityHashMap<Entry>,
-    moving: EntityHashSet,
-    viewers: Vec<Viewer>,
-    coarsening: Coarsening,
-    controls: HashMap<Vec<u64>, Weak<ControlMesh>>,
-    surfaces: HashMap<Vec<u64>, Weak<GeneratedMesh>>,
-}
-
-struct Entry {
-    instance: Instance,
+pub(super) struct Entry {
+    versioned: Versioned,
     /// All entities whose borders meet its own. Each of them lists this one too.
     neighbours: Vec<Link>,
-    /// The members of its control mesh in their order: itself, and its neighbours. Of copies that lie
-    /// on one another only the first counts, or their shared edges would seem to have many faces.
+    /// What it was last planned with.
+    pub request: Option<Arc<Request>>,
     members: Vec<Link>,
-    control: Option<Result<Arc<ControlMesh>, Refusal>>,
-    density: Density,
-    surface: Option<Result<Arc<GeneratedMesh>, Refusal>>,
-    is_reported: bool,
-    /// To the nearest viewer, in metres, as far as its detail depends on that.
-    distance: f32,
+    pub result: Option<(u64, Result<Arc<GeneratedMesh>, Refusal>)>,
+    share: Option<Share>,
+    task: Option<Id>,
+}
+
+impl Entry {
+    pub fn mesh(&self) -> Option<&MeshInstance> {
+        self.versioned.instance.as_mesh()
+    }
 }
 
 impl Planner {
-    pub async fn run(&mut self, round: PlanningJob) -> Outcome {
-        for instance in round.changes.values().flatten() {
-            instance.prepare().await;
-        }
-        let mut touched: EntityHashSet = round.changes.keys().copied().collect();
-        let mut stale = EntityHashSet::default();
-        let unlinked = self.apply(round.changes, &mut stale);
-        if !unlinked.is_empty() {
-            let relinked = self.relink(&unlinked).await;
-            stale.extend(&relinked);
-            touched.extend(relinked);
-        }
-        if self.viewers != round.viewers {
-            self.viewers = round.viewers;
-            touched.extend(self.entries.keys());
-        }
-        for entity in touched {
-            if self.update_density(entity) {
-                stale.insert(entity);
+    /// `None` is for an entity that is no longer tessellated. An instance must have been prepared.
+    pub fn change(&mut self, entity: Entity, new: Option<Versioned>, round: u64) {
+        let old = self.entries.get(&entity);
+        let meshes = (
+            old.and_then(Entry::mesh),
+            new.as_ref().and_then(|new| new.instance.as_mesh()),
+        );
+        match meshes {
+            (Some(old), Some(new))
+                if old.source == new.source
+                    && old.settings.crease_angle == new.settings.crease_angle =>
+            {
+                if old.transform != new.transform
+                    && new
+                        .source
+                        .welded()
+                        .is_ok_and(|welded| !welded.border.is_empty())
+                {
+                    self.unlinked.remove(&entity);
+                    self.moving.insert(entity);
+                }
             }
-            checkpoint().await;
+            _ => {
+                self.unlink(entity, round);
+                self.unlinked.insert(entity);
+                self.moving.remove(&entity);
+            }
         }
-        let neighbours = stale
-            .iter()
-            .filter_map(|entity| self.entries.get(entity))
-            .flat_map(|entry| &entry.neighbours);
-        let neighbours: Vec<Entity> = neighbours.map(|link| link.entity).collect();
-        stale.extend(neighbours);
 
-        let tally = self
-            .plan_within_budget(stale.into_iter().collect(), round.limits)
-            .await;
-        self.controls
-            .retain(|_, control| control.strong_count() > 0);
-        self.surfaces
-            .retain(|_, surface| surface.strong_count() > 0);
-        let distances = self.entries.values().map(|entry| entry.distance);
-        let leeway = LEEWAY * distances.fold(f32::MAX, f32::min);
-        let unreported = self.entries.iter_mut().filter_map(|(&entity, entry)| {
-            let was_reported = std::mem::replace(&mut entry.is_reported, true)
-                && !round.withdrawn.contains(&entity);
-            entry
-                .surface
-                .as_ref()
-                .filter(|_| !was_reported)
-                .map(|surface| (entity, surface.clone()))
-        });
-        Outcome {
-            surfaces: unreported.collect(),
-            triangles: tally.triangles,
-            demand: self.coarsening.demand(tally),
-            wants_another_round: !self.moving.is_empty(),
-            leeway,
+        let Some(versioned) = new else {
+            self.unlinked.remove(&entity);
+            self.due.remove(&entity);
+            self.suspect.remove(&entity);
+            let share = self.entries.remove(&entity).and_then(|old| old.share);
+            return share.iter().for_each(|share| self.budget.remove(share));
+        };
+        let has_only_moved = match self.entries.get_mut(&entity) {
+            Some(entry) => {
+                let old = std::mem::replace(&mut entry.versioned, versioned);
+                old.epoch == entry.versioned.epoch
+                    && old.instance.has_shape_of(&entry.versioned.instance)
+            }
+            None => {
+                let (neighbours, members) = default();
+                self.entries.insert(
+                    entity,
+                    Entry {
+                        versioned,
+                        neighbours,
+                        request: None,
+                        members,
+                        result: None,
+                        share: None,
+                        task: None,
+                    },
+                );
+                false
+            }
+        };
+        let queue = if has_only_moved {
+            &mut self.suspect
+        } else {
+            &mut self.due
+        };
+        queue.entry(entity).or_insert(round);
+    }
+
+    /// Has the entities that were moving linked anew, unless they move again in this round.
+    pub fn expect_rest(&mut self) {
+        self.unlinked.extend(self.moving.drain());
+    }
+
+    fn unlink(&mut self, entity: Entity, round: u64) {
+        self.borders.set(entity, None);
+        let entry = self.entries.get_mut(&entity);
+        for link in entry
+            .map(|entry| std::mem::take(&mut entry.neighbours))
+            .unwrap_or_default()
+        {
+            let neighbour = self
+                .entries
+                .get_mut(&link.entity)
+                .expect("links go both ways");
+            neighbour.neighbours.retain(|link| link.entity != entity);
+            self.due.entry(link.entity).or_insert(round);
+            self.due.entry(entity).or_insert(round);
         }
     }
 
-    /// Returns the entities whose neighbours must be looked for again.
-    fn apply(
-        &mut self,
-        changes: EntityHashMap<Option<Instance>>,
-        stale: &mut EntityHashSet,
-    ) -> EntityHashSet {
-        // Entities keep their links while they move, as the parts of one model must.
-        let mut unlinked = std::mem::take(&mut self.moving);
-        for (entity, instance) in changes {
-            let old = self.entries.remove(&entity);
-            let meshes = (
-                old.as_ref().and_then(|old| old.instance.as_mesh()),
-                instance.as_ref().and_then(Instance::as_mesh),
-            );
-            let keeps_control = match meshes {
-                (Some(old), Some(new))
-                    if old.source == new.source
-                        && old.settings.crease_angle == new.settings.crease_angle =>
-                {
-                    if old.transform != new.transform
-                        && new
-                            .source
-                            .welded()
-                            .is_ok_and(|welded| !welded.border.is_empty())
-                    {
-                        unlinked.remove(&entity);
-                        self.moving.insert(entity);
-                    }
-                    if (old.settings, &old.relief, old.scale)
-                        != (new.settings, &new.relief, new.scale)
-                    {
-                        stale.insert(entity);
-                    }
-                    true
-                }
-                _ => false,
-            };
-            if !keeps_control {
-                stale.insert(entity);
-                if meshes.0.is_some() || meshes.1.is_some() {
-                    unlinked.insert(entity);
-                }
-                // Neighbours hold a copy of its border.
-                for link in old.iter().flat_map(|old| &old.neighbours) {
-                    if let Some(neighbour) = self.entries.get_mut(&link.entity) {
-                        neighbour.control = None;
-                    }
-                }
+    /// The entities to call [`Self::link`] for.
+    pub fn take_unlinked(&mut self, round: u64) -> Vec<Entity> {
+        let mut unlinked: Vec<Entity> = self.unlinked.drain().collect();
+        unlinked.sort_unstable();
+        unlinked
+            .iter()
+            .for_each(|&entity| self.unlink(entity, round));
+        if !unlinked.is_empty() {
+            for entity in &self.moving {
+                self.borders
+                    .set(*entity, self.entries[entity].mesh().and_then(border_bounds));
             }
-            let Some(instance) = instance else { continue };
-            let entry = match old.filter(|_| keeps_control) {
-                Some(old) => Entry { instance, ..old },
-                None => Entry {
-                    instance,
-                    neighbours: Vec::new(),
-                    members: Vec::new(),
-                    control: None,
-                    density: Density::COARSEST,
-                    surface: None,
-                    is_reported: false,
-                    distance: 0.0,
-                },
-            };
-            self.entries.insert(entity, entry);
         }
         unlinked
     }
 
-    /// Returns the entities that got a new control mesh.
-    async fn relink(&mut self, unlinked: &EntityHashSet) -> Vec<Entity> {
-        let meshes = self
-            .entries
-            .iter()
-            .filter_map(|(&entity, entry)| Some((entity, entry.instance.as_mesh()?)));
-        let mut found: EntityHashMap<Vec<Link>> = default();
-        for (entity, link) in find_links(meshes.clone(), |entity| unlinked.contains(&entity)).await
-        {
-            found.entry(entity).or_default().push(link);
-        }
-        let is_affected = |entity: &Entity| {
-            let links = &self.entries[entity].neighbours;
-            unlinked.contains(entity)
-                || found.contains_key(entity)
-                || links.iter().any(|link| unlinked.contains(&link.entity))
+    pub fn link(&mut self, entity: Entity, meetings: &mut Meetings, round: u64) {
+        let Some(bounds) = self.entries[&entity].mesh().and_then(border_bounds) else {
+            return;
         };
-        let affected: Vec<Entity> = meshes
-            .map(|(entity, _)| entity)
-            .filter(is_affected)
+        let candidates: Vec<Entity> = self
+            .borders
+            .find(|other| other.intersects(&bounds))
             .collect();
-
-        let mut relinked = Vec::new();
-        for entity in affected {
-            checkpoint().await;
-            let entry = self.entries.get_mut(&entity).expect("it was just read");
-            (entry.neighbours)
-                .retain(|link| !unlinked.contains(&entity) && !unlinked.contains(&link.entity));
-            (entry.neighbours).extend(found.remove(&entity).unwrap_or_default());
-
-            let (entry, members) = (&self.entries[&entity], self.members(entity));
-            if entry.members != members || entry.control.is_none() {
-                let control = self.control(entity, &members).await;
-                let entry = self.entries.get_mut(&entity).expect("it was just read");
-                (entry.members, entry.control) = (members, Some(control));
-                relinked.push(entity);
+        self.borders.set(entity, Some(bounds));
+        for other in candidates {
+            let Some(links) =
+                meetings.links((entity, self.mesh(entity)), (other, self.mesh(other)))
+            else {
+                continue;
+            };
+            for (owner, link) in [entity, other].into_iter().zip(links) {
+                self.entries
+                    .get_mut(&owner)
+                    .expect("it was just read")
+                    .neighbours
+                    .push(link);
+                self.due.entry(owner).or_insert(round);
             }
         }
-        relinked
     }
 
-    fn members(&self, entity: Entity) -> Vec<Link> {
-        let own = Link {
+    /// Makes an entity due if the cameras, its place or its maps have changed too much for its last plan.
+    pub fn review(&mut self, entity: Entity, round: u64) {
+        let entry = &self.entries[&entity];
+        if entry.task.is_some() {
+            self.suspect.entry(entity).or_insert(round);
+        } else if let (Some(request), Some(instance)) = (&entry.request, entry.mesh())
+            && !request.is_current(instance, &self.cameras)
+        {
+            let first = self.due.entry(entity).or_insert(round);
+            *first = round.min(*first);
+        }
+    }
+
+    /// One task for each group of due entities that meet, with the neighbours whose seams they affect. A group waits
+    /// while any of it is in another task.
+    pub fn take_tasks(&mut self, limits: Limits) -> Vec<Task> {
+        let (mut tasks, mut seen) = (Vec::new(), EntityHashSet::new());
+        for first in self.due.keys().copied().collect::<Vec<_>>() {
+            let mut group = Vec::from_iter(seen.insert(first).then_some(first));
+            let mut next = 0;
+            while let Some(&entity) = group.get(next) {
+                next += 1;
+                let is_due = self.due.contains_key(&entity);
+                let neighbours = self.entries[&entity]
+                    .neighbours
+                    .iter()
+                    .map(|link| link.entity);
+                group.extend(neighbours.filter(|other| {
+                    (is_due || self.due.contains_key(other)) && seen.insert(*other)
+                }));
+            }
+            if !group.is_empty()
+                && group
+                    .iter()
+                    .all(|entity| self.entries[entity].task.is_none())
+            {
+                let items = group.into_iter().map(|entity| self.item(entity)).collect();
+                tasks.push(Task::new(
+                    items,
+                    self.cameras.clone(),
+                    self.budget.coarsening,
+                    limits,
+                    self.caches.clone(),
+                ));
+            }
+        }
+        tasks
+    }
+
+    /// Marks the entities of a task that is about to run.
+    pub fn begin(&mut self, task: &mut Task) {
+        let mut round = u64::MAX;
+        for item in &task.items {
+            round = round.min(self.due.remove(&item.entity).unwrap_or(u64::MAX));
+            self.entries
+                .get_mut(&item.entity)
+                .expect("tasks are made of entries")
+                .task = Some(task.id);
+        }
+        self.running.push((task.id, round));
+        let members = task.items.iter().flat_map(|item| &item.members);
+        let requests = members
+            .filter_map(|link| Some((link.entity, self.entries[&link.entity].request.clone()?)));
+        task.requests = requests.collect();
+    }
+
+    fn item(&self, entity: Entity) -> Item {
+        let entry = &self.entries[&entity];
+        let membership = self
+            .due
+            .contains_key(&entity)
+            .then(|| self.membership(entity));
+        let (members, membership) = membership.map_or_else(
+            || (entry.members.clone(), None),
+            |(links, new)| (links, Some(new)),
+        );
+        let old = entry
+            .result
+            .as_ref()
+            .and_then(|(_, result)| result.clone().ok());
+        Item {
             entity,
-            transform: Affine3A::IDENTITY,
-            slop: 0.0,
+            versioned: entry.versioned.clone(),
+            members,
+            membership,
+            old,
+        }
+    }
+
+    /// The members of an entity's control mesh: itself, and its neighbours.
+    fn membership(&self, entity: Entity) -> (Vec<Link>, Membership) {
+        if self.entries[&entity]
+            .mesh()
+            .is_none_or(|mesh| mesh.source.welded().is_err())
+        {
+            return default();
+        }
+        let mut links = self.entries[&entity].neighbours.clone();
+        links.sort_unstable_by_key(|link| link.entity);
+        links.insert(
+            0,
+            Link {
+                entity,
+                transform: Affine3A::IDENTITY,
+                slop: 0.0,
+            },
+        );
+        if links.len() > 1 {
+            // Of copies that lie on one another only the first counts, or their shared edges would seem to have many faces.
+            let mut places = HashSet::new();
+            links.retain(|link| {
+                // Adding zero makes -0 the same as 0.
+                let place = (link.transform.to_cols_array()).map(|number| (number + 0.0).to_bits());
+                places.insert((self.mesh(link.entity).source.id, place))
+            });
+            links.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
+        }
+        let member = |&Link {
+                          entity,
+                          transform,
+                          slop,
+                      }: &Link| {
+            let MeshInstance {
+                source, settings, ..
+            } = self.mesh(entity);
+            Member {
+                source: source.clone(),
+                transform,
+                slop,
+                crease_angle: settings.crease_angle,
+            }
         };
-        let mut members = self.entries[&entity].neighbours.clone();
-        members.sort_unstable_by_key(|link| link.entity);
-        members.insert(0, own);
-        let mut places = HashSet::new();
-        members.retain(|link| {
-            // Adding zero makes -0 the same as 0.
-            let place = (link.transform.to_cols_array()).map(|number| (number + 0.0).to_bits());
-            places.insert((self.mesh(link.entity).source.id, place))
-        });
-        members.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
-        members
+        let membership = links.iter().map(member).collect();
+        (links, membership)
     }
 
     fn mesh(&self, entity: Entity) -> &MeshInstance {
         self.entries[&entity]
-            .instance
-            .as_mesh()
+            .mesh()
             .expect("only meshes are linked")
     }
 
     /// An order among neighbours that does not depend on which of them loaded first.
-    fn rank(&self, entity: Entity) -> Option<(usize, [[u32; 3]; 2])> {
-        let welded = self.mesh(entity).source.welded().ok()?;
+    fn rank(&self, entity: Entity) -> (usize, [[u32; 3]; 2]) {
+        let welded = self.mesh(entity).source.accepted();
         let bounds = [welded.bounds.min, welded.bounds.max]
             .map(|corner| corner.to_array().map(f32::to_bits));
-        Some((welded.triangles.len(), bounds))
+        (welded.triangles.len(), bounds)
     }
 
-    async fn control(
-        &mut self,
-        entity: Entity,
-        links: &[Link],
-    ) -> Result<Arc<ControlMesh>, Refusal> {
-        let own = links
+    /// Takes up a task's results if the budget has room for them, and returns those that are news.
+    pub fn finish(&mut self, Finished { task, results }: Finished, limits: Limits) -> Vec<Answer> {
+        let place = self.running.iter().position(|&(id, _)| id == task.id);
+        let (_, round) = self.running.swap_remove(place.expect("the task has begun"));
+        let is_kept = |entity: &Entity| {
+            self.entries
+                .get(entity)
+                .is_some_and(|entry| entry.task == Some(task.id))
+        };
+        let kept: Vec<bool> = task
+            .items
             .iter()
-            .position(|link| link.entity == entity)
-            .expect("it links to itself");
-        let mut key = vec![own as u64];
-        let members = links.iter().map(
-            |&Link {
-                 entity,
-                 transform,
-                 slop,
-             }| {
-                let MeshInstance {
-                    source, settings, ..
-                } = self.mesh(entity);
-                key.extend([source.id.0, settings.crease_angle.to_bits().into()]);
-                key.extend(
-                    transform
-                        .to_cols_array()
-                        .map(|entry| u64::from(entry.to_bits())),
-                );
-                Member {
-                    source: source.clone(),
-                    transform,
-                    slop,
-                    crease_angle: settings.crease_angle,
-                }
-            },
-        );
-        let members: Vec<Member> = members.collect();
-        if let Some(control) = self.controls.get(&key).and_then(Weak::upgrade) {
-            return Ok(control);
-        }
-        let control = Arc::new(ControlMesh::new(&members, own).await?);
-        self.controls.insert(key, Arc::downgrade(&control));
-        Ok(control)
-    }
-
-    /// Returns whether it changed.
-    fn update_density(&mut self, entity: Entity) -> bool {
-        let Some(Entry {
-            instance: Instance::Mesh(instance),
-            control,
-            density,
-            surface,
-            distance,
-            ..
-        }) = self.entries.get_mut(&entity)
-        else {
-            return false;
+            .map(|item| is_kept(&item.entity))
+            .collect();
+        let items = || {
+            task.items
+                .iter()
+                .zip(&kept)
+                .filter(|(_, is_kept)| **is_kept)
+                .map(|(item, _)| item)
         };
-        *distance = f32::MAX;
-        let wanted = match instance.settings.detail {
-            Detail::Level(level) => Density::Level(level.ceil()),
-            Detail::PixelError(pixels) => {
-                let Some(Ok(control)) = control else {
-                    return false;
-                };
-                let shape = Shape::from(&instance.settings);
-                let reach = instance
-                    .relief
-                    .as_ref()
-                    .map_or(0.0, |relief| relief.reach());
-                let margin =
-                    control.max_bulge(shape) + reach * control.direction_reach(instance.scale);
-                let survey = Survey {
-                    bounds: control.bounds.grow(margin),
-                    coarsest: control.max_bend.of(shape) / 2.0
-                        + 4.0 * reach / instance.scale.max_element(),
-                    clearance: surface
-                        .iter()
-                        .flatten()
-                        .next()
-                        .map_or(0.0, |surface| surface.clearance),
-                };
-                *distance = survey.distance(instance, &self.viewers);
-                density.adapted(pixels, instance, &survey, &self.viewers)
-            }
-        };
-        std::mem::replace(density, wanted) != *density
-    }
+        let before = self.budget.coarsening;
 
-    async fn plan_within_budget(&mut self, mut stale: Vec<Entity>, limits: Limits) -> Tally {
-        let mut has_tightened = false;
-        loop {
-            let factor = self.coarsening.factor();
-            if let Some(tally) = self.plan(&stale, limits).await
-                && !self.coarsening.fit(tally, has_tightened)
-            {
-                return tally;
-            }
-            has_tightened |= self.coarsening.factor() > factor;
-            stale = self.entries.keys().copied().collect();
-        }
-    }
+        let results = results
+            .map_err(|excess| self.budget.tighten(task.coarsening, excess))
+            .ok();
+        let results = results.map(|results| {
+            results
+                .into_iter()
+                .zip(&kept)
+                .filter(|(_, is_kept)| **is_kept)
+                .map(|(result, _)| result)
+                .collect::<Vec<_>>()
+        });
+        let results = results.filter(|results| {
+            let old: Vec<Share> = items()
+                .filter_map(|item| self.entries[&item.entity].share)
+                .collect();
+            self.budget.offer(
+                &old,
+                &results
+                    .iter()
+                    .filter_map(|(_, share)| *share)
+                    .collect::<Vec<_>>(),
+                limits,
+            )
+        });
 
-    /// Returns `None` after coarsening because one surface alone was too large.
-    async fn plan(&mut self, stale: &[Entity], limits: Limits) -> Option<Tally> {
-        for &entity in stale {
-            checkpoint().await;
-            let Some(entry) = self.entries.get(&entity) else {
+        let (mut answers, mut results) = (Vec::new(), results.map(Vec::into_iter));
+        for item in items() {
+            let entry = self
+                .entries
+                .get_mut(&item.entity)
+                .expect("it was just read");
+            entry.task = None;
+            let Some((result, share)) = results.as_mut().and_then(Iterator::next) else {
+                self.due
+                    .extend(item.membership.is_some().then_some((item.entity, round)));
                 continue;
             };
-            let (floor, factor) = (entry.floor(), self.coarsening.factor());
-            let limits = Limits {
-                triangles: (limits.triangles * OVERRUN).max(floor),
-                ..limits
+            let id = |result: &Result<Arc<GeneratedMesh>, Refusal>| {
+                result.as_ref().map(|mesh| mesh.id).map_err(Clone::clone)
             };
-            let planned = match (&entry.instance, &entry.control) {
-                (Instance::Staged(levels), _) => GeneratedMesh::of_stages(levels, factor, limits)
-                    .await
-                    .map(|surface| Ok(Arc::new(surface))),
-                (Instance::Mesh(instance), Some(Ok(control))) => {
-                    let recipe = self.recipe(instance, &entry.members, control);
-                    match recipe.fits_uncut(limits.input_bytes) {
-                        true => self.surface(recipe, limits).await.map(Ok),
-                        false => Ok(Err(Refusal::TooLarge)),
-                    }
-                }
-                (Instance::Mesh(_), Some(Err(refusal))) => Ok(Err(refusal.clone())),
-                (Instance::Mesh(_), None) => {
-                    unreachable!("linking gives every mesh a control mesh")
-                }
-            };
-            let surface = match planned {
-                Ok(surface) => surface,
-                Err(Excess(excess)) if self.coarsening.tighten(excess) => return None,
-                Err(_) => Err(Refusal::TooLarge),
-            };
-            let entry = self.entries.get_mut(&entity).expect("it was just read");
-            let id = |surface: &Result<Arc<GeneratedMesh>, Refusal>| {
-                surface.as_ref().ok().map(|surface| surface.id)
-            };
-            entry.is_reported &= entry.surface.as_ref().map(id) == Some(id(&surface));
-            entry.surface = Some(surface);
-        }
-
-        Some(self.tally(limits))
-    }
-
-    async fn surface(
-        &mut self,
-        recipe: Recipe,
-        limits: Limits,
-    ) -> Result<Arc<GeneratedMesh>, Excess> {
-        let key = recipe.fingerprint();
-        if let Some(surface) = self.surfaces.get(&key).and_then(Weak::upgrade) {
-            return Ok(surface);
-        }
-        let surface = Arc::new(GeneratedMesh::of_mesh(recipe, limits).await?);
-        self.surfaces.insert(key, Arc::downgrade(&surface));
-        Ok(surface)
-    }
-
-    fn tally(&self, limits: Limits) -> Tally {
-        let mut tally = Tally {
-            budget: limits.triangles,
-            ..default()
-        };
-        // Entities that share a surface share its memory.
-        let mut morph_bytes = HashMap::new();
-        for entry in self.entries.values() {
-            if let Some(Ok(surface)) = &entry.surface {
-                tally.triangles += surface.plan.primitive_count;
-                tally.floor += entry.floor().min(surface.plan.primitive_count);
-                if surface.mesh.morph_target_count > 0 {
-                    morph_bytes.insert(surface.id, surface.added_morph_bytes());
-                }
+            let epoch = item.versioned.epoch;
+            if entry.result.as_ref().map(|(epoch, old)| (*epoch, id(old)))
+                != Some((epoch, id(&result)))
+            {
+                answers.push((item.entity, epoch, result.clone()));
             }
+            (entry.request, entry.members) = (
+                task.requests.get(&item.entity).cloned(),
+                item.members.clone(),
+            );
+            (entry.result, entry.share) = (Some((epoch, result)), share);
         }
-        tally.within_memory(morph_bytes.values().sum(), limits.output_bytes)
+        self.refit(before, limits, round);
+        answers
     }
 
-    fn recipe(
-        &self,
-        instance: &MeshInstance,
-        links: &[Link],
-        control: &Arc<ControlMesh>,
-    ) -> Recipe {
-        let members = links.iter().map(|link| {
-            let member = self.mesh(link.entity);
-            let relative_scale = member.scale.max_element() / instance.scale.max_element();
-            let density = &self.entries[&link.entity].density;
-            MemberSettings {
-                shape: Shape::from(&member.settings),
-                relief: member.relief.clone(),
-                density: density.converted(
-                    &link.transform,
-                    relative_scale,
-                    self.coarsening.factor(),
-                ),
+    /// Lets the budget follow what has happened since its coarsening was `before`.
+    pub fn refit(&mut self, before: super::budget::Coarsening, limits: Limits, round: u64) {
+        if self.budget.coarsening == before {
+            self.budget.refit(limits);
+        }
+        if self.budget.coarsening != before {
+            for &entity in self.entries.keys() {
+                self.due.entry(entity).or_insert(round);
             }
-        });
-        let members: Vec<MemberSettings> = members.collect();
-        let needs_metres = members
-            .iter()
-            .any(|member| member.relief.is_some() || !member.density.eyes().is_empty());
-        Recipe {
-            control: control.clone(),
-            members,
-            scale: if needs_metres {
-                instance.scale
-            } else {
-                Vec3::ONE
-            },
         }
     }
 }
-
-impl Entry {
-    /// The primitives it has with every level at 1.
-    fn floor(&self) -> u64 {
-        match (&self.instance, &self.control) {
-            (Instance::Staged(staged), _) => {
-                staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1)
-            }
-            (_, Some(Ok(control))) => control.own_patches.len() as u64,
-            _ => 0,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests;

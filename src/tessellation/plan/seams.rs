@@ -3,16 +3,16 @@
 use bevy::{
     math::{
         Affine3A,
-        bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
+        bounding::{Aabb3d, BoundingVolume},
     },
     platform::collections::HashMap,
     prelude::*,
 };
 
-use super::MeshInstance;
+use super::{MeshInstance, transformed};
 use crate::tessellation::{
+    Id,
     control::{Welded, Welder, max_scale},
-    slices::checkpoint,
 };
 
 /// One of an entity's neighbours.
@@ -25,71 +25,44 @@ pub(super) struct Link {
     pub slop: f32,
 }
 
-struct Candidate<'a> {
-    entity: Entity,
-    instance: &'a MeshInstance,
-    welded: &'a Welded,
-    world_bounds: Aabb3d,
-    is_unlinked: bool,
+/// Which pairs of meshes, placed how, were found to meet.
+#[derive(Default)]
+pub(super) struct Meetings(HashMap<(Id, Id, [u32; 12]), bool>);
+
+/// The box in the world within which another mesh may meet this one. `None` if it has no open border.
+pub(super) fn border_bounds(instance: &MeshInstance) -> Option<Aabb3d> {
+    let welded = instance.source.welded().ok()?;
+    let bounds = transformed(
+        welded.bounds.grow(Vec3A::splat(4.0 * welded.tolerance)),
+        &instance.transform,
+    );
+    (!welded.border.is_empty() && instance.transform.inverse().is_finite())
+        .then(|| bounds.grow(Vec3A::splat(rounding(instance))))
 }
 
-/// Every link that involves an unlinked entity, in both directions.
-pub(super) async fn find_links<'a>(
-    instances: impl Iterator<Item = (Entity, &'a MeshInstance)>,
-    is_unlinked: impl Fn(Entity) -> bool,
-) -> Vec<(Entity, Link)> {
-    let mut candidates: Vec<Candidate> = instances
-        .filter_map(|(entity, instance)| {
-            let welded = instance
-                .source
-                .welded()
-                .ok()
-                .filter(|welded| !welded.border.is_empty())?;
-            let bounds = welded.bounds.grow(Vec3A::splat(4.0 * welded.tolerance));
-            let world_bounds =
-                transformed(bounds, &instance.transform).grow(Vec3A::splat(rounding(instance)));
-            let is_unlinked = is_unlinked(entity);
-            (instance.transform.inverse().is_finite()).then_some(Candidate {
-                entity,
-                instance,
-                welded,
-                world_bounds,
-                is_unlinked,
-            })
-        })
-        .collect();
-    candidates.sort_by(|a, b| a.world_bounds.min.x.total_cmp(&b.world_bounds.min.x));
-
-    let mut links = Vec::new();
-    let mut known = HashMap::new();
-    for (at, a) in candidates.iter().enumerate() {
-        let overlapping = (candidates[at + 1..].iter())
-            .take_while(|b| b.world_bounds.min.x <= a.world_bounds.max.x)
-            .filter(|b| {
-                (a.is_unlinked || b.is_unlinked) && a.world_bounds.intersects(&b.world_bounds)
-            });
-        checkpoint().await;
-        for b in overlapping {
-            checkpoint().await;
-            let link = link(a, b);
-            let ids = (a.instance.source.id, b.instance.source.id);
-            let is_copy = ids.0 == ids.1 && link.transform == Affine3A::IDENTITY;
-            let key = (ids, link.transform.to_cols_array().map(f32::to_bits));
-            if !is_copy
-                && *known
-                    .entry(key)
-                    .or_insert_with(|| borders_meet(a.welded, b.welded, &link))
-            {
-                links.extend([(a.entity, link), (b.entity, self::link(b, a))]);
-            }
-        }
+impl Meetings {
+    /// The link from each of two entities to the other, if their borders meet.
+    pub fn links(
+        &mut self,
+        first: (Entity, &MeshInstance),
+        second: (Entity, &MeshInstance),
+    ) -> Option<[Link; 2]> {
+        let (ours, theirs, forward) = (&first.1.source, &second.1.source, link(first.1, second));
+        let is_copy = ours.id == theirs.id && forward.transform == Affine3A::IDENTITY;
+        let key = (
+            ours.id,
+            theirs.id,
+            forward.transform.to_cols_array().map(f32::to_bits),
+        );
+        let meet = || borders_meet(ours.accepted(), theirs.accepted(), &forward);
+        (!is_copy && *self.0.entry(key).or_insert_with(meet))
+            .then(|| [forward, link(second.1, first)])
     }
-    links
 }
 
 /// Exact for the usual cases: the same transform, or one that differs by a translation.
-fn link(from: &Candidate, to: &Candidate) -> Link {
-    let (ours, theirs) = (from.instance.transform, to.instance.transform);
+fn link(from: &MeshInstance, (entity, to): (Entity, &MeshInstance)) -> Link {
+    let (ours, theirs) = (from.transform, to.transform);
     let inverse = ours.matrix3.inverse();
     let transform = Affine3A {
         matrix3: if ours.matrix3 == theirs.matrix3 {
@@ -102,10 +75,10 @@ fn link(from: &Candidate, to: &Candidate) -> Link {
     let slop = if ours == theirs {
         0.0
     } else {
-        rounding(from.instance).max(rounding(to.instance)) / max_scale(&ours)
+        rounding(from).max(rounding(to)) / max_scale(&ours)
     };
     Link {
-        entity: to.entity,
+        entity,
         transform,
         slop,
     }
@@ -113,13 +86,6 @@ fn link(from: &Candidate, to: &Candidate) -> Link {
 
 fn rounding(instance: &MeshInstance) -> f32 {
     2.0 * f32::EPSILON * instance.transform.translation.abs().max_element()
-}
-
-fn transformed(bounds: Aabb3d, transform: &Affine3A) -> Aabb3d {
-    Aabb3d::new(
-        transform.transform_point3a(bounds.center()),
-        transform.matrix3.abs() * bounds.half_size(),
-    )
 }
 
 fn borders_meet(ours: &Welded, theirs: &Welded, link: &Link) -> bool {

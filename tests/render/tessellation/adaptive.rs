@@ -141,7 +141,7 @@ fn flat_faces_get_no_triangles() {
 }
 
 /// [`worst_error`] for a surface whose true height at a point is `ground`.
-fn terrain_error(stage: &Stage, mesh: &Mesh, ground: impl Fn(DVec3) -> f64) -> f32 {
+pub fn terrain_error(stage: &Stage, mesh: &Mesh, ground: impl Fn(DVec3) -> f64) -> f32 {
     let unused = vec![Vec4::ZERO; mesh.count_vertices()];
     worst_error(stage, mesh, &unused, |at, _| {
         let slope = [DVec3::X, DVec3::Z].map(|axis| (ground(at + axis * 1e-3) - ground(at)) / 1e-3);
@@ -210,18 +210,11 @@ fn terrain_stays_closed_and_within_the_pixel_error_from_1_km_to_1_m() {
 fn sample_terrain_stays_closed_and_within_the_pixel_error() {
     for path in sample_files(|path| path.ends_with("ulm_srtm.png")) {
         let mut stage = Stage::new(uvec2(640, 360));
-        let (map, heights) = (
-            stage.load(path.clone()),
-            image::open(path).unwrap().into_rgb8(),
-        );
-        fly_over(
-            stage,
-            map,
-            heights.width(),
-            |at| f32::from(heights[(at.x, at.y)][0]) / 255.0,
-            12_000.0,
-            175.0,
-        );
+        let heights = image::open(path).unwrap().into_rgb8();
+        // As floats, its terraces count as part of the surface.
+        let texel = |at: UVec2| f32::from(heights[(at.x, at.y)][0]) / 255.0;
+        let map = stage.add(float_map(heights.width(), texel));
+        fly_over(stage, map, heights.width(), texel, 12_000.0, 175.0);
     }
 }
 
@@ -325,7 +318,7 @@ fn over_budget_everything_coarsens_and_nothing_vanishes() {
     let tight = counts(&mut stage, 10_000);
     let total = tight.iter().sum::<usize>();
     assert!(
-        (4000..=10_000).contains(&total)
+        (8000..=10_000).contains(&total)
             && tight.iter().zip(&full).all(|(tight, full)| tight < full),
         "{tight:?}"
     );

@@ -1,10 +1,7 @@
 use bevy::{
     asset::RenderAssetUsages,
-    ecs::system::RunSystemOnce,
-    image::{
-        CompressedImageFormats, ImageAddressMode, ImageSampler, ImageSamplerDescriptor, ImageType,
-    },
-    math::{Affine2, DVec2},
+    image::{CompressedImageFormats, ImageSampler, ImageType},
+    math::DVec2,
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
@@ -17,7 +14,7 @@ fn plane(size: f32) -> Mesh {
 }
 
 /// Decoded as Bevy's loader does by default.
-fn png(picture: impl Into<image::DynamicImage>) -> Image {
+pub fn png(picture: impl Into<image::DynamicImage>) -> Image {
     let mut bytes = std::io::Cursor::new(Vec::new());
     picture
         .into()
@@ -207,110 +204,4 @@ fn edits_to_the_map_show_and_a_missing_map_warns_once() {
         .remove(&map);
     assert_eq!(positions(&stage.bake(entity))[0].y, 0.0);
     assert_eq!(headless::logged("edited_ground").len(), 1);
-}
-
-fn ground_heights(world: &mut World, entity: Entity, places: Vec<Vec2>) -> Vec<Option<f32>> {
-    let query = move |ground: Ground| {
-        places
-            .iter()
-            .map(|&xz| ground.height(entity, xz))
-            .collect::<Vec<_>>()
-    };
-    world.run_system_once(query).unwrap()
-}
-
-#[test]
-fn the_ground_query_agrees_with_the_gpu() {
-    let mut stage = Stage::new(SMALL);
-    let mut map = float_map(32, |at| hills(at * 3));
-    map.sampler = ImageSampler::Descriptor(ImageSamplerDescriptor {
-        address_mode_u: ImageAddressMode::Repeat,
-        address_mode_v: ImageAddressMode::MirrorRepeat,
-        ..default()
-    });
-    let uv_transform =
-        Affine2::from_scale_angle_translation(Vec2::splat(2.5), 0.3, vec2(-1.0, -2.0));
-    let displacement = Displacement {
-        uv_transform,
-        ..Displacement::new(stage.add(map), 0.1)
-    };
-    // A dome, so that displacement also moves points sideways.
-    let mut dome = Plane3d::default()
-        .mesh()
-        .size(10.0, 10.0)
-        .subdivisions(4)
-        .build();
-    let raised: Vec<Vec3> = positions(&dome)
-        .iter()
-        .map(|at| at.with_y(-0.02 * at.length_squared()))
-        .collect();
-    dome.insert_attribute(Mesh::ATTRIBUTE_POSITION, raised);
-    let transform = Transform::from_xyz(20.0, 3.0, -7.0)
-        .with_rotation(Quat::from_rotation_y(1.0))
-        .with_scale(vec3(2.0, 1.5, 1.0));
-    let root = stage.spawn((
-        displacement,
-        Tessellated::level(3.0),
-        transform,
-        Visibility::default(),
-    ));
-    let entity = stage.object(dome.with_computed_smooth_normals(), matte(), ChildOf(root));
-
-    let vertices = positions(&stage.bake(entity));
-    let inner: Vec<Vec3> = vertices
-        .iter()
-        .filter(|at| at.xz().abs().max_element() < 4.8)
-        .map(|&at| transform * at)
-        .collect();
-    let heights = ground_heights(
-        stage.world_mut(),
-        root,
-        inner.iter().map(|at| at.xz()).collect(),
-    );
-    for (vertex, height) in inner.iter().zip(heights) {
-        assert!(
-            height.is_some_and(|height| (height - vertex.y).abs() < 1e-3),
-            "{height:?} under {vertex}"
-        );
-    }
-}
-
-#[test]
-fn the_ground_query_needs_no_renderer() {
-    let mut app = App::new();
-    app.add_plugins((
-        MinimalPlugins,
-        AssetPlugin::default(),
-        TransformPlugin,
-        ShadecraftPlugins,
-    ))
-    .init_asset::<Mesh>()
-    .init_asset::<Image>();
-    let (mesh, map) = (
-        app.world_mut().add_asset(plane(100.0)),
-        app.world_mut().add_asset(float_map(64, hills)),
-    );
-    let entity = app
-        .world_mut()
-        .spawn((
-            Mesh3d(mesh),
-            Displacement::new(map, 10.0),
-            Transform::from_xyz(0.0, 2.0, 0.0),
-        ))
-        .id();
-    app.update();
-
-    let places = vec![vec2(0.0, 0.0), vec2(-31.7, 44.4), vec2(50.0, 12.0)];
-    for (place, height) in
-        places
-            .iter()
-            .zip(ground_heights(app.world_mut(), entity, places.clone()))
-    {
-        let expected = 2.0 + 10.0 * smooth_height(64, &hills, place.as_dvec2() / 100.0 + 0.5);
-        assert!((f64::from(height.unwrap()) - expected).abs() < 1e-4);
-    }
-    assert_eq!(
-        ground_heights(app.world_mut(), entity, vec![vec2(50.1, 0.0), Vec2::NAN]),
-        [None, None]
-    );
 }

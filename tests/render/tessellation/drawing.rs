@@ -7,7 +7,7 @@ use bevy::{
         morph::{MeshMorphWeights, MorphAttributes},
         skinning::{SkinnedMesh, SkinnedMeshInverseBindposes},
     },
-    pbr::ScreenSpaceAmbientOcclusion,
+    pbr::{ExtendedMaterial, MaterialExtension, ScreenSpaceAmbientOcclusion},
     prelude::*,
     render::{
         occlusion_culling::OcclusionCulling, render_resource::AsBindGroup, view::NoIndirectDrawing,
@@ -20,6 +20,19 @@ use super::coarse_ball;
 use crate::{geometry::*, stage::*};
 
 const SIZE: UVec2 = uvec2(160, 120);
+
+#[derive(Asset, AsBindGroup, TypePath, Clone)]
+struct Plain {}
+
+impl MaterialExtension for Plain {}
+
+type Unshaded = ExtendedMaterial<StandardMaterial, Plain>;
+
+fn stage() -> Stage {
+    Stage::with(SIZE, headless::plugins(), |app| {
+        _ = app.add_plugins(MaterialPlugin::<Unshaded>::default())
+    })
+}
 
 /// The tessellated entity must look exactly like its baked mesh drawn by stock Bevy, shadows
 /// included, and like the source again afterwards.
@@ -40,7 +53,15 @@ fn assert_draws_like_stock_bevy(mut stage: Stage) {
         matte(),
         Transform::from_xyz(0.0, -1.2, 0.0),
     );
-    let entity = stage.object(coarse_ball(), matte(), ());
+    // With a material that takes no normals from the height map, the vertices have them.
+    let (mesh, material) = (
+        stage.add(coarse_ball()),
+        stage.add::<Unshaded>(Unshaded {
+            base: matte(),
+            extension: Plain {},
+        }),
+    );
+    let entity = stage.spawn((Mesh3d(mesh), MeshMaterial3d(material)));
     let source = stage.shot();
 
     let map = stage.add(float_map(8, noise));
@@ -60,19 +81,19 @@ fn assert_draws_like_stock_bevy(mut stage: Stage) {
 
 #[test]
 fn drawn_indirectly() {
-    assert_draws_like_stock_bevy(Stage::new(SIZE));
+    assert_draws_like_stock_bevy(stage());
 }
 
 #[test]
 fn drawn_directly() {
-    let mut stage = Stage::new(SIZE);
+    let mut stage = stage();
     stage.on_camera(NoIndirectDrawing);
     assert_draws_like_stock_bevy(stage);
 }
 
 #[test]
 fn drawn_deferred_with_occlusion_culling_and_ssao() {
-    let mut stage = Stage::using(SIZE, Renderer::Deferred);
+    let mut stage = stage().rendered(Renderer::Deferred);
     stage.insert_resource(GlobalAmbientLight::default());
     stage.on_camera((
         OcclusionCulling,

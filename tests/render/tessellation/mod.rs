@@ -1,11 +1,14 @@
 mod adaptive;
-mod displacement;
+pub mod displacement;
 pub mod drawing;
 mod generator;
+mod ground;
 mod meshes;
 mod patches;
+mod relief;
 mod seams;
 mod stages;
+mod world;
 
 use bevy::prelude::*;
 

@@ -93,6 +93,57 @@ fn vertices_and_normals_lie_on_the_bezier_surface_within_the_pixel_error() {
 }
 
 #[test]
+fn a_fixed_level_cuts_a_patch_into_the_cells_of_a_quad() {
+    let mut stage = Stage::new(SMALL);
+    let patches = stage.add(Patches::bicubic(&[wavy_net()]).unwrap());
+    let entity = stage.spawn((PatchSurface(patches), Tessellated::level(8.0)));
+    let mesh = stage.bake(entity);
+    let uvs = attribute::<Vec2>(&mesh, Mesh::ATTRIBUTE_UV_0);
+    assert!(triangles(&mesh).len() == 128 && uvs.iter().all(|uv| (8.0 * uv).fract() == Vec2::ZERO));
+    let is_half_a_cell = |corners: &[usize]| {
+        (uvs[corners[1]] - uvs[corners[0]]).perp_dot(uvs[corners[2]] - uvs[corners[0]])
+            == 1.0 / 64.0
+    };
+    assert!(indices(&mesh).chunks(3).all(is_half_a_cell));
+}
+
+#[test]
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn sample_teapot_has_no_dark_pixel() {
+    let mut stage = Stage::new(uvec2(480, 320));
+    let patches = stage.load(sample_files(|path| path.ends_with("teapot.bpt")).remove(0));
+    let material = stage.add::<StandardMaterial>(matte());
+    stage.spawn((
+        PatchSurface(patches),
+        MeshMaterial3d(material),
+        Transform::from_rotation(Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2)),
+    ));
+    stage.insert_resource(GlobalAmbientLight {
+        brightness: 500.0,
+        ..default()
+    });
+    for step in 0..12 {
+        let heading = Vec2::from_angle(step as f32 * 0.53) * (7.0 + 0.4 * step as f32);
+        stage.look(
+            vec3(heading.y, 1.5 + 0.3 * step as f32, heading.x),
+            Vec3::Y * 1.5,
+        );
+        let picture = stage.shot();
+        let is_lit = |x: u32, y: u32| picture.at(x, y).x > 0.1;
+        let inner = picture
+            .iter()
+            .filter(|(at, _)| at.min_element() > 1 && at.cmplt(uvec2(478, 318)).all());
+        let dark = inner.filter(|(at, _)| {
+            (0..25).all(|tap| is_lit(at.x + tap % 5 - 2, at.y + tap / 5 - 2) == (tap != 12))
+        });
+        assert!(
+            dark.count() == 0 && count(&picture, |color| color.x > 0.1) > 10_000,
+            "step {step}"
+        );
+    }
+}
+
+#[test]
 fn collapsed_edges_are_closed_and_have_good_normals() {
     let mut stage = Stage::new(uvec2(96, 96));
     let (patches, material) = (
@@ -150,6 +201,8 @@ fn files_read_the_same_however_they_were_saved() {
             clean.replace([' ', ','], " ,\t"),
             clean.replace([' ', ','], ";").replace('\n', ";;\n"),
             format!("\u{feff}{}", clean.trim_end()),
+            clean.replace('\n', " "),
+            clean.replace([' ', ','], "\n"),
         ];
         for text in variants {
             assert_eq!(
@@ -188,7 +241,9 @@ fn any_patches_read_back_exactly_with_any_mix_of_separators_comments_and_line_en
                 text += &random
                     .choice([format!("{number}"), format!("{number:+e}")])
                     .unwrap();
-                text += random.choice([" ", "\t", ",", "; ", "\u{a0}"]).unwrap();
+                text += random
+                    .choice([" ", "\t", ",", "; ", "\u{a0}", "\n"])
+                    .unwrap();
             }
             text += random.choice(["", "# 1 2 3", "// 4"]).unwrap();
             text += random.choice(["\n", "\r\n", "\r", "\n \n"]).unwrap();
@@ -234,7 +289,7 @@ fn errors_name_the_file_the_line_and_the_cause() {
         ),
         (
             bpt.replacen("-0.5", "-0,5", 1),
-            "net:4: expected the x, y and z of a point, but the line has 4 numbers",
+            "net:4: the line has 4 numbers",
         ),
         (
             bpt.replacen('1', "2", 1),

@@ -263,3 +263,63 @@ fn a_tile_goes_on_refining_when_a_copy_that_lay_on_its_neighbour_is_despawned() 
         }
     }
 }
+
+#[test]
+fn wedges_that_touch_face_to_face_each_of_several_primitives_stay_closed() {
+    let mut stage = Stage::new(SMALL);
+    let rim = |step: u32, y: f32| {
+        let at = Vec2::from_angle((step % 18) as f32 * std::f32::consts::TAU / 18.0);
+        vec3(at.x, y, -at.y)
+    };
+    let (top, bottom) = (Vec3::Y * 0.5, Vec3::ZERO);
+    let quad = |[a, b, c, d]: [Vec3; 4]| [[a, b, c], [a, c, d]];
+    let root = stage.spawn((Transform::IDENTITY, Visibility::default()));
+    let mut wedges = Vec::new();
+    for first in (0..18).step_by(3) {
+        let steps = first..first + 3;
+        let lid: Vec<Triangle> = steps
+            .clone()
+            .map(|step| [top, rim(step, 0.5), rim(step + 1, 0.5)])
+            .collect();
+        let crust = steps.flat_map(|step| {
+            let side = quad([
+                rim(step, 0.0),
+                rim(step + 1, 0.0),
+                rim(step + 1, 0.5),
+                rim(step, 0.5),
+            ]);
+            side.into_iter()
+                .chain([[bottom, rim(step + 1, 0.0), rim(step, 0.0)]])
+        });
+        let cuts = [
+            quad([bottom, rim(first, 0.0), rim(first, 0.5), top]),
+            quad([bottom, top, rim(first + 3, 0.5), rim(first + 3, 0.0)]),
+        ];
+        let parts = [lid, crust.collect(), cuts.concat()];
+        assert_eq!(open_edges(&parts.concat()).len(), 0);
+        wedges.push(parts.map(|part| {
+            stage.object(
+                mesh_of(&part).with_computed_flat_normals(),
+                matte(),
+                ChildOf(root),
+            )
+        }));
+    }
+    for settings in [Tessellated::level(5.0), Tessellated::pixel_error(0.02)] {
+        stage.insert(root, settings);
+        for wedge in &wedges {
+            assert_eq!(
+                open_edges(&world_triangles(&mut stage, wedge)).len(),
+                0,
+                "{settings:?}"
+            );
+        }
+        // The wedges still touch: on the lids alone, only the outer rim is open.
+        let lids: Vec<Entity> = wedges.iter().map(|wedge| wedge[0]).collect();
+        assert_eq!(
+            open_loops(&world_triangles(&mut stage, &lids)),
+            1,
+            "{settings:?}"
+        );
+    }
+}

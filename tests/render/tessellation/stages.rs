@@ -283,3 +283,50 @@ fn a_moving_striped_sheet_leaves_no_trail_under_taa() {
     let jumps = differing(&moving, &stage.picture(), 0.15);
     assert!(jumps < 100, "{jumps} pixels lag behind");
 }
+
+#[test]
+fn a_16_bit_grey_png_works_as_a_texture_and_as_a_slide() {
+    let grey = || {
+        super::displacement::png(image::ImageBuffer::from_pixel(
+            3,
+            5,
+            image::Luma([40000_u16]),
+        ))
+    };
+    for mut stage in [Stage::new(SMALL), Stage::with_webgpu_limits(SMALL)] {
+        let shader = shader(&mut stage, "grey.wgsl", "
+            fn control(p: Patch) -> Levels { return Levels(vec4(1.0), vec2(1.0)); }
+            fn evaluate(p: Patch, at: vec3<f32>) -> Vertex {
+                return Vertex(at + 9.0, at, at.xy, textureSampleLevel(texture_b, sampler_b, at.xy, 0.0));
+            }");
+        let texture = stage.add(grey());
+        let entity = staged(
+            &mut stage,
+            one_point(),
+            PatchShader {
+                shader,
+                textures: [None, Some(texture.clone())],
+                ..default()
+            },
+        );
+        let color = attribute::<Vec4>(&stage.bake(entity), Mesh::ATTRIBUTE_COLOR)[0];
+        assert!(
+            color.abs_diff_eq(Vec3::splat(40000.0 / 65535.0).extend(1.0), 5e-4),
+            "{color}"
+        );
+
+        stage.object(Rectangle::from_length(9.0), unlit(Color::BLACK), ());
+        stage.spawn((
+            Projector::paint(texture, 2.0),
+            Transform::from_xyz(0.0, 0.0, 1.0),
+        ));
+        let expected = Srgba::gamma_function(40000.0 / 65535.0);
+        assert!(
+            stage
+                .shot()
+                .at(16, 16)
+                .xyz()
+                .abs_diff_eq(Vec3::splat(expected), 0.01)
+        );
+    }
+}

@@ -171,6 +171,7 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
         ImageEdges(edges),
         EdgeSmoothing { threshold: 0.2 },
     ));
+    let detail = DetailDisplacement(Displacement::new(image.clone(), 0.05));
     let toon = ToonShading {
         bands: 3,
         softness: 0.25,
@@ -181,7 +182,13 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
     let newer = stage.object(
         Sphere::new(0.3),
         matte(),
-        (toon, OptOut::<ToonShading>::default(), place),
+        (
+            toon,
+            OptOut::<ToonShading>::default(),
+            place,
+            detail,
+            OptOut::<DetailDisplacement>::default(),
+        ),
     );
     vec![model, exempt, staged, lamp, stage.camera, newer]
 }

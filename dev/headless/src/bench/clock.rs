@@ -81,6 +81,11 @@ fn stamp<const INDEX: u32>(
 }
 
 impl Clock {
+    /// The CPU time of all threads so far.
+    pub fn process_milliseconds() -> f64 {
+        ProcessTime::now().as_duration().as_secs_f64() * 1e3
+    }
+
     /// The clock for drawing on the scene's device.
     pub(super) fn for_drawing(scene: &Scene) -> Self {
         let adapter = scene.world().resource::<RenderAdapterInfo>();

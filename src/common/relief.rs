@@ -1,0 +1,28 @@
+//! What tessellation and the shading path know of each other.
+
+use bevy::{ecs::component::ComponentId, math::Affine2, prelude::*};
+
+use super::heights::Wrap;
+
+/// The components of the materials that the shading path can extend.
+#[derive(Resource, Default, Deref, DerefMut)]
+pub(crate) struct ShadedMaterials(Vec<ComponentId>);
+
+/// On a displaced mesh with such a material: how to find its normal in each pixel.
+#[derive(Component, Clone, PartialEq)]
+pub(crate) struct ReliefShading {
+    pub map: ReliefMap,
+    pub detail: Option<ReliefMap>,
+    /// For a flat mesh: the gradients of its u and v, and its normal, in its own space. Without them,
+    /// the vertices have the normals from before displacement.
+    pub plane: Option<Mat3>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct ReliefMap {
+    pub image: AssetId<Image>,
+    pub wrap: [Wrap; 2],
+    /// The metres between the values 0 and 1.
+    pub height: f32,
+    pub uv_transform: Affine2,
+}

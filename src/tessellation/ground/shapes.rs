@@ -1,0 +1,247 @@
+//! Finds an entity's true surface from its components, with or without a renderer.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::{
+    asset::UntypedAssetId,
+    ecs::system::SystemParam,
+    math::{
+        Affine3A,
+        bounding::{Aabb3d, BoundingVolume},
+    },
+    platform::collections::HashMap,
+    prelude::*,
+    tasks::block_on,
+};
+
+use crate::{
+    common::{
+        checked::repaired,
+        heights::{HeightMaps, Tiling},
+        inherit::Nearest,
+    },
+    tessellation::{
+        DetailDisplacement, Displacement, PatchShader, PatchSurface, Patches, Tessellated,
+        control::{ControlMesh, Member, Source, axis_lengths, has_faces},
+        plan::transformed,
+        sources::Unavailable,
+        surface::{Form, LayerSource, Relief},
+    },
+};
+
+/// Selects the entities that have a surface of their own.
+pub(super) type HasShape = (Or<(With<Mesh3d>, With<PatchSurface>)>, Without<PatchShader>);
+
+#[derive(SystemParam)]
+pub(in crate::tessellation) struct Shapes<'w, 's> {
+    cache: Res<'w, ShapeCache>,
+    pub(super) maps: Res<'w, HeightMaps>,
+    meshes: Res<'w, Assets<Mesh>>,
+    images: Res<'w, Assets<Image>>,
+    patches: Option<Res<'w, Assets<Patches>>>,
+    server: Option<Res<'w, AssetServer>>,
+    placed: Query<
+        'w,
+        's,
+        (
+            Option<&'static Mesh3d>,
+            Option<&'static PatchSurface>,
+            &'static GlobalTransform,
+        ),
+        HasShape,
+    >,
+    settings: Nearest<'w, 's, Tessellated>,
+    displacements: Nearest<'w, 's, Displacement>,
+    details: Nearest<'w, 's, DetailDisplacement>,
+}
+
+/// Each mesh is prepared by the first query that needs it, for each crease angle.
+#[derive(Resource, Default)]
+pub(super) struct ShapeCache(pub Mutex<HashMap<UntypedAssetId, Prepared>>);
+
+pub(super) struct Prepared {
+    source: Arc<Source>,
+    controls: Vec<(f32, Arc<ControlMesh>)>,
+}
+
+/// What an entity's components ask for.
+pub(in crate::tessellation) struct Description {
+    pub source: Arc<Source>,
+    /// `None` for a mesh that is drawn as it is.
+    pub settings: Option<Tessellated>,
+    pub maps: Vec<LayerSource>,
+    pub transform: Affine3A,
+    asset: UntypedAssetId,
+}
+
+/// The same, ready for rays.
+pub(super) struct Shape {
+    pub control: Arc<ControlMesh>,
+    pub form: Form,
+    pub transform: Affine3A,
+    pub scale: Vec3,
+}
+
+impl Shapes<'_, '_> {
+    pub(super) fn has_shape(&self, entity: Entity) -> bool {
+        self.placed.contains(entity)
+    }
+
+    pub(super) fn is_reshaped(&self, entity: Entity) -> bool {
+        let has_patches = self
+            .placed
+            .get(entity)
+            .is_ok_and(|(_, patches, _)| patches.is_some());
+        has_patches
+            || self.settings.get(entity).is_some()
+            || self.displacements.get(entity).is_some()
+    }
+
+    pub fn describe(&self, entity: Entity) -> Result<Description, Unavailable> {
+        let (mesh, patches, transform) =
+            self.placed.get(entity).map_err(|_| Unavailable::Absent)?;
+        let (asset, source) = self.source(mesh, patches)?;
+        let displacement = self.displacements.get(entity).map(repaired);
+        let detail = displacement
+            .as_ref()
+            .and(self.details.get(entity))
+            .map(|detail| repaired(detail).0);
+        let settings = self
+            .settings
+            .get(entity)
+            .map(repaired)
+            .or_else(|| self.is_reshaped(entity).then(default));
+
+        let mut maps = Vec::new();
+        let layers = [(displacement, Tiling::AsSampler), (detail, Tiling::Always)];
+        for (displacement, tiling) in layers.into_iter().filter(|_| source.uvs().is_some()) {
+            let Some(displacement) = displacement else {
+                break;
+            };
+            let image = self
+                .images
+                .get(&displacement.map)
+                .ok_or_else(|| self.missing(displacement.map.id().untyped()))?;
+            let Ok(layer) = LayerSource::new(&displacement, image, tiling, &self.maps) else {
+                break;
+            };
+            self.maps.pin(displacement.map.id(), tiling);
+            maps.push(layer);
+        }
+        Ok(Description {
+            source,
+            settings,
+            maps,
+            transform: transform.affine(),
+            asset,
+        })
+    }
+
+    pub(super) fn get(&self, entity: Entity) -> Result<Shape, Unavailable> {
+        let Description {
+            source,
+            settings,
+            maps,
+            transform,
+            asset,
+        } = self.describe(entity)?;
+        let settings = settings.unwrap_or(Tessellated {
+            strength: 0.0,
+            ..default()
+        });
+        let mut cache = self.cache.0.lock().unwrap();
+        let controls = &mut cache
+            .get_mut(&asset)
+            .expect("describing it has prepared it")
+            .controls;
+        let crease_angle = settings.crease_angle;
+        let control = match controls.iter().find(|(angle, _)| *angle == crease_angle) {
+            Some((_, control)) => control.clone(),
+            None => {
+                block_on(source.prepare());
+                source.welded().map_err(Unavailable::Refused)?;
+                let member = Member {
+                    source,
+                    transform: Affine3A::IDENTITY,
+                    slop: 0.0,
+                    crease_angle,
+                };
+                let control = Arc::new(block_on(ControlMesh::new(&[member], 0)));
+                controls.push((crease_angle, control.clone()));
+                control
+            }
+        };
+        let form = Form {
+            shape: (&settings).into(),
+            relief: Relief::new(&maps),
+        };
+        Ok(Shape {
+            control,
+            form,
+            transform,
+            scale: axis_lengths(&transform),
+        })
+    }
+
+    fn source(
+        &self,
+        mesh: Option<&Mesh3d>,
+        patches: Option<&PatchSurface>,
+    ) -> Result<(UntypedAssetId, Arc<Source>), Unavailable> {
+        let asset = patches
+            .map(|patches| patches.0.id().untyped())
+            .or(mesh.map(|mesh| mesh.id().untyped()));
+        let asset = asset.ok_or(Unavailable::Absent)?;
+        let mut cache = self.cache.0.lock().unwrap();
+        if let Some(prepared) = cache.get(&asset) {
+            return Ok((asset, prepared.source.clone()));
+        }
+        let source = match patches {
+            Some(surface) => {
+                let patches = self
+                    .patches
+                    .as_ref()
+                    .and_then(|patches| patches.get(&surface.0));
+                patches
+                    .ok_or_else(|| self.missing(asset))?
+                    .nets()
+                    .map(Source::from_nets)
+            }
+            None => {
+                let mesh = self
+                    .meshes
+                    .get(asset.typed::<Mesh>())
+                    .ok_or_else(|| self.missing(asset))?;
+                (has_faces(mesh) && mesh.try_attributes().is_ok())
+                    .then(|| Source::from_mesh(mesh.clone()))
+            }
+        };
+        let source = Arc::new(source.ok_or(Unavailable::Absent)?);
+        cache.insert(
+            asset,
+            Prepared {
+                source: source.clone(),
+                controls: Vec::new(),
+            },
+        );
+        Ok((asset, source))
+    }
+
+    fn missing(&self, id: UntypedAssetId) -> Unavailable {
+        self.server.as_ref().map_or(Unavailable::Absent, |server| {
+            Unavailable::of_missing(server, id)
+        })
+    }
+}
+
+impl Shape {
+    /// In the world, if no point rises or sinks by more than `reach` metres.
+    pub fn bounds(&self, reach: f32) -> Aabb3d {
+        let margin = self.control.max_bulge(self.form.shape)
+            + reach * self.control.direction_reach(self.scale);
+        let bounds = transformed(self.control.bounds.grow(margin), &self.transform);
+        bounds.grow(Vec3A::splat(
+            1e-6 * bounds.min.abs().max(bounds.max.abs()).max_element(),
+        ))
+    }
+}

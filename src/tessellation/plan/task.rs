@@ -1,0 +1,304 @@
+//! The long work of planning some entities. It needs nothing of the planner while it runs.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use bevy::{ecs::entity::EntityHashMap, platform::collections::HashMap, prelude::*};
+
+use super::{
+    GeneratedMesh, Instance, Limits, MeshInstance, Plan, Recipe, Request,
+    budget::{Coarsening, Excess, Share},
+    density::Cameras,
+    planner::Versioned,
+    recipe::Options,
+    seams::Link,
+};
+use crate::tessellation::{
+    Detail, Id,
+    control::{ControlMesh, Member},
+    refusal::Refusal,
+    slices::checkpoint,
+};
+
+/// A task is given up at this many times the budget; up to there, it tells how far to coarsen.
+const OVERRUN: f32 = 1.5;
+
+pub(super) type Membership = Vec<Member>;
+
+pub(super) struct Task {
+    pub id: Id,
+    pub items: Vec<Item>,
+    /// Of the items and all their members. Running it replaces those of the items that are due.
+    pub requests: EntityHashMap<Arc<Request>>,
+    pub coarsening: Coarsening,
+    cameras: Cameras,
+    limits: Limits,
+    caches: Arc<Caches>,
+}
+
+pub(super) struct Item {
+    pub entity: Entity,
+    pub versioned: Versioned,
+    /// Those of its control mesh, in their order.
+    pub members: Vec<Link>,
+    /// `None` if it is here only because a neighbour has changed.
+    pub membership: Option<Membership>,
+    pub old: Option<Arc<GeneratedMesh>>,
+}
+
+type Outcome = (Result<Arc<GeneratedMesh>, Refusal>, Option<Share>);
+
+pub(super) struct Finished {
+    pub task: Task,
+    /// For each item.
+    pub results: Result<Vec<Outcome>, Excess>,
+}
+
+/// What entities share, for as long as one of them has it.
+#[derive(Default)]
+pub(super) struct Caches {
+    controls: Cache<ControlMesh>,
+    meshes: Cache<GeneratedMesh>,
+}
+
+struct Cache<T>(Mutex<HashMap<Vec<u64>, Weak<T>>>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self(default())
+    }
+}
+
+impl<T> Cache<T> {
+    fn get(&self, key: &[u64]) -> Option<Arc<T>> {
+        self.0.lock().unwrap().get(key)?.upgrade()
+    }
+
+    /// Returns the value that another task has added meanwhile, if there is one.
+    fn insert(&self, key: Vec<u64>, value: Arc<T>) -> Arc<T> {
+        let mut entries = self.0.lock().unwrap();
+        if entries.len() == entries.capacity() {
+            entries.retain(|_, value| value.strong_count() > 0);
+            let living = entries.len();
+            entries.reserve(living);
+        }
+        let entry = entries.entry(key).or_default();
+        entry.upgrade().unwrap_or_else(|| {
+            *entry = Arc::downgrade(&value);
+            value
+        })
+    }
+}
+
+impl Task {
+    pub fn new(
+        items: Vec<Item>,
+        cameras: Cameras,
+        coarsening: Coarsening,
+        limits: Limits,
+        caches: Arc<Caches>,
+    ) -> Self {
+        Self {
+            id: Id::new(),
+            items,
+            requests: default(),
+            coarsening,
+            cameras,
+            limits,
+            caches,
+        }
+    }
+
+    /// A guess at the triangles that it will handle.
+    pub fn cost(&self) -> u64 {
+        let cost = |item: &Item| {
+            let Some(instance) = item.versioned.instance.as_mesh() else {
+                return 0;
+            };
+            let patches = instance.source.triangle_count() as u64;
+            let is_adaptive = !matches!(instance.settings.detail, Detail::Level(_));
+            match item
+                .old
+                .as_ref()
+                .filter(|old| matches!(old.tiles()[0].plan, Plan::Listed { .. }))
+            {
+                _ if !instance.maps.is_empty() => u32::MAX.into(),
+                Some(old) => old.triangles.max(patches),
+                None if is_adaptive => 4 * patches,
+                None => patches,
+            }
+        };
+        self.items.iter().map(cost).sum()
+    }
+
+    pub async fn run(mut self) -> Finished {
+        for item in &self.items {
+            let Some(membership) = &item.membership else {
+                continue;
+            };
+            let old = self.requests.remove(&item.entity);
+            if let Some(instance) = item
+                .versioned
+                .instance
+                .as_mesh()
+                .filter(|_| !membership.is_empty())
+            {
+                instance.prepare().await;
+                let own = item
+                    .members
+                    .iter()
+                    .position(|link| link.entity == item.entity);
+                let control = self
+                    .control(membership, own.expect("it links to itself"))
+                    .await;
+                let request = Request::new(
+                    instance,
+                    control,
+                    &self.cameras,
+                    self.coarsening.factor,
+                    old.as_deref(),
+                );
+                self.requests.insert(item.entity, Arc::new(request));
+            }
+            checkpoint().await;
+        }
+        Finished {
+            results: self.plan().await,
+            task: self,
+        }
+    }
+
+    async fn control(&self, members: &[Member], own: usize) -> Arc<ControlMesh> {
+        let mut key = vec![own as u64];
+        for member in members {
+            key.extend([member.source.id.0, member.crease_angle.to_bits().into()]);
+            key.extend(
+                member
+                    .transform
+                    .to_cols_array()
+                    .map(|entry| u64::from(entry.to_bits())),
+            );
+        }
+        match self.caches.controls.get(&key) {
+            Some(control) => control,
+            None => self
+                .caches
+                .controls
+                .insert(key, Arc::new(ControlMesh::new(members, own).await)),
+        }
+    }
+
+    async fn plan(&self) -> Result<Vec<Outcome>, Excess> {
+        let is_exhausted = self.coarsening.is_exhausted();
+        let mut room = if is_exhausted {
+            u64::MAX / 8
+        } else {
+            (OVERRUN * self.limits.triangles as f32) as u64
+        };
+        let mut outcomes = Vec::with_capacity(self.items.len());
+        for item in &self.items {
+            checkpoint().await;
+            let (floor, planned) = match &item.versioned.instance {
+                Instance::Staged(staged) => {
+                    let floor =
+                        staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1);
+                    (
+                        floor,
+                        GeneratedMesh::of_stages(staged, self.coarsening.factor, self.limits)
+                            .await
+                            .map(Arc::new),
+                    )
+                }
+                Instance::Mesh(instance) => match instance.source.welded() {
+                    Ok(welded) => (
+                        welded.triangles.len() as u64,
+                        self.mesh(item, instance, room + welded.triangles.len() as u64)
+                            .await,
+                    ),
+                    Err(refusal) => {
+                        outcomes.push((Err(refusal), None));
+                        continue;
+                    }
+                },
+            };
+            // Coarsening the whole scene for the sake of a mesh that can never fit would be in vain.
+            let mesh = match planned {
+                Ok(mesh) => mesh,
+                Err(excess) if !is_exhausted && self.fits_uncut(item) => return Err(excess),
+                Err(_) => {
+                    outcomes.push((Err(Refusal::TooLarge), None));
+                    continue;
+                }
+            };
+            let added = mesh.triangles.saturating_sub(floor);
+            let morph_bytes =
+                Some((mesh.id, mesh.added_morph_bytes())).filter(|&(_, bytes)| bytes > 0);
+            outcomes.push((
+                Ok(mesh.clone()),
+                Some(Share {
+                    floor: mesh.triangles - added,
+                    added,
+                    coarsening: self.coarsening,
+                    morph_bytes,
+                }),
+            ));
+            // Patterns cost nothing to plan, and so the budget learns their exact excess.
+            if matches!(mesh.tiles()[0].plan, Plan::Listed { .. }) {
+                room = room.checked_sub(added).ok_or(Excess(
+                    OVERRUN * self.items.len() as f32 / outcomes.len() as f32,
+                ))?;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn fits_uncut(&self, item: &Item) -> bool {
+        self.requests.get(&item.entity).is_none_or(|request| {
+            let (control, attributes) = (&request.control, &request.control.attributes);
+            let largest = size_of_val(&attributes.morphs[..])
+                .max(size_of_val(&attributes.words[..]))
+                .max(12 * control.own_patches.len());
+            largest as u64 <= self.limits.output_bytes
+                || item
+                    .versioned
+                    .instance
+                    .as_mesh()
+                    .is_some_and(|mesh| mesh.can_tile && attributes.morphs.is_empty())
+        })
+    }
+
+    async fn mesh(
+        &self,
+        item: &Item,
+        instance: &MeshInstance,
+        room: u64,
+    ) -> Result<Arc<GeneratedMesh>, Excess> {
+        let own = &self.requests[&item.entity];
+        let options = Options {
+            can_tile: instance.can_tile && own.control.attributes.morphs.is_empty(),
+            is_on_cpu: !self.limits.has_compute
+                || own.control.gpu_bytes() > self.limits.input_bytes / 2,
+            is_shaded: instance.is_shaded && !own.form.relief.is_empty(),
+        };
+        let members = item
+            .members
+            .iter()
+            .map(|link| (self.requests[&link.entity].clone(), link.transform));
+        let recipe = Recipe::new(
+            members.collect(),
+            own,
+            instance.scale,
+            options,
+            instance.is_posed,
+        );
+        let key = recipe.fingerprint();
+        if let Some(mesh) = key.as_ref().and_then(|key| self.caches.meshes.get(key)) {
+            return Ok(mesh);
+        }
+        let mesh = GeneratedMesh::of_mesh(recipe, item.old.as_deref(), room, self.limits).await?;
+        Ok(match (key, &item.old) {
+            (Some(key), _) => self.caches.meshes.insert(key, Arc::new(mesh)),
+            (None, Some(old)) if mesh.is_like(old) => old.clone(),
+            (None, _) => Arc::new(mesh),
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! One curved, displaced patch. Positions are in the mesh's space, and heights in metres.
+
+use bevy::prelude::*;
+
+use super::Relief;
+use crate::tessellation::control::{
+    ControlMesh, Patch, Shape,
+    bezier::{self, Net},
+};
+
+/// What a mesh's settings make of its patches.
+#[derive(Clone, Default)]
+pub(in crate::tessellation) struct Form {
+    pub shape: Shape,
+    pub relief: Relief,
+}
+
+/// Its coordinates are the weights of its second and third corner.
+pub(in crate::tessellation) struct CurvedPatch<'a> {
+    pub relief: &'a Relief,
+    pub scale: Vec3A,
+    /// How far the patch can leave its flat triangle before displacement.
+    pub bulge: f32,
+    control: &'a ControlMesh,
+    patch: &'a Patch,
+    net: Option<&'a Net>,
+    strength: f32,
+    positions: Linear<Vec3A>,
+    uvs: Linear<Vec2>,
+    bulges: [[Vec3; 2]; 3],
+    /// What [`Self::step`] gives, if that is the same everywhere.
+    common_step: Option<Vec3A>,
+}
+
+/// A value at the first corner, and the steps to the others. In that form a coordinate that does not
+/// change along an edge stays exact, as borders between chunks need.
+#[derive(Clone, Copy)]
+struct Linear<T>([T; 3]);
+
+impl<T: bevy::math::VectorSpace<Scalar = f32>> Linear<T> {
+    #[inline]
+    fn new([a, b, c]: [T; 3]) -> Self {
+        Self([a, b - a, c - a])
+    }
+
+    #[inline]
+    fn at(&self, at: Vec2) -> T {
+        self.0[0] + self.change(at)
+    }
+
+    #[inline]
+    fn change(&self, step: Vec2) -> T {
+        self.0[1] * step.x + self.0[2] * step.y
+    }
+}
+
+impl<'a> CurvedPatch<'a> {
+    pub fn new(control: &'a ControlMesh, index: usize, form: &'a Form, scale: Vec3) -> Self {
+        let patch = &control.patches[index];
+        let (a, b, c) = (
+            control.wedge(patch, 0),
+            control.wedge(patch, 1),
+            control.wedge(patch, 2),
+        );
+        let mut curved = Self {
+            relief: &form.relief,
+            scale: scale.into(),
+            bulge: 0.0,
+            control,
+            patch,
+            net: control.net(patch),
+            strength: form.shape.near,
+            positions: Linear::new([a.position.into(), b.position.into(), c.position.into()]),
+            uvs: Linear::new([a.uv, b.uv, c.uv]),
+            bulges: default(),
+            common_step: None,
+        };
+        if let Some(net) = curved.net {
+            // The flat triangle's own control points are evenly spaced.
+            let from_uv = Mat2::from_cols(curved.uvs.0[1], curved.uvs.0[2]).inverse();
+            for (index, &point) in net.iter().enumerate() {
+                let at = from_uv * (vec2((index % 4) as f32, (index / 4) as f32) / 3.0 - a.uv);
+                curved.bulge = curved
+                    .bulge
+                    .max(curved.positions.at(at).distance(point.into()));
+            }
+            return curved;
+        }
+        if control.max_bulge(form.shape) > 0.0 {
+            curved.bulges = form.shape.apply(patch.bulges);
+            for bulge in curved.bulges.as_flattened() {
+                curved.bulge = curved.bulge.max(bulge.length());
+            }
+        }
+        if (a.direction, a.normal, a.direction, a.normal)
+            == (b.direction, b.normal, c.direction, c.normal)
+        {
+            curved.common_step = Some(displacement_step(
+                a.direction.into(),
+                a.normal.into(),
+                curved.scale,
+            ));
+        }
+        curved
+    }
+
+    /// With displacement.
+    #[inline]
+    pub fn position(&self, at: Vec2) -> Vec3A {
+        match self.relief.is_empty() {
+            true => self.base(at),
+            false => self.base(at) + self.step(at) * self.relief.height_at(self.uvs.at(at)),
+        }
+    }
+
+    #[inline]
+    pub fn uv(&self, at: Vec2) -> Vec2 {
+        self.uvs.at(at)
+    }
+
+    /// The change of UV over a step in coordinates.
+    #[inline]
+    pub fn uv_step(&self, step: Vec2) -> Vec2 {
+        self.uvs.change(step)
+    }
+
+    /// The metres that a step in coordinates covers on the flat triangle. Bézier patches may curve without one.
+    #[inline]
+    pub fn flat_length(&self, step: Vec2) -> f32 {
+        (self.positions.change(step) * self.scale).length()
+            + self.bulge * self.scale.max_element() * step.length()
+    }
+
+    /// How far a part that spans this much of the coordinates can leave its own flat triangle, before displacement.
+    #[inline]
+    pub fn sag(&self, span: f32) -> f32 {
+        self.bulge * (6.0 * span * span).min(2.0)
+    }
+
+    /// Before displacement.
+    #[inline]
+    pub fn base(&self, at: Vec2) -> Vec3A {
+        if self.bulge == 0.0 {
+            return self.positions.at(at);
+        }
+        if let Some(net) = self.net {
+            return bezier::position(net, self.uv(at)).into();
+        }
+        // As `side_bulge` in `shapes.wgsl`.
+        let side = |[leaving, arriving]: [Vec3; 2], a: f32, b: f32, c: f32| {
+            (Vec3A::from(leaving) * (a + 0.5 * c) + Vec3A::from(arriving) * (b + 0.5 * c))
+                * (3.0 * a * b)
+        };
+        let (a, b, c) = (1.0 - at.x - at.y, at.x, at.y);
+        self.positions.at(at)
+            + (side(self.bulges[0], a, b, c)
+                + side(self.bulges[1], b, c, a)
+                + side(self.bulges[2], c, a, b))
+    }
+
+    /// The offset for one metre of height.
+    #[inline]
+    pub fn step(&self, at: Vec2) -> Vec3A {
+        match (self.common_step, self.net) {
+            (Some(step), _) => step,
+            (_, Some(net)) => {
+                let normal = bezier::normal(net, self.uv(at)).into();
+                displacement_step(normal, normal, self.scale)
+            }
+            _ => displacement_step(
+                self.directions().at(at),
+                self.rounded_normals().at(at),
+                self.scale,
+            ),
+        }
+    }
+
+    fn directions(&self) -> Linear<Vec3A> {
+        let direction = |corner| self.control.wedge(self.patch, corner).direction.into();
+        Linear::new([direction(0), direction(1), direction(2)])
+    }
+
+    fn rounded_normals(&self) -> Linear<Vec3A> {
+        let normal = |corner| self.control.wedge(self.patch, corner).normal.into();
+        Linear::new([normal(0), normal(1), normal(2)])
+    }
+
+    /// Before displacement. A surface with no strength keeps the mesh's own.
+    pub fn base_normal(&self, at: Vec2) -> Vec3A {
+        if let Some(net) = self.net {
+            return bezier::normal(net, self.uv(at)).into();
+        }
+        let mut normal = self.rounded_normals().at(at);
+        if self.strength < 1.0
+            && let [Some(a), Some(b), Some(c)] = self
+                .patch
+                .wedges
+                .map(|wedge| self.control.attributes.of(wedge))
+        {
+            let own = Linear::new(
+                [a, b, c].map(|words| Vec3A::from_slice(bytemuck::cast_slice(&words[3..6]))),
+            );
+            normal = own.at(at).lerp(normal, self.strength);
+        }
+        normal.normalize_or(Vec3A::Y)
+    }
+
+    /// With displacement, whose slope is averaged over `footprint` metres either way. A slope taken at a
+    /// single point would flicker wherever the vertices are further apart than the map's bumps.
+    pub fn normal(&self, at: Vec2, footprint: f32) -> Vec3A {
+        let normal = self.base_normal(at);
+        if self.relief.is_empty() {
+            return normal;
+        }
+        let (uv, step, [_, uv_a, uv_b]) = (self.uv(at), self.step(at), self.uvs.0);
+        let across = |vector: Vec3A| vector - normal * normal.dot(vector);
+        // The derivatives of the raised surface toward the second and the third corner.
+        let (mut a, mut b) = (across(self.positions.0[1]), across(self.positions.0[2]));
+        if let Some(net) = self.net {
+            let [along_u, along_v] = bezier::tangents(net, uv).map(Vec3A::from);
+            (a, b) = (
+                along_u * uv_a.x + along_v * uv_a.y,
+                along_u * uv_b.x + along_v * uv_b.y,
+            );
+        }
+        let area = (a * self.scale).cross(b * self.scale).length();
+        if self.net.is_none() && self.common_step.is_none() {
+            let (turns, raised) = (
+                self.directions().0,
+                step.length() * self.relief.height_at(uv),
+            );
+            (a, b) = (a + across(turns[1]) * raised, b + across(turns[2]) * raised);
+        }
+        let slope = self.relief.slope_at(
+            uv,
+            footprint * (uv_a.perp_dot(uv_b).abs() / area.max(1e-30)).sqrt(),
+        );
+        let tilted = (a + step * slope.dot(uv_a)).cross(b + step * slope.dot(uv_b))
+            * a.cross(b).dot(normal).signum();
+        // Scaling first keeps the square of a very short or very long vector in range.
+        (tilted / tilted.abs().max_element()).normalize_or(normal)
+    }
+}
+
+/// The twin of `displacement_step` in `shapes.wgsl`.
+#[inline]
+fn displacement_step(direction: Vec3A, normal: Vec3A, scale: Vec3A) -> Vec3A {
+    let scaled = direction / scale;
+    let rise = scaled.dot((normal / scale).normalize_or_zero()).abs();
+    scaled / scale / rise.max(0.5 * scaled.length()).max(1e-20)
+}

@@ -1,0 +1,463 @@
+//! Terrain at the scale of a world: how many triangles it takes, which are drawn, and how often they are made.
+
+use bevy::{
+    camera::visibility::NoCpuCulling,
+    math::{DVec2, DVec3},
+    pbr::{
+        RenderMeshInstances,
+        wireframe::{Wireframe, WireframePlugin},
+    },
+    prelude::*,
+    render::{
+        RenderApp,
+        mesh::{RenderMesh, RenderMeshBufferInfo},
+        render_asset::RenderAssets,
+        view::{NoIndirectDrawing, RenderVisibleEntities},
+    },
+};
+use bevy_shadecraft::prelude::*;
+use headless::land::mountains;
+
+use super::{SMALL, adaptive::terrain_error, coarse_ball};
+use crate::{geometry::*, stage::*};
+
+const FULL_HD: UVec2 = uvec2(1920, 1080);
+
+/// A square of ground round the origin.
+#[derive(Clone)]
+struct Land {
+    side: u32,
+    size: f32,
+    /// In metres.
+    heights: Vec<f32>,
+}
+
+impl Land {
+    fn new(side: u32, size: f32, height: impl Fn(UVec2) -> f32) -> Self {
+        let heights = (0..side * side)
+            .map(|at| height(uvec2(at % side, at / side)))
+            .collect();
+        Self {
+            side,
+            size,
+            heights,
+        }
+    }
+
+    /// With a mountain of about 600 m for every 2 km.
+    fn mountains(side: u32, size: f32) -> Self {
+        Self::new(side, size, |at| {
+            900.0 * mountains(at.as_vec2() / side as f32 * size / 2000.0, 11)
+        })
+    }
+
+    fn texel(&self, at: UVec2) -> f32 {
+        self.heights[(at.y * self.side + at.x) as usize]
+    }
+
+    fn height(&self, xz: DVec2) -> f64 {
+        smooth_height(
+            self.side,
+            &|at| self.texel(at),
+            xz / f64::from(self.size) + 0.5,
+        )
+    }
+
+    fn above(&self, xz: Vec2, altitude: f32) -> Vec3 {
+        vec3(xz.x, self.height(xz.as_dvec2()) as f32 + altitude, xz.y)
+    }
+
+    fn spawn(&self, stage: &mut Stage, material: StandardMaterial) -> Entity {
+        let map = stage.add(float_map(self.side, |at| self.texel(at)));
+        stage.object(
+            Plane3d::default().mesh().size(self.size, self.size),
+            material,
+            Displacement::new(map, 1.0),
+        )
+    }
+
+    /// The triangles of a quadtree whose cells are split until their two triangles are within `pixel` for each metre
+    /// of distance. It is given the size of a pixel in the middle of the view, and may leave cracks.
+    fn quadtree(&self, eye: DVec3, pixel: f64, corner: DVec2, width: f64) -> u64 {
+        let [a, b, c, d] = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE]
+            .map(|step| self.height(corner + step * width));
+        let samples = (width * f64::from(self.side) / f64::from(self.size)).clamp(4.0, 32.0) as u32;
+        let is_off = |index: u32| {
+            let t =
+                uvec2(index % (samples + 1), index / (samples + 1)).as_dvec2() / f64::from(samples);
+            let flat = if t.x > t.y {
+                a + (b - a) * t.x + (d - b) * t.y
+            } else {
+                a + (c - a) * t.y + (d - c) * t.x
+            };
+            let (xz, truth) = (corner + t * width, self.height(corner + t * width));
+            (truth - flat).abs() > pixel * eye.distance(DVec3::new(xz.x, truth, xz.y))
+        };
+        let quarters = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].into_iter();
+        match (1..(samples + 1).pow(2)).any(is_off) {
+            true => quarters
+                .map(|step| self.quadtree(eye, pixel, corner + step * width / 2.0, width / 2.0))
+                .sum(),
+            false => 2,
+        }
+    }
+}
+
+/// Runs frames that draw nothing until all is planned. Returns the triangles that were made.
+fn made_until_settled(stage: &mut Stage) -> u64 {
+    let (mut made, mut quiet) = (0, 0);
+    while quiet < 4 {
+        stage.frame_without_drawing().unwrap();
+        made += stage.status().generated_triangles;
+        quiet = if stage.status().is_busy { 0 } else { quiet + 1 };
+        std::thread::sleep(std::time::Duration::from_millis(if quiet == 0 {
+            5
+        } else {
+            0
+        }));
+    }
+    made
+}
+
+fn assert_as_few_as_a_quadtree(land: &Land) {
+    let mut stage = Stage::new(FULL_HD);
+    land.spawn(&mut stage, matte());
+    for altitude in [1.7, 300.0] {
+        let eye = land.above(vec2(0.1, 0.2) * land.size, altitude);
+        stage.look(eye, eye + Vec3::NEG_Z);
+        made_until_settled(&mut stage);
+        let (size, pixel) = (
+            f64::from(land.size),
+            2.0 * std::f64::consts::FRAC_PI_8.tan() / f64::from(FULL_HD.y),
+        );
+        let (ours, quadtree) = (
+            stage.status().demand,
+            land.quadtree(eye.as_dvec3(), pixel, DVec2::splat(-size / 2.0), size),
+        );
+        println!("at {altitude} m: {ours} triangles, and {quadtree} in a quadtree");
+        assert!(ours as f64 <= 1.3 * quadtree as f64);
+    }
+}
+
+#[test]
+fn rough_mountains_take_about_as_few_triangles_as_a_quadtree_on_the_true_error() {
+    assert_as_few_as_a_quadtree(&Land::mountains(384, 4800.0));
+}
+
+#[test]
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn sample_terrain_takes_about_as_few_triangles_as_a_quadtree_on_the_true_error() {
+    for path in sample_files(|path| path.ends_with("ulm_srtm.png")) {
+        let heights = image::open(path).unwrap().into_rgb8();
+        assert_as_few_as_a_quadtree(&Land::new(heights.width(), 12_000.0, |at| {
+            f32::from(heights[(at.x, at.y)][0]) * 175.0 / 255.0
+        }));
+    }
+}
+
+#[test]
+fn white_noise_never_gets_several_triangles_for_each_pixel() {
+    let mut stage = Stage::new(uvec2(160, 90));
+    Land::new(1024, 10.0, noise).spawn(&mut stage, matte());
+    // From here the square is 45 pixels wide.
+    stage.look(
+        Vec3::Y * (1.0 + 10.0 / std::f32::consts::FRAC_PI_8.tan()),
+        Vec3::ZERO,
+    );
+    made_until_settled(&mut stage);
+    let per_pixel = stage.status().demand as f32 / (45.0 * 45.0);
+    assert!((0.2..2.0).contains(&per_pixel), "{per_pixel}");
+}
+
+#[test]
+fn walking_2_m_makes_less_than_a_quarter_of_the_triangles_again() {
+    let (mut stage, land) = (Stage::new(FULL_HD), Land::mountains(1024, 2000.0));
+    land.spawn(&mut stage, matte());
+    let mut made = Vec::new();
+    for step in 0..=100 {
+        let eye = land.above(vec2(200.0 + 0.2 * step as f32, 300.0), 1.7);
+        stage.look(eye, eye + Vec3::X);
+        made.push(made_until_settled(&mut stage));
+    }
+    let shares: Vec<f32> = made[1..]
+        .chunks(10)
+        .map(|made| made.iter().sum::<u64>() as f32 / stage.status().triangles as f32)
+        .collect();
+    println!(
+        "of {} triangles, each 2 m make {shares:.2?}",
+        stage.status().triangles
+    );
+    assert!((0.01..0.25).contains(&(shares.iter().sum::<f32>() / 10.0)));
+}
+
+#[test]
+fn in_flight_at_100_m_a_second_the_error_stays_within_two_pixels_and_memory_levels_off() {
+    // A plan is begun in one frame, taken up in the next and drawn in the third.
+    const LATENCY: u32 = 3;
+    let (mut stage, land) = (Stage::new(uvec2(240, 135)), Land::mountains(256, 2000.0));
+    let entity = land.spawn(&mut stage, matte());
+    let place = |frame: u32| {
+        let heading = Vec2::from_angle(frame as f32 * (100.0 / 60.0) / 150.0);
+        Transform::from_translation(land.above(150.0 * heading, 15.0))
+            .looking_to(vec3(-heading.y, -0.4, heading.x), Vec3::Y)
+    };
+    let mut bytes = Vec::new();
+    for frame in (0..3 * 565).step_by(LATENCY as usize) {
+        stage.on_camera(place(frame));
+        made_until_settled(&mut stage);
+        bytes.push(stage.gpu_bytes());
+        if frame % 60 == 0 && frame < 565 {
+            let mesh = stage.bake(entity);
+            stage.on_camera(GlobalTransform::from(place(frame + LATENCY)));
+            let error = terrain_error(&stage, &mesh, |at| land.height(at.xz()));
+            assert!(error <= 2.0, "{error} px in frame {frame}");
+            assert_eq!(open_loops(&triangles(&mesh)), 1);
+        }
+    }
+    let [_, second, third] = [0, 1, 2].map(|lap| *bytes[lap * 188..][..188].iter().max().unwrap());
+    assert!(
+        third <= second + second / 20,
+        "{second} bytes in the second lap, and {third} in the third"
+    );
+
+    stage.world_mut().despawn(entity);
+    made_until_settled(&mut stage);
+    land.spawn(&mut stage, matte());
+    made_until_settled(&mut stage);
+    assert!(stage.gpu_bytes() <= third + third / 20);
+}
+
+/// Those of all meshes that the render world lists for the camera.
+fn triangles_in_view(stage: &mut Stage) -> u64 {
+    let world = stage.sub_app_mut(RenderApp).world_mut();
+    let mut views = world.query_filtered::<&RenderVisibleEntities, With<Camera3d>>();
+    let (instances, meshes) = (
+        world.resource::<RenderMeshInstances>(),
+        world.resource::<RenderAssets<RenderMesh>>(),
+    );
+    let visible = views
+        .single(world)
+        .unwrap()
+        .get::<Mesh3d>()
+        .unwrap()
+        .iter_visible();
+    let counts = visible.map(|(_, &mesh)| {
+        match meshes
+            .get(instances.mesh_asset_id(mesh).unwrap())
+            .unwrap()
+            .buffer_info
+        {
+            RenderMeshBufferInfo::Indexed { count, .. } => u64::from(count / 3),
+            RenderMeshBufferInfo::NonIndexed => 0,
+        }
+    });
+    counts.sum()
+}
+
+#[test]
+fn tiles_out_of_view_are_not_drawn_and_the_rest_looks_like_one_mesh_under_every_way_to_draw() {
+    let land = Land::new(128, 40.0, |at| 12.0 * mountains(at.as_vec2() / 50.0, 6));
+    let variants: [fn(&mut Stage, Entity); 6] = [
+        |_, _| {},
+        |stage, _| stage.on_camera(NoIndirectDrawing),
+        |stage, entity| stage.insert(entity, NoCpuCulling),
+        |stage, entity| stage.insert(entity, Wireframe),
+        |stage, entity| stage.insert(entity, Outlined::new(LinearRgba::RED, 3.0)),
+        |stage, entity| {
+            stage.insert(entity, NoFog);
+            stage.on_camera(FogLighting::THICK);
+        },
+    ];
+    for (variant, apply) in variants.into_iter().enumerate() {
+        let mut stage = Stage::with(uvec2(240, 135), headless::plugins(), |app| {
+            _ = app.add_plugins(WireframePlugin::default())
+        });
+        let entity = land.spawn(&mut stage, matte());
+        // Facets look the same from a height map and from a bake.
+        stage.insert(entity, (FlatShaded, Tessellated::pixel_error(0.5)));
+        stage.sun(vec3(0.3, -0.4, -1.0), true);
+        stage.look(land.above(vec2(0.0, 9.0), 4.0), land.above(Vec2::ZERO, 1.0));
+        apply(&mut stage, entity);
+        stage.settle().unwrap();
+        stage.look(
+            land.above(vec2(0.0, 4.0), 2.0),
+            land.above(Vec2::NEG_Y * 5.0, 1.0),
+        );
+        let (tiled, all) = (stage.shot(), stage.status().triangles);
+        if variant == 0 {
+            let in_view = triangles_in_view(&mut stage);
+            assert!(
+                (all / 20..all * 2 / 3).contains(&in_view),
+                "{in_view} of {all}"
+            );
+        }
+        let baked = stage.bake(entity);
+        let baked = stage.add(baked);
+        stage.remove::<(Displacement, Tessellated)>(entity);
+        stage.insert(entity, Mesh3d(baked));
+        let wrong = differing(&stage.shot(), &tiled, 0.02);
+        assert!(
+            wrong <= 10 && count(&tiled, |color| color.x > 0.05) > 3000,
+            "{wrong} pixels in variant {variant}"
+        );
+    }
+}
+
+#[test]
+fn hidden_entities_take_nothing_from_the_budget() {
+    let mut stage = Stage::new(uvec2(256, 256));
+    stage.insert_resource(TriangleBudget(40_000));
+    let map = stage.add(float_map(32, noise));
+    let rock = |stage: &mut Stage, visibility| {
+        stage.object(
+            Sphere::new(1.0).mesh().uv(8, 6),
+            matte(),
+            (Displacement::new(map.clone(), 0.2), visibility),
+        )
+    };
+    let first = rock(&mut stage, Visibility::Visible);
+    let alone = (
+        made_until_settled(&mut stage),
+        stage.status().triangles,
+        stage.status().output_bytes,
+    );
+    let hidden: Vec<Entity> = (0..100)
+        .map(|_| rock(&mut stage, Visibility::Hidden))
+        .collect();
+    assert_eq!(
+        (
+            made_until_settled(&mut stage),
+            stage.status().triangles,
+            stage.status().output_bytes
+        ),
+        (0, alone.1, alone.2)
+    );
+    assert!(alone.0 > 2000 && triangles(&stage.bake(hidden[0])).len() as u64 == alone.1);
+
+    stage.insert(first, Visibility::Hidden);
+    (0..70).for_each(|_| stage.frame_without_drawing().unwrap());
+    made_until_settled(&mut stage);
+    assert_eq!(
+        (stage.status().triangles, stage.status().output_bytes),
+        (0, 0)
+    );
+}
+
+#[test]
+fn over_budget_terrain_uses_most_of_it_and_shares_the_error_evenly() {
+    let (mut stage, land) = (Stage::new(uvec2(640, 360)), Land::mountains(256, 2000.0));
+    let entity = land.spawn(&mut stage, matte());
+    stage.insert_resource(TriangleBudget(12_000));
+    let eye = land.above(Vec2::ZERO, 60.0);
+    stage.look(eye, eye + vec3(0.0, -0.4, -1.0));
+    let (mesh, status) = (stage.bake(entity), stage.status());
+    assert!(
+        (9600..=12_000).contains(&status.triangles) && status.demand > 24_000,
+        "{status:?}"
+    );
+    let errors = [0.0..200.0, 400.0..2000.0].map(|distances| {
+        let band = triangles(&mesh)
+            .into_iter()
+            .filter(|triangle| distances.contains(&triangle[0].distance(eye)));
+        terrain_error(&stage, &mesh_of(&band.collect::<Vec<_>>()), |at| {
+            land.height(at.xz())
+        })
+    });
+    assert!(
+        errors[0] > 1.0 && (0.5..2.0).contains(&(errors[0] / errors[1])),
+        "{errors:?}"
+    );
+}
+
+#[test]
+fn a_camera_that_draws_every_tenth_frame_has_its_detail() {
+    let mut stage = Stage::new(uvec2(96, 96));
+    stage.object(coarse_ball(), unlit(Color::WHITE), Tessellated::default());
+    let other = stage.app.target(
+        SMALL,
+        bevy::render::render_resource::TextureFormat::Rgba16Float,
+    );
+    stage.spawn((plain_camera(&other), Transform::from_xyz(0.0, 0.0, 900.0)));
+    let always = stage.shot();
+    for frame in 1..=30 {
+        stage.on_camera(Camera {
+            is_active: frame % 10 == 0,
+            ..stage.world().get::<Camera>(stage.camera).unwrap().clone()
+        });
+        stage.frames(1);
+        assert_eq!(
+            (
+                differing(&stage.picture(), &always, 0.0),
+                stage.status().generated_triangles
+            ),
+            (0, 0)
+        );
+    }
+}
+
+#[test]
+fn steady_motion_does_not_keep_it_busy_and_travelling_with_the_ground_makes_nothing() {
+    let mut stage = Stage::new(uvec2(160, 90));
+    let ship = Land::mountains(64, 500.0).spawn(&mut stage, matte());
+    stage.on_camera((ChildOf(ship), Transform::from_xyz(0.0, 500.0, 0.0)));
+    let ball = stage.object(coarse_ball(), matte(), Tessellated::level(4.0));
+    made_until_settled(&mut stage);
+    let mut quiet = 0;
+    for frame in 0..2000 {
+        let turned = Transform::from_rotation(Quat::from_rotation_y(0.1 * frame as f32));
+        stage.insert(ball, turned);
+        stage.insert(ship, turned.with_translation(Vec3::X * frame as f32));
+        stage.frame_without_drawing().unwrap();
+        assert_eq!(stage.status().generated_triangles, 0);
+        quiet = if stage.status().is_busy { 0 } else { quiet + 1 };
+        if quiet == 50 {
+            return;
+        }
+    }
+    panic!("it stays busy");
+}
+
+#[test]
+fn a_large_job_does_not_hold_up_a_small_one() {
+    let mut stage = Stage::new(FULL_HD);
+    stage.object(coarse_ball(), matte(), Tessellated::level(2.0));
+    let before = made_until_settled(&mut stage);
+    Land::new(1024, 40.0, |at| 0.2 * noise(at) - 2.0).spawn(&mut stage, matte());
+    stage.frame_without_drawing().unwrap();
+    stage.object(coarse_ball(), matte(), Tessellated::level(4.0));
+    while stage.status().triangles == before {
+        stage.frame_without_drawing().unwrap();
+    }
+    assert_eq!(
+        (stage.status().triangles - before, stage.status().is_busy),
+        (20 * 24, true)
+    );
+}
+
+#[test]
+#[ignore = "it needs SHADECRAFT_MODELS"]
+fn sample_knights_by_the_hundred_fit_the_default_budget() {
+    let mut stage = Stage::new(FULL_HD);
+    stage.look(vec3(0.0, 2.0, 3.0), vec3(0.0, 1.0, -5.0));
+    let knight: Handle<Gltf> =
+        stage.load(sample_files(|path| path.ends_with("Knight.glb")).remove(0));
+    let scene = stage
+        .world()
+        .resource::<Assets<Gltf>>()
+        .get(&knight)
+        .unwrap()
+        .scenes[0]
+        .clone();
+    for index in 0..200 {
+        let place = Transform::from_xyz(
+            (index % 20) as f32 * 1.5 - 14.25,
+            0.0,
+            (index / 20) as f32 * -1.5,
+        );
+        stage.spawn((WorldAssetRoot(scene.clone()), place, Tessellated::default()));
+    }
+    made_until_settled(&mut stage);
+    let status = stage.status();
+    println!("{status:?}");
+    assert!(status.demand == status.triangles && status.triangles > 1_000_000);
+}
