@@ -29,6 +29,7 @@
 //! | Let fog dim each light | [`DeferredRenderingPlugin`] | The app |
 //! | Round a coarse model | [`Tessellated`] | A mesh |
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
+//! | Stand on it, click it, dig it | [`Ground`], [`EditHeights`] | A system |
 //! | Draw Bézier patches, or write tessellation stages | [`PatchSurface`], [`PatchShader`] | An entity with a material |
 //! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`](struct@FlatShaded), [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
 //! | Shade as a cartoon | [`ToonShading`] | A mesh |
@@ -56,7 +57,7 @@
 //! | Your own water or particles stand out of the fog | A blended material fogs itself. See [`fog`] |
 //! | A projector passes through an object | The object casts no shadow, or shares no `RenderLayers` with it |
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
-//! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components and plain fog. Build for WebGPU |
+//! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |
 #![warn(missing_docs)]
 
 mod bevy_internals;

@@ -1,8 +1,10 @@
 //! What tessellation and the shading path know of each other.
 
+use std::sync::Arc;
+
 use bevy::{ecs::component::ComponentId, math::Affine2, prelude::*};
 
-use super::heights::Wrap;
+use super::heights::{HeightSource, Wrap};
 
 /// The components of the materials that the shading path can extend.
 #[derive(Resource, Default, Deref, DerefMut)]
@@ -21,6 +23,8 @@ pub(crate) struct ReliefShading {
 #[derive(Clone, PartialEq)]
 pub(crate) struct ReliefMap {
     pub image: AssetId<Image>,
+    /// It is another one when the image has changed its size or format.
+    pub source: Arc<HeightSource>,
     pub wrap: [Wrap; 2],
     /// The metres between the values 0 and 1.
     pub height: f32,

@@ -159,7 +159,11 @@ pub(super) fn starting_variants() -> Vec<Box<dyn PartialReflect>> {
         Lens::Orthographic { height: 2.0 },
     );
     #[cfg(feature = "tessellation")]
-    add!(Detail::PixelError(1.0), Detail::Level(4.0));
+    add!(
+        Detail::PixelError(1.0),
+        Detail::Level(4.0),
+        Detail::Distance(0.01)
+    );
     #[cfg(feature = "fog")]
     add!(
         FogLighting::default().falloff,

@@ -185,7 +185,7 @@ pub(super) fn gather(
         if !candidate.suits_its_result() {
             planning.withdraw(entity, &mut commands);
         }
-        if candidate.is_new_ground() {
+        if candidate.is_new_ground() && !planning.refused.contains(&entity) {
             commands.entity(entity).try_insert(HiddenUntilPlanned);
         }
         if candidate.is_hidden() {
@@ -268,7 +268,17 @@ impl CandidateItem<'_, '_> {
             planned.asset == self.assets().next()
                 || (self.displacement.is_some() && !self.is_posed() && !has_morphs)
         };
-        self.planned.is_none_or(keeps) && !self.skin.as_ref().is_some_and(Ref::is_added)
+        // The neighbours of a hidden chunk are planned again without it.
+        let is_cut_off = |planned: &Planned| {
+            self.is_hidden()
+                && planned
+                    .recipe
+                    .as_ref()
+                    .is_some_and(|recipe| recipe.own().is_chunk())
+        };
+        self.planned
+            .is_none_or(|planned| keeps(planned) && !is_cut_off(planned))
+            && !self.skin.as_ref().is_some_and(Ref::is_added)
     }
 }
 
@@ -320,6 +330,11 @@ fn instance(
         Grown::original(candidate.bounds.0, candidate.bounds.1),
         candidate.is_posed(),
     );
+    // Turning an entity changes the lengths of its axes by rounding, which must not count as scaling it.
+    let scale = axis_lengths(&skin_transform.unwrap_or(transform)).map(steadied);
+    let old_scale = planning
+        .mesh_instance(candidate.name.entity)
+        .map(|old| old.scale);
     Ok(MeshInstance {
         source,
         settings: candidate
@@ -327,7 +342,9 @@ fn instance(
             .map_or_else(default, |settings| **settings),
         maps,
         transform,
-        scale: axis_lengths(&skin_transform.unwrap_or(transform)).map(steadied),
+        scale: old_scale
+            .filter(|old| (old / scale).abs_diff_eq(Vec3::ONE, 4e-5))
+            .unwrap_or(scale),
         is_posed,
         posed_bounds: bounds
             .filter(|_| is_posed)
@@ -348,7 +365,7 @@ fn layer(
     assets.layer(displacement, tiling)
 }
 
-/// Rounds an axis length to 17 bits, so that turning an entity does not count as scaling it.
+/// Rounds an axis length to 17 bits, so that instances that are turned differently share their results.
 pub(super) fn steadied(length: f32) -> f32 {
     let length = if length.is_nan() {
         1.0

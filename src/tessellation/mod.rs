@@ -131,6 +131,7 @@ impl Plugin for TessellationPlugin {
                 inherit::plugin::<Displacement>,
                 inherit::plugin::<DetailDisplacement>,
                 gpu::plugin,
+                planning::follow_disabling,
             ))
             .add_plugins((
                 usage::wakes::<PatchSurface>,

@@ -5,7 +5,10 @@ use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 use bevy::{
     asset::UntypedAssetId,
     diagnostic::FrameCount,
-    ecs::entity::{EntityHashMap, EntityHashSet},
+    ecs::{
+        entity::{EntityHashMap, EntityHashSet},
+        entity_disabling::Disabled,
+    },
     prelude::*,
     render::renderer::RenderDevice,
 };
@@ -55,6 +58,9 @@ pub(super) struct Planning {
     pub waiting: EntityHashSet,
     /// With the frame in which each was hidden.
     hidden: EntityHashMap<u32>,
+    disabled: EntityHashSet,
+    /// Entities whose last answer was a refusal.
+    pub refused: EntityHashSet,
     warned: EntityHashMap<Vec<Refusal>>,
     epoch: u64,
     /// What the last round was told.
@@ -65,8 +71,29 @@ pub(super) struct Planning {
     /// Whether a change that a loading screen should wait for has yet to go into a round, and the last round with one.
     has_news: bool,
     awaited: u64,
-    /// For entities and for cameras: whether any moves in this frame, and whether any did in the last.
-    motion: [[bool; 2]; 2],
+    entity_motion: Motion,
+    camera_motion: Motion,
+}
+
+/// Motion is news when it starts and when it stops. A loading screen cannot wait for more.
+#[derive(Default)]
+struct Motion {
+    is_moving: bool,
+    /// The frames that it must yet stand still for, to count as stopped. What moves in `FixedUpdate` skips some.
+    grace: u8,
+}
+
+impl Motion {
+    /// Returns whether the frame has news.
+    fn end_frame(&mut self) -> bool {
+        let was_moving = self.grace > 0;
+        self.grace = if std::mem::take(&mut self.is_moving) {
+            3
+        } else {
+            self.grace.saturating_sub(1)
+        };
+        was_moving != (self.grace > 0)
+    }
 }
 
 impl Planning {
@@ -92,16 +119,25 @@ impl Planning {
 
     pub fn set(&mut self, entity: Entity, instance: Instance, asset: Option<UntypedAssetId>) {
         self.hidden.remove(&entity);
+        // Ground goes on taking the results for its last mesh, as its neighbours do.
+        let is_ground = |instance: &Instance| {
+            instance
+                .as_mesh()
+                .is_some_and(|mesh| !mesh.maps.is_empty() && !mesh.is_posed)
+        };
+        let goes_on = |(old, old_asset): &&(Versioned, _)| {
+            *old_asset == asset || (is_ground(&old.instance) && is_ground(&instance))
+        };
         let old = self
             .instances
             .get(&entity)
-            .filter(|(_, old_asset)| *old_asset == asset)
+            .filter(goes_on)
             .map(|(old, _)| old);
         if old.is_some_and(|old| old.instance == instance) {
             return;
         }
         match old.is_some_and(|old| old.instance.has_shape_of(&instance)) {
-            true => self.motion[0][0] = true,
+            true => self.entity_motion.is_moving = true,
             false => self.has_news = true,
         }
         self.epoch += 1;
@@ -150,6 +186,7 @@ impl Planning {
     pub fn forget(&mut self, entity: Entity, commands: &mut Commands) {
         self.withdraw(entity, commands);
         self.waiting.remove(&entity);
+        self.refused.remove(&entity);
         self.warned.remove(&entity);
     }
 
@@ -160,6 +197,27 @@ impl Planning {
             warned.push(refusal.clone());
         }
     }
+}
+
+/// Queries do not see a disabled entity, so nothing else would tell of it.
+pub(super) fn follow_disabling(app: &mut App) {
+    app.add_observer(
+        |add: On<Add, Disabled>, mut planning: ResMut<Planning>, mut commands: Commands| {
+            if planning.instances.contains_key(&add.entity)
+                || planning.waiting.contains(&add.entity)
+            {
+                planning.forget(add.entity, &mut commands);
+                planning.disabled.insert(add.entity);
+            }
+        },
+    )
+    .add_observer(
+        |remove: On<Remove, Disabled>, mut planning: ResMut<Planning>| {
+            if planning.disabled.remove(&remove.entity) {
+                planning.waiting.insert(remove.entity);
+            }
+        },
+    );
 }
 
 /// It runs before the surface components are merged, so that new triangles and their shading show together.
@@ -201,6 +259,7 @@ pub(super) fn collect(
         let mesh = match result {
             Ok(mesh) => mesh,
             Err(refusal) => {
+                planning.refused.insert(name.entity);
                 planning.warn(name.entity, name, &refusal);
                 entity.try_remove::<(Planned, ReliefShading, HiddenUntilPlanned)>();
                 continue;
@@ -211,8 +270,24 @@ pub(super) fn collect(
             Some(shading) => _ = entity.try_insert(shading),
             None => _ = entity.try_remove::<ReliefShading>(),
         }
-        if let (Some(borders), Some(recipe)) = (&mesh.borders, &mesh.recipe) {
-            maps.set_borders(&recipe.own().form.relief[0].source.heights, borders);
+        planning.refused.remove(&name.entity);
+        if let Some(layer) =
+            (mesh.recipe.as_ref()).and_then(|recipe| recipe.own().form.relief.first())
+        {
+            let is_user = |other| {
+                planning.mesh_instance(other).is_some_and(|other| {
+                    other
+                        .maps
+                        .iter()
+                        .any(|map| map.heights == layer.source.heights)
+                })
+            };
+            maps.set_borders(
+                &layer.source.heights,
+                name.entity,
+                mesh.borders.as_ref(),
+                is_user,
+            );
         }
         entity.try_insert(Planned { mesh, asset });
     }
@@ -249,12 +324,8 @@ pub(super) fn start(
     let has_same_viewers = planning.viewers.len() == viewers.len()
         && (planning.viewers.iter().zip(viewers))
             .all(|(old, new)| old.is_like(new, planning.report.leeway));
-    // Motion counts when it starts and when it stops. A loading screen cannot wait for more.
-    planning.motion[1][0] = have_moved;
-    for [now, before] in &mut planning.motion {
-        planning.has_news |= now != before;
-        *before = std::mem::take(now);
-    }
+    planning.camera_motion.is_moving = have_moved;
+    planning.has_news |= planning.camera_motion.end_frame() | planning.entity_motion.end_frame();
 
     let limits = limits(&device, *budget);
     let has_edited_maps = planning.map_revision != maps.revision;

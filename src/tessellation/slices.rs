@@ -7,6 +7,10 @@ use std::{
     collections::VecDeque,
     future::poll_fn,
     pin::Pin,
+    sync::{
+        LazyLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     task::Poll,
     time::Duration,
 };
@@ -40,7 +44,7 @@ pub(super) fn spawn(lane: Lane, work: impl AsyncFnOnce() + Send + 'static) {
     tasks::cfg::multi_threaded! {
         if {
             // Bevy compiles pipelines in its own pool, where they would queue behind a long job.
-            static POOLS: std::sync::LazyLock<[tasks::TaskPool; 2]> = std::sync::LazyLock::new(|| {
+            static POOLS: LazyLock<[tasks::TaskPool; 2]> = LazyLock::new(|| {
                 [2, 4].map(|threads| tasks::TaskPoolBuilder::new().num_threads(threads).thread_name("Tessellation".into()).build())
             });
             POOLS[lane as usize].spawn(async move { tasks::block_on(work()) }).detach();
@@ -94,6 +98,66 @@ pub(super) async fn run_steps(steps: impl Iterator<Item = ()>) {
             checkpoint().await;
         }
     }
+}
+
+/// Maps items in any order, and returns the results in theirs. If that takes long, idle cores help.
+pub(super) async fn map_in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl AsyncFn(&T) -> R + Sync,
+) -> Vec<R> {
+    let (start, mut results) = (Instant::now(), Vec::with_capacity(items.len()));
+    while let Some(item) = items.get(results.len()) {
+        let rest = &items[results.len()..];
+        let is_worth_it = rest.len() > 1 && SLICE.get().is_none() && start.elapsed() > TURN;
+        match if is_worth_it {
+            take_spare_cores(rest.len() - 1)
+        } else {
+            0
+        } {
+            0 => results.push(work(item).await),
+            helpers => results.extend(map_on_threads(rest, helpers, &|item| {
+                tasks::block_on(work(item))
+            })),
+        }
+        checkpoint().await;
+    }
+    results
+}
+
+/// The helpers of all jobs together take at most half the cores, so that frames keep the others.
+static BUSY_HELPERS: AtomicUsize = AtomicUsize::new(0);
+
+fn take_spare_cores(wanted: usize) -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| tasks::available_parallelism() / 2);
+    let taken = |busy: usize| wanted.min(*CORES - busy);
+    (BUSY_HELPERS.fetch_update(Relaxed, Relaxed, |busy| Some(busy + taken(busy)))).map_or(0, taken)
+}
+
+fn map_on_threads<T: Sync, R: Send>(
+    items: &[T],
+    helpers: usize,
+    work: &(impl Fn(&T) -> R + Sync),
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let work_off = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        indices
+            .map_while(|index| Some((index, work(items.get(index)?))))
+            .collect::<Vec<_>>()
+    };
+    let help = || (work_off(), BUSY_HELPERS.fetch_sub(1, Relaxed)).0;
+    let mut results = std::thread::scope(|scope| {
+        let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(help)).collect();
+        let mut results = work_off();
+        results.extend(
+            helpers
+                .into_iter()
+                .flat_map(|helper| helper.join().expect("planning does not panic")),
+        );
+        results
+    });
+    results.sort_unstable_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// `Iterator::collect`, with a checkpoint after each item.

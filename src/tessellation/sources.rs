@@ -61,7 +61,7 @@ pub(super) fn forget_changed(
         changed,
     } = &mut *sources;
     // A height map follows most edits by itself.
-    let is_followed = |event: &AssetEvent<Image>| matches!(*event, AssetEvent::Modified { id } if maps.contains(id));
+    let is_followed = |event: &AssetEvent<Image>| matches!(*event, AssetEvent::Modified { id } if maps.is_following(id));
     changed.clear();
     changed.extend(
         meshes

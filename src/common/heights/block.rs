@@ -100,6 +100,14 @@ impl Block {
         (y + APRON) as usize * WIDTH + (x + APRON) as usize
     }
 
+    /// `area` counts as `at` does, and includes its last texels.
+    pub fn differs_in(&self, other: &Self, area: IRect) -> bool {
+        let rows = (area.min.y..=area.max.y)
+            .map(|y| Self::index(area.min.x, y)..=Self::index(area.max.x, y));
+        rows.into_iter()
+            .any(|row| self.values[row.clone()] != other.values[row])
+    }
+
     /// The cell of `1 << shift` texels a side that holds a texel of the map.
     #[inline]
     pub fn cell(&self, shift: u32, texel: IVec2) -> Cell {

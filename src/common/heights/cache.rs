@@ -1,6 +1,9 @@
 //! Keeps one decoded copy of each height map in use, and follows edits to its image.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use bevy::{
     asset::AssetEventSystems,
@@ -24,14 +27,27 @@ pub(crate) enum Tiling {
 /// An image as a height map, for as long as it keeps its size, format and tiling.
 pub(crate) struct HeightSource {
     current: Mutex<Arc<HeightMap>>,
-    /// Replace the slopes along the edges, where the map meets others.
-    borders: Mutex<Option<Arc<[Slopes]>>>,
+    borders: Mutex<Borders>,
+    was_prepared: AtomicBool,
+    is_replaced: AtomicBool,
+}
+
+/// What replaces the slopes along a map's edges, where it meets others.
+#[derive(Default)]
+enum Borders {
+    #[default]
+    None,
+    Of(Entity, Arc<[Slopes]>),
+    /// Several entities with the map have other neighbours, so none gets its way.
+    Disputed,
 }
 
 #[derive(Resource)]
 pub(crate) struct HeightMaps {
     entries: Mutex<HashMap<(AssetId<Image>, Tiling), Entry>>,
     default_sampler: ImageSamplerDescriptor,
+    /// The images that lost a source in this frame.
+    replaced: Vec<AssetId<Image>>,
     /// Rises whenever a map, its borders or its slope image change.
     pub revision: u64,
 }
@@ -56,6 +72,7 @@ pub(super) fn plugin(app: &mut App) {
     app.insert_resource(HeightMaps {
         entries: default(),
         default_sampler: default_sampler.unwrap_or_default(),
+        replaced: Vec::new(),
         revision: 0,
     })
     .add_systems(
@@ -70,6 +87,33 @@ pub(super) fn plugin(app: &mut App) {
 impl HeightSource {
     pub fn current(&self) -> Arc<HeightMap> {
         self.current.lock().unwrap().clone()
+    }
+
+    /// Whether some version has been decoded in full. Later ones need only what their edits have changed.
+    pub fn was_prepared(&self) -> bool {
+        self.was_prepared.load(Relaxed)
+    }
+
+    pub fn mark_prepared(&self) {
+        self.was_prepared.store(true, Relaxed);
+    }
+
+    /// Whether its image is gone, or has changed in a way that it cannot follow.
+    pub fn is_replaced(&self) -> bool {
+        self.is_replaced.load(Relaxed)
+    }
+
+    fn borders(&self) -> Option<Arc<[Slopes]>> {
+        match &*self.borders.lock().unwrap() {
+            Borders::Of(_, slopes) => Some(slopes.clone()),
+            Borders::None | Borders::Disputed => None,
+        }
+    }
+}
+
+impl PartialEq for HeightSource {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
 }
 
@@ -89,6 +133,8 @@ impl HeightMaps {
         let source = Arc::new(HeightSource {
             current: Mutex::new(Arc::new(map)),
             borders: default(),
+            was_prepared: default(),
+            is_replaced: default(),
         });
         entries.insert(
             (id, tiling),
@@ -101,11 +147,13 @@ impl HeightMaps {
         Ok(source)
     }
 
-    /// False after a change that its source could not follow.
-    pub fn contains(&self, id: AssetId<Image>) -> bool {
+    /// Whether the image has a source, and none that could not follow this frame's changes.
+    pub fn is_following(&self, id: AssetId<Image>) -> bool {
         let entries = self.entries.lock().unwrap();
-        entries.contains_key(&(id, Tiling::AsSampler))
-            || entries.contains_key(&(id, Tiling::Always))
+        [Tiling::AsSampler, Tiling::Always]
+            .iter()
+            .any(|&tiling| entries.contains_key(&(id, tiling)))
+            && !self.replaced.contains(&id)
     }
 
     /// Keeps an image's sources for as long as it lasts.
@@ -128,14 +176,28 @@ impl HeightMaps {
         Some(entry.slopes.get_or_insert_with(add).clone())
     }
 
-    pub fn set_borders(&mut self, source: &HeightSource, borders: &Arc<[Slopes]>) {
-        let old = source.borders.lock().unwrap().replace(borders.clone());
-        self.revision += u64::from(old.is_none_or(|old| !Arc::ptr_eq(&old, borders)));
+    /// `is_user` tells whether another entity that has set them is still displaced.
+    pub fn set_borders(
+        &mut self,
+        source: &HeightSource,
+        user: Entity,
+        slopes: Option<&Arc<[Slopes]>>,
+        is_user: impl Fn(Entity) -> bool,
+    ) {
+        let borders = &mut *source.borders.lock().unwrap();
+        *borders = match (&*borders, slopes) {
+            (Borders::Disputed, _) | (Borders::None, None) => return,
+            (Borders::Of(other, _), _) if *other != user && is_user(*other) => Borders::Disputed,
+            (Borders::Of(_, old), Some(new)) if Arc::ptr_eq(old, new) => return,
+            (_, Some(new)) => Borders::Of(user, new.clone()),
+            (_, None) => Borders::None,
+        };
+        self.revision += 1;
     }
 
     pub(super) fn slope_contents(&self) -> HashMap<AssetId<Image>, SlopeContent> {
         let content = |Entry { source, slopes, .. }: &Entry| {
-            let borders = source.borders.lock().unwrap().clone();
+            let borders = source.borders();
             Some((
                 slopes.as_ref()?.id(),
                 SlopeContent {
@@ -174,7 +236,11 @@ impl HeightMaps {
                 Some(Some(edited)) => {
                     *source.current.lock().unwrap() = Arc::new(edited);
                 }
-                None => _ = entries.remove(&(id, tiling)),
+                None => {
+                    source.is_replaced.store(true, Relaxed);
+                    entries.remove(&(id, tiling));
+                    self.replaced.push(id);
+                }
             }
             self.revision += 1;
         }
@@ -203,6 +269,7 @@ fn follow_images(
     mut events: MessageReader<AssetEvent<Image>>,
 ) {
     let maps = maps.into_inner();
+    maps.replaced.clear();
     let mut changed = Vec::new();
     for event in events.read() {
         if let AssetEvent::Modified { id } | AssetEvent::Removed { id } = *event

@@ -145,7 +145,7 @@ impl HeightMap {
         changed
     }
 
-    pub fn is_decoded(&self) -> bool {
+    fn is_decoded(&self) -> bool {
         let has_all_blocks =
             |row: &Row| row.blocks.iter().all(|block| block.decoded.get().is_some());
         (self.rows.iter()).all(|row| row.summary.get().is_some() || has_all_blocks(row))
@@ -192,19 +192,38 @@ impl HeightMap {
         prepared.unwrap_or_else(|| slopes::of_blocks(self, row, blocks))
     }
 
-    /// Whether two versions of one map may differ in `area`.
+    /// Whether two versions of one map differ in any texel of `area`.
     pub fn differs_in(&self, other: &Self, area: Rect) -> bool {
-        let mut differs = false;
-        if !std::ptr::eq(self, other) {
-            self.each_cell(texels_under(area), SHIFT, |origin| {
-                let at = (origin >> SHIFT).as_usizevec2();
-                differs |= !Arc::ptr_eq(
-                    &self.rows[at.y].blocks[at.x],
-                    &other.rows[at.y].blocks[at.x],
+        let area = texels_under(area);
+        let columns = self.wrap[0].covered(area.min.x, area.max.x, self.size.x);
+        let differs_in_row = |row: i32, [top, bottom]: [i32; 2]| {
+            let (ours, theirs) = (&self.rows[row as usize], &other.rows[row as usize]);
+            let differs_in_block = |column: i32, [left, right]: [i32; 2]| {
+                let (ours, theirs) = (
+                    &ours.blocks[column as usize],
+                    &theirs.blocks[column as usize],
                 );
-            });
-        }
-        differs
+                let origin = ivec2(column, row) * SIDE;
+                let part = IRect {
+                    min: (ivec2(left, top) - origin).max(IVec2::ZERO),
+                    max: (ivec2(right, bottom) - origin).min(IVec2::splat(SIDE - 1)),
+                };
+                // Decoding a block here would hold the caller up.
+                !Arc::ptr_eq(ours, theirs)
+                    && (ours.decoded.get().zip(theirs.decoded.get()))
+                        .is_none_or(|(ours, theirs)| ours.differs_in(theirs, part))
+            };
+            !Arc::ptr_eq(ours, theirs)
+                && (columns.iter()).any(|&span| {
+                    (span[0] >> SHIFT..=span[1] >> SHIFT)
+                        .any(|column| differs_in_block(column, span))
+                })
+        };
+        let rows = self.wrap[1].covered(area.min.y, area.max.y, self.size.y);
+        !std::ptr::eq(self, other)
+            && (rows.iter()).any(|&span| {
+                (span[0] >> SHIFT..=span[1] >> SHIFT).any(|row| differs_in_row(row, span))
+            })
     }
 
     #[inline]
@@ -253,12 +272,19 @@ impl HeightMap {
 
     /// The part of the map that [`Self::survey`] depends on.
     pub fn surveyed(area: Rect, cell_width: f32) -> Rect {
-        match cell_width >= 4.0 * SIDE as f32 {
-            true => Rect {
-                min: area.min.with_x(-1e9),
-                max: area.max.with_x(1e9),
+        // A cell that the area touches reaches beyond it, and reads a few texels more.
+        let margin = cell_width.clamp(4.0, SIDE as f32) + 3.0;
+        let margin = vec2(
+            if cell_width >= 4.0 * SIDE as f32 {
+                1e9
+            } else {
+                margin
             },
-            false => area,
+            margin,
+        );
+        Rect {
+            min: area.min - margin,
+            max: area.max + margin,
         }
     }
 

@@ -102,6 +102,8 @@ fn upload(uploads: ResMut<Uploads>, images: Res<RenderAssets<GpuImage>>, queue: 
         };
         let (old, per_block) = done.remove(&id).unzip();
         let mut per_block = per_block.unwrap_or_else(|| Slopes::per_block(map));
+        // Borders that are gone have left their slopes in every row.
+        let old = old.filter(|old| old.borders.is_none() || content.borders.is_some());
         let changes = map.changes_from(old.as_ref().map(|old| &*old.map));
         let rows = changes.par_chunk_map(ComputeTaskPool::get(), 1, |_, change| {
             map.slopes(change[0].0, change[0].1.clone())

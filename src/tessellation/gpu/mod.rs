@@ -68,9 +68,9 @@ impl Outputs {
         *self.user_counts.entry(tile.id).or_insert_with(|| {
             match tile.mesh_from_cpu() {
                 Some(mesh) => {
- meshes.to_upload.push((tile.mesh_id(), mesh));
- self.work.triangles += tile.plan.primitive_count();
-}
+                    meshes.to_upload.push((tile.mesh_id(), mesh));
+                    self.work.triangles += tile.plan.primitive_count();
+                }
                 None => {
                     meshes.to_create.push((tile.mesh_id(), tile.mesh.clone()));
                     self.fresh.push(tile.clone());

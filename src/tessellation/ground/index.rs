@@ -39,10 +39,7 @@ impl Index {
         if std::mem::replace(&mut self.map_revision, shapes.maps.revision) != shapes.maps.revision {
             self.maps.retain(|_, (source, room, users)| {
                 let summary = source.current().summary();
-                // Only this index still holds a source that its image has outgrown.
-                let fits = room.x <= summary.low
-                    && summary.high <= room.y
-                    && Arc::strong_count(source) > 1;
+                let fits = room.x <= summary.low && summary.high <= room.y && !source.is_replaced();
                 self.outdated.extend(users.iter().filter(|_| !fits));
                 fits
             });

@@ -1,5 +1,7 @@
 //! Coarsens everything alike until it fits, and relaxes again when there is room.
 
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::Limits;
@@ -13,6 +15,9 @@ const LEAST_USED: f32 = 0.82;
 
 /// Something passed its limit by at least this factor.
 pub(super) struct Excess(pub f32);
+
+/// The triangles that a task may yet list before it is given up.
+pub(super) struct Room(AtomicI64);
 
 /// About how many times fewer triangles are made than are asked for, and the number of that setting.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +69,21 @@ impl Excess {
         } else {
             Ok(())
         }
+    }
+}
+
+impl Room {
+    pub fn new(triangles: u64) -> Self {
+        Self((triangles as i64).into())
+    }
+
+    pub fn left(&self) -> Result<u64, Excess> {
+        self.0.load(Relaxed).try_into().map_err(|_| Excess::UNKNOWN)
+    }
+
+    pub fn take(&self, triangles: u64) -> Result<(), Excess> {
+        self.0.fetch_sub(triangles as i64, Relaxed);
+        self.left().map(drop)
     }
 }
 
@@ -144,6 +164,10 @@ impl Budget {
 
     pub fn remove(&mut self, share: &Share) {
         self.tally.count(share, -1, self.coarsening);
+        // What a search that is under way has learnt may have been this entity's doing.
+        if self.settled.is_none() {
+            self.too_fine = 0.0;
+        }
     }
 
     /// Takes `new` in place of `old`, unless that would pass the limits. It may then coarsen.

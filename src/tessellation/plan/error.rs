@@ -42,29 +42,53 @@ impl<'a> Gauge<'a> {
 
     /// Whether a line in coordinates is too little curved to be measured, or too short to be cut.
     #[inline]
-    fn is_negligible(&self, middle: Vec2, step: Vec2, tolerance: f32, footprint: &mut Footprint) -> bool {
+    fn is_negligible(
+        &self,
+        middle: Vec2,
+        step: Vec2,
+        tolerance: f32,
+        footprint: &mut Footprint,
+    ) -> bool {
         if self.patch.relief.is_empty() {
             let span = step.abs().max_element().max(step.element_sum().abs());
             return self.patch.sag(span) * self.patch.scale.max_element() <= tolerance;
         }
         let length = self.patch.flat_length(step);
-        length < tolerance || (length < self.tolerance.shortest_edge * tolerance && self.is_rough_all_round(middle, step, tolerance, footprint))
+        length < tolerance
+            || (length < self.tolerance.shortest_edge * tolerance
+                && self.is_rough_all_round(middle, step, tolerance, footprint))
     }
 
     /// A lone spike is worth triangles smaller than a pixel, but a field of them is not.
-    fn is_rough_all_round(&self, middle: Vec2, step: Vec2, tolerance: f32, footprint: &mut Footprint) -> bool {
+    fn is_rough_all_round(
+        &self,
+        middle: Vec2,
+        step: Vec2,
+        tolerance: f32,
+        footprint: &mut Footprint,
+    ) -> bool {
         let mut roughness = Vec4::ZERO;
         for (layer, read) in self.patch.relief.iter().zip(&mut footprint.areas) {
             let length = (layer.texel_from_uv.matrix2 * self.patch.uv_step(step)).length();
-            let (center, reach) = (layer.texel_from_uv.transform_point2(self.patch.uv(middle)), 3.0 * length + 8.0);
-            for (index, direction) in [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y].into_iter().enumerate() {
+            let (center, reach) = (
+                layer.texel_from_uv.transform_point2(self.patch.uv(middle)),
+                3.0 * length + 8.0,
+            );
+            for (index, direction) in [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y]
+                .into_iter()
+                .enumerate()
+            {
                 let probe = Rect::from_center_size(center + reach * direction, Vec2::ZERO);
                 roughness[index] += layer.map.survey(probe, length).residual * layer.height().abs();
                 *read = read.union(HeightMap::surveyed(probe, length));
             }
         }
         // Beside the map's edge, one direction may be level.
-        roughness.cmpgt(Vec4::splat(0.5 * tolerance)).bitmask().count_ones() >= 3
+        roughness
+            .cmpgt(Vec4::splat(0.5 * tolerance))
+            .bitmask()
+            .count_ones()
+            >= 3
     }
 
     /// The answer depends on the order of the ends, by rounding.

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{Limits, Plan, Recipe, Request, StagedLevels, Tile, budget::Excess, tiling::Tiling};
+use super::{
+    Limits, Plan, Recipe, Request, StagedLevels, Tile,
+    budget::{Excess, Room},
+    tiling::Tiling,
+};
 use crate::{
     common::{heights::Slopes, relief::ReliefShading},
     tessellation::{
@@ -28,11 +32,11 @@ pub(in crate::tessellation) struct GeneratedMesh {
 }
 
 impl GeneratedMesh {
-    /// It takes over the tiles of `old` that are still right. It gives up soon after `room` triangles.
+    /// It takes over the tiles of `old` that are still right. It gives up when `room` is spent.
     pub(super) async fn of_mesh(
         recipe: Recipe,
         old: Option<&Self>,
-        room: u64,
+        room: &Room,
         limits: Limits,
     ) -> Result<Self, Excess> {
         let old = old.and_then(|old| Some((old.recipe.as_ref()?, old)));

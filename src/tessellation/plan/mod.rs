@@ -43,6 +43,7 @@ pub(super) use self::{
     tile::{Plan, Tile},
 };
 use super::{Tessellated, control::Source, slices, surface::LayerSource};
+use crate::common::heights::HeightSource;
 
 /// What the planner knows of an entity.
 #[derive(Clone, PartialEq)]
@@ -112,20 +113,20 @@ impl Instance {
 }
 
 impl MeshInstance {
-    /// Works out what planning needs of its mesh and its height maps, unless another instance has.
+    /// Works out what planning needs of its mesh and of its new height maps, unless another instance has.
     async fn prepare(&self) {
         self.source.prepare().await;
-        for source in &self.maps {
-            slices::run_steps(source.heights.current().preparation(self.is_shaded)).await;
+        for map in self.new_maps() {
+            slices::run_steps(map.current().preparation(self.is_shaded)).await;
+            map.mark_prepared();
         }
     }
 
     /// What that has yet to do, in units that each take about as long as planning a triangle.
     fn preparation_cost(&self) -> u64 {
-        let maps = self.maps.iter().map(|source| source.heights.current());
-        let texels: i32 = maps
-            .filter(|map| !map.is_decoded())
-            .map(|map| map.size.element_product())
+        let texels: i32 = self
+            .new_maps()
+            .map(|map| map.current().size.element_product())
             .sum();
         let triangles = if self.source.is_prepared() {
             0
@@ -133,5 +134,12 @@ impl MeshInstance {
             self.source.triangle_count()
         };
         triangles as u64 + texels as u64 / 8
+    }
+
+    fn new_maps(&self) -> impl Iterator<Item = &HeightSource> {
+        self.maps
+            .iter()
+            .map(|map| &*map.heights)
+            .filter(|map| !map.was_prepared())
     }
 }

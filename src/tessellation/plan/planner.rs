@@ -369,7 +369,10 @@ impl Planner {
         let before = self.budget.coarsening;
 
         let results = results
-            .map_err(|excess| self.budget.tighten(task.coarsening, excess))
+            .map_err(|excess| {
+                kept.contains(&true)
+                    .then(|| self.budget.tighten(task.coarsening, excess))
+            })
             .ok();
         let results = results.map(|results| {
             results

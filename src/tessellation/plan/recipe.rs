@@ -105,7 +105,7 @@ impl Request {
             let area = layer.area(uvs);
             !layer
                 .map
-                .differs_in(&layer.source.heights.current(), area.inflate(2.0))
+                .differs_in(&layer.source.heights.current(), area.inflate(3.0))
         });
         let wanted = Density::new(instance, &self.extent, cameras, Some(&self.density));
         is_unedited && self.density.agrees(&wanted, self.extent.bounds)
@@ -142,6 +142,10 @@ impl Request {
                     ours.source == theirs.source
                         && (area.min.x > area.max.x || !ours.map.differs_in(&theirs.map, area))
                 }))
+    }
+
+    pub fn is_chunk(&self) -> bool {
+        self.extent.is_chunk
     }
 
     /// One of its own patches, by its number among those.
@@ -182,10 +186,10 @@ impl Footprint {
 
     pub fn add_uv(&mut self, relief: &Relief, uv: Vec2) {
         for (area, layer) in self.areas.iter_mut().zip(relief.iter()) {
-            // One more texel covers the rounding of the points in between.
+            // The spline reads two texels either way, and one more covers rounding.
             *area = area.union(Rect::from_center_half_size(
                 layer.texel_from_uv.transform_point2(uv),
-                Vec2::ONE,
+                Vec2::splat(3.0),
             ));
         }
     }

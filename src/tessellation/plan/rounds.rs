@@ -308,7 +308,7 @@ fn parts(mesh: &MeshInstance) -> impl Iterator<Item = (usize, bool)> {
     let maps = (mesh.maps.iter()).map(|map| {
         (
             Arc::as_ptr(&map.heights) as usize,
-            map.heights.current().is_decoded(),
+            map.heights.was_prepared(),
         )
     });
     maps.chain([(

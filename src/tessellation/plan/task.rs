@@ -6,7 +6,7 @@ use bevy::{ecs::entity::EntityHashMap, platform::collections::HashMap, prelude::
 
 use super::{
     GeneratedMesh, Instance, Limits, MeshInstance, Plan, Recipe, Request,
-    budget::{Coarsening, Excess, Share},
+    budget::{Coarsening, Excess, Room, Share},
     density::Cameras,
     planner::Versioned,
     recipe::Options,
@@ -16,7 +16,7 @@ use crate::tessellation::{
     Detail, Id,
     control::{ControlMesh, Member},
     refusal::Refusal,
-    slices::checkpoint,
+    slices::{self, checkpoint},
 };
 
 /// A task is given up at this many times the budget; up to there, it tells how far to coarsen.
@@ -89,6 +89,21 @@ impl<T> Cache<T> {
     }
 }
 
+impl Item {
+    /// The primitives that it has with every patch whole.
+    fn floor(&self) -> u64 {
+        match &self.versioned.instance {
+            Instance::Staged(staged) => {
+                staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1)
+            }
+            Instance::Mesh(mesh) => mesh
+                .source
+                .welded()
+                .map_or(0, |welded| welded.triangles.len() as u64),
+        }
+    }
+}
+
 impl Task {
     pub fn new(
         items: Vec<Item>,
@@ -142,7 +157,9 @@ impl Task {
                 .as_mesh()
                 .filter(|_| !membership.is_empty())
             {
-                instance.prepare().await;
+                for map in &instance.maps {
+                    slices::run_steps(map.heights.current().preparation(false)).await;
+                }
                 let own = item
                     .members
                     .iter()
@@ -188,67 +205,47 @@ impl Task {
     }
 
     async fn plan(&self) -> Result<Vec<Outcome>, Excess> {
-        let is_exhausted = self.coarsening.is_exhausted();
-        let mut room = if is_exhausted {
-            u64::MAX / 8
-        } else {
-            (OVERRUN * self.limits.triangles as f32) as u64
-        };
-        let mut outcomes = Vec::with_capacity(self.items.len());
-        for item in &self.items {
-            checkpoint().await;
-            let (floor, planned) = match &item.versioned.instance {
-                Instance::Staged(staged) => {
-                    let floor =
-                        staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1);
-                    (
-                        floor,
-                        GeneratedMesh::of_stages(staged, self.coarsening.factor, self.limits)
-                            .await
-                            .map(Arc::new),
-                    )
-                }
-                Instance::Mesh(instance) => match instance.source.welded() {
-                    Ok(welded) => (
-                        welded.triangles.len() as u64,
-                        self.mesh(item, instance, room + welded.triangles.len() as u64)
-                            .await,
-                    ),
-                    Err(refusal) => {
-                        outcomes.push((Err(refusal), None));
-                        continue;
-                    }
-                },
-            };
-            // Coarsening the whole scene for the sake of a mesh that can never fit would be in vain.
-            let mesh = match planned {
-                Ok(mesh) => mesh,
-                Err(excess) if !is_exhausted && self.fits_uncut(item) => return Err(excess),
-                Err(_) => {
-                    outcomes.push((Err(Refusal::TooLarge), None));
-                    continue;
-                }
-            };
-            let added = mesh.triangles.saturating_sub(floor);
-            let morph_bytes =
-                Some((mesh.id, mesh.added_morph_bytes())).filter(|&(_, bytes)| bytes > 0);
-            outcomes.push((
-                Ok(mesh.clone()),
-                Some(Share {
-                    floor: mesh.triangles - added,
-                    added,
-                    coarsening: self.coarsening,
-                    morph_bytes,
-                }),
-            ));
-            // Patterns cost nothing to plan, and so the budget learns their exact excess.
-            if matches!(mesh.tiles()[0].plan, Plan::Listed { .. }) {
-                room = room.checked_sub(added).ok_or(Excess(
-                    OVERRUN * self.items.len() as f32 / outcomes.len() as f32,
-                ))?;
+        let room = Room::new(match self.coarsening.is_exhausted() {
+            true => u64::MAX / 8,
+            false => {
+                (OVERRUN * self.limits.triangles as f32) as u64
+                    + self.items.iter().map(Item::floor).sum::<u64>()
             }
-        }
-        Ok(outcomes)
+        });
+        let outcomes =
+            slices::map_in_parallel(&self.items, async |item| self.outcome(item, &room).await);
+        outcomes.await.into_iter().collect()
+    }
+
+    async fn outcome(&self, item: &Item, room: &Room) -> Result<Outcome, Excess> {
+        let planned = match &item.versioned.instance {
+            Instance::Staged(staged) => {
+                GeneratedMesh::of_stages(staged, self.coarsening.factor, self.limits)
+                    .await
+                    .map(Arc::new)
+            }
+            Instance::Mesh(instance) => match instance.source.welded() {
+                Ok(_) => self.mesh(item, instance, room).await,
+                Err(refusal) => return Ok((Err(refusal), None)),
+            },
+        };
+        let mesh = match planned {
+            Ok(mesh) => mesh,
+            // Coarsening the whole scene for the sake of a mesh that can never fit would be in vain.
+            Err(_) if self.coarsening.is_exhausted() || !self.fits_uncut(item) => {
+                return Ok((Err(Refusal::TooLarge), None));
+            }
+            Err(excess) => return Err(excess),
+        };
+        let added = mesh.triangles.saturating_sub(item.floor());
+        let morph_bytes = Some((mesh.id, mesh.added_morph_bytes())).filter(|&(_, bytes)| bytes > 0);
+        let share = Share {
+            floor: mesh.triangles - added,
+            added,
+            coarsening: self.coarsening,
+            morph_bytes,
+        };
+        Ok((Ok(mesh), Some(share)))
     }
 
     fn fits_uncut(&self, item: &Item) -> bool {
@@ -270,7 +267,7 @@ impl Task {
         &self,
         item: &Item,
         instance: &MeshInstance,
-        room: u64,
+        room: &Room,
     ) -> Result<Arc<GeneratedMesh>, Excess> {
         let own = &self.requests[&item.entity];
         let options = Options {

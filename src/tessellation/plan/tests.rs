@@ -299,7 +299,7 @@ fn a_mesh_too_large_for_the_devices_buffers_is_made_in_tiles_on_the_cpu() {
 
 #[test]
 fn planning_in_slices_gives_the_same_plans_and_more_work_takes_more_slices() {
-    let [small, large_mesh, large_map] = [(15, 32), (63, 32), (15, 1024)].map(|(cuts, side)| {
+    let [small, large_mesh, large_map] = [(15, 32), (63, 32), (15, 2048)].map(|(cuts, side)| {
         let [(whole, _), (sliced, slices)] = [false, true].map(|is_sliced| {
             let (mut scene, maps) = (Scene::default(), vec![add_map(&mut maps(), side, 0.0).1]);
             let terrain = MeshInstance {

@@ -8,15 +8,19 @@ use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
 
 use super::{
     Limits, Plan, Recipe, Tile,
-    budget::Excess,
+    budget::{Excess, Room},
     recipe::Footprint,
     refine::{Outline, Refiner, WHOLE_PATCH},
 };
-use crate::tessellation::{control::Node, slices::checkpoint, surface::coordinates};
+use crate::tessellation::{
+    control::Node,
+    slices::{self, checkpoint},
+    surface::coordinates,
+};
 
-/// The most triangles in a tile: where the detail is even, where it follows a camera, and where the tile is
+/// The triangles that a tile aims at: where the detail is even, where it follows a camera, and where the tile is
 /// also large for its distance, so that each step of the camera reaches it.
-const EVEN_TILE: u32 = 1 << 16;
+const EVEN_TILE: u32 = 1 << 15;
 const FAR_TILE: u32 = 1 << 12;
 const CLOSE_TILE: u32 = 1 << 8;
 
@@ -49,11 +53,11 @@ impl Tiling {
         }
     }
 
-    /// Gives up soon after `room` triangles.
+    /// Gives up when `room` is spent.
     pub async fn new(
         recipe: &Recipe,
         old: Option<(&Recipe, &Self)>,
-        room: u64,
+        room: &Room,
         limits: Limits,
     ) -> Result<Self, Excess> {
         let mut tiling = Self::default();
@@ -64,47 +68,54 @@ impl Tiling {
             None,
             0,
         )];
-        let mut total = 0;
-        while let Some((region, mut parent, estimate)) = due.pop() {
-            let kept = old.and_then(|(old_recipe, old)| {
-                old.planned
-                    .get(&region)
-                    .filter(|planned| recipe.agrees(old_recipe, &planned.footprints))
-            });
-            let planned = match kept {
-                Some(planned) => planned.clone(),
-                None => {
-                    // Tiles are joined only when they would be half empty.
-                    let estimate = old
-                        .and_then(|(_, old)| old.divided.get(&region))
-                        .map_or(estimate, |&count| 2 * count);
-                    match plan_or_divide(recipe, region, estimate, room - total, limits).await? {
-                        Ok(planned) => planned,
-                        Err((parts, estimate)) => {
-                            let estimate = estimate / parts.len() as u32;
-                            due.extend(
-                                parts
-                                    .into_iter()
-                                    .map(|part| (part, Some(divided.len()), estimate)),
-                            );
-                            divided.push((region, parent, 0));
-                            continue;
+        while !due.is_empty() {
+            let cover = async |&(region, _, estimate): &(Region, Option<usize>, u32)| {
+                let cover = match old {
+                    Some((old_recipe, old)) => match old.planned.get(&region) {
+                        Some(planned) if recipe.agrees(old_recipe, &planned.footprints) => {
+                            Cover::Tile(planned.clone())
                         }
+                        _ => {
+                            plan_or_divide(
+                                recipe,
+                                region,
+                                old.expects(region).unwrap_or(estimate),
+                                room,
+                                limits,
+                            )
+                            .await?
+                        }
+                    },
+                    None => plan_or_divide(recipe, region, estimate, room, limits).await?,
+                };
+                if let Cover::Tile(planned) = &cover {
+                    room.take(planned.tile.plan.primitive_count())?;
+                }
+                Ok(cover)
+            };
+            let covers = slices::map_in_parallel(&due, cover).await;
+            for ((region, mut parent, _), cover) in std::mem::take(&mut due).into_iter().zip(covers)
+            {
+                match cover? {
+                    Cover::Parts(parts, estimate) => {
+                        let each = estimate / parts.len() as u32;
+                        due.extend(
+                            parts
+                                .into_iter()
+                                .map(|part| (part, Some(divided.len()), each)),
+                        );
+                        divided.push((region, parent, 0));
+                    }
+                    Cover::Tile(planned) => {
+                        while let Some(place) = parent {
+                            divided[place].2 += planned.tile.plan.primitive_count() as u32;
+                            parent = divided[place].1;
+                        }
+                        tiling.tiles.push(planned.tile.clone());
+                        tiling.planned.insert(region, planned);
                     }
                 }
-            };
-            let count = planned.tile.plan.primitive_count();
-            total += count;
-            if total > room {
-                return Err(Excess::UNKNOWN);
             }
-            while let Some(place) = parent {
-                divided[place].2 += count as u32;
-                parent = divided[place].1;
-            }
-            tiling.tiles.push(planned.tile.clone());
-            tiling.planned.insert(region, planned);
-            checkpoint().await;
         }
         tiling.divided = divided
             .into_iter()
@@ -112,25 +123,44 @@ impl Tiling {
             .collect();
         Ok(tiling)
     }
+
+    /// The triangles to reckon with in a region that it has. Tiles are joined only when they would be half empty.
+    fn expects(&self, region: Region) -> Option<u32> {
+        let whole = self
+            .planned
+            .get(&region)
+            .map(|planned| planned.tile.plan.primitive_count() as u32);
+        whole.or(self.divided.get(&region).map(|count| 2 * count))
+    }
 }
 
-/// The region's tile, or else its parts and a low guess at its triangles.
+enum Cover {
+    Tile(Planned),
+    /// With a guess at their triangles.
+    Parts(Vec<Region>, u32),
+}
+
 async fn plan_or_divide(
     recipe: &Recipe,
     region: Region,
-    mut estimate: u32,
-    room: u64,
+    estimate: u32,
+    room: &Room,
     limits: Limits,
-) -> Result<Result<Planned, (Vec<Region>, u32)>, Excess> {
-    let (capacity, parts) = (capacity(recipe, region), parts(recipe, region));
+) -> Result<Cover, Excess> {
+    let (capacity, parts, room) = (
+        capacity(recipe, region),
+        parts(recipe, region),
+        room.left()?,
+    );
     if !parts.is_empty() && estimate > capacity {
-        return Ok(Err((parts, estimate / 2)));
+        return Ok(Cover::Parts(parts, estimate));
     }
     let mut refiner = Refiner::new(recipe);
+    // Work that is given up is lost, so a tile may turn out too large. It is divided when it is next made.
     let give_up_at = if parts.is_empty() {
         room
     } else {
-        room.min(capacity.into())
+        room.min(2 * u64::from(capacity))
     };
     match refine(&mut refiner, recipe, region, give_up_at).await {
         Ok(indices) => {
@@ -140,13 +170,13 @@ async fn plan_or_divide(
                 indices,
             };
             let tile = Arc::new(Tile::of_mesh(recipe, plan, refiner.bounds, limits)?);
-            Ok(Ok(Planned { tile, footprints }))
+            Ok(Cover::Tile(Planned { tile, footprints }))
         }
         Err(_) if give_up_at == room => Err(Excess::UNKNOWN),
-        Err(share_done) => {
-            estimate = (capacity as f32 / share_done.max(1.0 / 64.0)) as u32;
-            Ok(Err((parts, estimate / 2)))
-        }
+        Err(share_done) => Ok(Cover::Parts(
+            parts,
+            (give_up_at as f32 / share_done.max(1.0 / 32.0)) as u32,
+        )),
     }
 }
 

@@ -103,6 +103,7 @@ impl Layer {
         } = self.source;
         ReliefMap {
             image,
+            source: self.source.heights.clone(),
             wrap: self.map.wrap,
             height,
             uv_transform,

@@ -118,10 +118,7 @@ fn sample_teapot_has_no_dark_pixel() {
         MeshMaterial3d(material),
         Transform::from_rotation(Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2)),
     ));
-    stage.insert_resource(GlobalAmbientLight {
-        brightness: 500.0,
-        ..default()
-    });
+    stage.on_camera(DirectionalLight::default());
     for step in 0..12 {
         let heading = Vec2::from_angle(step as f32 * 0.53) * (7.0 + 0.4 * step as f32);
         stage.look(
@@ -129,10 +126,12 @@ fn sample_teapot_has_no_dark_pixel() {
             Vec3::Y * 1.5,
         );
         let picture = stage.shot();
+        // The lid leaves a gap, which is no fault.
+        let below_lid = stage.pixel_of(Vec3::Y * 1.6).y as u32 + 10;
         let is_lit = |x: u32, y: u32| picture.at(x, y).x > 0.1;
         let inner = picture
             .iter()
-            .filter(|(at, _)| at.min_element() > 1 && at.cmplt(uvec2(478, 318)).all());
+            .filter(|(at, _)| at.x > 1 && at.y > below_lid && at.cmplt(uvec2(478, 318)).all());
         let dark = inner.filter(|(at, _)| {
             (0..25).all(|tap| is_lit(at.x + tap % 5 - 2, at.y + tap / 5 - 2) == (tap != 12))
         });

@@ -378,6 +378,27 @@ fn after_edits_of_either_kind_the_picture_is_that_of_a_fresh_map_and_little_was_
 }
 
 #[test]
+fn a_map_that_replaces_a_placeholder_of_another_size_gives_the_normals() {
+    let mut stage = stage(headless::plugins());
+    let map = stage.add(float_map(2, |_| 0.0));
+    ground(
+        &mut stage,
+        square(16.0),
+        Displacement::new(map.clone(), 2.0),
+    );
+    stage.settle().unwrap();
+    stage
+        .world_mut()
+        .resource_mut::<Assets<Image>>()
+        .insert(&map, wave_map(128))
+        .unwrap();
+    let expected = |xz: Vec2| {
+        (xz.abs().max_element() < 7.8).then(|| normal_of(|xz| 2.0 * waves(xz / 16.0 + 0.5), xz))
+    };
+    assert!(worst_angle(&stage.shot(), expected) < 1.0);
+}
+
+#[test]
 fn a_map_past_the_limit_is_refused_with_its_size() {
     let mut stage = Stage::new(super::SMALL);
     let mut wide = image(uvec2(8193, 2), TextureFormat::R8Unorm, |_| vec![255]);

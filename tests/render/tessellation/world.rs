@@ -119,9 +119,14 @@ fn made_until_settled(stage: &mut Stage) -> u64 {
     made
 }
 
-fn assert_as_few_as_a_quadtree(land: &Land) {
+/// Our side gets `map` in place of the land's own floats, if there is one.
+fn assert_as_few_as_a_quadtree(land: &Land, map: Option<(std::path::PathBuf, f32)>) {
     let mut stage = Stage::new(FULL_HD);
-    land.spawn(&mut stage, matte());
+    let entity = land.spawn(&mut stage, matte());
+    if let Some((path, height)) = map {
+        let map = stage.load(path);
+        stage.insert(entity, Displacement::new(map, height));
+    }
     for altitude in [1.7, 300.0] {
         let eye = land.above(vec2(0.1, 0.2) * land.size, altitude);
         stage.look(eye, eye + Vec3::NEG_Z);
@@ -141,17 +146,20 @@ fn assert_as_few_as_a_quadtree(land: &Land) {
 
 #[test]
 fn rough_mountains_take_about_as_few_triangles_as_a_quadtree_on_the_true_error() {
-    assert_as_few_as_a_quadtree(&Land::mountains(384, 4800.0));
+    assert_as_few_as_a_quadtree(&Land::mountains(384, 4800.0), None);
 }
 
 #[test]
 #[ignore = "it needs SHADECRAFT_MODELS"]
 fn sample_terrain_takes_about_as_few_triangles_as_a_quadtree_on_the_true_error() {
     for path in sample_files(|path| path.ends_with("ulm_srtm.png")) {
-        let heights = image::open(path).unwrap().into_rgb8();
-        assert_as_few_as_a_quadtree(&Land::new(heights.width(), 12_000.0, |at| {
-            f32::from(heights[(at.x, at.y)][0]) * 175.0 / 255.0
-        }));
+        let heights = image::open(&path).unwrap().into_rgb8();
+        assert_as_few_as_a_quadtree(
+            &Land::new(heights.width(), 12_000.0, |at| {
+                f32::from(heights[(at.x, at.y)][0]) * 175.0 / 255.0
+            }),
+            Some((path, 175.0)),
+        );
     }
 }
 
@@ -405,8 +413,22 @@ fn steady_motion_does_not_keep_it_busy_and_travelling_with_the_ground_makes_noth
     let mut quiet = 0;
     for frame in 0..2000 {
         let turned = Transform::from_rotation(Quat::from_rotation_y(0.1 * frame as f32));
-        stage.insert(ball, turned);
-        stage.insert(ship, turned.with_translation(Vec3::X * frame as f32));
+        // As in `FixedUpdate`, every other frame is left out.
+        let turned = if frame % 2 == 0 {
+            turned
+        } else {
+            *stage.world().get::<Transform>(ball).unwrap()
+        };
+        stage.insert(
+            ball,
+            turned.with_scale(Vec3::splat(1.0 + 64.0 * f32::EPSILON)),
+        );
+        stage.insert(
+            ship,
+            turned
+                .with_scale(Vec3::ONE)
+                .with_translation(Vec3::X * (frame / 2) as f32),
+        );
         stage.frame_without_drawing().unwrap();
         assert_eq!(stage.status().generated_triangles, 0);
         quiet = if stage.status().is_busy { 0 } else { quiet + 1 };
@@ -460,4 +482,48 @@ fn sample_knights_by_the_hundred_fit_the_default_budget() {
     let status = stage.status();
     println!("{status:?}");
     assert!(status.demand == status.triangles && status.triangles > 1_000_000);
+}
+
+#[test]
+fn ground_survives_being_disabled_hidden_and_given_a_map_that_changes_in_every_frame() {
+    let mut stage = Stage::new(SMALL);
+    stage.look(Vec3::Y * 5.0, Vec3::ZERO);
+    let map = stage.add(float_map(1024, |_| 0.0));
+    let entity = stage.object(
+        Plane3d::default(),
+        unlit(Color::WHITE),
+        Displacement::new(map.clone(), 1.0),
+    );
+    while stage.status().triangles == 0 {
+        stage
+            .world_mut()
+            .resource_mut::<Assets<Image>>()
+            .get_mut(&map)
+            .unwrap()
+            .data
+            .as_mut()
+            .unwrap()[0] ^= 1;
+        stage.frames(1);
+    }
+    let shown = stage.shot();
+    assert!(count(&shown, |color| color.x > 0.5) > 30);
+
+    stage.insert(entity, Tessellated::level(3.0));
+    stage.frames(1);
+    stage.insert(entity, bevy::ecs::entity_disabling::Disabled);
+    made_until_settled(&mut stage);
+    assert_eq!(stage.status().triangles, 0);
+    stage.remove::<bevy::ecs::entity_disabling::Disabled>(entity);
+    assert_eq!(
+        (
+            differing(&stage.shot(), &shown, 0.0),
+            stage.status().triangles
+        ),
+        (0, 26)
+    );
+    for visibility in [Visibility::Hidden, Visibility::Visible] {
+        stage.insert(entity, visibility);
+        stage.frames(1);
+    }
+    assert_eq!(differing(&stage.picture(), &shown, 0.0), 0);
 }
