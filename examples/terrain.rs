@@ -26,8 +26,8 @@ const CHUNK: f32 = 512.0;
 const STEPS: u32 = 128;
 /// In chunks.
 const SIGHT: i32 = 9;
-const START: Vec2 = vec2(2600.0, 5200.0);
-const SKY: Color = Color::srgb(0.62, 0.74, 0.9);
+const START: Vec2 = vec2(3250.0, 3400.0);
+const SKY: Color = Color::srgb(0.62, 0.77, 0.97);
 const BRUSH_RADIUS: f32 = 20.0;
 
 type Land = ExtendedMaterial<StandardMaterial, BySlope>;
@@ -63,7 +63,7 @@ fn main() -> std::process::ExitCode {
             MaterialPlugin::<Land>::default(),
             ShadedMaterialPlugin::<Land>::default(),
         ))
-        .insert_resource(ClearColor(SKY))
+        .insert_resource(ClearColor(Color::srgb(0.25, 0.48, 0.9)))
         .insert_resource(GlobalAmbientLight {
             color: SKY,
             brightness: 900.0,
@@ -86,11 +86,16 @@ fn height(at: Vec2) -> f32 {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let eye = vec3(START.x, height(START) + 120.0, START.y);
+    let eye = vec3(START.x, height(START) + 230.0, START.y);
+    // It hides all at the distance where chunks come and go.
     let haze = FogLighting {
-        falloff: FogShape::Exponential { visibility: 9000.0 },
-        ceiling: 2500.0,
+        falloff: FogShape::Linear {
+            start: 700.0,
+            end: (SIGHT - 1) as f32 * CHUNK,
+        },
+        ceiling: 1600.0,
         color: SKY,
+        albedo: Color::srgb(0.3, 0.3, 0.3),
         ..default()
     };
     commands.spawn((
@@ -99,7 +104,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             far: 1e4,
             ..default()
         }),
-        Transform::from_translation(eye).looking_to(vec3(0.5, -0.1, -1.0), Vec3::Y),
+        Transform::from_translation(eye).looking_to(vec3(-0.42, 0.05, 0.9), Vec3::Y),
         haze,
     ));
     let cascades = CascadeShadowConfigBuilder {
@@ -115,7 +120,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             ..default()
         },
         cascades.build(),
-        Transform::default().looking_to(vec3(-0.8, -0.45, -0.1), Vec3::Y),
+        Transform::default().looking_to(vec3(-0.85, -0.45, -0.25), Vec3::Y),
     ));
 
     // Blending four shifted copies makes any noise tile.

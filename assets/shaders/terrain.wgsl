@@ -23,8 +23,8 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool) -> Fragment
     let variation = patches(position / 70.0);
 
     let grass = mix(vec3(0.055, 0.11, 0.025), vec3(0.15, 0.16, 0.045), 0.5 + 0.4 * variation);
-    let strata = patches(position * vec3(0.004, 0.09, 0.004));
-    let rock = mix(vec3(0.11, 0.1, 0.095), vec3(0.24, 0.21, 0.18), 0.5 + 0.35 * strata);
+    let strata = patches(position * vec3(0.012, 0.07, 0.012) + 0.6 * variation);
+    let rock = mix(vec3(0.07, 0.068, 0.07), vec3(0.17, 0.155, 0.14), 0.5 + 0.2 * strata + 0.2 * variation);
     let altitude = position.y + 40.0 * variation - snow_line.x;
     // Grass thins out toward the snow line.
     let grassy = smoothstep(0.78, 0.86, upness - 0.15 * smoothstep(-300.0, 0.0, altitude));

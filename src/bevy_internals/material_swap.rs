@@ -21,7 +21,7 @@ use bevy::{
 use super::{
     lit_view::TextureRoom,
     mesh_pipelines::MeshPipelines,
-    mesh_swap::{MeshSwaps, SwapSystems},
+    mesh_swap::{MeshSwaps, SwapSystems, SwapTable},
 };
 use crate::common::{pipeline_wait::PipelineWait, usage::AddEffectSystems};
 
@@ -124,7 +124,7 @@ fn choose(
     swaps: ResMut<MaterialSwaps>,
     mut instances: ResMut<RenderMaterialInstances>,
     (prepared, wait): (Res<ErasedRenderAssets<PreparedMaterial>>, Res<PipelineWait>),
-    pipelines: MeshPipelines,
+    (meshes, pipelines): (Res<SwapTable>, MeshPipelines),
 ) {
     let MaterialSwaps {
         swaps,
@@ -139,8 +139,8 @@ fn choose(
         let is_prepared = prepared.get(swap.wanted).is_some();
         // After a trial, Bevy's pipelines for a mesh are not those that it was last shown with.
         let is_drawn = swap.has_failed || wait.was_held || pipelines.is_drawn(entity);
-        if !is_drawn || prepared.get(swap.shown).is_none() {
-            // There is no picture to keep.
+        if !is_drawn || prepared.get(swap.shown).is_none() || meshes.is_undoing(entity) {
+            // There is no picture to keep, or it has gone with the mesh.
             swap.shown = if is_prepared { swap.wanted } else { swap.own };
             swap.has_failed = false;
         }

@@ -52,6 +52,13 @@ pub(crate) struct SwapTable {
     changing: MainEntityHashSet,
 }
 
+impl SwapTable {
+    /// Whether an entity on screen is going back to its own mesh. Frames then wait for its pipelines.
+    pub fn is_undoing(&self, entity: MainEntity) -> bool {
+        self.changing.contains(&entity) && !self.meshes.contains_key(&entity)
+    }
+}
+
 /// Sets and undoes swaps.
 #[derive(SystemParam)]
 pub(crate) struct MeshSwaps<'w> {

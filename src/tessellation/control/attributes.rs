@@ -103,7 +103,7 @@ impl Attributes {
         let targets = mesh
             .get_morph_targets()
             .unwrap_or_default()
-            .chunks_exact(mesh.count_vertices());
+            .chunks_exact(mesh.count_vertices().max(1));
         Ok(Self {
             list,
             layout,

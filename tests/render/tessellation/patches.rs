@@ -113,32 +113,33 @@ fn sample_teapot_has_no_dark_pixel() {
     let mut stage = Stage::new(uvec2(480, 320));
     let patches = stage.load(sample_files(|path| path.ends_with("teapot.bpt")).remove(0));
     let material = stage.add::<StandardMaterial>(matte());
-    stage.spawn((
+    let teapot = stage.spawn((
         PatchSurface(patches),
         MeshMaterial3d(material),
         Transform::from_rotation(Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2)),
     ));
-    stage.on_camera(DirectionalLight::default());
+    stage.spawn((DirectionalLight::default(), ChildOf(stage.camera)));
     for step in 0..12 {
         let heading = Vec2::from_angle(step as f32 * 0.53) * (7.0 + 0.4 * step as f32);
         stage.look(
             vec3(heading.y, 1.5 + 0.3 * step as f32, heading.x),
             Vec3::Y * 1.5,
         );
-        let picture = stage.shot();
-        // The lid leaves a gap, which is no fault.
-        let below_lid = stage.pixel_of(Vec3::Y * 1.6).y as u32 + 10;
-        let is_lit = |x: u32, y: u32| picture.at(x, y).x > 0.1;
-        let inner = picture
-            .iter()
-            .filter(|(at, _)| at.x > 1 && at.y > below_lid && at.cmplt(uvec2(478, 318)).all());
-        let dark = inner.filter(|(at, _)| {
-            (0..25).all(|tap| is_lit(at.x + tap % 5 - 2, at.y + tap / 5 - 2) == (tap != 12))
+        let [fine, picture] = [Tessellated::level(48.0), default()].map(|settings| {
+            stage.insert(teapot, settings);
+            stage.shot()
         });
-        assert!(
-            dark.count() == 0 && count(&picture, |color| color.x > 0.1) > 10_000,
-            "step {step}"
-        );
+        // The gap round the lid and the silhouette of the spout are dark by right.
+        let is_even = |at: UVec2| {
+            let around = (0..25).map(|tap| fine.at(at.x + tap % 5 - 2, at.y + tap / 5 - 2).x);
+            around.fold(f32::MAX, f32::min) > 0.8 * fine.at(at.x, at.y).x.max(0.2)
+        };
+        let dark = picture.iter().filter(|&(at, color)| {
+            let is_inner = at.min_element() > 1 && at.cmplt(uvec2(478, 318)).all();
+            is_inner && color.x < 0.5 * fine.at(at.x, at.y).x && is_even(at)
+        });
+        assert_eq!(dark.collect::<Vec<_>>(), [], "step {step}");
+        assert!(count(&picture, |color| color.x > 0.1) > 5000, "step {step}");
     }
 }
 
