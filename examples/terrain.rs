@@ -74,7 +74,7 @@ fn main() -> std::process::ExitCode {
             Update,
             (
                 stream,
-                (fly, work).run_if(resource_exists::<EguiWantsInput>),
+                (stay_above_ground, work).run_if(resource_exists::<EguiWantsInput>),
             ),
         );
     })
@@ -106,6 +106,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         }),
         Transform::from_translation(eye).looking_to(vec3(-0.42, 0.05, 0.9), Vec3::Y),
         haze,
+        common::FreeCamera { speed: 100.0 },
     ));
     let cascades = CascadeShadowConfigBuilder {
         first_cascade_far_bound: 80.0,
@@ -231,43 +232,11 @@ fn stream(
     }
 }
 
-fn fly(
+fn stay_above_ground(
     mut camera: Single<&mut Transform, With<Camera3d>>,
-    (terrain, ground): (Single<Entity, With<Terrain>>, Ground),
-    (keys, buttons, panel): (
-        Res<ButtonInput<KeyCode>>,
-        Res<ButtonInput<MouseButton>>,
-        Res<EguiWantsInput>,
-    ),
-    mut moves: MessageReader<CursorMoved>,
-    time: Res<Time>,
+    terrain: Single<Entity, With<Terrain>>,
+    ground: Ground,
 ) {
-    const RADIANS_PER_PIXEL: f32 = 0.003;
-    let moved: Vec2 = moves.read().filter_map(|moved| moved.delta).sum();
-    if buttons.pressed(MouseButton::Left) && !panel.wants_any_pointer_input() {
-        let (yaw, pitch, _) = camera.rotation.to_euler(EulerRot::YXZ);
-        let turn = moved * RADIANS_PER_PIXEL;
-        camera.rotation = Quat::from_euler(
-            EulerRot::YXZ,
-            yaw - turn.x,
-            (pitch - turn.y).clamp(-1.55, 1.55),
-            0.0,
-        );
-    }
-    let axis = |less, more| f32::from(keys.pressed(more)) - f32::from(keys.pressed(less));
-    let heading = camera.rotation
-        * vec3(
-            axis(KeyCode::KeyA, KeyCode::KeyD),
-            0.0,
-            axis(KeyCode::KeyW, KeyCode::KeyS),
-        );
-    camera.translation += heading
-        * time.delta_secs()
-        * if keys.pressed(KeyCode::ShiftLeft) {
-            400.0
-        } else {
-            100.0
-        };
     if let Some(floor) = ground.height(*terrain, camera.translation.xz()) {
         camera.translation.y = camera.translation.y.max(floor + 2.0);
     }

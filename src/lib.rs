@@ -26,6 +26,8 @@
 //! | Find the edges of a picture | [`ImageEdges`], [`TextureEdges`] | A camera, a mesh |
 //! | Have fog that lights glow in | [`FogLighting`] | A camera |
 //! | Add mist in one place, or keep it out of a room | [`FogRegion`] | An entity of its own |
+//! | Shape that mist or smoke with a 3D texture | [`FogTexture`] | The same entity |
+//! | Measure fog from the player in a top-down game | [`FogOrigin`] | The player |
 //! | Let fog dim each light | [`DeferredRenderingPlugin`] | The app |
 //! | Round a coarse model | [`Tessellated`] | A mesh |
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
@@ -102,8 +104,8 @@ pub mod prelude {
     pub use crate::edges::{Derivatives, EdgeMode, Edges};
     #[cfg(feature = "fog")]
     pub use crate::fog::{
-        DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog,
-        RegionShape,
+        DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogOrigin, FogRegion,
+        FogShape, FogTexture, NoFog, RegionShape,
     };
     #[cfg(feature = "egui")]
     pub use crate::inspector::{Inspector, InspectorPlugin};

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each example uses only a part")]
 
+mod free_camera;
 mod orbit;
 mod studio;
 mod window;
@@ -16,6 +17,7 @@ use bevy::{
 use bevy_egui::egui::Ui;
 use bevy_shadecraft::prelude::*;
 use clap::Parser;
+pub use free_camera::FreeCamera;
 use headless::Headless;
 pub use orbit::Orbit;
 pub use studio::{BACKDROP, ball, object, studio};

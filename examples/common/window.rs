@@ -17,7 +17,7 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::Progress;
 
-use super::{Output, Selected, is_busy, orbit};
+use super::{Output, Selected, free_camera, is_busy, orbit};
 
 /// A scene has settled after this many frames and seconds in which nothing was prepared or compiled.
 const QUIET: (u32, f32) = (6, 2.0);
@@ -67,6 +67,7 @@ pub fn run(name: &str, output: &Output, scene: impl Plugin) -> AppExit {
         orbit::plugin,
         scene,
     ))
+    .add_systems(Update, free_camera::steer)
     .add_systems(Startup, respect_webgl2_limits)
     .add_observer(|add: On<Add, Selected>, mut inspector: ResMut<Inspector>| {
         inspector.selected = Some(add.entity)

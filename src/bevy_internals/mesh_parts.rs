@@ -27,7 +27,7 @@ use bevy::{
     },
 };
 
-use super::depth_views::DepthViews;
+use super::depth_views::DepthViewFrustum;
 use crate::common::usage::AddEffectSystems;
 
 /// The ids of parts have indices from here on. A world would need two billion entities to get there.
@@ -198,9 +198,11 @@ fn extract(
 
 fn list_in_views(
     parts: Res<MeshParts>,
-    depth_views: Option<Res<DepthViews>>,
     mut cameras: Query<(&mut RenderExtractedVisibleEntities, Option<&Frustum>)>,
-    mut lights: Query<&mut RenderExtractedShadowMapVisibleEntities>,
+    mut lights: Query<(
+        &mut RenderExtractedShadowMapVisibleEntities,
+        Option<&DepthViewFrustum>,
+    )>,
 ) {
     let list = |visible: &mut RenderExtractedVisibleEntities,
                 frustum: Option<&Frustum>,
@@ -233,14 +235,9 @@ fn list_in_views(
     for (mut visible, frustum) in &mut cameras {
         list(&mut visible, frustum, false);
     }
-    for light in &mut lights {
+    for (light, own) in &mut lights {
         for (view, visible) in &mut light.into_inner().subviews {
-            let mut depth_views = depth_views.iter().flat_map(|views| views.iter());
-            let own = depth_views.find(|own| own.entity == view.main_entity.id());
-            // A light that is also a projector has two views of one name.
-            let frustum = own
-                .map(|own| &own.frustum)
-                .xor(parts.shadow_frusta.get(view));
+            let frustum = own.map(|own| &**own).or(parts.shadow_frusta.get(view));
             list(visible, frustum, true);
         }
     }

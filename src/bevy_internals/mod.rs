@@ -19,6 +19,7 @@ pub(crate) mod deferred_lighting;
 pub(crate) mod depth_views;
 pub(crate) mod extended_material;
 pub(crate) mod gpu_mesh;
+pub(crate) mod light_group;
 pub(crate) mod lit_view;
 pub(crate) mod material_swap;
 pub(crate) mod mesh_parts;

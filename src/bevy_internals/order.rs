@@ -17,6 +17,10 @@ use bevy::{
     render::RenderApp,
 };
 
+/// Our passes that make what opaque surfaces are lit with.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct BeforeLighting;
+
 /// Our pass in the place of Bevy's deferred lighting.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct DeferredLighting;
@@ -54,6 +58,9 @@ pub(super) fn plugin(app: &mut App) {
             .before(cas)
     };
     let in_main_pass = (
+        BeforeLighting
+            .before(deferred_lighting)
+            .before(DeferredLighting),
         DeferredLighting
             .after(deferred_lighting)
             .before(screen_space_reflections)

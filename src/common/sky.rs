@@ -47,6 +47,10 @@ impl SurroundingsItem<'_, '_> {
 pub(crate) fn is_filterable_cube(image: &GpuImage, device: &RenderDevice) -> bool {
     let view = image.texture_view_descriptor.as_ref();
     view.and_then(|view| view.dimension) == Some(TextureViewDimension::Cube)
-        && (image.view_format()).sample_type(None, Some(device.features()))
-            == Some(TextureSampleType::Float { filterable: true })
+        && is_filterable(image, device)
+}
+
+pub(crate) fn is_filterable(image: &GpuImage, device: &RenderDevice) -> bool {
+    (image.view_format()).sample_type(None, Some(device.features()))
+        == Some(TextureSampleType::Float { filterable: true })
 }

@@ -1,6 +1,7 @@
 //! What the fog and the other effects know of each other.
 
 use bevy::{
+    camera::visibility::RenderLayers,
     prelude::*,
     render::render_resource::{BindGroup, BindGroupLayoutDescriptor},
     shader::ShaderDefVal,
@@ -28,3 +29,7 @@ impl ViewFog {
 /// On a view whose colours stand for numbers, which fog would spoil.
 #[derive(Component)]
 pub(crate) struct ShowsFalseColor;
+
+/// In the render world: the main world's entity and the layers of each projector, in the order of the shaders' list.
+#[derive(Resource, Default)]
+pub(crate) struct BeamOrder(pub Vec<(Entity, RenderLayers)>);

@@ -1,56 +1,104 @@
 #define_import_path bevy_shadecraft::fog::bindings
 
+// What materials, lines and the fog's own passes share.
+
 #import bevy_shadecraft::fog::medium::Medium
 
 struct Region {
     // Into a space in which the region reaches from -1 to 1.
     local_from_world: mat4x4<f32>,
     tint: vec3<f32>,
+    // Per metre.
     density: f32,
-    drift: vec3<f32>,
-    noise: f32,
-    noise_frequency: f32,
+    emissive: vec3<f32>,
     carve: f32,
+    noise: Noise,
+    texture_offset: vec3<f32>,
     softness: f32,
+    texture_repeats: vec3<f32>,
+    // Counted from 1; 0 for none.
+    texture: u32,
     is_box: u32,
 }
 
-struct Light {
-    position: vec3<f32>,
-    // Negative for a point light without a shadow map.
-    range: f32,
-    // Exposure is included.
-    intensity: vec3<f32>,
-    radius: f32,
-    axis: vec3<f32>,
-    // Negative for a point light.
-    cos_outer: f32,
-    cone_scale: f32,
-    // Its place among Bevy's clustered lights.
-    index: u32,
+struct Noise {
+    // In radians, and in radians per metre.
+    drift: vec3<f32>,
+    frequency: f32,
+    amount: f32,
+}
+
+// A grid of tiles in `tile_masks`. `tiles.rs` describes the words.
+struct Tiles {
+    start: u32,
+    words_per_line: u32,
+    columns: u32,
+    rows: u32,
+}
+
+// The regions as the brightest sun sees them.
+struct ShadeMap {
+    // To texels, and to metres toward the sun.
+    from_world: mat4x4<f32>,
+    to_sun: vec3<f32>,
+    // In metres.
+    texel: f32,
+    tiles: Tiles,
+    size: vec2<u32>,
 }
 
 struct Fog {
     medium: Medium,
-    color: vec3<f32>,
-    sky_tint: f32,
+    noise: Noise,
+    // Alpha is how far it replaces the scene's light.
+    color: vec4<f32>,
     albedo: vec3<f32>,
+    sky_tint: f32,
+    // What ambient light is multiplied by where there is no sky.
+    ambient_gain: vec3<f32>,
+    // Exposure is included.
     sky_brightness: f32,
     sky_from_world: mat3x3<f32>,
+    // Where distance is measured from, if `has_origin`.
+    origin: vec3<f32>,
+    has_origin: u32,
     sun_glows: array<vec4<f32>, 3>,
-    words_per_line: u32,
-    columns: u32,
-    region_count: u32,
+    beam_glows: array<vec4<f32>, 8>,
+    // To the roof map's UV and depth.
+    roof_from_world: mat4x4<f32>,
+    shade: ShadeMap,
+    lamp_tiles: Tiles,
+    region_tiles: Tiles,
+    // How far from the camera the noise begins, in metres.
+    noise_start: f32,
+    // Negative if there is no roof map.
+    roof_layer: i32,
+    // The first so many regions carve.
+    carver_count: u32,
     shaft_samples: u32,
+    // The rest are 0 or 1. This one counts noise in the camera's fog too.
+    has_regions: u32,
+    has_sky: u32,
+    has_atmosphere: u32,
     dims_lights: u32,
+    regions_shade_surfaces: u32,
     // 0 for a mesh that is exempt.
     is_on: u32,
-    regions: array<Region, 32>,
+    regions: array<Region, 256>,
 }
 
-@group(#{VIEW_BINDING_GROUP}) @binding(80) var<uniform> fog: Fog;
-@group(#{VIEW_BINDING_GROUP}) @binding(96) var<storage> lamps: array<Light>;
-// `lights.rs` describes them.
-@group(#{VIEW_BINDING_GROUP}) @binding(97) var<storage> tile_masks: array<u32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(98) var sky: texture_cube<f32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(99) var sky_sampler: sampler;
+// For each texel: the optical depth and half the thickness as two 16-bit floats, and the middle as a 32-bit one.
+@group(#{VIEW_BINDING_GROUP}) @binding(80) var<storage> shade_map: array<vec2<u32>>;
+#ifdef FOG_PASS
+@group(3) @binding(20) var<storage> tile_masks: array<u32>;
+#else
+@group(#{VIEW_BINDING_GROUP}) @binding(81) var<storage> tile_masks: array<u32>;
+#endif
+@group(#{VIEW_BINDING_GROUP}) @binding(96) var<uniform> fog: Fog;
+// At the far end of each cell: the fog's colour up to there, and what regions add to its optical depth.
+@group(#{VIEW_BINDING_GROUP}) @binding(112) var color_volume: texture_3d<f32>;
+@group(#{VIEW_BINDING_GROUP}) @binding(113) var color_sampler: sampler;
+// At the middle of each cell: what regions add to the optical depth up to there, the density that they
+// add, the share of the camera's fog that is left, and the share of the sun that they let through.
+@group(#{VIEW_BINDING_GROUP}) @binding(128) var density_volume: texture_3d<f32>;
+@group(#{VIEW_BINDING_GROUP}) @binding(129) var density_sampler: sampler;

@@ -3,7 +3,12 @@
 // Fog on a blended or transmissive fragment, at its own depth.
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_functions::calculate_F0, pbr_types, pbr_types::PbrInput}
-#import bevy_shadecraft::fog::{bindings::fog, pixel::{fog_along, gather, ray_through}}
+#import bevy_shadecraft::fog::{
+    bindings::{color_sampler, color_volume, fog},
+    camera::ray_through,
+    medium::transmittance,
+    volume::{slice_at, volume_coordinates},
+}
 
 #ifdef STANDARD_MATERIAL_SPECULAR_TRANSMISSION
 #import bevy_pbr::transmission::specular_transmissive_light
@@ -15,7 +20,10 @@ fn fog_in_front(position: vec4<f32>) -> vec4<f32> {
         return vec4(0.0, 0.0, 0.0, 1.0);
     }
     let ray = ray_through(position.xy, position.z);
-    return fog_along(ray, gather(ray, position.xy));
+    let slice = slice_at(ray.length);
+    let cell = textureSampleLevel(color_volume, color_sampler, volume_coordinates(ray.uv, slice - 0.5), 0.0);
+    let through = transmittance(fog.medium, max(ray.depth + cell.a * saturate(slice), 0.0));
+    return vec4(cell.rgb * (1.0 - through), through);
 }
 
 // The picture behind already holds the fog in front of this fragment. So the fragment brings as

@@ -2,19 +2,44 @@
 
 // What the fog does to light on its way to a surface.
 
-#import bevy_shadecraft::fog::{bindings::fog, medium, regions::density_change}
+#import bevy_shadecraft::fog::{bindings::fog, medium}
+
+#ifdef FOG_REGIONS
+#import bevy_shadecraft::fog::{
+    regions::coverage,
+    shade::{is_on_shade_map, is_shaded, on_shade_map, shade_depth},
+    tiles::{advance, walk_tile},
+}
+#endif
 
 // The fog at a lit point.
 struct LocalFog {
     air: medium::Air,
     // What regions add to the density there.
     change: f32,
+    // The share of the brightest sun that they let through.
+    sunlit: f32,
 }
 
 fn local_fog(position: vec3<f32>) -> LocalFog {
-    let air = medium::air_at(fog.medium, position.y);
-    let all_regions = extractBits(~0u, 0u, fog.region_count);
-    return LocalFog(air, density_change(all_regions, position, air.density).x);
+    var local = LocalFog(medium::air_at(fog.medium, position.y), 0.0, 1.0);
+#ifdef FOG_REGIONS
+    let at = on_shade_map(position);
+    if fog.regions_shade_surfaces != 0u && is_on_shade_map(at) {
+        local.sunlit = exp(-shade_depth(position));
+        var left = 1.0;
+        var walk = walk_tile(fog.shade.tiles, at.xy);
+        while fog.dims_lights != 0u && advance(&walk) {
+            let region = &fog.regions[walk.index];
+            let covered = coverage(walk.index, position);
+            // Materials have no room for the textures, which are taken to be half full.
+            local.change += covered * (*region).density * select(1.0, 0.5, (*region).texture != 0u);
+            left *= 1.0 - covered * (*region).carve;
+        }
+        local.change -= local.air.density * (1.0 - left);
+    }
+#endif
+    return local;
 }
 
 // The share of a lamp's light that arrives.
@@ -23,12 +48,20 @@ fn lamp_transmittance(local: LocalFog, to_lamp: vec3<f32>) -> f32 {
     return select(exp(-length(to_lamp) * max(density + local.change, 0.0)), 1.0, fog.dims_lights == 0u);
 }
 
-fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> f32 {
+fn through_own_fog(local: LocalFog, to_sun: vec3<f32>) -> f32 {
     return select(medium::sun_transmittance(local.air, to_sun), 1.0, fog.dims_lights == 0u);
 }
 
-// What a sun loses comes back from the upper half of the sky, so that level ground loses nothing. This
-// is how many lux that gives a surface, for each lux of the sun.
-fn scattered_sunlight(transmittance: f32, to_sun: vec3<f32>, normal: vec3<f32>) -> vec3<f32> {
-    return fog.albedo * ((1.0 - transmittance) * max(to_sun.y, 0.0) * (0.5 + 0.5 * normal.y));
+fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> f32 {
+#ifdef FOG_REGIONS
+    return through_own_fog(local, to_sun) * select(1.0, local.sunlit, is_shaded(to_sun));
+#else
+    return through_own_fog(local, to_sun);
+#endif
+}
+
+// What the camera's own fog takes from a sun comes back from the upper half of the sky, so that level ground
+// loses nothing. This is how many lux that gives a surface, for each lux of the sun.
+fn scattered_sunlight(local: LocalFog, to_sun: vec3<f32>, normal: vec3<f32>) -> vec3<f32> {
+    return fog.albedo * ((1.0 - through_own_fog(local, to_sun)) * max(to_sun.y, 0.0) * (0.5 + 0.5 * normal.y));
 }

@@ -10,14 +10,18 @@ use bevy::{
 
 use super::{
     FogGlow, FogLighting, FogShape,
-    medium::{Medium, extinction},
+    medium::{AMBIENT_GAIN, Medium, extinction},
 };
 use crate::common::{
     ShadecraftSystems,
     checked::Checked,
     limits::can_compute,
+    sky::Surroundings,
     usage::{AddEffectSystems, is_in_use},
 };
+
+/// Stands for the mean colour of a cube map, which only the GPU can read.
+const TYPICAL_SKY: Vec3 = vec3(0.2, 0.26, 0.35);
 
 /// Marks a camera whose `DistanceFog` is ours.
 #[derive(Component)]
@@ -51,6 +55,7 @@ fn follow_fog(
             NameOrEntity,
             &Checked<FogLighting>,
             (&GlobalTransform, &Exposure, Option<&RenderLayers>),
+            (Option<&AmbientLight>, Surroundings),
             Option<&mut DistanceFog>,
         ),
         (
@@ -64,8 +69,9 @@ fn follow_fog(
         Option<&Checked<FogGlow>>,
         Option<&RenderLayers>,
     )>,
+    global: Res<GlobalAmbientLight>,
 ) {
-    for (name, fog, (eye, exposure, layers), current) in &mut cameras {
+    for (name, fog, (eye, exposure, layers), (own, surroundings), current) in &mut cameras {
         let suns = (suns.iter())
             .filter(|(_, (_, visibility), _, own)| {
                 visibility.get()
@@ -78,7 +84,20 @@ fn follow_fog(
                 light: sun.color.to_linear().to_vec3() * sun.illuminance * exposure.exposure(),
                 glow: glow.map_or(1.0, |glow| glow.0),
             });
-        let nearest = nearest(fog, eye.translation().y, suns);
+        let (color, brightness) = own.map_or((global.color, global.brightness), |own| {
+            (own.color, own.brightness)
+        });
+        let ambient = color.to_linear().to_vec3() * brightness;
+        let ambient = match surroundings.sky() {
+            Some(sky) => ambient + TYPICAL_SKY * sky.brightness,
+            None => ambient * AMBIENT_GAIN,
+        };
+        let nearest = nearest(
+            fog,
+            eye.translation().y,
+            ambient * exposure.exposure(),
+            suns,
+        );
         if let Some(mut current) = current {
             *current = nearest;
         } else {
@@ -104,7 +123,12 @@ fn take_back(
 
 /// `DistanceFog` is the same at every height. It gets the fog's mean density between the eye and the
 /// ground, which is exact for the ground itself.
-fn nearest(fog: &FogLighting, eye: f32, suns: impl Iterator<Item = Sun>) -> DistanceFog {
+fn nearest(
+    fog: &FogLighting,
+    eye: f32,
+    ambient: Vec3,
+    suns: impl Iterator<Item = Sun>,
+) -> DistanceFog {
     let medium = Medium::from(fog);
     let ground = match fog.falloff {
         FogShape::Height { base, .. } => base,
@@ -112,7 +136,7 @@ fn nearest(fog: &FogLighting, eye: f32, suns: impl Iterator<Item = Sun>) -> Dist
     };
     // From below the ground, the metre beneath the eye counts.
     let ground = ground.min(eye - 1.0);
-    let density = (medium.column(ground) - medium.column(eye)) / (eye - ground);
+    let density = medium.mean_density(ground, eye);
     let visibility = extinction(1.0) / density.max(1e-9);
     let falloff = match fog.falloff {
         FogShape::Linear { .. } => FogFalloff::Linear {
@@ -139,7 +163,11 @@ fn nearest(fog: &FogLighting, eye: f32, suns: impl Iterator<Item = Sun>) -> Dist
     // Bevy's glow is a power of the cosine. It is made to match at 30 degrees from the sun.
     let cosine = 30_f32.to_radians().cos();
     DistanceFog {
-        color: LinearRgba::from_vec3(fog.color.to_linear().to_vec3() + albedo * even).into(),
+        color: LinearRgba::from_vec3(
+            (albedo * ambient).lerp(fog.color.to_linear().to_vec3(), fog.color.alpha())
+                + albedo * even,
+        )
+        .into(),
         directional_light_color: LinearRgba::from_vec3(peak).into(),
         directional_light_exponent: (glow(cosine) / glow(1.0)).log(cosine).max(1.0),
         falloff,

@@ -3,53 +3,39 @@
 // The light that point and spot lights scatter toward the camera.
 
 #import bevy_pbr::{
-    mesh_view_bindings::{clustered_lights, view},
+    mesh_view_bindings::clustered_lights,
     mesh_view_types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
     shadows::{fetch_point_shadow, fetch_spot_shadow},
 }
+#import bevy_shadecraft::shading::light::{NO_TEXTURE, bare_lamp, lamp_light}
 #import bevy_shadecraft::fog::{
-    bindings::{Light, fog, lamps, tile_masks},
+    bindings::fog,
+    camera::{pixel_of, pixel_size},
+    inputs::{Lamp, lamps},
     medium::{PI, air_at, mean_density, visibility},
-    ray::{Ray, air_on, change_at, depth_at},
+    ray::{Ray, sample_ray, total_density},
+    sampling::{Glow, Sampling},
+    tiles::{advance, walk_tile},
 }
 
-const TILE: f32 = 16.0;
-
-// Lights without shadows give a smooth glow; the others' is sampled, and needs a blur.
-struct Glow {
-    exact: vec3<f32>,
-    sampled: vec3<f32>,
-}
-
-// The offsets in `tile_masks` of a pixel's column and row.
-fn tile_lines(pixel: vec2<f32>) -> vec2<u32> {
-    let tile = vec2<u32>((pixel - view.main_pass_viewport.xy) / TILE);
-    return vec2(tile.x, fog.columns + tile.y) * fog.words_per_line;
-}
-
-// `jitter` places shadow samples, from 0 to 1.
-fn gather_glow(ray: Ray, pixel: vec2<f32>, jitter: f32) -> Glow {
+fn gather_glow(ray: Ray, sampling: Sampling) -> Glow {
     var glow: Glow;
-    let lines = tile_lines(pixel);
-    for (var words = tile_masks[lines.x] & tile_masks[lines.y]; words != 0u; words &= words - 1u) {
-        let word = firstTrailingBit(words);
-        for (var bits = tile_masks[lines.x + 1u + word] & tile_masks[lines.y + 1u + word];
-             bits != 0u; bits &= bits - 1u) {
-            add_light(&glow, ray, word * 32u + firstTrailingBit(bits), pixel, jitter);
-        }
+    var walk = walk_tile(fog.lamp_tiles, pixel_of(ray));
+    while advance(&walk) {
+        add_lamp(&glow, ray, walk.index, sampling);
     }
     return Glow(glow.exact * fog.albedo, glow.sampled * fog.albedo);
 }
 
 // The part of a line inside a cone, measured from where it passes the apex at the offset `passing`.
-fn cone_interval(light: Light, passing: vec3<f32>, direction: vec3<f32>) -> vec2<f32> {
+fn cone_interval(lamp: Lamp, passing: vec3<f32>, direction: vec3<f32>) -> vec2<f32> {
     // The line and the apex span a plane, which cuts the cone in a wedge.
     let miss = max(length(passing), 1e-6);
-    let axis = vec2(dot(light.axis, passing) / miss, dot(light.axis, direction));
-    let sine_squared = dot(axis, axis) - light.cos_outer * light.cos_outer;
+    let axis = vec2(dot(lamp.axis, passing) / miss, dot(lamp.axis, direction));
+    let sine_squared = dot(axis, axis) - lamp.cos_outer * lamp.cos_outer;
     let across = vec2(-axis.y, axis.x) * sqrt(max(sine_squared, 0.0));
-    let first = axis * light.cos_outer - across;
-    let last = axis * light.cos_outer + across;
+    let first = axis * lamp.cos_outer - across;
+    let last = axis * lamp.cos_outer + across;
     if sine_squared <= 0.0 || max(first.x, last.x) <= 0.0 {
         return vec2(0.0);
     }
@@ -65,46 +51,51 @@ fn gauss_point(index: u32, count: u32) -> vec2<f32> {
     return vec2(select(point.x, 1.0 - point.x, index != mirrored), point.y);
 }
 
-fn add_light(glow: ptr<function, Glow>, ray: Ray, index: u32, pixel: vec2<f32>, jitter: f32) {
+fn add_lamp(glow: ptr<function, Glow>, ray: Ray, index: u32, sampling: Sampling) {
     let position = lamps[index].position;
     let range = lamps[index].range;
     let nearest = dot(position - ray.origin, ray.direction);
     let passing = ray.origin + ray.direction * nearest - position;
     let half_chord = sqrt(max(range * range - dot(passing, passing), 0.0));
     var ends = vec2(max(-half_chord, -nearest), min(half_chord, ray.length - nearest));
-    if ends.x < ends.y && range < 0.0 && ray.regions == 0u {
-        // With these constants the compiler leaves out cone, shadows and regions, and unrolls the loop.
-        let plain = Light(position, range, lamps[index].intensity, lamps[index].radius, vec3(0.0), -1.0, 0.0, 0u);
-        var clear = ray;
-        clear.regions = 0u;
-        (*glow).exact += integrate(clear, plain, ends, false, pixel, jitter);
+    if ends.x < ends.y && range < 0.0 {
+        // With these constants the compiler leaves out cone and shadows, and unrolls the loop.
+        let plain = Lamp(position, range, lamps[index].intensity, lamps[index].radius, vec3(0.0), -1.0, 0.0, 0u);
+        (*glow).exact += integrate(ray, plain, ends, 0u, sampling);
     } else if ends.x < ends.y {
-        let light = lamps[index];
-        if light.cos_outer > 0.0 {
-            let inside = cone_interval(light, passing, ray.direction);
+        let lamp = lamps[index];
+        if lamp.cos_outer > 0.0 {
+            let inside = cone_interval(lamp, passing, ray.direction);
             ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
         }
         if ends.x < ends.y {
-            let has_shadows = fog.shaft_samples > 0u
-                && (clustered_lights.data[light.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
-            let scattered = integrate(ray, light, ends, has_shadows, pixel, jitter);
-            (*glow).exact += scattered * f32(!has_shadows);
-            (*glow).sampled += scattered * f32(has_shadows);
+            let steps = select(u32(has_shadows(lamp)) * (sampling.shaft_steps + 1u) / 2u, sampling.shaft_steps, has_texture(lamp));
+            let scattered = integrate(ray, lamp, ends, steps, sampling);
+            (*glow).exact += scattered * f32(steps == 0u);
+            (*glow).sampled += scattered * f32(steps > 0u);
         }
     }
 }
 
-// `ends` are measured from where the ray passes nearest to the light.
-fn integrate(ray: Ray, light: Light, ends: vec2<f32>, has_shadows: bool, pixel: vec2<f32>, jitter: f32) -> vec3<f32> {
-    let nearest = dot(light.position - ray.origin, ray.direction);
-    let passing = ray.origin + ray.direction * nearest - light.position;
-    let is_spot = light.cos_outer > 0.0;
+fn has_shadows(lamp: Lamp) -> bool {
+    return fog.shaft_samples > 0u && (clustered_lights.data[lamp.index].flags & POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+}
 
-    // A core narrower than a pixel would flicker as it moves, so a light is at least that wide.
-    let is_orthographic = view.clip_from_view[3].w == 1.0;
-    let scale = select(abs(nearest) + fog.medium.start, 1.0, is_orthographic);
-    let pixel_size = 2.0 * scale / (view.clip_from_view[1].y * view.main_pass_viewport.w);
-    let miss = sqrt(dot(passing, passing) + max(light.radius * light.radius, pixel_size * pixel_size));
+fn has_texture(lamp: Lamp) -> bool {
+#ifdef LIGHT_TEXTURES
+    return clustered_lights.data[lamp.index].decal_index != NO_TEXTURE;
+#else
+    return false;
+#endif
+}
+
+// `ends` are measured from where the ray passes nearest to the lamp. With no `steps`, nothing blocks the lamp.
+fn integrate(ray: Ray, lamp: Lamp, ends: vec2<f32>, steps: u32, sampling: Sampling) -> vec3<f32> {
+    let nearest = dot(lamp.position - ray.origin, ray.direction);
+    let passing = ray.origin + ray.direction * nearest - lamp.position;
+    let is_spot = lamp.cos_outer > 0.0;
+    let core = max(lamp.radius, sampling.smallest * pixel_size(ray, nearest));
+    let miss = sqrt(dot(passing, passing) + core * core);
 
     // In Kepler's eccentric anomaly, the inverse square law times Schlick's phase function becomes
     // 1 + k cos(anomaly). What is left to integrate has no peak.
@@ -113,44 +104,45 @@ fn integrate(ray: Ray, light: Light, ends: vec2<f32>, has_shadows: bool, pixel: 
     let anomalies = atan2(vec2(flatness * miss), -ends - k * sqrt(ends * ends + miss * miss));
 
     // A cone's soft edge needs two points more.
-    let count = select(select(4u, 6u, is_spot), max(fog.shaft_samples / 2u, 6u), has_shadows);
-    let at_light = air_at(fog.medium, light.position.y);
+    let count = select(select(4u, 6u, is_spot), max(steps, 4u), steps > 0u);
+    let at_lamp = air_at(fog.medium, lamp.position.y);
     var sum = 0.0;
-    for (var sample = 0u; sample < count; sample++) {
-        let node = select(gauss_point(sample, count), vec2(f32(sample) + jitter, 1.0) / f32(count), has_shadows);
+    for (var at = 0u; at < count; at++) {
+        let node = select(gauss_point(at, count), vec2(f32(at) + sampling.jitter, 1.0) / f32(count), steps > 0u);
         let cosine = cos(mix(anomalies.x, anomalies.y, node.x));
         let along = clamp(-miss / flatness * (cosine + k) * inverseSqrt(max(1.0 - cosine * cosine, 1e-12)), ends.x, ends.y);
         let offset = passing + ray.direction * along;
         let distance = length(offset);
 
-        // Bevy's fade toward the light's range, and its cone.
-        let reach = distance * distance / (light.range * light.range);
-        let cone = saturate((dot(offset, light.axis) / max(distance, 1e-6) - light.cos_outer) * light.cone_scale);
+        // Bevy's fade toward the lamp's range, and its cone.
+        let reach = distance * distance / (lamp.range * lamp.range);
+        let cone = saturate((dot(offset, lamp.axis) / max(distance, 1e-6) - lamp.cos_outer) * lamp.cone_scale);
         let window = saturate(1.0 - reach * reach) * select(1.0, cone, is_spot);
 
-        let t = nearest + along;
-        let air = air_on(ray, t);
-        let change = change_at(ray, t, air);
-        let before = distance * max(mean_density(fog.medium, at_light, air) + change, 0.0);
-        var value = (air.density + change) * visibility(fog.medium, depth_at(ray, t, air), before) * window * window;
-        if has_shadows {
-            value *= lit_fraction(light, light.position + offset, pixel);
+        let sample = sample_ray(ray, nearest + along);
+        let on_the_way = mean_density(fog.medium, at_lamp, sample.air) * ray.thinning * sample.kept + sample.added;
+        var value = total_density(sample) * visibility(fog.medium, sample.depth, distance * on_the_way) * window * window;
+        if steps > 0u {
+            value *= lit_fraction(lamp, lamp.position + offset, pixel_of(ray));
         }
         sum += node.y * (1.0 + k * cosine) * value;
     }
 
-    return light.intensity * (sum * max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
+    return lamp.intensity * (sum * max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
 }
 
-fn lit_fraction(light: Light, position: vec3<f32>, pixel: vec2<f32>) -> f32 {
-    if light.cos_outer > 0.0 {
-        return fetch_spot_shadow(
-            light.index,
-            vec4(position, 1.0),
-            vec3(0.0),
-            clustered_lights.data[light.index].shadow_map_near_z,
-            pixel,
-        );
+// What the lamp's shadows and its texture leave.
+fn lit_fraction(lamp: Lamp, position: vec3<f32>, pixel: vec2<f32>) -> f32 {
+    var lit = 1.0;
+    if has_shadows(lamp) && lamp.cos_outer > 0.0 {
+        let near = clustered_lights.data[lamp.index].shadow_map_near_z;
+        lit = fetch_spot_shadow(lamp.index, vec4(position, 1.0), vec3(0.0), near, pixel);
+    } else if has_shadows(lamp) {
+        lit = fetch_point_shadow(lamp.index, vec4(position, 1.0), vec3(0.0), pixel);
     }
-    return fetch_point_shadow(light.index, vec4(position, 1.0), vec3(0.0), pixel);
+    if has_texture(lamp) {
+        let bare = dot(bare_lamp(lamp.index, position).illuminance, vec3(1.0));
+        lit *= saturate(dot(lamp_light(lamp.index, position).illuminance, vec3(1.0)) / max(bare, 1e-20));
+    }
+    return lit;
 }

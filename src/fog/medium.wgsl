@@ -3,6 +3,8 @@
 // The fog as a function of height, and how it dims and scatters light. `docs/fog.md` derives these.
 
 const PI: f32 = 3.14159265;
+// Leaves a 16-bit float target room to add to it.
+const MAX_LIGHT: f32 = 16000.0;
 // The optical depth of one visibility: -ln(0.05).
 const VISIBILITY_DEPTH: f32 = 2.9957323;
 
@@ -16,12 +18,15 @@ struct Medium {
     density: f32,
     base: f32,
     ceiling: f32,
-    // Per metre of height.
+    // Per metre of height; 0 for fog that is the same at every height.
     falloff: f32,
+    // In metres: one over `falloff`, or what a sun shines through where that is 0.
+    thickness: f32,
     // The fraction of `density` that is left just under the ceiling.
     at_ceiling: f32,
     shape: u32,
     start: f32,
+    anisotropy: f32,
     // Of Schlick's phase function.
     eccentricity: f32,
 }
@@ -36,7 +41,7 @@ struct Air {
 
 fn air_at(medium: Medium, height: f32) -> Air {
     let fraction = exp(medium.falloff * (medium.base - clamp(height, medium.base, medium.ceiling)));
-    let column = max(medium.base - height, 0.0) + max(fraction - medium.at_ceiling, 0.0) / medium.falloff;
+    let column = max(medium.base - height, 0.0) + max(fraction - medium.at_ceiling, 0.0) * medium.thickness;
     let density = select(0.0, medium.density, height < medium.ceiling);
     return Air(height, density * fraction, density * column);
 }

@@ -1,8 +1,8 @@
 //! Height fog that is lit by the scene's lights.
 //!
-//! What is smooth, the glow of lamps and the shafts, is gathered at half resolution. What has edges,
-//! the fog's opacity and the sun, is worked out for every pixel in closed form. Blended materials
-//! call the same shader functions at their own depth. A game's own blended material does so with
+//! The fog's colour, with its glow and shafts, is smooth, and is found at half resolution. Its opacity has
+//! edges, and is worked out for every pixel in closed form. Blended materials read the colour from a small
+//! volume, at their own depth. A game's own blended material does so with
 //! `return apply_fog(color, in.position);`, from `bevy_shadecraft::fog`.
 
 mod audit;
@@ -10,22 +10,27 @@ mod deferred;
 mod exempt;
 mod fallback;
 mod lights;
+mod materials;
 mod medium;
+mod noise;
+mod origin;
 mod passes;
 mod regions;
+mod roofs;
 mod settings;
+mod tiles;
+mod uniform;
 mod view;
 
-use bevy::{camera::Hdr, core_pipeline::Core3d, prelude::*, render::RenderApp};
+use bevy::{camera::Hdr, prelude::*};
 
 pub use self::{
     deferred::DeferredRenderingPlugin,
     lights::MAX_GLOWING_LIGHTS,
-    regions::MAX_REGIONS,
-    settings::{FogDebugView, FogGlow, FogLighting, FogRegion, FogShape, NoFog, RegionShape},
+    regions::{FogRegion, FogTexture, MAX_FOG_TEXTURES, MAX_REGIONS, RegionShape},
+    settings::{FogDebugView, FogGlow, FogLighting, FogOrigin, FogShape, NoFog},
 };
 use crate::{
-    bevy_internals::order::{AfterTonemapping, BeforeGlass},
     common::{
         camera, checked, has_renderer, inherit,
         limits::can_compute,
@@ -34,7 +39,7 @@ use crate::{
     engine,
 };
 
-/// Adds [`FogLighting`], [`FogRegion`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
+/// Adds [`FogLighting`], [`FogRegion`], [`FogTexture`], [`FogOrigin`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
 #[derive(Default)]
 pub struct FogLightingPlugin;
 
@@ -48,6 +53,8 @@ impl Plugin for FogLightingPlugin {
         engine::require(app);
         app.register_type::<FogLighting>()
             .register_type::<FogRegion>()
+            .register_type::<FogTexture>()
+            .register_type::<FogOrigin>()
             .register_type::<FogGlow>()
             .register_type::<FogDebugView>()
             .register_type::<NoFog>()
@@ -59,31 +66,23 @@ impl Plugin for FogLightingPlugin {
         crate::shading::require(app);
         app.add_plugins((
             checked::extracted::<FogLighting>,
-            checked::extracted::<FogGlow>,
+            checked::plugin::<FogGlow>,
             checked::extracted::<FogDebugView>,
-            checked::plugin::<FogRegion>,
             camera::required_by::<FogLighting>,
             camera::auto_insert::<FogLighting, Hdr>,
             audit::plugin,
             exempt::plugin,
             fallback::plugin,
+            materials::plugin,
+            passes::plugin,
             regions::plugin,
+            roofs::plugin,
             view::plugin,
         ))
         .add_effect_systems(
             PostUpdate,
             warn_of_two_fogs.run_if(is_in_use::<FogLighting>.and_then(can_compute)),
         );
-        app.sub_app_mut(RenderApp)
-            .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Fog))
-            .add_effect_systems(
-                Core3d,
-                (
-                    passes::draw_fog.in_set(FogNode),
-                    passes::draw_debug_view.in_set(AfterTonemapping::DebugViews),
-                )
-                    .run_if(is_in_use::<FogLighting>),
-            );
     }
 }
 

@@ -1,146 +1,120 @@
 #define_import_path bevy_shadecraft::fog::ray
 
-// The optical depth along one view ray, regions included.
+// The fog along one view ray, or along a part of one.
 
 #import bevy_shadecraft::fog::{
-    bindings::fog,
+    bindings::{density_sampler, density_volume, fog},
     medium::{Air, air_at, mean_density, transmittance},
-    regions::{chord, coverage, density_change},
+    volume::{slice_at, volume_coordinates},
 }
 
 // Where the sky is, in metres.
 const SKY_DISTANCE: f32 = 1e5;
 
 struct Ray {
-    // Where the fog starts.
     origin: vec3<f32>,
     direction: vec3<f32>,
     length: f32,
     near: Air,
     far: Air,
-    // Of the whole ray: without regions, and with them.
-    base_depth: f32,
+    // The optical depth of the camera's own fog, before regions and noise.
     depth: f32,
-    // The regions that it crosses, and from where to where.
-    regions: u32,
-    span: vec2<f32>,
-    // What they add to the optical depth in each eighth of the span.
-    early: vec4<f32>,
-    late: vec4<f32>,
-    tint: vec3<f32>,
+    // Scales that fog's density, so that its depth is the one measured from a `FogOrigin`.
+    thinning: f32,
+    // Its place in the view, from 0 to 1.
+    uv: vec2<f32>,
+    // For a part: the metres in front of it, and what regions add to the optical depth there.
+    offset: f32,
+    change_in_front: f32,
+    // If positive, a density that stands in for all the fog on it.
+    even_density: f32,
 }
 
-fn new_ray(eye: vec3<f32>, direction: vec3<f32>, distance: f32) -> Ray {
+// The fog at one point of a ray. Regions are blurred by the cells of their volume.
+struct Sample {
+    air: Air,
+    // Per metre: the camera's own fog and that of regions.
+    density: f32,
+    added: f32,
+    // The share of `density` that clearings and noise leave.
+    kept: f32,
+    // The optical depth from the ray's origin.
+    depth: f32,
+    // The share of the brightest sun that regions let through.
+    sunlit: f32,
+}
+
+fn new_ray(eye: vec3<f32>, direction: vec3<f32>, distance: f32, uv: vec2<f32>) -> Ray {
+    let start = select(fog.medium.start, 0.0, fog.has_origin != 0u);
     var ray: Ray;
-    ray.origin = eye + direction * fog.medium.start;
+    ray.origin = eye + direction * start;
     ray.direction = direction;
-    ray.length = clamp(distance - fog.medium.start, 0.0, SKY_DISTANCE);
+    ray.length = clamp(distance - start, 0.0, SKY_DISTANCE);
     ray.near = air_at(fog.medium, ray.origin.y);
     ray.far = air_on(ray, ray.length);
-    ray.base_depth = ray.length * mean_density(fog.medium, ray.near, ray.far);
-    ray.depth = ray.base_depth;
-    ray.tint = vec3(1.0);
-    if fog.region_count > 0u {
-        add_regions(&ray);
+    ray.depth = ray.length * mean_density(fog.medium, ray.near, ray.far);
+    ray.thinning = 1.0;
+    ray.uv = uv;
+    if fog.has_origin != 0u {
+        let reach = max(length(point_on(ray, ray.length) - fog.origin) - fog.medium.start, 0.0);
+        let depth = reach * mean_density(fog.medium, air_at(fog.medium, fog.origin.y), ray.far);
+        ray.thinning = depth / max(ray.depth, max(1e-3 * depth, 1e-12));
+        ray.depth = depth;
     }
     return ray;
+}
+
+fn part_of(whole: Ray, start: f32, end: f32) -> Ray {
+    var ray = whole;
+    ray.origin = point_on(whole, start);
+    ray.length = end - start;
+    ray.near = air_on(whole, start);
+    ray.far = air_on(whole, end);
+    ray.depth = ray.length * mean_density(fog.medium, ray.near, ray.far) * ray.thinning;
+    ray.offset += start;
+#ifdef FOG_REGIONS
+    ray.change_in_front = regions_at(ray.uv, ray.offset).r;
+#endif
+    return ray;
+}
+
+fn point_on(ray: Ray, t: f32) -> vec3<f32> {
+    return ray.origin + ray.direction * t;
 }
 
 fn air_on(ray: Ray, t: f32) -> Air {
     return air_at(fog.medium, ray.origin.y + ray.direction.y * t);
 }
 
-// Up to `t`, where the air is `air`.
-fn depth_at(ray: Ray, t: f32, air: Air) -> f32 {
-    var added = 0.0;
-    if ray.regions != 0u {
-        let eighths = 8.0 * (t - ray.span.x) / max(ray.span.y - ray.span.x, 1e-6);
-        let steps = vec4(0.0, 1.0, 2.0, 3.0);
-        added = dot(ray.early, saturate(eighths - steps)) + dot(ray.late, saturate(eighths - 4.0 - steps));
+// A cell of `density_volume`.
+fn regions_at(uv: vec2<f32>, distance: f32) -> vec4<f32> {
+    if fog.has_regions == 0u {
+        return vec4(0.0, 0.0, 1.0, 1.0);
     }
-    return max(t * mean_density(fog.medium, ray.near, air) + added, 0.0);
+    return textureSampleLevel(density_volume, density_sampler, volume_coordinates(uv, slice_at(distance)), 0.0);
 }
 
-// What the regions do to the density at `t`.
-fn change_at(ray: Ray, t: f32, air: Air) -> f32 {
-    var change = 0.0;
-    if ray.regions != 0u {
-        change = density_change(ray.regions, ray.origin + ray.direction * t, air.density).x;
+fn sample_ray(ray: Ray, t: f32) -> Sample {
+    let air = air_on(ray, t);
+    let depth = t * mean_density(fog.medium, ray.near, air) * ray.thinning;
+#ifdef FOG_REGIONS
+    if ray.even_density > 0.0 {
+        return Sample(air, ray.even_density, 0.0, 1.0, ray.even_density * t, 1.0);
     }
-    return change;
+    let cell = regions_at(ray.uv, ray.offset + t);
+    return Sample(air, air.density * ray.thinning, cell.g, cell.b, max(depth + cell.r - ray.change_in_front, 0.0), cell.a);
+#else
+    return Sample(air, air.density * ray.thinning, 0.0, 1.0, depth, 1.0);
+#endif
 }
 
-fn add_regions(ray: ptr<function, Ray>) {
-    (*ray).span = vec2((*ray).length, 0.0);
-    for (var index = 0u; index < fog.region_count; index++) {
-        let ends = clamp(chord(index, (*ray).origin, (*ray).direction, 1.0), vec2(0.0), vec2((*ray).length));
-        if ends.x < ends.y {
-            (*ray).regions |= 1u << index;
-            (*ray).span = vec2(min((*ray).span.x, ends.x), max((*ray).span.y, ends.y));
-        }
-    }
-
-    var tinted = vec4(0.0);
-    for (var rest = (*ray).regions; rest != 0u; rest &= rest - 1u) {
-        let index = firstTrailingBit(rest);
-        let added = add_region(ray, index);
-        // What is seen of a region is its opacity, behind the fog in front of it.
-        let entry = max(chord(index, (*ray).origin, (*ray).direction, 1.0).x, 0.0);
-        let in_front = entry * mean_density(fog.medium, (*ray).near, air_on(*ray, entry));
-        tinted += vec4(fog.regions[index].tint, 1.0) * exp(-in_front) * (1.0 - exp(-max(added, 0.0)));
-    }
-    (*ray).depth = max((*ray).base_depth + dot((*ray).early + (*ray).late, vec4(1.0)), 0.0);
-    let opacity = max(max(1.0 - exp(-(*ray).depth), tinted.a), 1e-6);
-    (*ray).tint = (tinted.rgb + opacity - tinted.a) / opacity;
-}
-
-// Integrates through the soft shell, the core and the shell again, each smooth in itself.
-fn add_region(ray: ptr<function, Ray>, index: u32) -> f32 {
-    let outer = clamp(chord(index, (*ray).origin, (*ray).direction, 1.0), vec2(0.0), vec2((*ray).length));
-    let core = clamp(
-        chord(index, (*ray).origin, (*ray).direction, 1.0 - fog.regions[index].softness),
-        outer.xx,
-        outer.yy,
-    );
-    let bounds = vec4(outer.x, core, outer.y);
-    // A box's corners, noise, other regions and the fog's own layers put detail inside each piece.
-    let is_plain = fog.regions[index].is_box == 0u && fog.regions[index].noise == 0.0
-        && fog.regions[index].carve == 0.0 && countOneBits((*ray).regions) == 1u;
-    let cuts = select(3u, 1u, is_plain);
-
-    var total = 0.0;
-    for (var part = 0u; part < 3u * cuts; part++) {
-        let piece = part / cuts;
-        let size = (bounds[piece + 1u] - bounds[piece]) / f32(cuts);
-        let start = bounds[piece] + size * f32(part - piece * cuts);
-        if size <= 0.0 {
-            continue;
-        }
-        var added = 0.0;
-        for (var node = 0; node < 3; node++) {
-            // Gauss-Legendre points.
-            let t = start + size * (0.5 + 0.38729833 * f32(node - 1));
-            let position = (*ray).origin + (*ray).direction * t;
-            let change = density_change((*ray).regions, position, air_on(*ray, t).density);
-            // Overlapping regions each count their share of the change, so that it counts once.
-            added += size * select(5.0, 8.0, node == 1) / 18.0 * change.x
-                * coverage(index, position) / max(change.y, 1e-20);
-        }
-        total += added;
-
-        let eighths = 8.0 * (vec2(start, start + size) - (*ray).span.x) / ((*ray).span.y - (*ray).span.x);
-        let width = max(eighths.y - eighths.x, 1e-4);
-        let edges = vec4(1.0, 2.0, 3.0, 4.0);
-        let early = saturate((edges - eighths.x) / width);
-        let late = vec4(saturate((edges.xyz + 4.0 - eighths.x) / width), 1.0);
-        (*ray).early += added * (early - vec4(0.0, early.xyz));
-        (*ray).late += added * (late - vec4(early.w, late.xyz));
-    }
-    return total;
+fn total_density(sample: Sample) -> f32 {
+    return sample.density * sample.kept + sample.added;
 }
 
 // For effects that only fade with the fog.
-fn transmittance_between(eye: vec3<f32>, position: vec3<f32>) -> f32 {
+fn transmittance_between(eye: vec3<f32>, position: vec3<f32>, uv: vec2<f32>) -> f32 {
     let distance = length(position - eye);
-    return transmittance(fog.medium, new_ray(eye, (position - eye) / max(distance, 1e-6), distance).depth);
+    let ray = new_ray(eye, (position - eye) / max(distance, 1e-6), distance, uv);
+    return transmittance(fog.medium, max(ray.depth + regions_at(uv, ray.length).r, 0.0));
 }

@@ -13,7 +13,7 @@ use crate::common::checked::{Check, Repairs};
 /// # use bevy::prelude::*;
 /// # use bevy_shadecraft::prelude::*;
 /// # fn spawn(mut commands: Commands) {
-/// commands.spawn((Camera3d::default(), FogLighting { color: Color::BLACK, ..FogLighting::MIST }));
+/// commands.spawn((Camera3d::default(), FogLighting { noise: 0.6, ..FogLighting::MIST }));
 /// # }
 /// ```
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
@@ -22,25 +22,32 @@ use crate::common::checked::{Check, Repairs};
 pub struct FogLighting {
     /// How the fog thickens with distance and thins with height.
     pub falloff: FogShape,
-    /// The world height above which there is no fog, in metres. Default 60.
+    /// The world height above which there is no fog, in metres. Default infinite.
     pub ceiling: f32,
     /// Metres of clear air round the camera. Default 0.
     pub start_distance: f32,
-    /// What opaque fog looks like with no light on it. Make it dark for night.
+    /// A fixed colour for opaque fog, in place of what ambient light and the sky give it. Its alpha is how
+    /// far it replaces those; suns and lamps always add to it. Default `Color::NONE`.
     pub color: Color,
-    /// From 0 to 1: how far the camera's `Skybox`, or else its `EnvironmentMapLight`, replaces
-    /// `color`. At 1, whatever the fog hides merges with the sky behind it. Default 0.
+    /// From 0 to 1: how far the fog takes the look of the sky behind it: the `Atmosphere`, the `Skybox` or
+    /// the `EnvironmentMapLight`. At 1, whatever the fog hides merges with the sky behind it. Default 0.
     pub sky_tint: f32,
     /// The share of each colour of light that the fog scatters rather than absorbs. Default white.
     pub albedo: Color,
     /// From -0.9 to 0.9: positive fog is brighter when looking toward a light. Default 0.4.
     pub anisotropy: f32,
-    /// Whether the fog between a light and a surface dims the light. Only deferred cameras can;
-    /// see [`DeferredRenderingPlugin`](super::DeferredRenderingPlugin). Default true.
+    /// Whether the fog between a light and a surface dims the light. On a forward camera only regions do, and
+    /// only to the sun; see [`DeferredRenderingPlugin`](super::DeferredRenderingPlugin). Default true.
     pub dims_lights: bool,
     /// Shadow lookups for a sun's shafts in each block of 2 by 2 pixels, from 0 (no shafts) to 256.
-    /// Point and spot lights take half as many. Default 24.
+    /// Point and spot lights take half as many. At 0, roofs keep no light out either. Default 24.
     pub shaft_samples: u32,
+    /// From 0 to 1: how patchy the fog is. Default 0.
+    pub noise: f32,
+    /// The size of the patches, in metres. Default 12.
+    pub noise_size: f32,
+    /// The velocity of the patches, in metres per second.
+    pub wind: Vec3,
 }
 
 /// The density of [`FogLighting`]. A *visibility* is the distance in metres at which 5% of an
@@ -56,7 +63,7 @@ pub enum FogShape {
         /// The metres of height over which the density falls to 37%.
         thickness: f32,
     },
-    /// The same density everywhere below the ceiling.
+    /// The same density at every height.
     Exponential {
         /// In metres.
         visibility: f32,
@@ -83,14 +90,17 @@ impl FogLighting {
             base: 0.0,
             thickness: 12.0,
         },
-        ceiling: 60.0,
+        ceiling: f32::INFINITY,
         start_distance: 0.0,
-        color: Color::srgb(0.42, 0.49, 0.6),
+        color: Color::NONE,
         sky_tint: 0.0,
         albedo: Color::WHITE,
         anisotropy: 0.4,
         dims_lights: true,
         shaft_samples: 24,
+        noise: 0.0,
+        noise_size: 12.0,
+        wind: vec3(1.0, 0.0, 0.5),
     };
 
     /// Thin air that shows only over kilometres.
@@ -100,7 +110,6 @@ impl FogLighting {
             base: 0.0,
             thickness: 300.0,
         },
-        ceiling: 2000.0,
         anisotropy: 0.6,
         ..Self::LIGHT
     };
@@ -122,7 +131,6 @@ impl FogLighting {
             base: 0.0,
             thickness: 20.0,
         },
-        ceiling: 100.0,
         ..Self::LIGHT
     };
 }
@@ -134,13 +142,24 @@ impl Default for FogLighting {
 }
 
 /// A visibility may be infinite, for no fog at all.
-fn check_visibility(visibility: &mut f32, repairs: &mut Repairs) {
+pub(super) fn check_visibility(visibility: &mut f32, repairs: &mut Repairs) {
     repairs.number(
         "visibility",
         visibility,
         0.01..=f32::INFINITY,
         f32::INFINITY,
     );
+}
+
+pub(super) fn check_noise(
+    (amount, size, wind): (&mut f32, &mut f32, &mut Vec3),
+    repairs: &mut Repairs,
+) {
+    repairs.number("noise", amount, 0.0..=1.0, 0.0);
+    repairs.number("noise_size", size, 0.01..=1e5, 4.0);
+    for speed in wind.as_mut() {
+        repairs.number("wind", speed, -1e3..=1e3, 0.0);
+    }
 }
 
 impl Check for FogLighting {
@@ -166,7 +185,7 @@ impl Check for FogLighting {
         repairs.number(
             "ceiling",
             &mut self.ceiling,
-            -1e6..=1e6,
+            -1e6..=f32::INFINITY,
             Self::LIGHT.ceiling,
         );
         repairs.number("start_distance", &mut self.start_distance, 0.0..=1e5, 0.0);
@@ -175,6 +194,10 @@ impl Check for FogLighting {
         repairs.color("albedo", &mut self.albedo);
         repairs.number("anisotropy", &mut self.anisotropy, -0.9..=0.9, 0.0);
         repairs.number("shaft_samples", &mut self.shaft_samples, 0..=256, 0);
+        check_noise(
+            (&mut self.noise, &mut self.noise_size, &mut self.wind),
+            repairs,
+        );
     }
 
     fn pipeline_key(&self) -> Option<u32> {
@@ -182,7 +205,7 @@ impl Check for FogLighting {
     }
 }
 
-/// Scales how much this light glows in fog; 0 turns its glow off. What it lights is unchanged.
+/// Scales how much this light or projector glows in fog; 0 turns its glow off. What it lights is unchanged.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
@@ -200,85 +223,16 @@ impl Check for FogGlow {
     }
 }
 
-/// Adds fog in a soft volume, or carves the camera's fog out of it.
+/// Has the fog thicken with the distance from this entity, and not from the camera, as suits a top-down
+/// or isometric game. `start_distance` is then the clear air round it.
 ///
-/// The volume is the unit cube, or the ball inside it, under the entity's transform. It shows on
-/// cameras that have [`FogLighting`] and share a render layer with it, up to
-/// [`MAX_REGIONS`](super::MAX_REGIONS) in a view.
-#[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
+/// It counts for the cameras that share a render layer with it. Of several, each camera takes the one
+/// that is nearest to the middle of its view.
+#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
-#[require(Transform, Visibility)]
-pub struct FogRegion {
-    /// An ellipsoid or a box.
-    pub shape: RegionShape,
-    /// Of the fog that it adds, in metres; infinite to add none. Default 10.
-    pub visibility: f32,
-    /// From 0 to 1: how much of the camera's own fog it removes. Default 0.
-    pub carve: f32,
-    /// The fraction of the way from the border to the centre over which it fades in. Default 0.5.
-    pub softness: f32,
-    /// Multiplies the colour of the fog that it adds. Default white.
-    pub tint: Color,
-    /// From 0 to 1: how patchy the added fog is. Default 0.
-    pub noise: f32,
-    /// The size of the patches, in metres. Default 4.
-    pub noise_size: f32,
-    /// The velocity of the patches, in metres per second.
-    pub wind: Vec3,
-}
-
-/// The form of a [`FogRegion`].
-#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RegionShape {
-    /// Touches each face of the unit cube.
-    #[default]
-    Ellipsoid,
-    /// The unit cube.
-    Box,
-}
-
-impl FogRegion {
-    /// A box of clear air, as for the inside of a building.
-    pub fn clearing() -> Self {
-        Self {
-            shape: RegionShape::Box,
-            visibility: f32::INFINITY,
-            carve: 1.0,
-            softness: 0.05,
-            ..default()
-        }
-    }
-}
-
-impl Default for FogRegion {
-    fn default() -> Self {
-        Self {
-            shape: default(),
-            visibility: 10.0,
-            carve: 0.0,
-            softness: 0.5,
-            tint: Color::WHITE,
-            noise: 0.0,
-            noise_size: 4.0,
-            wind: vec3(0.4, 0.0, 0.2),
-        }
-    }
-}
-
-impl Check for FogRegion {
-    fn check(&mut self, repairs: &mut Repairs) {
-        check_visibility(&mut self.visibility, repairs);
-        repairs.number("carve", &mut self.carve, 0.0..=1.0, 0.0);
-        repairs.number("softness", &mut self.softness, 0.0..=1.0, 0.5);
-        repairs.color("tint", &mut self.tint);
-        repairs.number("noise", &mut self.noise, 0.0..=1.0, 0.0);
-        repairs.number("noise_size", &mut self.noise_size, 0.01..=1e5, 4.0);
-        for speed in self.wind.as_mut() {
-            repairs.number("wind", speed, -1e3..=1e3, 0.0);
-        }
-    }
-}
+#[require(Transform)]
+pub struct FogOrigin;
 
 /// Keeps [`FogLighting`] off this mesh or the meshes below, whatever their material.
 ///

@@ -1,85 +1,88 @@
-//! Gathers all that one view's fog shaders read into one bind group.
+//! Keeps each view's buffers and volumes, and hands them to its materials.
 
 use bevy::{
-    camera::{primitives::Frustum, visibility::RenderLayers},
-    pbr::{ExtractedPointLight, GlobalClusterableObjectMeta, MAX_DIRECTIONAL_LIGHTS},
+    core_pipeline::core_3d::Transparent3d,
+    pbr::Transmissive3d,
     prelude::*,
     render::{
-        Extract, Render, RenderApp, RenderSystems,
-        camera::ExtractedCamera,
-        render_asset::RenderAssets,
-        render_resource::{binding_types::*, *},
+        Render, RenderApp, RenderStartup, RenderSystems,
+        render_phase::ViewSortedRenderPhases,
+        render_resource::{encase::internal::WriteInto, *},
         renderer::{RenderDevice, RenderQueue},
-        sync_world::RenderEntity,
-        texture::{FallbackImage, GpuImage},
+        texture::TextureCache,
     },
 };
 
 use super::{
-    FogGlow, FogLighting, MAX_REGIONS,
-    lights::{Candidate, GpuLight, TiledLights},
-    medium::Medium,
-    regions::{GpuRegion, Regions},
+    FogLighting, MAX_REGIONS,
+    lights::GpuLamp,
+    regions::{GpuRegion, SHADE_BYTES, ShowsRegions},
+    uniform::{self, FogContext, FogFrame, FogUniform, FoggedCamera, Glows, Scene},
 };
 use crate::{
-    bevy_internals::{
-        lit_view::Suns,
-        standard_material::MaterialPipelineExt,
-        view_bindings::{Features, ProvideSystems, ViewBindings, sampled},
-    },
+    bevy_internals::view_bindings::{Features, ProvideSystems, ViewBindings},
     common::{
         camera::expose_depth,
-        checked::{Checked, Extracted},
+        checked::Extracted,
+        fullscreen::screen_texture,
         limits::can_compute,
         per_device,
-        screen::MainPass,
-        sky::{Sky, Surroundings, is_filterable_cube},
         usage::{AddEffectSystems, is_in_use},
         view_fog::{ShowsFalseColor, ViewFog},
     },
-    shading::{
-        features::{FOG, FOG_GLOW},
-        take_over,
-    },
+    shading::features::{FOG, FOG_COLOR, FOG_DENSITY, FOG_REGIONS},
 };
-use bevy::ecs::{query::QueryData, system::SystemParam};
 
-/// `Fog` in `bindings.wgsl`.
-#[derive(Clone, Default, ShaderType)]
-struct FogUniform {
-    medium: Medium,
-    color: Vec3,
-    sky_tint: f32,
-    albedo: Vec3,
-    sky_brightness: f32,
-    sky_from_world: Mat3,
-    sun_glows: [Vec4; MAX_DIRECTIONAL_LIGHTS.div_ceil(4)],
-    words_per_line: u32,
-    columns: u32,
-    region_count: u32,
-    shaft_samples: u32,
-    dims_lights: u32,
-    is_on: u32,
-    regions: [GpuRegion; MAX_REGIONS],
+pub(super) const VOLUME_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
+/// `volume.wgsl` has the same.
+const SLICES: u32 = 40;
+/// A cell of the volumes is this many pixels wide, or more where there would be too many columns.
+const CELL: f32 = 12.0;
+const MAX_COLUMNS: f32 = 144.0 * 81.0;
+/// Of `Surroundings` in `inputs.wgsl`.
+const SURROUNDINGS_BYTES: u64 = 16 * 19;
+
+#[derive(Component)]
+pub(super) struct FogBuffers {
+    pub frame: FogFrame,
+    uniform: Buffer,
+    pub masks: StorageBuffer<Vec<u32>>,
+    pub lamps: StorageBuffer<Vec<GpuLamp>>,
+    pub surroundings: Buffer,
+    pub shade: Option<Buffer>,
+    /// These are there in the frames that need them.
+    pub color_volume: Option<TextureView>,
+    pub density_volume: Option<TextureView>,
 }
 
-#[derive(Component, Default)]
-pub(super) struct FogBuffers {
-    uniform: UniformBuffer<FogUniform>,
-    lights: StorageBuffer<Vec<GpuLight>>,
-    masks: StorageBuffer<Vec<u32>>,
+/// On a view that has fog and shows regions.
+#[derive(Component)]
+pub(super) struct HasRegions;
+
+/// What all views share. It is made when fog is first used on a device that can draw it.
+#[derive(Resource)]
+pub(super) struct Shared {
     /// All zero, for exempt meshes.
-    no_fog: UniformBuffer<FogUniform>,
-    /// Whether there is anything to gather at half resolution.
-    pub has_glow_or_shafts: bool,
+    no_fog: Buffer,
+    pub empty_volume: TextureView,
+    pub clamping: Sampler,
+    pub repeating: Sampler,
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_plugins((per_device::<FogBuffers>, per_device::<ViewFog>));
+    app.add_plugins((
+        per_device::<FogBuffers>,
+        per_device::<HasRegions>,
+        per_device::<ViewFog>,
+    ));
     app.sub_app_mut(RenderApp)
+        .init_resource::<Glows>()
+        .add_systems(RenderStartup, |mut commands: Commands| {
+            commands.remove_resource::<Shared>()
+        })
         .add_effect_systems(
             ExtractSchedule,
-            extract_skies.run_if(is_in_use::<FogLighting>),
+            uniform::extract.run_if(is_in_use::<FogLighting>),
         )
         .add_effect_systems(
             Render,
@@ -93,60 +96,72 @@ pub(super) fn plugin(app: &mut App) {
             )
                 .run_if(is_in_use::<FogLighting>.and_then(can_compute)),
         );
-    let uniform = uniform_buffer::<FogUniform>(false).visibility(ShaderStages::VERTEX_FRAGMENT);
-    FOG.register(app, [uniform], dim_lights)
-        .only_in::<FogBuffers>(app);
-    let list = storage_buffer_read_only_sized(false, None);
-    let sky = texture_cube(TextureSampleType::Float { filterable: true });
-    let bindings = [list, list, sky, sampler(SamplerBindingType::Filtering)];
-    FOG_GLOW
-        .register(app, bindings, fog_blended)
-        .only_in::<FogBuffers>(app);
 }
 
-/// On a deferred camera, the materials that are drawn forward dim their lights as the G-buffer's do.
-fn dim_lights(pipeline: &mut RenderPipelineDescriptor, is_blended: bool) -> bool {
-    let dims = pipeline.has_def("DEFERRED_PREPASS") && !pipeline.is_prepass();
-    if dims {
-        take_over(pipeline);
-        pipeline.add_def("FOG_DIMS_LIGHTS");
-    }
-    dims || is_blended
+fn buffer(label: &str, size: u64, usage: BufferUsages, device: &RenderDevice) -> Buffer {
+    device.create_buffer(&BufferDescriptor {
+        label: Some(label),
+        size,
+        usage,
+        mapped_at_creation: false,
+    })
 }
 
-fn fog_blended(pipeline: &mut RenderPipelineDescriptor, is_blended: bool) -> bool {
-    if is_blended {
-        take_over(pipeline);
-        pipeline.add_def(ViewFog::DEF);
-        let blend =
-            (pipeline.fragment.as_ref()).and_then(|stage| stage.targets.first()?.as_ref()?.blend);
-        if blend.is_some_and(|blend| blend.color.dst_factor == BlendFactor::One) {
-            pipeline.add_def("BLEND_ADD");
-        }
-    }
-    is_blended
+fn uniform_buffer(device: &RenderDevice) -> Buffer {
+    let size = FogUniform::min_size().get() + MAX_REGIONS as u64 * GpuRegion::min_size().get();
+    buffer(
+        "fog",
+        size,
+        BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+        device,
+    )
 }
 
-fn extract_skies(
-    mut commands: Commands,
-    cameras: Extract<Query<(RenderEntity, Surroundings), With<Checked<FogLighting>>>>,
-) {
-    for (view, surroundings) in &cameras {
-        match surroundings.sky() {
-            Some(sky) => commands.entity(view).try_insert(sky),
-            None => commands.entity(view).try_remove::<Sky>(),
+fn volume(label: &'static str, size: UVec3, usage: TextureUsages) -> TextureDescriptor<'static> {
+    let mut descriptor = screen_texture(label, size.xy(), VOLUME_FORMAT, usage);
+    (descriptor.dimension, descriptor.size.depth_or_array_layers) = (TextureDimension::D3, size.z);
+    descriptor
+}
+
+impl FromWorld for Shared {
+    fn from_world(world: &mut World) -> Self {
+        let device = world.resource::<RenderDevice>();
+        let sampler = |mode| {
+            device.create_sampler(&SamplerDescriptor {
+                address_mode_u: mode,
+                address_mode_v: mode,
+                address_mode_w: mode,
+                mag_filter: FilterMode::Linear,
+                min_filter: FilterMode::Linear,
+                ..default()
+            })
         };
+        let empty = device.create_texture(&volume(
+            "fog_empty",
+            UVec3::ONE,
+            TextureUsages::STORAGE_BINDING,
+        ));
+        Self {
+            no_fog: uniform_buffer(device),
+            empty_volume: empty.create_view(&default()),
+            clamping: sampler(AddressMode::ClampToEdge),
+            repeating: sampler(AddressMode::Repeat),
+        }
     }
 }
 
 fn add_and_remove_buffers(
     mut commands: Commands,
-    lacking: Query<
-        Entity,
+    fogged: Query<
+        (
+            Entity,
+            Has<FogBuffers>,
+            Has<Extracted<ShowsRegions>>,
+            Has<HasRegions>,
+        ),
         (
             With<Extracted<FogLighting>>,
             With<Camera3d>,
-            Without<FogBuffers>,
             Without<ShowsFalseColor>,
         ),
     >,
@@ -157,131 +172,92 @@ fn add_and_remove_buffers(
             Or<(Without<Extracted<FogLighting>>, With<ShowsFalseColor>)>,
         ),
     >,
+    (shared, device): (Option<Res<Shared>>, Res<RenderDevice>),
 ) {
-    for view in &lacking {
-        commands.entity(view).insert(FogBuffers::default());
+    if shared.is_none() {
+        commands.init_resource::<Shared>();
+    }
+    for (view, has_buffers, shows_regions, has_regions) in &fogged {
+        if !has_buffers {
+            commands.entity(view).insert(FogBuffers::new(&device));
+        }
+        match (shows_regions, has_regions) {
+            (true, false) => _ = commands.entity(view).insert(HasRegions),
+            (false, true) => _ = commands.entity(view).remove::<HasRegions>(),
+            _ => {}
+        }
     }
     for view in &unneeded {
-        commands.entity(view).remove::<(FogBuffers, ViewFog, Sky)>();
-    }
-}
-
-#[derive(QueryData)]
-struct FoggedCamera {
-    settings: &'static Extracted<FogLighting>,
-    main_pass: MainPass,
-    camera: &'static ExtractedCamera,
-    frustum: &'static Frustum,
-    layers: Option<&'static RenderLayers>,
-}
-
-#[derive(SystemParam)]
-struct Scene<'w, 's> {
-    lamps: Query<
-        'w,
-        's,
-        (
-            Entity,
-            &'static ExtractedPointLight,
-            Option<&'static RenderLayers>,
-        ),
-    >,
-    suns: Suns<'w, 's>,
-    glows: Query<'w, 's, &'static Extracted<FogGlow>>,
-    clustered: Res<'w, GlobalClusterableObjectMeta>,
-    regions: Res<'w, Regions>,
-}
-
-impl Scene<'_, '_> {
-    fn glow(&self, light: Entity) -> f32 {
-        self.glows.get(light).map_or(1.0, |glow| glow.0.0)
-    }
-
-    fn lamps_in(&self, view: &FoggedCameraItem) -> TiledLights {
-        let view_from_world = view.main_pass.view.world_from_view.to_matrix().inverse();
-        let lamps = (self.lamps.iter()).filter(|(.., own)| {
-            own.unwrap_or_default()
-                .intersects(view.layers.unwrap_or_default())
-        });
-        let candidates = lamps.filter_map(|(lamp, light, _)| {
-            let index = *self.clustered.entity_to_index.get(&lamp)?;
-            Candidate::new(
-                light,
-                self.glow(lamp) * view.camera.exposure,
-                index,
-                view.main_pass,
-                &view_from_world,
-            )
-        });
-        TiledLights::new(candidates.collect(), view.main_pass.size())
-    }
-
-    fn uniform(
-        &self,
-        view: &FoggedCameraItem,
-        lamps: &TiledLights,
-        sky: Option<&Sky>,
-    ) -> FogUniform {
-        let (settings, layers) = (view.settings, view.layers.unwrap_or_default());
-        let suns = self.suns.in_view(layers);
-        let sun_glow = |index: usize| suns.get(index).map_or(0.0, |&(sun, _)| self.glow(sun));
-        let eye = view.main_pass.view.world_from_view.translation();
-        let regions = self.regions.in_view(view.frustum, layers, eye);
-        FogUniform {
-            medium: Medium::from(&settings.0),
-            color: settings.color.to_linear().to_vec3(),
-            sky_tint: sky.map_or(0.0, |_| settings.sky_tint),
-            albedo: settings.albedo.to_linear().to_vec3(),
-            sky_brightness: sky.map_or(0.0, |sky| sky.brightness * view.camera.exposure),
-            sky_from_world: sky.map_or(Mat3::IDENTITY, |sky| sky.from_world),
-            sun_glows: std::array::from_fn(|four| {
-                Vec4::from([0, 1, 2, 3].map(|at| sun_glow(4 * four + at)))
-            }),
-            words_per_line: lamps.words_per_line,
-            columns: lamps.columns,
-            region_count: regions.len() as u32,
-            shaft_samples: settings.shaft_samples,
-            dims_lights: settings.dims_lights.into(),
-            is_on: 1,
-            regions: std::array::from_fn(|at| regions.get(at).copied().unwrap_or_default()),
-        }
+        commands
+            .entity(view)
+            .remove::<(FogBuffers, HasRegions, ViewFog, FogContext)>();
     }
 }
 
 fn prepare(
     mut commands: Commands,
-    mut views: Query<(Entity, FoggedCamera, &mut FogBuffers, Option<&Sky>)>,
-    (mut bindings, features): (ResMut<ViewBindings>, Res<Features>),
+    mut views: Query<(Entity, FoggedCamera, &mut FogBuffers)>,
+    (mut bindings, features, shared): (ResMut<ViewBindings>, Res<Features>, Res<Shared>),
     scene: Scene,
-    (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
-    (device, queue, cache): (Res<RenderDevice>, Res<RenderQueue>, Res<PipelineCache>),
+    (blended, transmissive): (
+        Res<ViewSortedRenderPhases<Transparent3d>>,
+        Res<ViewSortedRenderPhases<Transmissive3d>>,
+    ),
+    (device, queue, cache, mut textures): (
+        Res<RenderDevice>,
+        Res<RenderQueue>,
+        Res<PipelineCache>,
+        ResMut<TextureCache>,
+    ),
 ) {
-    for (entity, view, mut buffers, sky) in &mut views {
-        let sky_image = sky
-            .and_then(|sky| images.get(&sky.image))
-            .filter(|image| is_filterable_cube(image, &device));
-        let mut lamps = scene.lamps_in(&view);
-        let suns = scene.suns.in_view(view.layers.unwrap_or_default());
-        let has_shafts = view.settings.shaft_samples > 0
-            && suns.iter().any(|(_, light)| light.shadow_maps_enabled);
-        buffers.has_glow_or_shafts = has_shafts || !lamps.lights.is_empty();
-        buffers
-            .uniform
-            .set(scene.uniform(&view, &lamps, sky_image.and(sky)));
-        // A binding cannot be empty.
-        lamps.lights.resize(lamps.lights.len().max(1), default());
-        buffers.lights.set(lamps.lights);
-        buffers.masks.set(lamps.masks);
+    for (entity, view, buffers) in &mut views {
+        let buffers = buffers.into_inner();
+        buffers.frame = scene.frame(&view);
+        buffers.write(&device, &queue);
 
-        let [uniform, lights, masks, no_fog] = buffers.write(&device, &queue);
-        let [sky, sky_sampler] = sampled(
-            sky_image.unwrap_or(&fallback.cube),
-            TextureViewDimension::Cube,
+        let name = &view.main_pass.view.retained_view_entity;
+        let has_blended = blended
+            .get(name)
+            .is_some_and(|phase| !phase.items.is_empty())
+            || transmissive
+                .get(name)
+                .is_some_and(|phase| !phase.items.is_empty());
+        let pixels = view.main_pass.size().as_vec2();
+        let columns = (pixels / CELL.max((pixels.element_product() / MAX_COLUMNS).sqrt()))
+            .ceil()
+            .as_uvec2();
+        let mut texture = |label| {
+            let descriptor = volume(
+                label,
+                columns.extend(SLICES),
+                TextureUsages::STORAGE_BINDING,
+            );
+            textures.get(&device, descriptor).default_view
+        };
+        buffers.color_volume = has_blended.then(|| texture("fog_color_volume"));
+        buffers.density_volume =
+            (buffers.frame.uniform.has_regions != 0).then(|| texture("fog_density_volume"));
+        bindings.provide(entity, FOG_COLOR, shared.sampled(&buffers.color_volume));
+        bindings.provide(entity, FOG_DENSITY, shared.sampled(&buffers.density_volume));
+        if view.shows_regions {
+            let shade = &*buffers.shade.get_or_insert_with(|| {
+                buffer("fog_shade", SHADE_BYTES, BufferUsages::STORAGE, &device)
+            });
+            bindings.provide(
+                entity,
+                FOG_REGIONS,
+                [shade, buffers.masks.buffer().expect("it has been written")]
+                    .map(|buffer| OwnedBindingResource::Buffer(buffer.clone())),
+            );
+        }
+        let groups = bindings.provide(
+            entity,
+            FOG,
+            [OwnedBindingResource::Buffer(buffers.uniform.clone())],
         );
-        bindings.provide(entity, FOG_GLOW, [lights, masks, sky, sky_sampler]);
-        let groups = bindings.provide(entity, FOG, [uniform]);
-        groups.exempt_with(FOG, no_fog);
-        let layout = features.layout(&[FOG, FOG_GLOW]);
+        groups.exempt_with(FOG, OwnedBindingResource::Buffer(shared.no_fog.clone()));
+
+        let layout = features.layout(&[FOG, FOG_DENSITY]);
         let bind_group = groups
             .group(&layout, false, &cache, &device)
             .expect("all is provided")
@@ -292,20 +268,54 @@ fn prepare(
     }
 }
 
-impl FogBuffers {
-    fn write(&mut self, device: &RenderDevice, queue: &RenderQueue) -> [OwnedBindingResource; 4] {
-        self.uniform.write_buffer(device, queue);
-        self.lights.write_buffer(device, queue);
-        self.masks.write_buffer(device, queue);
-        if self.no_fog.buffer().is_none() {
-            self.no_fog.write_buffer(device, queue);
-        }
+impl Shared {
+    fn sampled(&self, volume: &Option<TextureView>) -> [OwnedBindingResource; 2] {
+        let volume = volume.as_ref().unwrap_or(&self.empty_volume);
         [
-            self.uniform.buffer(),
-            self.lights.buffer(),
-            self.masks.buffer(),
-            self.no_fog.buffer(),
+            OwnedBindingResource::TextureView(TextureViewDimension::D3, volume.clone()),
+            OwnedBindingResource::Sampler(SamplerBindingType::Filtering, self.clamping.clone()),
         ]
-        .map(|buffer| OwnedBindingResource::Buffer(buffer.expect("it has been written").clone()))
+    }
+}
+
+fn bytes_of<T: ShaderType + WriteInto>(value: &T) -> Vec<u8> {
+    let mut bytes = encase::StorageBuffer::new(Vec::new());
+    bytes.write(value).expect("a vector grows to fit");
+    bytes.into_inner()
+}
+
+impl FogBuffers {
+    fn new(device: &RenderDevice) -> Self {
+        Self {
+            frame: default(),
+            uniform: uniform_buffer(device),
+            masks: default(),
+            lamps: default(),
+            surroundings: buffer(
+                "fog_surroundings",
+                SURROUNDINGS_BYTES,
+                BufferUsages::STORAGE | BufferUsages::UNIFORM,
+                device,
+            ),
+            shade: None,
+            color_volume: None,
+            density_volume: None,
+        }
+    }
+
+    /// Only the regions that there are get written.
+    fn write(&mut self, device: &RenderDevice, queue: &RenderQueue) {
+        let frame = &mut self.frame;
+        queue.write_buffer(
+            &self.uniform,
+            0,
+            &[bytes_of(&frame.uniform), bytes_of(&frame.regions.list)].concat(),
+        );
+        // A binding cannot be empty.
+        frame.lamps.resize(frame.lamps.len().max(1), default());
+        self.lamps.set(std::mem::take(&mut frame.lamps));
+        self.masks.set(std::mem::take(&mut frame.masks.0));
+        self.lamps.write_buffer(device, queue);
+        self.masks.write_buffer(device, queue);
     }
 }

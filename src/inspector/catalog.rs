@@ -112,6 +112,8 @@ pub(super) fn effects() -> Vec<Effect> {
         effects.extend(inherited!(NoFog));
         effects.extend([
             effect::<FogRegion>(Host::Any),
+            effect::<FogTexture>(Host::Any),
+            unchecked::<FogOrigin>(Host::Any),
             effect::<FogGlow>(Host::Light),
             effect::<FogLighting>(Host::Camera),
             effect::<FogDebugView>(Host::Camera),

@@ -3,28 +3,26 @@
 use bevy::{
     asset::AssetEventSystems,
     camera::{
-        RenderTarget, ShadowLodOrigin,
-        primitives::{Aabb, Frustum, Sphere},
-        visibility::{
-            NoCpuCulling, NoFrustumCulling, RenderLayers, SetViewVisibility, VisibilityRange,
-            VisibilitySystems, VisibleEntityRanges,
-        },
+        primitives::{Frustum, Sphere},
+        visibility::{RenderLayers, VisibilitySystems},
     },
     ecs::entity::EntityHashSet,
-    light::{NotShadowCaster, SimulationLightSystems, get_shadow_lod_origin},
     math::primitives::ViewFrustum,
     prelude::*,
     render::{Extract, RenderApp, renderer::RenderDevice},
 };
 
 use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideStack};
-use crate::bevy_internals::depth_views::{DepthView, DepthViewSystems, DepthViews};
+use crate::bevy_internals::depth_views::{
+    CasterSystems, Casters, DepthView, DepthViewSystems, DepthViews, HasDepthViews,
+};
 use crate::common::{
     ShadecraftSystems,
     assembly::{Assembler, check_texture},
     checked::Checked,
     limits::has_compute,
     usage::{AddEffectSystems, is_in_use},
+    view_fog::BeamOrder,
 };
 
 /// Of a perspective lens, in metres.
@@ -51,6 +49,11 @@ pub(super) struct Beams {
     pub slides: Option<Handle<Image>>,
 }
 
+impl HasDepthViews for Projector {
+    const LABEL: &str = "projector_depth";
+    const SUBVIEW: u32 = 100;
+}
+
 pub(super) fn plugin(app: &mut App) {
     let in_use =
         any_with_component::<Projector>.or_eager(|beams: Res<Beams>| beams.slides.is_some());
@@ -63,15 +66,13 @@ pub(super) fn plugin(app: &mut App) {
                 .after(VisibilitySystems::UpdateFrusta)
                 .after(VisibilitySystems::VisibilityPropagate)
                 .before(AssetEventSystems),
-            find_casters
-                .in_set(SimulationLightSystems::CheckLightVisibility)
-                .after(VisibilitySystems::CheckVisibility)
-                .before(VisibilitySystems::MarkNewlyHiddenEntitiesInvisible),
+            find_casters.in_set(CasterSystems),
         )
             .run_if(is_in_use::<Projector>),
     );
     app.sub_app_mut(RenderApp)
         .init_resource::<Beams>()
+        .init_resource::<BeamOrder>()
         .add_effect_systems(
             ExtractSchedule,
             extract
@@ -80,8 +81,18 @@ pub(super) fn plugin(app: &mut App) {
         );
 }
 
-fn extract(mut beams: ResMut<Beams>, mut views: ResMut<DepthViews>, found: Extract<Res<Beams>>) {
+fn extract(
+    mut beams: ResMut<Beams>,
+    mut views: ResMut<DepthViews<Projector>>,
+    mut order: ResMut<BeamOrder>,
+    found: Extract<Res<Beams>>,
+) {
     beams.clone_from(&found);
+    order.0 = beams
+        .list
+        .iter()
+        .map(|beam| (beam.entity, beam.layers.clone()))
+        .collect();
     let blocked = beams.list.iter_mut().filter(|beam| beam.projector.shadows);
     let view = |beam: &mut Beam| DepthView {
         entity: beam.entity,
@@ -233,62 +244,12 @@ fn nearest_in_order(mut beams: Vec<(f32, Beam)>) -> Vec<Beam> {
     beams
 }
 
-fn find_casters(
-    mut beams: ResMut<Beams>,
-    mut meshes: Query<
-        (
-            Entity,
-            (
-                &InheritedVisibility,
-                &mut ViewVisibility,
-                Has<VisibilityRange>,
-            ),
-            (
-                Option<&RenderLayers>,
-                &GlobalTransform,
-                Option<&Aabb>,
-                Has<NoFrustumCulling>,
-            ),
-        ),
-        (
-            With<Mesh3d>,
-            Without<NotShadowCaster>,
-            Without<NoCpuCulling>,
-        ),
-    >,
-    ranges: Option<Res<VisibleEntityRanges>>,
-    mut cameras: Query<(Entity, &RenderTarget), (With<Camera>, With<Camera3d>)>,
-    mut origins: Query<Entity, With<ShadowLodOrigin>>,
-    mut lamps: Query<Entity, Or<(With<PointLight>, With<SpotLight>)>>,
-) {
-    // Of a model's levels of detail, the one that casts the lamps' shadows blocks.
-    let origin = get_shadow_lod_origin(
-        cameras.transmute_lens_filtered(),
-        origins.transmute_lens_filtered(),
-        lamps.transmute_lens_filtered(),
-    );
-    let is_in_range = |entity| {
-        (ranges.as_ref().zip(origin))
-            .is_some_and(|(ranges, origin)| ranges.entity_is_in_range_of_view(entity, origin))
-    };
+fn find_casters(mut beams: ResMut<Beams>, mut casters: Casters) {
     for beam in beams.list.iter_mut().filter(|beam| beam.projector.shadows) {
-        let (frustum, bounds) = (beam.frustum(), beam.bounds());
-        for (entity, (inherited, mut seen, has_range), (layers, transform, aabb, is_unculled)) in
-            &mut meshes
-        {
-            let is_drawn = inherited.get() && (!has_range || is_in_range(entity));
-            let is_in_beam = |aabb: &Aabb| {
-                bounds.intersects_obb(aabb, &transform.affine())
-                    && frustum.intersects_obb(aabb, &transform.affine(), true, true)
-            };
-            if is_drawn
-                && beam.layers.intersects(layers.unwrap_or_default())
-                && (is_unculled || aabb.is_none_or(is_in_beam))
-            {
-                seen.set_visible();
-                beam.casters.push(entity);
-            }
-        }
-        beam.casters.sort_unstable();
+        let (frustum, sphere) = (beam.frustum(), beam.bounds());
+        beam.casters = casters.find(&beam.layers, |bounds, transform| {
+            sphere.intersects_obb(bounds, transform)
+                && frustum.intersects_obb(bounds, transform, true, true)
+        });
     }
 }

@@ -72,27 +72,58 @@ fn sample_projector(index: u32, surface: PbrInput) -> ProjectorSample {
     return thrown;
 }
 
-// `clip` is within the beam.
-fn sample_beam(beam: Beam, clip: vec4<f32>, surface: PbrInput) -> ProjectorSample {
-    let offset = surface.world_position.xyz - beam.position;
-    let normal = normalize(surface.world_normal);
+// From the lens to a point, along the ray that reaches it.
+fn beam_length(index: u32, position: vec3<f32>, to_projector: vec3<f32>) -> f32 {
+    let beam = &beams.list[index];
+    return dot((*beam).position - position, (*beam).forward) / dot(to_projector, (*beam).forward);
+}
+
+// A point in the beam, before the slide, its edges and shadows.
+struct BeamPoint {
+    to_projector: vec3<f32>,
+    // Of the picture there, in metres.
+    height: f32,
+    // What is left by the fade toward its range, and by the tint's alpha.
+    strength: f32,
+    // Of white, on a surface that faces the ray.
+    lux: f32,
+}
+
+fn beam_point(beam: Beam, position: vec3<f32>) -> BeamPoint {
+    let offset = position - beam.position;
     let depth = dot(offset, beam.forward);
     let height = dot(beam.spread, vec2(1.0, depth));
     let to_projector = select(-beam.forward, -normalize(offset), beam.spread.y > 0.0);
+    let strength = beam.tint.a * smoothstep(0.0, max(beam.range_fade, 1e-4), 1.0 - depth / beam.range);
+    // The light is spread evenly over a flat screen, which its outer rays meet at a slant.
+    let lux = beam.lumens / (height * height * beam.aspect * max(dot(to_projector, -beam.forward), 0.06));
+    return BeamPoint(to_projector, height, strength, lux);
+}
 
+// `clip` is within the beam.
+fn sample_beam(beam: Beam, clip: vec4<f32>, surface: PbrInput) -> ProjectorSample {
+    let normal = normalize(surface.world_normal);
     let uv = slide_uv(clip);
-    var strength = edge_window(uv, beam.edge_fade) * beam.tint.a
-        * smoothstep(0.0, max(beam.range_fade, 1e-4), 1.0 - depth / beam.range)
-        * smoothstep(0.0, GRAZING, dot(normal, to_projector));
+    let point = beam_point(beam, surface.world_position.xyz);
+    var strength = point.strength * edge_window(uv, beam.edge_fade) * smoothstep(0.0, GRAZING, dot(normal, point.to_projector));
     if strength > 0.0 && beam.depth_map >= 0 {
-        strength *= unblocked(beam, surface.world_position.xyz, normal, to_projector, height);
+        strength *= unblocked(beam, surface.world_position.xyz, normal, point.to_projector, point.height);
     }
 
     let steps = beam.clip_from_world * pixel_steps(surface, normal);
     let texel = slide_color(beam.slide, uv, slide_uv_step(clip, steps[0]), slide_uv_step(clip, steps[1]));
-    // The light is spread evenly over a flat screen, which its outer rays meet at a slant.
-    let lux = beam.lumens / (height * height * beam.aspect * dot(to_projector, -beam.forward));
-    return ProjectorSample(texel * vec4(beam.tint.rgb, 1.0) * strength, to_projector, lux);
+    return ProjectorSample(texel * vec4(beam.tint.rgb, 1.0) * strength, point.to_projector, point.lux);
+}
+
+// The colour of the beam in the air, with the slide blurred over `blur` of its height.
+fn color_in_air(beam: Beam, clip: vec4<f32>, blur: f32) -> vec3<f32> {
+    let uv = saturate(slide_uv(clip));
+    let level = log2(max(blur * f32(textureDimensions(slides).y), 1.0));
+    var color = textureSampleLevel(slides, slide_sampler, uv, beam.slide, level).rgb * beam.tint.rgb;
+    if beam.depth_map >= 0 {
+        color *= textureSampleCompareLevel(depth_maps, depth_sampler, uv, beam.depth_map, clip.z / clip.w);
+    }
+    return color;
 }
 
 // Anisotropic filtering as the Vulkan specification gives it. A sampler's own is not used: some drivers

@@ -134,7 +134,7 @@ impl GpuBeam {
 fn provide(
     mut bindings: ResMut<ViewBindings>,
     views: Query<Entity, With<Extracted<ShowsProjectors>>>,
-    (beams, maps, receivers): (Res<Beams>, Res<DepthMaps>, Res<Receivers>),
+    (beams, maps, receivers): (Res<Beams>, Res<DepthMaps<Projector>>, Res<Receivers>),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     (samplers, device): (Res<ShadowSamplers>, Res<RenderDevice>),
 ) {

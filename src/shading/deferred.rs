@@ -14,7 +14,7 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::features::{DERIVATIVE_VIEW, FOG, PROJECTORS};
+use super::features::{DERIVATIVE_VIEW, FOG, FOG_REGIONS, PROJECTORS};
 use crate::{
     bevy_internals::{
         deferred_lighting::{self, BevysLighting},
@@ -58,7 +58,12 @@ fn take_over(
         .keys()
         .filter(|&&view| !bindings.is_on(view, DERIVATIVE_VIEW))
     {
-        let on = [(PROJECTORS, "PROJECTORS"), (FOG, "FOG_DIMS_LIGHTS")].into_iter();
+        let on = [
+            (PROJECTORS, "PROJECTORS"),
+            (FOG_REGIONS, "FOG_REGIONS"),
+            (FOG, "FOG_DIMS_LIGHTS"),
+        ]
+        .into_iter();
         let (on, names): (Vec<_>, Vec<_>) = on
             .filter(|&(feature, _)| bindings.is_on(view, feature))
             .unzip();

@@ -60,8 +60,8 @@ fn is_spot(index: u32) -> bool {
     return (scene::clustered_lights.data[index].flags & types::POINT_LIGHT_FLAGS_SPOT_LIGHT_BIT) != 0u;
 }
 
-// A point or spot light.
-fn lamp_light(index: u32, position: vec3<f32>) -> Light {
+// A point or spot light, without its texture.
+fn bare_lamp(index: u32, position: vec3<f32>) -> Light {
     let lamp = &scene::clustered_lights.data[index];
     let offset = (*lamp).position_radius.xyz - position;
     let inverse_distance = inverseSqrt(max(dot(offset, offset), 1e-12));
@@ -75,15 +75,20 @@ fn lamp_light(index: u32, position: vec3<f32>) -> Light {
         let inside = saturate(cone.w - cone.z * dot(vec3(cone.x, rise, cone.y), direction));
         falloff *= inside * inside;
     }
-    var illuminance = (*lamp).color_inverse_square_range.rgb * falloff;
-#ifdef LIGHT_TEXTURES
-    if (*lamp).decal_index != NO_TEXTURE {
-        var card = white_card(position, direction);
-        illuminance = PI * reflected_lamplight(index, &card, true);
-    }
-#endif
+    let illuminance = (*lamp).color_inverse_square_range.rgb * falloff;
     let on_lightmaps = ((*lamp).flags & types::POINT_LIGHT_FLAGS_AFFECTS_LIGHTMAPPED_MESH_DIFFUSE_BIT) != 0u;
     return Light(LAMP, index, direction, inverse_distance, illuminance, on_lightmaps || !HAS_LIGHTMAP, 1.0, 1.0);
+}
+
+fn lamp_light(index: u32, position: vec3<f32>) -> Light {
+    var lamp = bare_lamp(index, position);
+#ifdef LIGHT_TEXTURES
+    if scene::clustered_lights.data[index].decal_index != NO_TEXTURE {
+        var card = white_card(position, lamp.direction);
+        lamp.illuminance = PI * reflected_lamplight(index, &card, true);
+    }
+#endif
+    return lamp;
 }
 
 fn reflected_lamplight(index: u32, input: ptr<function, lighting::LightingInput>, is_diffuse: bool) -> vec3<f32> {

@@ -25,7 +25,7 @@
 #endif
 
 #ifdef PROJECTORS
-#import bevy_shadecraft::projector::beams::{beams, projector_light}
+#import bevy_shadecraft::projector::beams::{beam_length, beams, projector_light}
 #endif
 #ifdef FOG_DIMS_LIGHTS
 #import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, scattered_sunlight, sun_transmittance}
@@ -47,7 +47,7 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
         var sun = sun_light(index, position);
 #ifdef FOG_DIMS_LIGHTS
         sun.transmittance = sun_transmittance(fog, sun.direction);
-        skylight += sun.illuminance * f32(sun.is_diffuse) * scattered_sunlight(sun.transmittance, sun.direction, surface.N);
+        skylight += sun.illuminance * f32(sun.is_diffuse) * scattered_sunlight(fog, sun.direction, surface.N);
 #endif
         // With `VERTEX_LIGHT`, the model has the suns and lamps already.
 #ifndef VERTEX_LIGHT
@@ -88,8 +88,11 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
 #ifdef PROJECTORS
     let beam_count = beams.count;
     for (var index = beams.paint_count; index < beam_count; index++) {
-        let beam = projector_light(index, surface);
+        var beam = projector_light(index, surface);
         if any(beam.illuminance > vec3(0.0)) {
+#ifdef FOG_DIMS_LIGHTS
+            beam.transmittance = lamp_transmittance(fog, beam.direction * beam_length(index, position, beam.direction));
+#endif
             model::add_light(&sum, surface, beam);
         }
     }

@@ -31,10 +31,14 @@ pub(crate) mod features {
     pub const PROJECTORS: Feature = Feature(1);
     pub const SKY: Feature = Feature(2);
     pub const VERTEX_LIGHTS: Feature = Feature(3);
+    /// The shade of the fog's regions.
+    pub const FOG_REGIONS: Feature = Feature(4);
     /// The fog's density, which is all that dimming a light needs.
-    pub const FOG: Feature = Feature(4);
-    /// The lamps and the sky that light the fog.
-    pub const FOG_GLOW: Feature = Feature(5);
+    pub const FOG: Feature = Feature(5);
+    /// The fog's colour as a volume, for blended materials.
+    pub const FOG_COLOR: Feature = Feature(6);
+    /// Its regions as a volume. Only full-screen passes read it.
+    pub const FOG_DENSITY: Feature = Feature(7);
 }
 
 /// A material's `specialize` cannot load shaders, so those that it picks have fixed handles.

@@ -65,9 +65,14 @@ macro_rules! examples {
 }
 
 examples!(
-    classic_lighting cube_maps derivatives gallery image_edges night_street outlines own_material patch_stages
+    classic_lighting cube_maps day_and_night derivatives gallery image_edges night_street outlines own_material patch_stages
     projectors showcase surfaces terrain tessellation toon_shading
 );
+
+#[test]
+fn day_and_night_inside() {
+    check("day_and_night", &["--inside"], "day_and_night_inside");
+}
 
 #[test]
 fn showcase_by_night() {

@@ -3,12 +3,15 @@
 use bevy::{
     camera::Hdr,
     core_pipeline::prepass::{DeferredPrepass, DepthPrepass},
-    light::{FogVolume, VolumetricFog, VolumetricLight},
+    light::{FogVolume, NotShadowCaster, VolumetricFog, VolumetricLight},
     pbr::DefaultOpaqueRendererMethod,
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Report, SIZE, Scene};
+use headless::{
+    bench::{Report, SIZE, Scene},
+    textures::{colors, puffs},
+};
 
 use crate::with_plugin;
 
@@ -29,7 +32,11 @@ enum Renderer {
 }
 
 fn scene(renderer: Renderer, lamps: u32, fog: Fog) -> Scene {
-    let mut scene = with_plugin(SIZE);
+    sized_scene(SIZE, renderer, lamps, fog)
+}
+
+fn sized_scene(size: UVec2, renderer: Renderer, lamps: u32, fog: Fog) -> Scene {
+    let mut scene = with_plugin(size);
     scene.on_camera(Hdr);
     if let Renderer::Forward(msaa) = renderer {
         scene.on_camera(msaa);
@@ -83,18 +90,19 @@ fn scene(renderer: Renderer, lamps: u32, fog: Fog) -> Scene {
             ));
         }
     }
-    scene.ready(&format!("fog_{fog:?}_{lamps}_{renderer:?}"))
+    scene
 }
 
 /// One baseline serves all numbers of lamps, and is timed in the same rounds.
 fn compare(report: &mut Report, renderer: Renderer) {
     const LAMPS: [u32; 4] = [0, 16, 256, 1000];
     // Without and with our fog for each number, and last the baseline.
-    let mut scenes: [Scene; 2 * LAMPS.len() + 1] =
-        std::array::from_fn(|at| match LAMPS.get(at / 2) {
-            Some(&lamps) => scene(renderer, lamps, [Fog::None, Fog::Ours][at % 2]),
-            None => scene(renderer, 0, Fog::Volumetric),
+    let mut scenes: [Scene; 2 * LAMPS.len() + 1] = std::array::from_fn(|at| {
+        let (lamps, fog) = (LAMPS.get(at / 2)).map_or((0, Fog::Volumetric), |&lamps| {
+            (lamps, [Fog::None, Fog::Ours][at % 2])
         });
+        scene(renderer, lamps, fog).ready(&format!("fog_{fog:?}_{lamps}_{renderer:?}"))
+    });
     let (pairs, volumetric) = scenes.as_chunks();
     volumetric[0].assert_unlike(&scenes[0], 0.8..=1.0);
     pairs
@@ -117,7 +125,154 @@ fn compare(report: &mut Report, renderer: Renderer) {
 
 pub fn under_sun_and_lamps(report: &mut Report) {
     report.with_each_msaa(|report, msaa| compare(report, Renderer::Forward(msaa)));
+}
+
+pub fn deferred(report: &mut Report) {
     report.setting = "deferred";
     compare(report, Renderer::Deferred);
     report.setting = "";
+}
+
+const FORWARD: Renderer = Renderer::Forward(Msaa::Off);
+
+/// Times what the second of each pair adds to the first.
+fn compare_added(report: &mut Report, name: &str, scenes: [Scene; 4]) {
+    let mut numbers = 0..;
+    let mut scenes =
+        scenes.map(|scene| scene.ready(&format!("{name}_{}", numbers.next().unwrap_or(0))));
+    scenes[1].assert_unlike(&scenes[0], 0.2..=1.0);
+    scenes[3].assert_unlike(&scenes[2], 0.2..=1.0);
+    let [clear, ours, plain, theirs] = report.interleave(5, scenes.each_mut());
+    report.add(name, &ours.added_to(&clear), &theirs.added_to(&plain), &[]);
+}
+
+fn against_sun_alone(report: &mut Report, name: &str, [clear, fogged]: [Scene; 2]) {
+    compare_added(
+        report,
+        name,
+        [
+            clear,
+            fogged,
+            scene(FORWARD, 0, Fog::None),
+            scene(FORWARD, 0, Fog::Volumetric),
+        ],
+    );
+}
+
+/// Eight blended layers, each of which fills the view, among 16 lamps.
+pub fn with_smoke(report: &mut Report) {
+    let smoky = |fog| {
+        let mut scene = scene(FORWARD, 16, fog);
+        let world = scene.world_mut();
+        let puff = world.add_asset(colors(UVec2::splat(64), |uv| {
+            Color::WHITE.with_alpha(0.25 * (1.0 - uv.distance(Vec2::splat(0.5))))
+        }));
+        let material = StandardMaterial {
+            base_color_texture: Some(puff),
+            alpha_mode: AlphaMode::Blend,
+            unlit: true,
+            ..default()
+        };
+        let layer = (
+            Mesh3d(world.add_asset(Rectangle::new(1.5, 0.85))),
+            MeshMaterial3d::<StandardMaterial>(world.add_asset(material)),
+        );
+        let camera = world
+            .query_filtered::<Entity, With<Camera3d>>()
+            .single(world)
+            .expect("there is one camera");
+        for distance in (0..8).map(|at| 4.0 + at as f32) {
+            let place = Transform::from_xyz(0.0, 0.0, -distance).with_scale(Vec3::splat(distance));
+            world.spawn((layer.clone(), place, NotShadowCaster, ChildOf(camera)));
+        }
+        scene
+    };
+    against_sun_alone(report, "fog_smoke", [Fog::None, Fog::Ours].map(smoky));
+}
+
+/// One box with a 3D texture and no other fog, against Bevy's with the same.
+pub fn with_texture(report: &mut Report) {
+    const DENSE: f32 = 15.0;
+    let place = Transform::from_xyz(0.0, 5.0, 0.0).with_scale(vec3(30.0, 10.0, 30.0));
+    let mut ours = scene(FORWARD, 0, Fog::None);
+    ours.on_camera(FogLighting {
+        falloff: FogShape::Exponential {
+            visibility: f32::INFINITY,
+        },
+        ..default()
+    });
+    let texture = FogTexture::new(ours.world_mut().add_asset(puffs(64)));
+    let region = FogRegion {
+        shape: RegionShape::Box,
+        visibility: DENSE,
+        softness: 0.0,
+        ..default()
+    };
+    ours.world_mut().spawn((region, texture, place));
+
+    let mut theirs = scene(FORWARD, 0, Fog::Volumetric);
+    let world = theirs.world_mut();
+    let image = world.add_asset(puffs(64));
+    for (mut volume, mut transform) in world
+        .query::<(&mut FogVolume, &mut Transform)>()
+        .iter_mut(world)
+    {
+        volume.density_factor *= VISIBILITY / DENSE;
+        (volume.density_texture, *transform) = (Some(image.clone()), place);
+    }
+    let clear = || scene(FORWARD, 0, Fog::None);
+    compare_added(report, "fog_texture", [clear(), ours, clear(), theirs]);
+}
+
+/// Smooth regions of 4 m, strewn over the same 40 by 40 m.
+pub fn with_regions(report: &mut Report) {
+    for count in [25, 256] {
+        let mut fogged = scene(FORWARD, 0, Fog::Ours);
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..count {
+            let at = vec3(
+                40.0 * random.f32() - 20.0,
+                1.0 + 2.0 * random.f32(),
+                40.0 * random.f32() - 20.0,
+            );
+            (fogged.world_mut()).spawn((
+                FogRegion::default(),
+                Transform::from_translation(at).with_scale(Vec3::splat(4.0)),
+            ));
+        }
+        against_sun_alone(
+            report,
+            &format!("fog_{count}_regions"),
+            [scene(FORWARD, 0, Fog::None), fogged],
+        );
+    }
+}
+
+/// The sun alone: quick enough to repeat often.
+pub fn under_sun(report: &mut Report) {
+    against_sun_alone(
+        report,
+        "fog_sun",
+        [Fog::None, Fog::Ours].map(|fog| scene(FORWARD, 0, fog)),
+    );
+}
+
+/// At 1080p, with all that takes memory: shafts, a region and a blended mesh.
+pub fn at_its_largest(report: &mut Report) {
+    let mut scenes = [Fog::None, Fog::Ours].map(|fog| {
+        let mut scene = sized_scene(uvec2(1920, 1080), FORWARD, 0, fog);
+        let world = scene.world_mut();
+        let pane = (
+            Mesh3d(world.add_asset(Rectangle::default())),
+            MeshMaterial3d::<StandardMaterial>(world.add_asset(Color::WHITE.with_alpha(0.5))),
+        );
+        world.spawn((
+            pane,
+            FogRegion::default(),
+            Transform::from_xyz(0.0, 5.0, 0.0).with_scale(Vec3::splat(4.0)),
+        ));
+        scene.ready("fog_1080p")
+    });
+    let [clear, fogged] = report.interleave(3, scenes.each_mut());
+    report.add("fog_1080p", &fogged.added_to(&clear), &clear, &[]);
 }

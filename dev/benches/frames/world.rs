@@ -129,8 +129,12 @@ pub fn small_map(report: &mut Report) {
             fly(&mut scene, 100.0 / 60.0);
             scene
         });
-        // The static mesh has the terraces of its 8 bits.
-        ours.assert_unlike(&fixed, 0.0..=0.3);
+        // The static mesh has terraces and vertex normals, so only the large shapes can agree.
+        let unlike = ours.picture().differing(&fixed.picture(), 0.2);
+        assert!(
+            unlike < SIZE.element_product() as usize / 10,
+            "{unlike} pixels differ"
+        );
         let clock = report.clock(&ours);
         let [times, baseline] = report.interleave_with(3, [&mut ours, &mut fixed], |scene| {
             run_one_round(scene, clock)

@@ -3,7 +3,7 @@
 use bevy::{
     image::ToExtents,
     prelude::*,
-    render::render_resource::{TextureDimension, TextureFormat},
+    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
 };
 
 /// `height` gets the UV of each texel's middle.
@@ -80,4 +80,36 @@ fn image(size: UVec2, format: TextureFormat, texel: impl Fn(Vec2) -> [u8; 4]) ->
         format,
         default(),
     )
+}
+
+/// A 3D texture of one channel. `density` gets the UVW of each texel's middle.
+pub fn volume(side: u32, density: impl Fn(Vec3) -> f32) -> Image {
+    let texel = |at: u32| {
+        let place = uvec3(at % side, at / side % side, at / (side * side));
+        (255.0 * density((place.as_vec3() + 0.5) / side as f32)).round() as u8
+    };
+    let size = Extent3d {
+        width: side,
+        height: side,
+        depth_or_array_layers: side,
+    };
+    Image::new(
+        size,
+        TextureDimension::D3,
+        (0..side.pow(3)).map(texel).collect(),
+        TextureFormat::R8Unorm,
+        default(),
+    )
+}
+
+/// Puffs of smoke that tile, as a 3D texture.
+pub fn puffs(side: u32) -> Image {
+    let waves = |uvw: Vec3, count: f32| {
+        let at = std::f32::consts::TAU * count * uvw;
+        let bent = at + 1.1 * (at.yzx() + 2.0 * at.zxy() + count).map(f32::sin);
+        bent.map(f32::sin).dot(bent.yzx().map(f32::cos))
+    };
+    volume(side, |uvw| {
+        0.35 + 0.35 * waves(uvw, 1.0) + 0.3 * waves(uvw, 2.0) + 0.12 * waves(uvw, 4.0)
+    })
 }

@@ -9,9 +9,8 @@ mod passes;
 
 use bevy::{
     camera::{CameraMainTextureUsages, CompositingSpace, Hdr, MsaaWriteback},
-    core_pipeline::{Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, upscaling::upscaling},
+    core_pipeline::{Core3d, Core3dSystems, upscaling::upscaling},
     ecs::query::QueryData,
-    pbr::deferred::deferred_lighting,
     platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
@@ -26,7 +25,7 @@ use bevy::{
 };
 
 use crate::{
-    bevy_internals::order::{AfterTonemapping, AfterTransparency, BeforeGlass},
+    bevy_internals::order::{AfterTonemapping, AfterTransparency, BeforeGlass, BeforeLighting},
     common::{
         camera::AutoInserted, fullscreen::screen_texture, per_device, screen::viewport,
         usage::AddEffectSystems,
@@ -107,8 +106,7 @@ pub(super) fn plugin(app: &mut App) {
             (
                 passes::begin
                     .in_set(Core3dSystems::MainPass)
-                    .before(deferred_lighting)
-                    .before(main_opaque_pass_3d),
+                    .before(BeforeLighting),
                 glass::draw_background.in_set(BeforeGlass::Background),
                 passes::remove_backdrop.in_set(AfterTransparency::Backdrop),
                 passes::add_backdrop.in_set(AfterTonemapping::Backdrop),

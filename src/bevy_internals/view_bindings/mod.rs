@@ -29,7 +29,7 @@ use crate::common::usage::AddEffectSystems;
 #[derive(Clone, Copy)]
 pub(crate) struct Feature(pub usize);
 
-const FEATURES: usize = 6;
+const FEATURES: usize = 8;
 
 /// Changes a pipeline and returns true, if the feature has anything for it. It is told whether the
 /// pipeline draws after the opaque pass, as blended and transmissive materials do.
@@ -40,6 +40,7 @@ struct Registered {
     layout: Vec<BindGroupLayoutEntry>,
     edit: Arc<Edit>,
     is_on_everywhere: bool,
+    is_optional: bool,
 }
 
 #[derive(Resource, Default, Clone)]
@@ -104,7 +105,21 @@ impl Feature {
             layout,
             edit: Arc::new(edit),
             is_on_everywhere: true,
+            is_optional: false,
         });
+        self
+    }
+
+    /// Lets a pipeline go without it where the device has no room, and keep the other features.
+    pub fn optional(self, app: &mut App) -> Self {
+        if let Some(feature) = &mut app
+            .sub_app_mut(RenderApp)
+            .world_mut()
+            .resource_mut::<Features>()
+            .0[self.0]
+        {
+            feature.is_optional = true;
+        }
         self
     }
 
@@ -132,6 +147,18 @@ impl Feature {
 }
 
 impl Features {
+    fn optional_bits(&self) -> u8 {
+        let is_optional = |&index: &usize| {
+            self.0[index]
+                .as_ref()
+                .is_some_and(|feature| feature.is_optional)
+        };
+        (0..FEATURES)
+            .filter(is_optional)
+            .map(|index| Feature(index).bit())
+            .sum()
+    }
+
     /// For a full-screen pass that reads these features.
     pub fn layout(&self, features: &[Feature]) -> BindGroupLayoutDescriptor {
         let registered = features

@@ -126,6 +126,12 @@ fn specialize(
             "Some materials are drawn without fog, projectors or the like, as this device has too \
              few {shortage}. A camera with fewer prepasses and light probes needs fewer"
         );
+        _ = group::add_features(
+            pipeline,
+            features,
+            (switched_on & !features.optional_bits(), is_blended),
+            limits,
+        );
     }
     Ok(())
 }

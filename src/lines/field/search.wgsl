@@ -117,6 +117,7 @@ fn transmittance_to(pixel: vec2<i32>, depth: f32) -> f32 {
     return transmittance_between(
         (field.world_from_view * vec4(eye, 1.0)).xyz,
         (field.world_from_view * vec4(point, 1.0)).xyz,
+        ndc * vec2(0.5, -0.5) + 0.5,
     );
 #else
     return 1.0;

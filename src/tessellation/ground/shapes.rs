@@ -36,8 +36,9 @@ pub(super) type HasShape = (Or<(With<Mesh3d>, With<PatchSurface>)>, Without<Patc
 pub(in crate::tessellation) struct Shapes<'w, 's> {
     cache: Res<'w, ShapeCache>,
     pub(super) maps: Res<'w, HeightMaps>,
-    meshes: Res<'w, Assets<Mesh>>,
-    images: Res<'w, Assets<Image>>,
+    /// A server may have none of these.
+    meshes: Option<Res<'w, Assets<Mesh>>>,
+    images: Option<Res<'w, Assets<Image>>>,
     patches: Option<Res<'w, Assets<Patches>>>,
     server: Option<Res<'w, AssetServer>>,
     placed: Query<
@@ -120,7 +121,8 @@ impl Shapes<'_, '_> {
             };
             let image = self
                 .images
-                .get(&displacement.map)
+                .as_ref()
+                .and_then(|images| images.get(&displacement.map))
                 .ok_or_else(|| self.missing(displacement.map.id().untyped()))?;
             let Ok(layer) = LayerSource::new(&displacement, image, tiling, &self.maps) else {
                 break;
@@ -210,7 +212,8 @@ impl Shapes<'_, '_> {
             None => {
                 let mesh = self
                     .meshes
-                    .get(asset.typed::<Mesh>())
+                    .as_ref()
+                    .and_then(|meshes| meshes.get(asset.typed::<Mesh>()))
                     .ok_or_else(|| self.missing(asset))?;
                 (has_faces(mesh) && mesh.try_attributes().is_ok())
                     .then(|| Source::from_mesh(mesh.clone()))

@@ -2,14 +2,8 @@
 
 use bevy::{
     anti_alias::taa::TemporalAntiAliasing,
-    light::{
-        Atmosphere, EnvironmentMapLight, IrradianceVolume, RectLight, SpotLightTexture,
-        atmosphere::ScatteringMedium,
-    },
-    pbr::{
-        AtmosphereSettings, ContactShadows, Lightmap, ScreenSpaceAmbientOcclusion,
-        ScreenSpaceReflections,
-    },
+    light::{EnvironmentMapLight, IrradianceVolume, RectLight, SpotLightTexture},
+    pbr::{ContactShadows, Lightmap, ScreenSpaceAmbientOcclusion, ScreenSpaceReflections},
     prelude::*,
     render::{
         render_resource::{Extent3d, TextureDimension},
@@ -130,12 +124,6 @@ fn assert_unchanged_at_zero_density(stage: &mut Stage, case: &str) -> Picture {
     assert_eq!(wrong, [], "{case}");
     stage.remove::<FogLighting>(stage.camera);
     stock
-}
-
-fn add_atmosphere(stage: &mut Stage) {
-    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
-    stage.spawn(Atmosphere::earth(air));
-    stage.on_camera(AtmosphereSettings::default());
 }
 
 fn add_environment(stage: &mut Stage) {

@@ -146,3 +146,91 @@ fn a_games_own_shader_is_fogged_by_one_call_and_warned_of_without() {
     water("plain_water", "", "color").shot();
     assert_eq!(headless::logged("plain_water").len(), 1);
 }
+
+#[test]
+fn order_independent_panes_fade_by_their_own_distance() {
+    let mut stage = foggy_yard(Stage::new(SIZE));
+    stage.on_camera(bevy::core_pipeline::oit::OrderIndependentTransparencySettings::default());
+    for distance in [20.0, 5.0] {
+        stage.object(
+            Rectangle::default(),
+            paint(AlphaMode::Blend, PAINT),
+            pane_at(distance),
+        );
+    }
+    let far = fogged(Vec3::ONE, 10.0).lerp(PAINT, 0.6);
+    assert_center(&mut stage, fogged(fogged(far, 15.0).lerp(PAINT, 0.6), 5.0));
+}
+
+#[test]
+fn a_blended_pane_has_the_glow_and_the_regions_that_an_opaque_one_has() {
+    let mut stage = yard(uvec2(640, 360), Color::WHITE);
+    stage.on_camera(black(even(60.0)));
+    stage.sun(vec3(0.3, -0.8, 0.4), true);
+    stage.object(
+        Cuboid::new(4.0, 0.1, 30.0),
+        unlit(Color::BLACK),
+        Transform::from_xyz(-2.0, 9.0, -10.0),
+    );
+    stage.spawn((
+        PointLight {
+            intensity: 2e6,
+            ..default()
+        },
+        Transform::from_xyz(2.0, 3.0, -8.0),
+    ));
+    stage.spawn((
+        FogRegion::default(),
+        Transform::from_xyz(-2.0, 2.0, -8.0).with_scale(Vec3::splat(4.0)),
+    ));
+    // Behind the pane, where it must not show.
+    stage.spawn((
+        PointLight {
+            intensity: 1e7,
+            range: 5.0,
+            ..default()
+        },
+        Transform::from_xyz(0.0, 6.0, -24.0),
+    ));
+    let [opaque, blended] = [AlphaMode::Opaque, AlphaMode::Blend].map(|alpha_mode| {
+        let place = (
+            Transform::from_xyz(0.0, 0.0, -15.0),
+            bevy::light::NotShadowCaster,
+        );
+        let pane = stage.object(
+            Rectangle::from_length(100.0),
+            StandardMaterial {
+                alpha_mode,
+                ..unlit(Color::BLACK)
+            },
+            place,
+        );
+        let picture = stage.shot();
+        stage.world_mut().despawn(pane);
+        picture
+    });
+    let above_ground = opaque.pixels.iter().zip(&blended.pixels).take(640 * 220);
+    let [median, high] = percentiles(
+        above_ground
+            .map(|(a, b)| f64::from(b.x / a.x - 1.0).abs())
+            .collect(),
+    );
+    println!("median {median:.4}, 95th percentile {high:.4}");
+    assert!(median < 0.02 && high < 0.1);
+}
+
+#[test]
+fn within_webgpus_limits_order_independent_panes_keep_their_fog_beside_a_region() {
+    let mut stage = foggy_yard(Stage::with_webgpu_limits(SIZE));
+    stage.on_camera(bevy::core_pipeline::oit::OrderIndependentTransparencySettings::default());
+    stage.spawn((FogRegion::default(), Transform::from_xyz(0.0, 50.0, 0.0)));
+    stage.object(
+        Rectangle::default(),
+        paint(AlphaMode::Blend, PAINT),
+        pane_at(10.0),
+    );
+    assert_center(
+        &mut stage,
+        fogged(fogged(Vec3::ONE, 20.0).lerp(PAINT, 0.6), 10.0),
+    );
+}

@@ -7,23 +7,6 @@ use super::{reference::*, *};
 
 const SIZE: UVec2 = uvec2(320, 180);
 
-fn assert_transmittance(stage: &mut Stage, medium: &Medium, tolerance: f64) {
-    stage.on_camera(medium.fog);
-    let picture = stage.shot();
-    for pixel in some_pixels(picture.size, 200) {
-        let ray = stage.ray_through(pixel);
-        let (drawn, expected) = (
-            f64::from(picture.at(pixel.x, pixel.y).x),
-            medium.transmittance(ray, distance_in_yard(ray)),
-        );
-        assert!(
-            (drawn - expected).abs() <= tolerance * expected + 1e-4,
-            "{drawn} for {expected} at {pixel} in {:?}",
-            medium.fog.falloff
-        );
-    }
-}
-
 #[test]
 fn transmittance_is_within_half_a_percent() {
     // A rasteriser may round vertices to 1/16 pixel. At the usual size, that alone may move far ground by 0.25%.
@@ -53,39 +36,6 @@ fn transmittance_is_within_half_a_percent() {
     );
     stage.remove::<FogLighting>(stage.camera);
     assert_eq!(differing(&stage.shot(), &clear, 0.0), 0);
-}
-
-#[test]
-fn regions_add_and_carve_fog_with_the_camera_outside_inside_and_on_the_border() {
-    let mut stage = yard(SIZE, Color::WHITE);
-    let entity = stage.spawn(FogRegion::default());
-    let cloud = FogRegion {
-        visibility: 30.0,
-        ..default()
-    };
-    for region in [
-        cloud,
-        FogRegion {
-            shape: RegionShape::Box,
-            ..cloud
-        },
-        FogRegion::clearing(),
-    ] {
-        for distance in [12.0, 4.0, 0.0] {
-            let transform = Transform::from_xyz(0.5, 2.0, -distance)
-                .with_rotation(Quat::from_rotation_y(0.4))
-                .with_scale(vec3(10.0, 5.0, 8.0));
-            stage.insert(entity, (region, transform));
-            assert_transmittance(
-                &mut stage,
-                &Medium {
-                    fog: black(layered(60.0)),
-                    regions: vec![(region, transform)],
-                },
-                0.005,
-            );
-        }
-    }
 }
 
 #[test]
@@ -415,37 +365,4 @@ fn an_orthographic_camera_measures_along_its_parallel_rays() {
             .iter()
             .all(|pixel| (pixel.x / expected - 1.0).abs() < 0.005)
     );
-}
-
-#[test]
-fn noise_drifts_with_the_wind_and_nothing_else_changes_between_frames() {
-    let mut stage = yard(uvec2(96, 64), Color::WHITE);
-    stage.on_camera(FogLighting::default());
-    stage.sun(vec3(0.3, -0.5, 0.6), true);
-    stage.object(
-        Sphere::new(1.0),
-        unlit(Color::BLACK),
-        Transform::from_xyz(0.0, 4.0, -8.0),
-    );
-    let patchy = FogRegion {
-        noise: 1.0,
-        noise_size: 2.0,
-        wind: Vec3::ZERO,
-        ..default()
-    };
-    let region = stage.spawn((
-        patchy,
-        Transform::from_xyz(0.0, 2.0, -10.0).with_scale(vec3(12.0, 6.0, 4.0)),
-    ));
-    let still = stage.shot();
-    stage.set_time_step(std::time::Duration::from_millis(100));
-    assert_eq!(differing(&stage.shot(), &still, 0.0), 0);
-    stage.insert(
-        region,
-        FogRegion {
-            wind: Vec3::X * 2.0,
-            ..patchy
-        },
-    );
-    assert!(differing(&stage.shot(), &still, 0.02) > 300);
 }

@@ -1,14 +1,31 @@
+mod beams;
+mod daylight;
 mod deferred;
+mod indoors;
 mod materials;
 mod medium;
 mod reference;
+mod regions;
 mod shafts;
+mod steady;
 
-use bevy::{camera::Hdr, prelude::*};
+use bevy::{
+    camera::Hdr,
+    light::{Atmosphere, atmosphere::ScatteringMedium},
+    pbr::AtmosphereSettings,
+    prelude::*,
+};
 use bevy_shadecraft::prelude::*;
 
+use self::reference::Medium;
 use crate::stage::*;
 
+const PRESETS: [FogLighting; 4] = [
+    FogLighting::LIGHT,
+    FogLighting::HAZE,
+    FogLighting::MIST,
+    FogLighting::THICK,
+];
 const EYE: Vec3 = vec3(0.0, 1.7, 0.0);
 const WALL_DISTANCE: f32 = 30.0;
 
@@ -74,4 +91,31 @@ fn percentiles(mut values: Vec<f64>) -> [f64; 2] {
     assert!(values.len() >= 40, "only {} values", values.len());
     values.sort_by(f64::total_cmp);
     [values[values.len() / 2], values[values.len() * 95 / 100]]
+}
+
+fn assert_transmittance(stage: &mut Stage, medium: &Medium, tolerance: f64) {
+    stage.on_camera(medium.fog);
+    let picture = stage.shot();
+    for pixel in some_pixels(picture.size, 200) {
+        let ray = stage.ray_through(pixel);
+        let (drawn, expected) = (
+            f64::from(picture.at(pixel.x, pixel.y).x),
+            medium.transmittance(ray, distance_in_yard(ray)),
+        );
+        assert!(
+            (drawn - expected).abs() <= tolerance * expected + 1e-4,
+            "{drawn} for {expected} at {pixel} in {:?}",
+            medium.fog.falloff
+        );
+    }
+}
+
+fn mean(picture: &headless::Picture) -> Vec3 {
+    picture.pixels.iter().map(|pixel| pixel.xyz()).sum::<Vec3>() / picture.pixels.len() as f32
+}
+
+fn add_atmosphere(stage: &mut Stage) {
+    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
+    stage.spawn(Atmosphere::earth(air));
+    stage.on_camera(AtmosphereSettings::default());
 }

@@ -8,13 +8,21 @@ use bevy_shadecraft::prelude::*;
 pub struct Medium {
     pub fog: FogLighting,
     pub regions: Vec<(FogRegion, Transform)>,
+    /// Multiplies each region's density, by the UVW in its cube.
+    pub texture: fn(DVec3) -> f64,
+    pub is_under_roof: Box<dyn Fn(DVec3) -> bool>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Light {
-    Sun { toward: Vec3, lux: f32 },
+    Sun {
+        toward: Vec3,
+        lux: f32,
+    },
     Point(PointLight, Vec3),
     Spot(SpotLight, Transform),
+    /// A white projector with a square slide and hard edges: its lumens, its field of view and its range.
+    Beam([f32; 3], Transform),
 }
 
 fn extinction(visibility: f32) -> f64 {
@@ -30,6 +38,8 @@ impl Medium {
         Self {
             fog,
             regions: Vec::new(),
+            texture: |_| 1.0,
+            is_under_roof: Box::new(|_| false),
         }
     }
 
@@ -64,7 +74,7 @@ impl Medium {
                 RegionShape::Box => local.abs().map(fade).element_product(),
             };
             own *= 1.0 - cover * f64::from(region.carve);
-            added += cover * extinction(region.visibility);
+            added += cover * extinction(region.visibility) * (self.texture)(0.5 * local + 0.5);
         }
         own + added
     }
@@ -95,7 +105,14 @@ impl Medium {
 
     /// The fraction of a sun's light that comes down to a point.
     pub fn sun_transmittance(&self, at: DVec3, to_sun: DVec3, steps: u32) -> f64 {
-        let top = at + to_sun * (f64::from(self.fog.ceiling) - at.y).max(0.0) / to_sun.y;
+        let height = match self.fog.falloff {
+            _ if self.fog.ceiling.is_finite() => self.fog.ceiling.into(),
+            FogShape::Height {
+                base, thickness, ..
+            } => f64::from(base + 12.0 * thickness),
+            _ => at.y + 60.0,
+        };
+        let top = at + to_sun * (height - at.y).max(0.0) / to_sun.y;
         (-self.optical_depth(at, top, steps)).exp()
     }
 
@@ -139,11 +156,27 @@ impl Medium {
                     let is_even = matches!(self.fog.falloff, FogShape::Exponential { .. });
                     let arriving =
                         self.sun_transmittance(at, to_sun, if is_even { 1 } else { 100 });
+                    let is_indoors = (self.is_under_roof)(at) && !is_lit(at);
                     f64::from(lux)
                         * (arriving * phase(to_sun) * f64::from(is_lit(at))
-                            + (1.0 - arriving) * to_sun.y / (2.0 * PI))
+                            + (1.0 - arriving) * to_sun.y / (2.0 * PI) * f64::from(!is_indoors))
                 }
                 Light::Point(light, position) => lamp(at, position, light.intensity, light.range),
+                Light::Beam([lumens, fov, range], transform) => {
+                    let offset = at - transform.translation.as_dvec3();
+                    let local = transform.rotation.as_dquat().inverse() * offset;
+                    let side = -2.0 * local.z * f64::from(fov.to_radians() / 2.0).tan();
+                    let is_inside =
+                        2.0 * local.xy().abs().max_element() < side && -local.z < range.into();
+                    let lux = f64::from(lumens) / (side * side) * offset.length() / -local.z;
+                    match is_inside && is_lit(at) {
+                        true => {
+                            lux * (-self.optical_depth(at, at - offset, 12)).exp()
+                                * phase(-offset.normalize())
+                        }
+                        false => 0.0,
+                    }
+                }
                 Light::Spot(light, transform) => {
                     let cosine = (at - transform.translation.as_dvec3())
                         .normalize()
@@ -176,6 +209,20 @@ impl Light {
                 stage.spawn((light, Transform::from_translation(position)))
             }
             Self::Spot(light, transform) => stage.spawn((light, transform)),
+            Self::Beam([lumens, fov, range], transform) => {
+                let slide = stage.add(crate::stage::color_image(UVec2::splat(64), |_| {
+                    LinearRgba::WHITE
+                }));
+                let projector = Projector {
+                    lens: Lens::Perspective { fov },
+                    mode: ProjectorMode::Light { lumens },
+                    range,
+                    range_fade: 0.0,
+                    edge_fade: 0.0,
+                    ..Projector::light(slide)
+                };
+                stage.spawn((projector, transform))
+            }
         }
     }
 }

@@ -86,10 +86,13 @@ fn sun_shafts_are_as_close_as_a_march_of_64_steps() {
             }
             .build(),
         );
-        let medium = Medium::new(FogLighting {
-            ceiling: 14.0,
-            ..black(even(visibility))
-        });
+        let medium = Medium {
+            is_under_roof: Box::new(move |at| !Roof { width }.lets_through(at, DVec3::Y)),
+            ..Medium::new(FogLighting {
+                ceiling: 14.0,
+                ..black(even(visibility))
+            })
+        };
         let [ours, coarse] = errors(
             &mut stage,
             &medium,

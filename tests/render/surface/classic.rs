@@ -391,6 +391,7 @@ fn a_transmissive_material_turns_opaque_and_keeps_its_fog() {
         Hdr,
         FogLighting {
             falloff: FogShape::Exponential { visibility: 8.0 },
+            color: Color::srgb(0.42, 0.49, 0.6),
             ..default()
         },
     ));

@@ -164,7 +164,11 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
         ..default()
     };
     stage.on_camera((
-        FogLighting::THICK,
+        FogLighting {
+            color: Color::srgb(0.42, 0.49, 0.6),
+            ceiling: 100.0,
+            ..FogLighting::THICK
+        },
         FogDebugView::Normal,
         DerivativeView::MipLevel,
         ink,
@@ -172,6 +176,10 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
         EdgeSmoothing { threshold: 0.2 },
     ));
     let detail = DetailDisplacement(Displacement::new(image.clone(), 0.05));
+    let smoke = FogTexture {
+        scroll: Vec3::Y,
+        ..default()
+    };
     let toon = ToonShading {
         bands: 3,
         softness: 0.25,
@@ -186,7 +194,7 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
             toon,
             OptOut::<ToonShading>::default(),
             place,
-            detail,
+            (detail, smoke, FogOrigin),
             OptOut::<DetailDisplacement>::default(),
         ),
     );

@@ -1,7 +1,7 @@
 // The views of `FogDebugView`, in the order of its variants.
 
 #import bevy_pbr::{mesh_view_bindings::view, view_transformations::{frag_coord_to_ndc, position_ndc_to_world}}
-#import bevy_shadecraft::fog::{bindings::{fog, tile_masks}, depth::depth_texture, glow::tile_lines}
+#import bevy_shadecraft::fog::{bindings::fog, depth::depth_texture, tiles::{advance, walk_tile}}
 
 #ifdef DEFERRED_PREPASS
 #import bevy_pbr::mesh_view_bindings::deferred_prepass_texture
@@ -9,10 +9,10 @@
 #endif
 
 fn lights_per_tile(pixel: vec2<f32>) -> vec3<f32> {
-    let lines = tile_lines(pixel);
+    var walk = walk_tile(fog.lamp_tiles, pixel - view.main_pass_viewport.xy);
     var count = 0u;
-    for (var word = 1u; word < fog.words_per_line; word++) {
-        count += countOneBits(tile_masks[lines.x + word] & tile_masks[lines.y + word]);
+    while advance(&walk) {
+        count++;
     }
     return saturate(1.0 - abs(min(f32(count) / 16.0, 2.0) - vec3(2.0, 1.0, 0.0))) * f32(count > 0u);
 }

@@ -2,7 +2,9 @@
 //!
 //! So whatever casts a shadow is in them: skinned, tessellated, alpha-masked or of any material.
 
-use std::any::TypeId;
+mod casters;
+
+use std::{any::TypeId, marker::PhantomData};
 
 use bevy::{
     camera::{primitives::Frustum, visibility::RenderLayers},
@@ -22,16 +24,25 @@ use bevy::{
     },
 };
 
+pub(crate) use self::casters::{CasterSystems, Casters};
 use crate::common::{
     fullscreen::screen_texture,
+    limits::can_compute,
     usage::{AddEffectSystems, is_in_use},
 };
 
 /// In texels.
-const SIDE: u32 = 1024;
-/// Tells our view from those of a camera or a light on the same entity.
-const SUBVIEW: u32 = 100;
+pub(crate) const SIDE: u32 = 1024;
 
+/// The component of an effect that has depth maps. They are drawn from its first use on.
+pub(crate) trait HasDepthViews: Component {
+    /// Names the passes and the texture.
+    const LABEL: &str;
+    /// Tells its view from others on the same entity. Bevy's own numbers are below 100.
+    const SUBVIEW: u32;
+}
+
+#[derive(Clone)]
 pub(crate) struct DepthView {
     /// Any entity of the main world that is its own.
     pub entity: Entity,
@@ -44,19 +55,24 @@ pub(crate) struct DepthView {
 }
 
 /// In the render world. It is filled in `ExtractSchedule`, before [`DepthViewSystems`].
-#[derive(Resource, Default, Deref, DerefMut)]
-pub(crate) struct DepthViews(Vec<DepthView>);
+#[derive(Resource, Deref, DerefMut)]
+pub(crate) struct DepthViews<C: HasDepthViews>(#[deref] Vec<DepthView>, PhantomData<C>);
+
+/// On the render world's entity for one of these views.
+#[derive(Component, Deref)]
+pub(super) struct DepthViewFrustum(Frustum);
 
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct DepthViewSystems;
 
-#[derive(Resource, Default)]
-pub(crate) struct DepthMaps {
+#[derive(Resource)]
+pub(crate) struct DepthMaps<C: HasDepthViews> {
     /// The render world's view for each of them.
     views: EntityHashMap<Entity>,
     /// A layer for each of the [`DepthViews`], in their order.
     pub texture: Option<TextureView>,
     kept: Vec<Kept>,
+    owner: PhantomData<C>,
 }
 
 /// What Bevy keeps for a shadow view from frame to frame.
@@ -73,43 +89,48 @@ type ShadowState<'w> = (
     ResMut<'w, SpecializedShadowMaterialPipelineCache>,
 );
 
-/// It sleeps until the first `C`.
-pub(crate) fn plugin<C: Component>(app: &mut App) {
+pub(crate) fn plugin<C: HasDepthViews>(app: &mut App) {
+    casters::order(app);
     app.sub_app_mut(RenderApp)
-        .init_resource::<DepthMaps>()
-        .init_resource::<DepthViews>()
+        .insert_resource(DepthMaps::<C> {
+            views: default(),
+            texture: None,
+            kept: default(),
+            owner: PhantomData,
+        })
+        .insert_resource(DepthViews::<C>(default(), PhantomData))
         .add_effect_systems(
             ExtractSchedule,
-            extract_casters
+            extract_casters::<C>
                 .in_set(DepthViewSystems)
                 .run_if(is_in_use::<C>),
         )
         .add_effect_systems(
             Render,
             (
-                set_aside.before(prepare_lights),
-                (put_back, prepare_views).after(prepare_lights),
+                set_aside::<C>.before(prepare_lights),
+                (put_back::<C>, prepare_views::<C>).after(prepare_lights),
             )
                 .in_set(RenderSystems::CreateViews)
-                .run_if(is_in_use::<C>),
+                .run_if(is_in_use::<C>.and_then(can_compute)),
         )
         .add_effect_systems(
             Render,
-            add_gpu_culled_casters
+            add_gpu_culled_casters::<C>
                 .run_if(is_in_use::<C>)
                 .in_set(RenderSystems::PrepareMeshes)
                 .after(collect_gpu_culled_meshes),
         );
 }
 
-fn retained_view(own: &DepthView) -> RetainedViewEntity {
-    RetainedViewEntity::new(own.entity.into(), None, SUBVIEW)
+fn retained_view<C: HasDepthViews>(own: &DepthView) -> RetainedViewEntity {
+    RetainedViewEntity::new(own.entity.into(), None, C::SUBVIEW)
 }
 
-fn extract_casters(
+fn extract_casters<C: HasDepthViews>(
     mut commands: Commands,
-    mut maps: ResMut<DepthMaps>,
-    wanted: Res<DepthViews>,
+    mut maps: ResMut<DepthMaps<C>>,
+    wanted: Res<DepthViews<C>>,
     synced: Extract<Query<RenderEntity>>,
 ) {
     let is_gone = |entity: &Entity, _: &mut Entity| wanted.iter().all(|own| own.entity != *entity);
@@ -135,13 +156,15 @@ fn extract_casters(
         (visible.classes.entry(TypeId::of::<Mesh3d>()).or_default()).entities = casters.collect();
         let subviews = [(name, visible)].into_iter().collect();
         let casters = RenderExtractedShadowMapVisibleEntities { subviews };
-        commands.entity(view).insert((casters, own.layers.clone()));
+        commands
+            .entity(view)
+            .insert((casters, own.layers.clone(), DepthViewFrustum(own.frustum)));
     }
 }
 
 /// Bevy tells a view only of the `NoCpuCulling` meshes that appear after it.
-fn add_gpu_culled_casters(
-    maps: Res<DepthMaps>,
+fn add_gpu_culled_casters<C: HasDepthViews>(
+    maps: Res<DepthMaps<C>>,
     meshes: Res<RenderGpuCulledEntities>,
     mut new_views: Query<
         (&mut RenderShadowMapVisibleEntities, &RenderLayers),
@@ -171,12 +194,12 @@ fn add_gpu_culled_casters(
 }
 
 /// `prepare_lights` drops the state of every shadow view that is not one of its own.
-fn set_aside(
-    mut maps: ResMut<DepthMaps>,
-    wanted: Res<DepthViews>,
+fn set_aside<C: HasDepthViews>(
+    mut maps: ResMut<DepthMaps<C>>,
+    wanted: Res<DepthViews<C>>,
     (mut phases, mut keys, mut pipelines): ShadowState,
 ) {
-    let kept = wanted.iter().map(retained_view).map(|view| Kept {
+    let kept = wanted.iter().map(retained_view::<C>).map(|view| Kept {
         view,
         phase: phases.remove(&view),
         key: keys.remove(&view),
@@ -185,8 +208,8 @@ fn set_aside(
     maps.kept = kept.collect();
 }
 
-fn put_back(
-    mut maps: ResMut<DepthMaps>,
+fn put_back<C: HasDepthViews>(
+    mut maps: ResMut<DepthMaps<C>>,
     support: Res<GpuPreprocessingSupport>,
     (mut phases, mut keys, mut pipelines): ShadowState,
 ) {
@@ -198,12 +221,12 @@ fn put_back(
     }
 }
 
-fn prepare_views(
+fn prepare_views<C: HasDepthViews>(
     mut commands: Commands,
-    mut maps: ResMut<DepthMaps>,
+    mut maps: ResMut<DepthMaps<C>>,
     mut textures: ResMut<TextureCache>,
     (wanted, support, device): (
-        Res<DepthViews>,
+        Res<DepthViews<C>>,
         Res<GpuPreprocessingSupport>,
         Res<RenderDevice>,
     ),
@@ -211,7 +234,7 @@ fn prepare_views(
     let count = wanted.len() as u32;
     let size = UVec2::splat(if count > 0 { SIDE } else { 1 });
     let usage = TextureUsages::RENDER_ATTACHMENT;
-    let mut descriptor = screen_texture("projector_depth", size, CORE_3D_DEPTH_FORMAT, usage);
+    let mut descriptor = screen_texture(C::LABEL, size, CORE_3D_DEPTH_FORMAT, usage);
     descriptor.size.depth_or_array_layers = count.max(1);
     let texture = textures.get(&device, descriptor).texture;
     maps.texture = Some(texture.create_view(&TextureViewDescriptor {
@@ -231,10 +254,10 @@ fn prepare_views(
         view.insert((
             ShadowView {
                 depth_attachment: DepthAttachment::new(target, Some(0.0)),
-                pass_name: "projector_depth".into(),
+                pass_name: C::LABEL.into(),
             },
             ExtractedView {
-                retained_view_entity: retained_view(own),
+                retained_view_entity: retained_view::<C>(own),
                 viewport: uvec4(0, 0, SIDE, SIDE),
                 world_from_view: own.world_from_view,
                 clip_from_view: own.clip_from_view,

@@ -1,0 +1,201 @@
+#define_import_path bevy_shadecraft::fog::shafts
+
+// Marches along a ray past what blocks a sun and the sky.
+
+#import bevy_pbr::{
+    mesh_view_bindings::{lights, view},
+    mesh_view_types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
+    shadow_sampling::sample_shadow_map_hardware,
+}
+#import bevy_shadecraft::shading::light::{NO_TEXTURE, sun_light}
+#import bevy_shadecraft::fog::{
+    bindings::fog,
+    inputs::roofs,
+    medium::{mean_density, mean_sun_transmittance, sun_steepness, transmittance, visibility},
+    ray::{Ray, air_on, point_on, sample_ray},
+    sampling::Sampling,
+    shade::is_shaded,
+}
+
+// Fog behind this optical depth gives under 1% of what is seen.
+const DEEPEST: f32 = 5.0;
+// How far a sun without shadow maps is marched, in metres.
+const REACH: f32 = 200.0;
+// The fog changes far more slowly than shadows do, so this many steps share one sample of it.
+const STRIDE: u32 = 3u;
+// In metres: more than a texel of the roof map.
+const WALL_MARGIN: f32 = 0.2;
+
+// Shares, averaged over what is seen of the fog.
+struct Unblocked {
+    // Of the sun, by shadows and regions.
+    sun: f32,
+    sky: f32,
+    // The sun's light texture.
+    texture: f32,
+}
+
+// The part of a ray in one cascade of a shadow map: UV and depth as a function of distance.
+struct Cascade {
+    start: vec3<f32>,
+    slope: vec3<f32>,
+    end: f32,
+    number: u32,
+    layer: i32,
+}
+
+fn casts_shafts(index: u32) -> bool {
+    let has_shadows = (lights.directional_lights[index].flags & DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+    return has_shadows && fog.shaft_samples > 0u;
+}
+
+fn has_texture(index: u32) -> bool {
+#ifdef LIGHT_TEXTURES
+    return lights.directional_lights[index].decal_index != NO_TEXTURE;
+#else
+    return false;
+#endif
+}
+
+fn is_ever_blocked(index: u32) -> bool {
+    return casts_shafts(index) || has_texture(index) || is_shaded(lights.directional_lights[index].direction_to_light);
+}
+
+// The distance along a ray at which a cascade ends. Cascades are slices of the view's depth.
+fn cascade_end(ray: Ray, index: u32, number: u32) -> f32 {
+    let start = (view.view_from_world * vec4(ray.origin, 1.0)).z;
+    let slope = (view.view_from_world * vec4(ray.direction, 0.0)).z;
+    return (lights.directional_lights[index].cascades[number].far_bound + start) / -slope;
+}
+
+fn cascade_on(ray: Ray, index: u32, number: u32) -> Cascade {
+    let sun = &lights.directional_lights[index];
+    let clip_from_world = (*sun).cascades[number].clip_from_world;
+    let origin = ray.origin + (*sun).direction_to_light * (*sun).shadow_depth_bias;
+    return Cascade(
+        (clip_from_world * vec4(origin, 1.0)).xyz * vec3(0.5, -0.5, 1.0) + vec3(0.5, 0.5, 0.0),
+        (clip_from_world * vec4(ray.direction, 0.0)).xyz * vec3(0.5, -0.5, 1.0),
+        select(cascade_end(ray, index, number), 1e30, number + 1u >= (*sun).num_cascades),
+        number,
+        i32((*sun).depth_texture_base_index + number),
+    );
+}
+
+// 1 in shadow and 0 in the sun. Each call must be further along the ray than the last.
+fn shadow_at(ray: Ray, index: u32, cascade: ptr<function, Cascade>, t: f32) -> f32 {
+    if t > (*cascade).end {
+        while t > (*cascade).end {
+            *cascade = cascade_on(ray, index, (*cascade).number + 1u);
+        }
+    }
+    let at = (*cascade).start + (*cascade).slope * t;
+    return 1.0 - sample_shadow_map_hardware(at.xy, at.z, (*cascade).layer);
+}
+
+// 1 under a roof and 0 in the open. `at` is the roof map's UV and depth.
+fn cover(at: vec3<f32>) -> f32 {
+    let side = f32(textureDimensions(roofs).x);
+    let roof = textureLoad(roofs, vec2<u32>(clamp(at.xy * side, vec2(0.0), vec2(side - 1.0))), fog.roof_layer, 0);
+    // Roofs fade out toward the border of the map, which moves with the camera.
+    let border = 0.5 - max(abs(at.x - 0.5), abs(at.y - 0.5));
+    return f32(roof > max(at.z, 0.0)) * saturate(16.0 * border);
+}
+
+// The part of a ray that has fog that can be seen, up to `limit`.
+fn foggy_part(ray: Ray, limit: f32) -> vec2<f32> {
+    if ray.even_density > 0.0 {
+        return vec2(0.0, min(limit, DEEPEST / ray.even_density));
+    }
+    // Above this height the fog is gone, or a thousandth of what it is at the ray's lower end.
+    let lowest = min(ray.near.height, ray.near.height + ray.direction.y * limit);
+    let top = min(fog.medium.ceiling, max(lowest, fog.medium.base) + 7.0 / max(fog.medium.falloff, 1e-9));
+    let crossing = clamp((top - ray.origin.y) / select(ray.direction.y, 1e-9, abs(ray.direction.y) < 1e-9), 0.0, limit);
+    let part = select(vec2(0.0, crossing), vec2(crossing, limit), ray.direction.y <= -1e-9);
+    // Through a clearing one sees further.
+    let thinnest = min(air_on(ray, part.x).density, air_on(ray, part.y).density) * ray.thinning * f32(fog.carver_count == 0u);
+    return vec2(part.x, min(part.y, part.x + DEEPEST / max(thinnest, 1e-9)));
+}
+
+// The share of what is seen of the fog that lies within `reach`: of all of it, and of the sun's light in it.
+fn share_within(ray: Ray, reach: f32, to_sun: vec3<f32>) -> vec2<f32> {
+    if reach >= ray.length {
+        return vec2(1.0);
+    }
+    let end = sample_ray(ray, reach);
+    let near = reach * mean_density(fog.medium, ray.near, end.air) * ray.thinning;
+    let far = select(max(ray.depth - near, 0.0), ray.even_density * (ray.length - reach), ray.even_density > 0.0);
+    let through = transmittance(fog.medium, end.depth);
+    let within = (1.0 - through) * vec2(1.0, mean_sun_transmittance(fog.medium, ray.near, end.air, near, to_sun));
+    let beyond = max(through - transmittance(fog.medium, end.depth + far), 0.0)
+        * vec2(1.0, mean_sun_transmittance(fog.medium, end.air, ray.far, far, to_sun));
+    return 1.0 - beyond / max(within + beyond, vec2(1e-30));
+}
+
+// Fog is indoors where it is both under a roof and in the sun's shadow. Beyond the last cascade it is lit.
+fn march(ray: Ray, index: u32, sampling: Sampling) -> Unblocked {
+    let sun = &lights.directional_lights[index];
+    let to_sun = (*sun).direction_to_light;
+    let reach = select(REACH - ray.offset, cascade_end(ray, index, max((*sun).num_cascades, 1u) - 1u), casts_shafts(index));
+    if reach <= 0.0 && !has_texture(index) {
+        return Unblocked(1.0, 1.0, 1.0);
+    }
+    let part = foggy_part(ray, select(min(reach, ray.length), ray.length, reach <= 0.0));
+    let end = sample_ray(ray, part.y);
+    let least_column = min(ray.near.column, end.air.column);
+    // Steps crowd toward the camera as far as the fog there hides what is behind it.
+    let crowding = 0.85 * (1.0 - exp(-0.5 * end.depth));
+    let growth = (part.y - part.x) * vec2(1.0 - crowding, crowding);
+    let strides = (sampling.shaft_steps + STRIDE - 1u) / STRIDE;
+    let step = 1.0 / f32(strides * STRIDE);
+    let under_roof = (fog.roof_from_world * vec4(ray.origin, 1.0)).xyz;
+    let roof_slope = (fog.roof_from_world * vec4(ray.direction, 0.0)).xyz;
+
+    let has_shadows = casts_shafts(index);
+    let is_textured = has_texture(index);
+    let shading = f32(is_shaded(to_sun));
+
+    var cascade = cascade_on(ray, index, 0u);
+    // For the sun, the sky and the texture: what is lost, and the sum of weights.
+    var lost = vec3(0.0);
+    var total = vec3(1e-30);
+    for (var stride = 0u; stride < strides; stride++) {
+        let along = (f32(stride * STRIDE) + vec3(0.0, 1.0, 2.0) + sampling.jitter) * step;
+        let ts = part.x + along * (growth.x + growth.y * along);
+        // What is in shadow, and what is indoors.
+        var blocked = vec2(0.0);
+        if has_shadows {
+            let first = shadow_at(ray, index, &cascade, ts.x);
+            let second = shadow_at(ray, index, &cascade, ts.y);
+            let shadows = vec3(first, second, shadow_at(ray, index, &cascade, ts.z)) / f32(STRIDE);
+            blocked.x = dot(shadows, vec3(1.0));
+            if blocked.x > 0.0 && fog.roof_layer >= 0 {
+                // The wall at the ray's end must let no sky in.
+                let inside = min(ts, vec3(ray.length - WALL_MARGIN));
+                let covers = vec3(
+                    cover(under_roof + roof_slope * inside.x),
+                    cover(under_roof + roof_slope * inside.y),
+                    cover(under_roof + roof_slope * inside.z),
+                );
+                blocked.y = dot(shadows, covers);
+            }
+        }
+
+        let middle = (f32(stride) + 0.5) / f32(strides);
+        let sample = sample_ray(ray, part.x + middle * (growth.x + growth.y * middle));
+        // A clearing keeps a little weight, so that its light is still that of the room.
+        let weight = sample.density * max(sample.kept, 0.01) * visibility(fog.medium, sample.depth, 0.0)
+            * (growth.x + 2.0 * growth.y * middle + 1e-6) + 1e-20;
+        let weights = weight * vec3(exp(-max(sample.air.column - least_column, 0.0) / sun_steepness(to_sun)), 1.0, 1.0);
+        let sunlit = (1.0 - blocked.x) * mix(1.0, sample.sunlit, shading);
+        var texture = 1.0;
+        if is_textured {
+            let lux = sun_light(index, point_on(ray, mix(ts.x, ts.z, sampling.jitter))).illuminance;
+            texture = dot(lux, vec3(1.0)) / max(dot((*sun).color.rgb, vec3(1.0)), 1e-20);
+        }
+        lost += weights * vec3(1.0 - sunlit, blocked.y, 1.0 - texture);
+        total += weights;
+    }
+    let share = share_within(ray, part.y, to_sun) * f32(reach > 0.0);
+    let left = saturate(1.0 - lost / total * vec3(share.yx, 1.0));
+    return Unblocked(left.x, left.y, left.z);
+}
