@@ -35,14 +35,14 @@ fn a_screenshot_and_an_export_are_the_same_each_time() {
     });
     assert!(first == second);
 
-    // A patch is two triangles, and level 4 cuts each into 24.
+    // Level 4 cuts a patch into 4 by 4 pairs of triangles.
     assert_eq!(
         first
             .1
             .lines()
             .filter(|line| line.starts_with("f "))
             .count(),
-        48
+        32
     );
     for vertex in first.1.lines().filter_map(|line| line.strip_prefix("v ")) {
         let numbers: Vec<f64> = vertex
