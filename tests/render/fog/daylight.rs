@@ -135,10 +135,16 @@ fn on_a_newer_driver_fog_under_the_atmosphere_is_gold_at_dawn_and_dark_at_night(
     // With the sun just set, only the sky is left, and it is brighter on the sun's side.
     let [toward, away] = [Vec3::NEG_Z, Vec3::Z].map(|toward| at_elevation(-2.0, toward));
     assert!(
-        toward.x > 1.2 * away.x && away.x > 0.0 && toward.x < 0.1 * dawn.x,
+        toward.x > 1.2 * away.x && away.x > 0.0,
         "{toward} and {away}"
     );
     assert!(at_elevation(-20.0, Vec3::NEG_Z).max_element() < 1e-4 * noon.x);
+
+    // Nor is it brighter than the sky that lights it.
+    at_elevation(-2.0, Vec3::NEG_Z);
+    stage.remove::<FogLighting>(stage.camera);
+    let sky = stage.shot().at(SIZE.x / 2, SIZE.y / 4).x;
+    assert!(toward.x < sky, "{toward} under {sky}");
 }
 
 #[test]
