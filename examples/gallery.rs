@@ -202,7 +202,11 @@ fn outlines(mut commands: Commands, assets: Res<AssetServer>) {
         exact_color: true,
         ..Outlined::new(Color::WHITE, 3.0)
     };
-    exhibit(commands, &assets, 12, Capsule3d::new(0.55, 0.9)).insert((x_ray, NoInk));
+    let shade = Inked {
+        color: InkColor::Shade(0.7),
+        ..default()
+    };
+    exhibit(commands, &assets, 12, Capsule3d::new(0.55, 0.9)).insert((x_ray, shade, NoPaint));
     let wall = Mesh::from(Cuboid::new(1.8, 1.8, 0.2)).translated_by(vec3(0.0, -0.1, 1.3));
     exhibit(commands, &assets, 12, wall);
 

@@ -2,11 +2,9 @@
 
 mod common;
 
-use bevy::{camera::visibility::RenderLayers, prelude::*};
+use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
 use common::{Selected, ball, object, studio};
-
-const GROUND: usize = 1;
 
 fn main() -> std::process::ExitCode {
     common::run("projectors", |app: &mut App| {
@@ -15,10 +13,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let [_, floor] = studio(&mut commands, &assets, 1500.0);
-    commands
-        .entity(floor)
-        .insert(RenderLayers::default().with(GROUND));
+    studio(&mut commands, &assets, 1500.0);
     let slide = assets.add(headless::textures::rosette(1024));
 
     let wall = Mesh3d(assets.add(Cuboid::new(5.0, 3.6, 0.2).into()));
@@ -37,10 +32,12 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         Selected,
     ));
 
-    commands.spawn(object(&assets, Capsule3d::new(0.45, 1.1), 30.0, 3.0));
+    commands.spawn((
+        object(&assets, Capsule3d::new(0.45, 1.1), 30.0, 3.0),
+        NoPaint,
+    ));
     commands.spawn((
         Projector::paint(slide, 4.4),
         Transform::from_xyz(3.0, 3.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z),
-        RenderLayers::layer(GROUND),
     ));
 }

@@ -23,6 +23,7 @@
 //! |---|---|---|
 //! | Outline a selected model, also through walls | [`Outlined`] | A mesh |
 //! | Ink a whole scene | [`InkLines`] | A camera |
+//! | Ink chosen models, each in its own way | [`Inked`] | A mesh |
 //! | Find the edges of a picture | [`ImageEdges`], [`TextureEdges`] | A camera, a mesh |
 //! | Have fog that lights glow in | [`FogLighting`] | A camera |
 //! | Add mist in one place, or keep it out of a room | [`FogRegion`] | An entity of its own |
@@ -111,14 +112,15 @@ pub mod prelude {
     pub use crate::inspector::{Inspector, InspectorPlugin};
     #[cfg(feature = "lines")]
     pub use crate::lines::{
-        EdgeSmoothing, ImageEdges, InkLine, InkLines, NoInk, OutlineSide, Outlined,
+        EdgeSmoothing, ImageEdges, InkColor, InkLine, InkLines, Inked, NoInk, OutlineScaling,
+        OutlineSide, Outlined,
     };
     #[cfg(feature = "surface")]
     pub use crate::surface::{
         BackFace, Bump, BumpMapping, ClassicShading, CubeMapped, CubeMaps, DerivativeView,
-        DerivedTangents, FlatShaded, Lens, LightingModel, LinePattern, Projector, ProjectorMode,
-        ShadedMaterialPlugin, ShadingRate, SpecularSmoothing, SurfaceLines, TextureEdges,
-        ToonShading,
+        DerivedTangents, FlatShaded, Lens, LightingModel, LinePattern, NoPaint, PaintFinish,
+        Projector, ProjectorMode, ShadedMaterialPlugin, ShadingRate, SpecularSmoothing,
+        SurfaceLines, TextureEdges, ToonShading,
     };
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{

@@ -6,7 +6,7 @@
 
 #ifdef PROJECTORS
 #import bevy_shadecraft::{
-    projector::{beams::{beams, projector_light}, paint::apply_paint},
+    projector::{beams::projector_light, paint::apply_paint, tiles::{LIGHTS, NO_BEAM, beams_near, next_beam}},
     shading::brdf::{add_radiance, lighting_input, reflected},
 }
 #endif
@@ -20,7 +20,8 @@ fn apply_projectors(surface: ptr<function, PbrInput>) {
     apply_paint(surface);
     var input = lighting_input(*surface);
     var radiance = vec3(0.0);
-    for (var index = beams.paint_count; index < beams.count; index++) {
+    var list = beams_near((*surface).world_position.xyz, LIGHTS);
+    for (var index = next_beam(&list); index != NO_BEAM; index = next_beam(&list)) {
         let light = projector_light(index, *surface);
         if any(light.illuminance > vec3(0.0)) {
             radiance += light.illuminance * reflected(&input, light.direction, true);

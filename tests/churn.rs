@@ -219,7 +219,11 @@ impl Game {
                 is_on,
                 <(OptOut<Outlined>, OptOut<Tessellated>)>::default(),
             ),
-            7 => toggle(stage, node, is_on, (NoInk, NoFog)),
+            7 if amount < 0.5 => toggle(stage, node, is_on, (NoInk, NoFog, NoPaint)),
+            7 => {
+                let color = InkColor::Fixed(color);
+                toggle(stage, node, is_on, Inked { color, ..default() });
+            }
             8 => toggle(
                 stage,
                 node,

@@ -2,12 +2,12 @@
 
 #import bevy_pbr::mesh_bindings::mesh
 
-// The number given to an entity by `MeshSwaps::set_label`; `mesh_swap.rs` packs it.
+// The number given to an entity by `MeshSwaps::set_label`, or 0; `mesh_swap.rs` packs it.
 fn mesh_label(instance_index: u32) -> u32 {
     let rectangle = mesh[instance_index].lightmap_uv_rect;
     let halves = (rectangle & vec2(3u)) | ((rectangle >> vec2(14u)) & vec2(12u));
     let stored = extractBits(mesh[instance_index].flags, 16u, 8u) | (halves.x << 8u) | (halves.y << 12u);
-    return (stored >> 1u) | ((stored & 1u) << 15u);
+    return (stored >> 1u) * (stored & 1u);
 }
 
 // The number given by `MeshSwaps::set_class`, from a mesh's flags.

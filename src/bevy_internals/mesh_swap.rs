@@ -68,7 +68,7 @@ pub(crate) struct MeshSwaps<'w> {
 }
 
 impl MeshSwaps<'_> {
-    /// The highest number that a label can carry, apart from its top bit.
+    /// The highest number that a label can carry.
     pub fn max_label(&self) -> u16 {
         match *self.instances {
             RenderMeshInstances::GpuBuilding(_) => 0x7fff,
@@ -288,9 +288,10 @@ fn spare_flags(label: u8, class: u8) -> MeshFlags {
 }
 
 impl Label {
-    /// Only the first byte survives where Bevy builds instances on the CPU, so it has the top bit.
+    /// Only the first byte survives where Bevy builds instances on the CPU. Its lowest bit says that
+    /// there is a label, as a mesh without one has its own bits in place of the second.
     fn bytes(self) -> [u8; 2] {
-        self.number.rotate_left(1).to_le_bytes()
+        (self.number << 1 | 1).to_le_bytes()
     }
 
     /// Puts the second byte in the two lowest bits of each 16-bit coordinate of a lightmap's

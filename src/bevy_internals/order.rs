@@ -29,6 +29,7 @@ pub(crate) struct DeferredLighting;
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BeforeGlass {
     Fog,
+    Lines,
     Background,
 }
 
@@ -65,7 +66,11 @@ pub(super) fn plugin(app: &mut App) {
             .after(deferred_lighting)
             .before(screen_space_reflections)
             .before(main_opaque_pass_3d),
-        (BeforeGlass::Fog, BeforeGlass::Background)
+        (
+            BeforeGlass::Fog,
+            BeforeGlass::Lines,
+            BeforeGlass::Background,
+        )
             .chain()
             .after(main_opaque_pass_3d)
             .before(main_transmissive_pass_3d),
@@ -85,7 +90,7 @@ pub(crate) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .edit_schedule(Core3d, |schedule| {
             for sky in sky_passes(schedule.graph()) {
-                schedule.configure_sets((BeforeGlass::Fog, BeforeGlass::Background).after(sky));
+                schedule.configure_sets(BeforeGlass::Fog.after(sky));
             }
         });
 }

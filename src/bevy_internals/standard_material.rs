@@ -10,6 +10,11 @@ fn is_at(shader: &Handle<Shader>, path: &'static str) -> bool {
     shader.path().is_some_and(|own| *own == path.into())
 }
 
+/// Whether this is the fragment shader of `StandardMaterial`.
+pub(crate) fn is_standard_fragment(shader: &Handle<Shader>) -> bool {
+    is_at(shader, FRAGMENT_SHADER)
+}
+
 /// What a pipeline of a material is, and the edits that effects make to it.
 pub(crate) trait MaterialPipelineExt {
     /// Whether its material is a `StandardMaterial`, or extends one.

@@ -1,8 +1,10 @@
 //! Gives a camera what an effect needs, and takes back only what the game did not ask for itself.
 
 use bevy::{
+    core_pipeline::core_3d::prepare_core_3d_depth_textures,
+    ecs::{schedule::ScheduleConfigs, system::ScheduleSystem},
     prelude::*,
-    render::{render_resource::TextureUsages, renderer::RenderDevice},
+    render::{RenderSystems, render_resource::TextureUsages, renderer::RenderDevice},
 };
 
 use super::checked::{Check, Checked};
@@ -61,18 +63,25 @@ fn take_back<T: Component + Default>(mut camera: EntityWorldMut) {
     }
 }
 
+/// The systems of [`expose_depth`]. They are late, so that what others ask for can be told before them.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ExposeDepth;
+
 /// A render system that lets shaders read the depth of views that have `C`.
 ///
 /// `Camera3d` is extracted anew in every frame, so there is nothing to undo.
-pub(crate) fn expose_depth<C: Component>(
-    mut cameras: Query<&mut Camera3d, With<C>>,
-    device: Res<RenderDevice>,
-) {
-    // WebGL2 cannot even make such a texture with several samples.
-    for mut camera in cameras.iter_mut().filter(|_| has_compute(&device)) {
-        let usages = TextureUsages::from(camera.depth_texture_usages);
-        camera.depth_texture_usages = (usages | TextureUsages::TEXTURE_BINDING).into();
-    }
+pub(crate) fn expose_depth<C: Component>() -> ScheduleConfigs<ScheduleSystem> {
+    let expose = |mut cameras: Query<&mut Camera3d, With<C>>, device: Res<RenderDevice>| {
+        // WebGL2 cannot even make such a texture with several samples.
+        for mut camera in cameras.iter_mut().filter(|_| has_compute(&device)) {
+            let usages = TextureUsages::from(camera.depth_texture_usages);
+            camera.depth_texture_usages = (usages | TextureUsages::TEXTURE_BINDING).into();
+        }
+    };
+    expose
+        .in_set(ExposeDepth)
+        .in_set(RenderSystems::PrepareResources)
+        .before(prepare_core_3d_depth_textures)
 }
 
 /// Warns of each `C` that is on something else than a 3D camera.

@@ -1,7 +1,7 @@
 //! Passes that run one shader over a view, with their pipelines made on first use.
 
 use bevy::{
-    core_pipeline::FullscreenShader,
+    core_pipeline::{FullscreenShader, core_3d::CORE_3D_DEPTH_FORMAT},
     ecs::system::SystemParam,
     platform::collections::{HashMap, HashSet},
     prelude::*,
@@ -33,6 +33,8 @@ pub(crate) struct PassShader {
     pub triangles: Option<u32>,
     /// Whether the game's own picture is lost without it.
     pub is_essential: bool,
+    /// For a shader that writes a depth.
+    pub depth_test: Option<CompareFunction>,
 }
 
 /// Where a full-screen triangle is drawn.
@@ -168,6 +170,13 @@ impl Passes<'_, '_> {
                     targets: targets.iter().cloned().map(Some).collect(),
                     ..default()
                 }),
+                depth_stencil: shader.depth_test.map(|test| DepthStencilState {
+                    format: CORE_3D_DEPTH_FORMAT,
+                    depth_write_enabled: Some(true),
+                    depth_compare: Some(test),
+                    stencil: default(),
+                    bias: default(),
+                }),
                 multisample: MultisampleState {
                     count: samples,
                     ..default()
@@ -200,7 +209,22 @@ impl Passes<'_, '_> {
         targets: &[PassTarget],
         area: Option<URect>,
     ) -> Option<()> {
-        let samples = targets[0].attachment.view.texture().sample_count();
+        self.draw_with_depth(shader, bindings, targets, None, area)
+    }
+
+    /// Like [`Self::draw`], and with a `depth` for a shader that writes one.
+    pub fn draw_with_depth(
+        &mut self,
+        shader: &PassShader,
+        bindings: &[Binding],
+        targets: &[PassTarget],
+        depth: Option<&TextureView>,
+        area: Option<URect>,
+    ) -> Option<()> {
+        let samples = match depth {
+            Some(depth) => depth.texture().sample_count(),
+            None => targets[0].attachment.view.texture().sample_count(),
+        };
         let states = targets.iter().map(|target| target.state.clone()).collect();
         let pipeline = self.render_pipeline(shader, states, samples)?;
         let attachments: Vec<_> = (targets.iter())
@@ -215,6 +239,7 @@ impl Passes<'_, '_> {
             .begin_render_pass(&RenderPassDescriptor {
                 label: Some(shader.label),
                 color_attachments: &attachments,
+                depth_stencil_attachment: depth.map(|view| depth_attachment(view, LoadOp::Load)),
                 ..default()
             });
         let span = recorder.pass_span(&mut pass, shader.label);
@@ -324,6 +349,28 @@ pub(crate) fn cleared(view: &TextureView) -> RenderPassColorAttachment<'_> {
         depth_slice: None,
         resolve_target: None,
         ops: default(),
+    }
+}
+
+/// An attachment that keeps what it has.
+pub(crate) fn loaded(view: &TextureView) -> RenderPassColorAttachment<'_> {
+    let mut attachment = cleared(view);
+    attachment.ops.load = LoadOp::Load;
+    attachment
+}
+
+pub(crate) fn depth_attachment(
+    view: &TextureView,
+    load: LoadOp<f32>,
+) -> RenderPassDepthStencilAttachment<'_> {
+    RenderPassDepthStencilAttachment {
+        view,
+        // wgpu stores a read-only attachment too, with no barrier for that.
+        depth_ops: Some(Operations {
+            load,
+            store: StoreOp::Store,
+        }),
+        stencil_ops: None,
     }
 }
 

@@ -30,3 +30,7 @@ pub(crate) struct ReliefMap {
     pub height: f32,
     pub uv_transform: Affine2,
 }
+
+/// On a mesh that tessellation may give a new shape in any frame.
+#[derive(Component, Default)]
+pub(crate) struct Reshaped;

@@ -1,7 +1,9 @@
 //! Where things are on the screen.
 
 use bevy::{
-    camera::MainPassResolutionOverride, ecs::query::QueryData, prelude::*,
+    camera::{MainPassResolutionOverride, primitives::Aabb},
+    ecs::query::QueryData,
+    prelude::*,
     render::view::ExtractedView,
 };
 
@@ -32,6 +34,19 @@ impl MainPassItem<'_, '_> {
     pub fn upscale(&self) -> Vec2 {
         self.view.viewport.zw().as_vec2() / self.size().as_vec2()
     }
+}
+
+/// The normalised device coordinates round the part of a box that is in view, under any projection.
+pub(crate) fn box_on_screen(aabb: &Aabb, clip_from_local: &Mat4) -> Option<Rect> {
+    let center = *clip_from_local * aabb.center.extend(1.0);
+    let half = clip_from_local.abs() * aabb.half_extents.extend(0.0);
+    let (mut low, high) = (center - half, center + half);
+    low.w = low.w.max(1e-9);
+    let ndc = Rect {
+        min: (low.xy() / low.w).min(low.xy() / high.w).max(Vec2::NEG_ONE),
+        max: (high.xy() / low.w).max(high.xy() / high.w).min(Vec2::ONE),
+    };
+    (high.w > 0.0 && ndc.min.cmple(ndc.max).all()).then_some(ndc)
 }
 
 /// The pixels round a sphere in view space, from the corner of a viewport of `size`. They may reach

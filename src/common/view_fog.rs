@@ -30,6 +30,7 @@ impl ViewFog {
 #[derive(Component)]
 pub(crate) struct ShowsFalseColor;
 
-/// In the render world: the main world's entity and the layers of each projector, in the order of the shaders' list.
+/// In the render world: the main world's entity and the layers of each projector that gives
+/// light, in the order of the shaders' list.
 #[derive(Resource, Default)]
 pub(crate) struct BeamOrder(pub Vec<(Entity, RenderLayers)>);

@@ -3,7 +3,10 @@
 // The light that projectors scatter toward the camera.
 
 #import bevy_pbr::mesh_view_bindings::view
-#import bevy_shadecraft::{projection::slide_uv, projector::beams::{Beam, beam_length, beam_point, beams, color_in_air}}
+#import bevy_shadecraft::{
+    projection::slide_uv,
+    projector::{beams::{beam_length, beam_point, color_in_air}, bindings::{Beam, beams}},
+}
 #import bevy_shadecraft::fog::{
     bindings::fog,
     camera::pixel_size,
@@ -15,14 +18,18 @@
 // Where a perspective beam starts, in metres; `projector/beams.rs` has the same.
 const NEAR: f32 = 0.05;
 
+// The nearest lights come first.
+const MAX_GLOWING: u32 = 32u;
+
 fn gather_beams(ray: Ray, sampling: Sampling) -> vec3<f32> {
     var light = vec3(0.0);
-    let count = beams.count;
-    for (var index = beams.paint_count; index < count; index++) {
+    let first = beams.paint_count;
+    let count = min(beams.count, first + MAX_GLOWING);
+    for (var index = first; index < count; index++) {
         let start = beams.list[index].clip_from_world * vec4(ray.origin, 1.0);
         let slope = beams.list[index].clip_from_world * vec4(ray.direction, 0.0);
         let ends = within_frustum(start, slope, ray.length, margin(ray, index, sampling));
-        let glow = fog.beam_glows[index / 4u][index % 4u];
+        let glow = fog.beam_glows[(index - first) / 4u][(index - first) % 4u];
         if ends.x < ends.y && glow > 0.0 {
             light += glow * march_beam(ray, index, ends, mat2x4(start + slope * ends.x, start + slope * ends.y), sampling);
         }

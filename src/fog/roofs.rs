@@ -11,7 +11,7 @@ use bevy::{
 use super::{FogLighting, origin::Origins};
 use crate::{
     bevy_internals::depth_views::{
-        self, CasterSystems, Casters, DepthView, DepthViewSystems, DepthViews, HasDepthViews, SIDE,
+        self, CasterSystems, Casters, DepthView, DepthViewSystems, DepthViews, HasDepthViews,
     },
     common::{
         checked::Checked,
@@ -27,7 +27,11 @@ const BELOW: f32 = 200.0;
 /// What is smaller than this from above, in metres, is no roof and is not drawn.
 const SMALLEST: f32 = 0.4;
 
+/// Of the map, in texels.
+const SIDE: u32 = 1024;
+
 impl HasDepthViews for FogLighting {
+    const IS_ONE_ARRAY: bool = true;
     const LABEL: &str = "fog_roofs";
     const SUBVIEW: u32 = 101;
 }
@@ -110,6 +114,7 @@ fn look_down(
             frustum,
             layers: layers.clone(),
             casters,
+            side: SIDE,
         });
     }
 }

@@ -87,11 +87,8 @@ pub(super) fn plugin(app: &mut App) {
         .add_effect_systems(
             Render,
             (
-                (
-                    expose_depth::<Extracted<FogLighting>>,
-                    add_and_remove_buffers,
-                )
-                    .in_set(RenderSystems::PrepareAssets),
+                expose_depth::<Extracted<FogLighting>>(),
+                add_and_remove_buffers.in_set(RenderSystems::PrepareAssets),
                 prepare.in_set(ProvideSystems),
             )
                 .run_if(is_in_use::<FogLighting>.and_then(can_compute)),

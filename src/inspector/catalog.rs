@@ -92,7 +92,8 @@ pub(super) fn effects() -> Vec<Effect> {
             TextureEdges,
             ClassicShading,
             ToonShading,
-            CubeMapped
+            CubeMapped,
+            NoPaint
         ));
         effects.extend([
             effect::<Projector>(Host::Any),
@@ -121,7 +122,7 @@ pub(super) fn effects() -> Vec<Effect> {
     }
     #[cfg(feature = "lines")]
     {
-        effects.extend(inherited!(Outlined, NoInk));
+        effects.extend(inherited!(Outlined, Inked, NoInk));
         effects.extend([
             effect::<InkLines>(Host::Camera),
             effect::<ImageEdges>(Host::Camera),
@@ -159,6 +160,16 @@ pub(super) fn starting_variants() -> Vec<Box<dyn PartialReflect>> {
         Projector::default().lens,
         Projector::default().mode,
         Lens::Orthographic { height: 2.0 },
+        Some(URect::new(0, 0, 64, 64)),
+    );
+    #[cfg(feature = "lines")]
+    add!(
+        OutlineScaling::Metres {
+            width: 0.02,
+            min_pixels: 1.0
+        },
+        InkColor::Fixed(Color::BLACK),
+        InkColor::Shade(0.7),
     );
     #[cfg(feature = "tessellation")]
     add!(

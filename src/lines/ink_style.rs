@@ -2,11 +2,12 @@
 
 use bevy::prelude::*;
 
+use super::MAX_WOBBLE;
 use crate::common::checked::{Check, Repairs};
 
 /// Inks the silhouettes and creases of everything opaque that a 3D camera sees.
 ///
-/// The camera is given a normal prepass for as long as it has this component.
+/// [`Inked`] and [`NoInk`] change that for single objects.
 #[derive(Component, Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
@@ -21,8 +22,16 @@ pub struct InkLines {
     pub color_edges: InkLine,
     /// The least jump that is inked, as a distance between display-encoded colours. Default 0.2.
     pub color_threshold: f32,
-    /// Beyond this many metres lines thin, to half their width at four times it. Default 15.
+    /// Beyond this many metres lines thin, to half their width at four times it. An orthographic
+    /// camera ignores it. Default 15.
     pub thinning_distance: f32,
+    /// Whether objects that touch are parted by a line like a crease. Turn it off for floors and
+    /// walls made of tiles. Default on.
+    pub contacts: bool,
+    /// How far lines stray as if drawn by hand, in logical pixels up to 3. Default 0.
+    pub wobble: f32,
+    /// Inks only what has [`Inked`]. Default off.
+    pub only_inked: bool,
 }
 
 /// One kind of line of [`InkLines`].
@@ -34,7 +43,45 @@ pub struct InkLine {
     pub color: Color,
 }
 
-/// Keeps [`InkLines`] off this mesh or the meshes below. What stands in front of them is still inked.
+/// Gives a mesh, or all the meshes below as one object, ink of its own. They may be blended.
+///
+/// It follows the camera's [`InkLines`], or their defaults on a camera that has none. A camera with
+/// `OptOut<Inked>` and no `InkLines` draws no ink.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_shadecraft::prelude::*;
+/// # fn spawn(mut commands: Commands, hero: Entity) {
+/// commands.entity(hero).insert(Inked { color: InkColor::Shade(0.7), width: Some(3.0), ..default() });
+/// # }
+/// ```
+#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+pub struct Inked {
+    /// Default the camera's colours.
+    pub color: InkColor,
+    /// Of silhouettes, in logical pixels up to 32. The other lines keep their proportion to it.
+    /// Default the camera's.
+    pub width: Option<f32>,
+    /// Leaves out creases and colour edges. Default off.
+    pub silhouettes_only: bool,
+}
+
+/// The colour of all lines of an [`Inked`] object.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
+pub enum InkColor {
+    /// Those of the camera's [`InkLines`].
+    #[default]
+    Camera,
+    /// It may be translucent.
+    Fixed(Color),
+    /// The surface's own colour, with this share of its light taken away, from 0 to 1. Silhouettes
+    /// then lie on the object.
+    Shade(f32),
+}
+
+/// Keeps all ink off this mesh or the meshes below, also that of [`Inked`]. What stands in front of them is still inked.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
@@ -53,6 +100,9 @@ impl Default for InkLines {
             color_edges: line(0.0),
             color_threshold: 0.2,
             thinning_distance: 15.0,
+            contacts: true,
+            wobble: 0.0,
+            only_inked: false,
         }
     }
 }
@@ -60,6 +110,29 @@ impl Default for InkLines {
 impl Check for NoInk {
     fn pipeline_key(&self) -> Option<u32> {
         Some(0)
+    }
+}
+
+impl Inked {
+    pub(super) fn is_shade(&self) -> bool {
+        matches!(self.color, InkColor::Shade(_))
+    }
+}
+
+impl Check for Inked {
+    fn check(&mut self, repairs: &mut Repairs) {
+        match &mut self.color {
+            InkColor::Camera => {}
+            InkColor::Fixed(color) => repairs.color("color", color),
+            InkColor::Shade(share) => repairs.number("color", share, 0.0..=1.0, 0.7),
+        }
+        if let Some(width) = &mut self.width {
+            repairs.number("width", width, 0.0..=32.0, 2.0);
+        }
+    }
+
+    fn pipeline_key(&self) -> Option<u32> {
+        Some(self.width.unwrap_or(0.0) as u32)
     }
 }
 
@@ -74,6 +147,7 @@ impl Check for InkLines {
             repairs.color("color", &mut line.color);
         }
         repairs.number("crease_angle", &mut self.crease_angle, 1.0..=180.0, 35.0);
+        repairs.number("wobble", &mut self.wobble, 0.0..=MAX_WOBBLE, 0.0);
         repairs.number("color_threshold", &mut self.color_threshold, 0.0..=2.0, 0.2);
         repairs.number(
             "thinning_distance",
@@ -89,6 +163,11 @@ impl Check for InkLines {
             .width
             .max(self.creases.width)
             .max(self.color_edges.width);
-        Some((widest as u32) << 1 | u32::from(self.color_edges.width > 0.0))
+        let kinds = [
+            self.color_edges.width > 0.0,
+            self.wobble > 0.0,
+            self.only_inked,
+        ];
+        Some((kinds.into_iter()).fold(widest as u32, |key, is_on| key << 1 | u32::from(is_on)))
     }
 }

@@ -4,13 +4,16 @@
 //! every pixel its distance to the nearest seeds. So the cost follows the pixels near a line, and
 //! not the number of objects or styles.
 
+mod area;
 mod field;
 mod ids;
 mod ink;
 mod ink_style;
 mod outline;
 mod outline_style;
+mod passes;
 mod picture;
+mod views;
 
 use bevy::{
     core_pipeline::{Core2d, Core3d},
@@ -19,13 +22,18 @@ use bevy::{
 };
 
 pub use self::{
-    ink_style::{InkLine, InkLines, NoInk},
-    outline_style::{OutlineSide, Outlined},
+    ink_style::{InkColor, InkLine, InkLines, Inked, NoInk},
+    outline_style::{OutlineScaling, OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
 use crate::{
-    bevy_internals::order::{AfterTonemapping, AfterTransparency},
-    common::{has_renderer, inherit::OptOut, limits, usage::AddEffectSystems},
+    bevy_internals::order::{AfterTonemapping, AfterTransparency, BeforeGlass},
+    common::{
+        camera, checked, has_renderer,
+        inherit::{self, OptOut},
+        limits,
+        usage::AddEffectSystems,
+    },
     engine,
 };
 
@@ -33,14 +41,18 @@ use crate::{
 /// are searched for from a lattice, whose error falls as a line widens. `seeds.wgsl` has the same.
 const THIN_REACH: f32 = 8.0;
 
-/// Adds [`Outlined`], [`InkLines`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
+/// In logical pixels. A seed has no room for a larger offset on a dense screen.
+const MAX_WOBBLE: f32 = 3.0;
+
+/// Adds [`Outlined`], [`InkLines`], [`Inked`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].
 #[derive(Default)]
 pub struct LinesPlugin;
 
 /// The nodes that draw lines, in the `Core3d` schedule.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LinesNode {
-    /// Ink and outlines in the scene: last in the main pass, and so before TAA and bloom.
+    /// Ink and outlines in the scene: after the opaque pass, the sky and the fog, and before
+    /// transmissive and blended materials.
     Scene,
     /// Outlines with [`Outlined::exact_color`]: after tonemapping, and before FXAA, SMAA and sharpening.
     Overlay,
@@ -54,6 +66,8 @@ impl Plugin for LinesPlugin {
         app.register_type::<Outlined>()
             .register_type::<OptOut<Outlined>>()
             .register_type::<InkLines>()
+            .register_type::<Inked>()
+            .register_type::<OptOut<Inked>>()
             .register_type::<NoInk>()
             .register_type::<OptOut<NoInk>>()
             .register_type::<ImageEdges>()
@@ -61,8 +75,18 @@ impl Plugin for LinesPlugin {
         if !has_renderer(app) {
             return;
         }
-        app.add_plugins((ids::plugin, ink::plugin, outline::plugin, picture::plugin));
-        limits::warn_without_compute::<Or<(With<Outlined>, With<InkLines>)>>(
+        app.add_plugins((
+            inherit::plugin::<Outlined>,
+            inherit::plugin::<Inked>,
+            inherit::plugin::<NoInk>,
+            checked::plugin::<InkLines>,
+            camera::required_by::<InkLines>,
+            ids::plugin,
+            views::plugin,
+            passes::plugin,
+            picture::plugin,
+        ));
+        limits::warn_without_compute::<Or<(With<Outlined>, With<InkLines>, With<Inked>)>>(
             app,
             "outlines or ink",
         );
@@ -70,7 +94,7 @@ impl Plugin for LinesPlugin {
             .configure_sets(
                 Core3d,
                 (
-                    LinesNode::Scene.in_set(AfterTransparency::Lines),
+                    LinesNode::Scene.in_set(BeforeGlass::Lines),
                     (LinesNode::Overlay, LinesNode::Picture)
                         .chain()
                         .in_set(AfterTonemapping::Lines),
@@ -80,10 +104,11 @@ impl Plugin for LinesPlugin {
             .add_effect_systems(
                 Core3d,
                 (
-                    (ids::draw, ink::nodes::draw, outline::draw_in_scene)
+                    (ids::draw, passes::draw_in_scene)
                         .chain()
                         .in_set(LinesNode::Scene),
-                    outline::draw_overlay.in_set(LinesNode::Overlay),
+                    passes::fill_blended.in_set(AfterTransparency::Lines),
+                    passes::draw_overlay.in_set(LinesNode::Overlay),
                 ),
             );
     }

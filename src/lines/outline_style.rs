@@ -1,15 +1,14 @@
 //! What a game sets for an outline, and how shaders get it.
 
 use bevy::prelude::*;
-use bytemuck::{Pod, Zeroable};
 
-use super::{THIN_REACH, premultiplied};
+use super::{MAX_WOBBLE, THIN_REACH};
 use crate::common::checked::{Check, Repairs};
 
 /// Draws a line round a mesh, or one line round all the meshes below an ancestor.
 ///
 /// The line follows skinning, morphs, tessellation and alpha masks, works with any material, and
-/// shows on every 3D camera that sees the mesh.
+/// shows on every 3D camera that sees the mesh and has no `OptOut<Outlined>`.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -31,6 +30,13 @@ pub struct Outlined {
     pub color: Color,
     /// In logical pixels, up to 64. Default 3.
     pub width: f32,
+    /// How the width follows the model's size on the screen.
+    pub scaling: OutlineScaling,
+    /// The line is gone at this many metres from the camera, and starts to fade at three quarters of
+    /// them. Default infinity.
+    pub fade_distance: f32,
+    /// How far the line's edge strays as if drawn by hand, in logical pixels up to 3. Default 0.
+    pub wobble: f32,
     /// Which side of the silhouette the line lies on.
     pub side: OutlineSide,
     /// The logical pixels over which a soft glow fades beyond the line, up to 64. Default 0.
@@ -42,6 +48,25 @@ pub struct Outlined {
     /// Draws after tonemapping and without fog, as for a selection. By default the line is part of
     /// the scene: it fades in fog and can bloom.
     pub exact_color: bool,
+}
+
+/// How an [`Outlined`] line narrows. It is never wider than [`Outlined::width`], and its glow
+/// narrows with it.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
+pub enum OutlineScaling {
+    /// Narrows with a model that is less than 40 logical pixels across, down to one pixel, so that
+    /// distant figures keep their shape.
+    #[default]
+    Readable,
+    /// Always the full width.
+    Fixed,
+    /// A width in the world.
+    Metres {
+        /// In metres.
+        width: f32,
+        /// The least width, in logical pixels.
+        min_pixels: f32,
+    },
 }
 
 /// Where an [`Outlined`] line lies.
@@ -66,7 +91,7 @@ impl Outlined {
 
     /// How far from the silhouette it draws, in logical pixels.
     pub(super) fn reach(&self) -> f32 {
-        self.width + self.glow
+        self.width + self.glow + self.wobble
     }
 
     pub(super) fn has_fill(&self) -> bool {
@@ -83,6 +108,8 @@ impl Outlined {
                 style.has_fill(),
                 style.hidden_color.is_some(),
                 style.exact_color,
+                style.wobble > 0.0,
+                style.glow > 0.0,
             )
         };
         match kinds.iter_mut().find(|other| kind(other) == kind(self)) {
@@ -98,6 +125,9 @@ impl Default for Outlined {
         Self {
             color: Color::srgb(1.0, 0.72, 0.15),
             width: 3.0,
+            scaling: default(),
+            fade_distance: f32::INFINITY,
+            wobble: 0.0,
             side: default(),
             glow: 0.0,
             fill: Color::NONE,
@@ -111,6 +141,13 @@ impl Check for Outlined {
     fn check(&mut self, repairs: &mut Repairs) {
         repairs.color("color", &mut self.color);
         repairs.number("width", &mut self.width, 0.0..=64.0, Self::default().width);
+        if let OutlineScaling::Metres { width, min_pixels } = &mut self.scaling {
+            repairs.number("width", width, 0.0..=1e4, 0.02);
+            repairs.number("min_pixels", min_pixels, 0.0..=64.0, 1.0);
+        }
+        let far = f32::INFINITY;
+        repairs.number("fade_distance", &mut self.fade_distance, 1e-3..=far, far);
+        repairs.number("wobble", &mut self.wobble, 0.0..=MAX_WOBBLE, 0.0);
         repairs.number("glow", &mut self.glow, 0.0..=64.0, 0.0);
         repairs.color("fill", &mut self.fill);
         self.hidden_color
@@ -123,48 +160,10 @@ impl Check for Outlined {
             self.has_fill(),
             self.exact_color,
             self.hidden_color.is_some(),
+            self.wobble > 0.0,
         ];
         Some(kinds.into_iter().fold(self.reach() as u32, |key, is_on| {
             key << 1 | u32::from(is_on)
         }))
-    }
-}
-
-/// `Style` in `style.wgsl`.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct GpuStyle {
-    color: Vec4,
-    fill: Vec4,
-    width: f32,
-    glow: f32,
-    flags: u32,
-    x_ray_slot: u32,
-}
-
-impl GpuStyle {
-    pub fn visible(style: &Outlined, x_ray_slot: Option<usize>) -> Self {
-        Self {
-            // Half a pixel of line would remain at no width.
-            color: premultiplied(style.color) * (2.0 * style.reach()).min(1.0),
-            fill: premultiplied(style.fill),
-            width: style.width,
-            glow: style.glow,
-            flags: u32::from(style.side == OutlineSide::Inside) | u32::from(style.exact_color) << 1,
-            x_ray_slot: x_ray_slot.map_or(u32::MAX, |slot| slot as u32),
-        }
-    }
-
-    /// Hidden parts are filled with their line's colour, as strongly as the visible ones.
-    pub fn hidden(style: &Outlined, slot: usize) -> Self {
-        let color = style.hidden_color.unwrap_or(Color::NONE);
-        Self::visible(
-            &Outlined {
-                color,
-                fill: color.with_alpha(color.alpha() * style.fill.alpha()),
-                ..*style
-            },
-            Some(slot),
-        )
     }
 }

@@ -1,24 +1,22 @@
-//! Finds the projectors that may show in this frame, and the meshes that block each.
+//! Finds the projectors that may show in this frame.
 
 use bevy::{
     asset::AssetEventSystems,
     camera::{
-        primitives::{Frustum, Sphere},
+        primitives::{Aabb, Frustum},
         visibility::{RenderLayers, VisibilitySystems},
     },
     ecs::entity::EntityHashSet,
-    math::primitives::ViewFrustum,
+    math::{Affine3A, primitives::ViewFrustum},
+    platform::collections::HashSet,
     prelude::*,
     render::{Extract, RenderApp, renderer::RenderDevice},
 };
 
-use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideStack};
-use crate::bevy_internals::depth_views::{
-    CasterSystems, Casters, DepthView, DepthViewSystems, DepthViews, HasDepthViews,
-};
+use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideAtlas};
 use crate::common::{
     ShadecraftSystems,
-    assembly::{Assembler, check_texture},
+    assembly::{Assembler, Square, check_texture},
     checked::Checked,
     limits::has_compute,
     usage::{AddEffectSystems, is_in_use},
@@ -28,30 +26,38 @@ use crate::common::{
 /// Of a perspective lens, in metres.
 const NEAR: f32 = 0.05;
 
+/// The space that a projector reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Shape {
+    pub world_from_view: Affine3A,
+    pub lens: Lens,
+    pub range: f32,
+    /// The picture's width over its height.
+    pub aspect: f32,
+}
+
 #[derive(Clone)]
 pub(super) struct Beam {
     pub entity: Entity,
     pub projector: Projector,
     pub layers: RenderLayers,
-    pub world_from_view: GlobalTransform,
-    /// The picture's width over its height.
-    pub aspect: f32,
-    /// Its layer in the stack.
-    pub slide: u32,
-    /// Sorted.
-    pub casters: Vec<Entity>,
+    pub shape: Shape,
+    /// From the nearest camera that sees it, in metres.
+    pub distance: f32,
+    /// In the slide's UVs.
+    pub cell: Rect,
+    pub slide: Option<Square>,
+    pub normal_map: Option<Square>,
+    /// Whether the normal map was loaded as if it held colours.
+    pub has_srgb_normals: bool,
+    pub depth_map: Option<Square>,
 }
 
-/// In both worlds. Paint comes before light, which must fall on it.
+/// In both worlds. Paint comes first, in its order, and then light, the nearest first.
 #[derive(Resource, Default, Clone)]
 pub(super) struct Beams {
     pub list: Vec<Beam>,
     pub slides: Option<Handle<Image>>,
-}
-
-impl HasDepthViews for Projector {
-    const LABEL: &str = "projector_depth";
-    const SUBVIEW: u32 = 100;
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -59,56 +65,35 @@ pub(super) fn plugin(app: &mut App) {
         any_with_component::<Projector>.or_eager(|beams: Res<Beams>| beams.slides.is_some());
     app.init_resource::<Beams>().add_effect_systems(
         PostUpdate,
-        (
-            select
-                .run_if(in_use)
-                .after(ShadecraftSystems::Check)
-                .after(VisibilitySystems::UpdateFrusta)
-                .after(VisibilitySystems::VisibilityPropagate)
-                .before(AssetEventSystems),
-            find_casters.in_set(CasterSystems),
-        )
-            .run_if(is_in_use::<Projector>),
+        select
+            .run_if(is_in_use::<Projector>.and_then(in_use))
+            .after(ShadecraftSystems::Check)
+            .after(VisibilitySystems::UpdateFrusta)
+            .after(VisibilitySystems::VisibilityPropagate)
+            .before(AssetEventSystems),
     );
     app.sub_app_mut(RenderApp)
         .init_resource::<Beams>()
         .init_resource::<BeamOrder>()
-        .add_effect_systems(
-            ExtractSchedule,
-            extract
-                .run_if(is_in_use::<Projector>)
-                .before(DepthViewSystems),
-        );
+        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<Projector>));
 }
 
-fn extract(
-    mut beams: ResMut<Beams>,
-    mut views: ResMut<DepthViews<Projector>>,
-    mut order: ResMut<BeamOrder>,
-    found: Extract<Res<Beams>>,
-) {
+fn extract(mut beams: ResMut<Beams>, mut order: ResMut<BeamOrder>, found: Extract<Res<Beams>>) {
     beams.clone_from(&found);
-    order.0 = beams
-        .list
-        .iter()
-        .map(|beam| (beam.entity, beam.layers.clone()))
-        .collect();
-    let blocked = beams.list.iter_mut().filter(|beam| beam.projector.shadows);
-    let view = |beam: &mut Beam| DepthView {
-        entity: beam.entity,
-        world_from_view: beam.world_from_view,
-        clip_from_view: beam.clip_from_view(),
-        frustum: beam.frustum(),
-        layers: beam.layers.clone(),
-        casters: std::mem::take(&mut beam.casters),
-    };
-    **views = blocked.map(view).collect();
+    let lights = beams.list.iter().filter(|beam| !beam.is_paint());
+    order.0 = (lights.map(|beam| (beam.entity, beam.layers.clone()))).collect();
 }
 
 impl Beam {
+    pub fn is_paint(&self) -> bool {
+        self.projector.mode == ProjectorMode::Paint
+    }
+}
+
+impl Shape {
     /// The picture's height at the lens, and how it grows with each metre.
     pub fn spread(&self) -> Vec2 {
-        match self.projector.lens {
+        match self.lens {
             Lens::Perspective { fov } => vec2(0.0, 2.0 * (fov.to_radians() / 2.0).tan()),
             Lens::Orthographic { height } => vec2(height, 0.0),
         }
@@ -116,140 +101,138 @@ impl Beam {
 
     /// Depth runs from 1 to 0, as everywhere in Bevy.
     pub fn clip_from_view(&self) -> Mat4 {
-        let range = self.projector.range;
-        match self.projector.lens {
+        match self.lens {
             Lens::Perspective { fov } => {
-                Mat4::perspective_rh(fov.to_radians(), self.aspect, range, NEAR)
+                Mat4::perspective_rh(fov.to_radians(), self.aspect, self.range, NEAR)
             }
             Lens::Orthographic { height } => {
                 let half = vec2(self.aspect, 1.0) * height / 2.0;
-                Mat4::orthographic_rh(-half.x, half.x, -half.y, half.y, range, 0.0)
+                Mat4::orthographic_rh(-half.x, half.x, -half.y, half.y, self.range, 0.0)
             }
         }
     }
 
     pub fn clip_from_world(&self) -> Mat4 {
-        self.clip_from_view() * self.world_from_view.affine().inverse()
+        self.clip_from_view() * self.world_from_view.inverse()
     }
 
     pub fn frustum(&self) -> Frustum {
         Frustum(ViewFrustum::from_clip_from_world(&self.clip_from_world()))
     }
 
-    fn bounds(&self) -> Sphere {
-        let range = self.projector.range;
-        let far_side = vec2(self.aspect, 1.0) * self.spread().dot(vec2(1.0, range));
-        Sphere {
-            center: (self.world_from_view * vec3(0.0, 0.0, -range / 2.0)).into(),
-            radius: far_side.extend(range).length() / 2.0,
-        }
+    /// In its own space, of the part between two distances along its axis.
+    pub fn bounds_between(&self, near: f32, far: f32) -> Aabb {
+        let half = vec2(self.aspect, 1.0) * self.spread().dot(vec2(1.0, far)) / 2.0;
+        Aabb::from_min_max((-half).extend(-far), half.extend(-near))
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        self.bounds_between(0.0, self.range)
     }
 }
 
-fn select(
+type Placed = (
+    NameOrEntity,
+    &'static Checked<Projector>,
+    (&'static GlobalTransform, &'static InheritedVisibility),
+    Option<&'static RenderLayers>,
+);
+
+pub(super) fn select(
     mut beams: ResMut<Beams>,
-    mut stack: Local<SlideStack>,
-    mut refused: Local<EntityHashSet>,
+    (mut atlas, mut refused): (Local<SlideAtlas>, Local<EntityHashSet>),
     mut assembler: Assembler,
-    projectors: Query<(
-        NameOrEntity,
-        &Checked<Projector>,
-        (
-            &GlobalTransform,
-            &InheritedVisibility,
-            Option<&RenderLayers>,
-        ),
-    )>,
+    projectors: Query<Placed>,
     cameras: Query<(&Camera, &Frustum, &GlobalTransform), With<Camera3d>>,
     device: Res<RenderDevice>,
 ) {
+    if let Some((name, ..)) = projectors.iter().next().filter(|_| !has_compute(&device)) {
+        warn_once!("This device is too weak for projectors such as {name}. On the web, use WebGPU");
+        return;
+    }
     refused.retain(|&entity| projectors.contains(entity));
-    let mut list = Vec::new();
-    for (name, projector, (transform, visibility, layers)) in &projectors {
-        if !has_compute(&device) {
-            warn_once!(
-                "This device is too weak for projectors such as {name}. On the web, use WebGPU"
-            );
-            continue;
-        }
-        let Some(slide) = assembler
-            .images
-            .get(&projector.slide)
-            .filter(|_| visibility.get())
-        else {
+    let (mut list, mut in_use) = (Vec::new(), HashSet::new());
+    for (name, projector, (transform, visibility), layers) in &projectors {
+        in_use.extend(projector.images().map(Handle::id));
+        let images = &assembler.images;
+        let Some(slide) = images.get(&projector.slide).filter(|_| visibility.get()) else {
             continue;
         };
-        if let Err(error) = check_texture(&slide.texture_descriptor) {
+        let normal_map = (projector.normal_map.as_ref()).and_then(|map| images.get(map));
+        let mut textures = normal_map.into_iter().chain([slide]);
+        if let Err(error) = textures.try_for_each(|image| check_texture(&image.texture_descriptor))
+        {
             if refused.insert(name.entity) {
                 warn!("The Projector on {name} shows nothing: {error}");
             }
             continue;
         }
+
+        let whole = URect::from_corners(UVec2::ZERO, slide.size().max(UVec2::ONE));
+        let cell = (projector.cell).map_or(whole, |cell| cell.intersect(whole));
         let (_, rotation, translation) = transform.to_scale_rotation_translation();
-        let size = slide.size_f32().max(Vec2::ONE);
-        let beam = Beam {
-            entity: name.entity,
-            projector: Projector::clone(projector),
-            layers: layers.cloned().unwrap_or_default(),
-            world_from_view: GlobalTransform::from_isometry(Isometry3d::new(
-                translation,
-                rotation.normalize(),
-            )),
-            aspect: size.x / size.y,
-            slide: 0,
-            casters: Vec::new(),
+        let shape = Shape {
+            world_from_view: Affine3A::from_rotation_translation(rotation.normalize(), translation),
+            lens: projector.lens,
+            range: projector.range,
+            aspect: cell.width() as f32 / cell.height() as f32,
         };
-        let bounds = beam.bounds();
+        let bounds = shape.bounds();
         let distance = (cameras.iter())
             .filter(|(camera, frustum, _)| {
-                camera.is_active && frustum.intersects_sphere(&bounds, false)
+                camera.is_active
+                    && frustum.intersects_obb(&bounds, &shape.world_from_view, true, false)
             })
-            .map(|(.., eye)| eye.translation_vec3a().distance(bounds.center))
+            .map(|(.., eye)| eye.translation().distance(translation))
             .reduce(f32::min);
-        list.extend(
-            distance
-                .filter(|distance| distance.is_finite())
-                .zip(Some(beam)),
-        );
+        let is_sound = !cell.is_empty() && shape.world_from_view.is_finite();
+        if let Some(distance) = distance.filter(|distance| distance.is_finite() && is_sound) {
+            let [min, max] = [cell.min, cell.max].map(|at| at.as_vec2() / whole.max.as_vec2());
+            list.push(Beam {
+                entity: name.entity,
+                projector: Projector {
+                    normal_map: normal_map.and(projector.normal_map.clone()),
+                    ..Projector::clone(projector)
+                },
+                layers: layers.cloned().unwrap_or_default(),
+                shape,
+                distance,
+                cell: Rect { min, max },
+                slide: None,
+                normal_map: None,
+                has_srgb_normals: normal_map
+                    .is_some_and(|map| map.texture_descriptor.format.is_srgb()),
+                depth_map: None,
+            });
+        }
     }
-    beams.list = nearest_in_order(list);
+    keep_nearest_in_order(&mut list);
+
     if projectors.is_empty() {
-        *stack = default();
+        *atlas = default();
     }
-    let slides = beams
-        .list
-        .iter_mut()
-        .map(|beam| (&beam.projector.slide, &mut beam.slide));
-    beams.slides = stack.load(slides.collect(), &mut assembler);
+    let shown = list.iter().flat_map(|beam| beam.projector.images());
+    beams.slides = atlas.load(&shown.collect(), &in_use, &mut assembler);
+    for beam in &mut list {
+        beam.slide = atlas.square_of(&beam.projector.slide);
+        beam.normal_map = (beam.projector.normal_map.as_ref()).and_then(|map| atlas.square_of(map));
+    }
+    beams.list = list;
 }
 
-/// `beams` are paired with their distance from the nearest camera.
-fn nearest_in_order(mut beams: Vec<(f32, Beam)>) -> Vec<Beam> {
+fn keep_nearest_in_order(beams: &mut Vec<Beam>) {
     if beams.len() > MAX_PROJECTORS {
         warn_once!(
             "{} projectors are in sight, and only the nearest {MAX_PROJECTORS} show",
             beams.len()
         );
-        beams.sort_by(|a, b| a.0.total_cmp(&b.0));
+        beams.select_nth_unstable_by_key(MAX_PROJECTORS, |beam| {
+            (beam.distance.to_bits(), beam.entity)
+        });
         beams.truncate(MAX_PROJECTORS);
     }
-    let mut beams: Vec<_> = beams.into_iter().map(|(_, beam)| beam).collect();
-    beams.sort_by_key(|beam| {
-        (
-            beam.projector.mode != ProjectorMode::Paint,
-            beam.projector.order,
-            beam.entity,
-        )
+    beams.sort_by_cached_key(|beam| match beam.is_paint() {
+        true => (0, i64::from(beam.projector.order), beam.entity),
+        false => (1, i64::from(beam.distance.to_bits()), beam.entity),
     });
-    beams
-}
-
-fn find_casters(mut beams: ResMut<Beams>, mut casters: Casters) {
-    for beam in beams.list.iter_mut().filter(|beam| beam.projector.shadows) {
-        let (frustum, sphere) = (beam.frustum(), beam.bounds());
-        beam.casters = casters.find(&beam.layers, |bounds, transform| {
-            sphere.intersects_obb(bounds, transform)
-                && frustum.intersects_obb(bounds, transform, true, true)
-        });
-    }
 }

@@ -6,43 +6,11 @@
 #import bevy_shadecraft::{
     bevy_internals::mesh_label::mesh_class,
     projection::{edge_window, slide_uv, slide_uv_step},
+    projector::{
+        bindings::{Beam, beams},
+        textures::{depth_test, depth_texel, filtered_color, picture_color, picture_in, picture_texels},
+    },
 }
-
-struct Beam {
-    clip_from_world: mat4x4<f32>,
-    tint: vec4<f32>,
-    position: vec3<f32>,
-    range: f32,
-    forward: vec3<f32>,
-    aspect: f32,
-    // The picture's height at the lens, and how it grows with each metre.
-    spread: vec2<f32>,
-    edge_fade: f32,
-    range_fade: f32,
-    lumens: f32,
-    slide: u32,
-    // Negative if nothing blocks it.
-    depth_map: i32,
-    // A bit for each class of meshes that it reaches.
-    classes: u32,
-}
-
-struct Beams {
-    list: array<Beam, 32>,
-    count: u32,
-    // The first so many are paint, and the rest are lights.
-    paint_count: u32,
-}
-
-@group(#{VIEW_BINDING_GROUP}) @binding(32) var<uniform> beams: Beams;
-@group(#{VIEW_BINDING_GROUP}) @binding(33) var slides: texture_2d_array<f32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(34) var slide_sampler: sampler;
-@group(#{VIEW_BINDING_GROUP}) @binding(35) var depth_maps: texture_depth_2d_array;
-@group(#{VIEW_BINDING_GROUP}) @binding(36) var depth_sampler: sampler_comparison;
-
-// A picture fades as the cosine to a surface falls from this to 0, where it is stretched without end.
-const GRAZING: f32 = 0.1;
-const MAX_ANISOTROPY: u32 = 8u;
 
 struct ProjectorSample {
     // With alpha multiplied in.
@@ -50,6 +18,9 @@ struct ProjectorSample {
     to_projector: vec3<f32>,
     // Of white, on a surface that faces the ray.
     lux: f32,
+    // On the picture, and how that changes from pixel to pixel.
+    uv: vec2<f32>,
+    steps: mat2x2<f32>,
 }
 
 #ifndef PREPASS_PIPELINE
@@ -105,41 +76,26 @@ fn sample_beam(beam: Beam, clip: vec4<f32>, surface: PbrInput) -> ProjectorSampl
     let normal = normalize(surface.world_normal);
     let uv = slide_uv(clip);
     let point = beam_point(beam, surface.world_position.xyz);
-    var strength = point.strength * edge_window(uv, beam.edge_fade) * smoothstep(0.0, GRAZING, dot(normal, point.to_projector));
-    if strength > 0.0 && beam.depth_map >= 0 {
+    var strength = point.strength * edge_window(uv, beam.edge_fade) * smoothstep(beam.facing.x, beam.facing.y, dot(normal, point.to_projector));
+    if strength > 0.0 && beam.depth_map.side > 0.0 {
         strength *= unblocked(beam, surface.world_position.xyz, normal, point.to_projector, point.height);
     }
 
-    let steps = beam.clip_from_world * pixel_steps(surface, normal);
-    let texel = slide_color(beam.slide, uv, slide_uv_step(clip, steps[0]), slide_uv_step(clip, steps[1]));
-    return ProjectorSample(texel * vec4(beam.tint.rgb, 1.0) * strength, point.to_projector, point.lux);
+    let in_clip = beam.clip_from_world * pixel_steps(surface, normal);
+    let steps = mat2x2(slide_uv_step(clip, in_clip[0]), slide_uv_step(clip, in_clip[1]));
+    let texel = filtered_color(picture_in(beam.slide, beam.cell), uv, steps);
+    return ProjectorSample(texel * vec4(beam.tint.rgb, 1.0) * strength, point.to_projector, point.lux, uv, steps);
 }
 
 // The colour of the beam in the air, with the slide blurred over `blur` of its height.
 fn color_in_air(beam: Beam, clip: vec4<f32>, blur: f32) -> vec3<f32> {
     let uv = saturate(slide_uv(clip));
-    let level = log2(max(blur * f32(textureDimensions(slides).y), 1.0));
-    var color = textureSampleLevel(slides, slide_sampler, uv, beam.slide, level).rgb * beam.tint.rgb;
-    if beam.depth_map >= 0 {
-        color *= textureSampleCompareLevel(depth_maps, depth_sampler, uv, beam.depth_map, clip.z / clip.w);
+    let picture = picture_in(beam.slide, beam.cell);
+    var color = picture_color(picture, uv, log2(max(blur * picture_texels(picture).y, 1.0))).rgb * beam.tint.rgb;
+    if beam.depth_map.side > 0.0 {
+        color *= depth_test(beam.depth_map, uv, clip.z / clip.w);
     }
     return color;
-}
-
-// Anisotropic filtering as the Vulkan specification gives it. A sampler's own is not used: some drivers
-// take it from the neighbouring pixels' UVs, which outside the beam are anything at all.
-fn slide_color(slide: u32, uv: vec2<f32>, step_x: vec2<f32>, step_y: vec2<f32>) -> vec4<f32> {
-    let size = vec2<f32>(textureDimensions(slides));
-    let texels = max(vec2(length(step_x * size), length(step_y * size)), vec2(1.0));
-    let longer = max(texels.x, texels.y);
-    let taps = clamp(u32(round(longer / min(texels.x, texels.y))), 1u, MAX_ANISOTROPY);
-    let step = select(step_y, step_x, texels.x > texels.y) / f32(taps);
-    let level = log2(longer / f32(taps));
-    var sum = vec4(0.0);
-    for (var tap = 0u; tap < taps; tap++) {
-        sum += textureSampleLevel(slides, slide_sampler, uv + step * (f32(tap) - 0.5 * f32(taps - 1u)), slide, level);
-    }
-    return sum / f32(taps);
 }
 
 // From this pixel's point to its neighbours' on the tangent plane. Unlike the GPU's derivatives, it
@@ -155,14 +111,14 @@ fn pixel_steps(surface: PbrInput, normal: vec3<f32>) -> mat2x4<f32> {
 
 // `height` is the picture's at this point.
 fn unblocked(beam: Beam, position: vec3<f32>, normal: vec3<f32>, to_projector: vec3<f32>, height: f32) -> f32 {
-    let texel = 1.0 / f32(textureDimensions(depth_maps).x);
+    let texel = depth_texel(beam.depth_map);
     // The four filtered taps reach 1.5 texels along each axis, and must not meet the surface itself.
     let margin = height * texel * length(vec2(beam.aspect, 1.0));
     let clip = beam.clip_from_world * vec4(position + (1.5 * normal + 0.5 * to_projector) * margin, 1.0);
     var sum = 0.0;
     for (var tap = 0u; tap < 4u; tap++) {
         let uv = slide_uv(clip) + (vec2<f32>(vec2(tap & 1u, tap >> 1u)) - 0.5) * texel;
-        sum += textureSampleCompareLevel(depth_maps, depth_sampler, uv, beam.depth_map, clip.z / clip.w);
+        sum += depth_test(beam.depth_map, uv, clip.z / clip.w);
     }
     return sum / 4.0;
 }

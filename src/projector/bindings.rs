@@ -7,31 +7,38 @@ use bevy::{
         Render, RenderApp,
         render_asset::RenderAssets,
         render_resource::{binding_types::*, *},
-        renderer::RenderDevice,
+        renderer::{RenderDevice, RenderQueue},
         texture::{FallbackImage, GpuImage},
+        view::ExtractedView,
     },
 };
+use bytemuck::{Pod, Zeroable};
 
 use super::{
     MAX_PROJECTORS, Projector, ProjectorMode,
     beams::{Beam, Beams},
+    depth::PoolTexture,
     receivers::Receivers,
+    tiles::Tiles,
 };
 use crate::{
     bevy_internals::{
-        depth_views::DepthMaps,
         standard_material::MaterialPipelineExt,
         view_bindings::{ProvideSystems, ViewBindings, sampled},
     },
     common::{
         ShadecraftSystems,
+        assembly::Square,
         checked::{self, Check, Extracted},
-        fullscreen,
         limits::can_compute,
+        per_device,
         usage::{AddEffectSystems, is_in_use},
     },
     shading::{features::PROJECTORS, take_over},
 };
+
+/// Light fades as its cosine to a surface falls from this to 0, where it is stretched without end.
+const GRAZING: f32 = 0.1;
 
 /// On every 3D camera from the first projector on, so that pipelines stay as projectors come and go.
 #[derive(Component, Clone, PartialEq)]
@@ -43,8 +50,17 @@ impl Check for ShowsProjectors {
     }
 }
 
-/// `Beam` in `beams.wgsl`.
-#[derive(ShaderType, Clone, Copy, Default)]
+/// `Square` in `bindings.wgsl`, as the next two are its `Beam` and the start of its `Beams`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct GpuSquare {
+    corner: Vec2,
+    side: f32,
+    layer: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct GpuBeam {
     clip_from_world: Mat4,
     tint: Vec4,
@@ -52,22 +68,35 @@ struct GpuBeam {
     range: f32,
     forward: Vec3,
     aspect: f32,
+    cell: Vec4,
+    slide: GpuSquare,
+    normal_map: GpuSquare,
+    depth_map: GpuSquare,
     spread: Vec2,
+    facing: Vec2,
     edge_fade: f32,
     range_fade: f32,
     lumens: f32,
-    slide: u32,
-    depth_map: i32,
+    roughness: f32,
     classes: u32,
+    finish: u32,
+    has_srgb_normals: u32,
+    padding: u32,
 }
 
-/// `Beams` in `beams.wgsl`.
-#[derive(ShaderType)]
-struct GpuBeams {
-    list: [GpuBeam; MAX_PROJECTORS],
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
     count: u32,
     paint_count: u32,
+    tiles: UVec2,
+    nearest: f32,
+    padding: [u32; 3],
 }
+
+/// One buffer for all of a view's data, as WebGPU gives a shader few.
+#[derive(Component)]
+struct BeamBuffer(Buffer);
 
 pub(super) fn plugin(app: &mut App) {
     let mark = |mut commands: Commands,
@@ -76,21 +105,24 @@ pub(super) fn plugin(app: &mut App) {
             commands.entity(camera).try_insert(ShowsProjectors);
         }
     };
-    app.add_plugins(checked::extracted::<ShowsProjectors>)
-        .add_effect_systems(
-            PostUpdate,
-            mark.run_if(is_in_use::<Projector>.and_then(can_compute))
-                .before(ShadecraftSystems::Check),
-        )
-        .sub_app_mut(RenderApp)
-        .add_effect_systems(
-            Render,
-            provide
-                .run_if(is_in_use::<Projector>)
-                .in_set(ProvideSystems),
-        );
+    app.add_plugins((
+        checked::extracted::<ShowsProjectors>,
+        per_device::<BeamBuffer>,
+    ))
+    .add_effect_systems(
+        PostUpdate,
+        mark.run_if(is_in_use::<Projector>.and_then(can_compute))
+            .before(ShadecraftSystems::Check),
+    )
+    .sub_app_mut(RenderApp)
+    .add_effect_systems(
+        Render,
+        provide
+            .run_if(is_in_use::<Projector>)
+            .in_set(ProvideSystems),
+    );
     let bindings = [
-        uniform_buffer::<GpuBeams>(false),
+        storage_buffer_read_only_sized(false, None),
         texture_2d_array(TextureSampleType::Float { filterable: true }),
         sampler(SamplerBindingType::Filtering),
         texture_2d_array(TextureSampleType::Depth),
@@ -107,72 +139,113 @@ pub(super) fn plugin(app: &mut App) {
     feature.only_in::<Extracted<ShowsProjectors>>(app);
 }
 
+impl GpuSquare {
+    fn new(square: Option<Square>, texture: &TextureView) -> Self {
+        let texels = texture.texture().width() as f32;
+        square.map_or_else(default, |square| Self {
+            corner: square.corner.as_vec2() / texels,
+            side: square.side as f32 / texels,
+            layer: square.layer,
+        })
+    }
+}
+
 impl GpuBeam {
-    fn new(beam: &Beam, depth_map: i32, receivers: &Receivers) -> Self {
-        let projector = &beam.projector;
+    fn new(beam: &Beam, [slides, depth_maps]: [&TextureView; 2], receivers: &Receivers) -> Self {
+        let (projector, shape) = (&beam.projector, &beam.shape);
+        let (lumens, facing) = match (projector.mode, projector.max_angle.to_radians()) {
+            (ProjectorMode::Light { lumens }, _) => (lumens, vec2(0.0, GRAZING)),
+            (_, angle) if angle >= std::f32::consts::PI => (0.0, vec2(-3.0, -2.0)),
+            (_, angle) => (0.0, vec2(angle.cos(), (0.75 * angle).cos())),
+        };
         Self {
-            clip_from_world: beam.clip_from_world(),
+            clip_from_world: shape.clip_from_world(),
             tint: projector.tint.to_linear().to_vec4(),
-            position: beam.world_from_view.translation(),
-            range: projector.range,
-            forward: beam.world_from_view.forward().into(),
-            aspect: beam.aspect,
-            spread: beam.spread(),
+            position: shape.world_from_view.translation.into(),
+            range: shape.range,
+            forward: (-shape.world_from_view.z_axis).into(),
+            aspect: shape.aspect,
+            cell: (beam.cell.min, beam.cell.size()).into(),
+            slide: GpuSquare::new(beam.slide, slides),
+            normal_map: GpuSquare::new(beam.normal_map, slides),
+            depth_map: GpuSquare::new(beam.depth_map, depth_maps),
+            spread: shape.spread(),
+            facing,
             edge_fade: projector.edge_fade,
             range_fade: projector.range_fade,
-            lumens: match projector.mode {
-                ProjectorMode::Light { lumens } => lumens,
-                ProjectorMode::Paint => 0.0,
-            },
-            slide: beam.slide,
-            depth_map: if projector.shadows { depth_map } else { -1 },
-            classes: receivers.reached_by(&beam.layers),
+            lumens,
+            roughness: projector.roughness.unwrap_or(-1.0),
+            classes: receivers.reached_by(
+                &beam.layers,
+                beam.is_paint() && !projector.overrides_no_paint,
+            ),
+            finish: projector.finish as u32,
+            has_srgb_normals: beam.has_srgb_normals.into(),
+            padding: 0,
         }
     }
 }
 
 fn provide(
+    mut commands: Commands,
     mut bindings: ResMut<ViewBindings>,
-    views: Query<Entity, With<Extracted<ShowsProjectors>>>,
-    (beams, maps, receivers): (Res<Beams>, Res<DepthMaps<Projector>>, Res<Receivers>),
+    views: Query<(Entity, &ExtractedView, Option<&BeamBuffer>), With<Extracted<ShowsProjectors>>>,
+    (beams, pool, receivers): (Res<Beams>, Res<PoolTexture>, Res<Receivers>),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
-    (samplers, device): (Res<ShadowSamplers>, Res<RenderDevice>),
+    (samplers, device, queue): (Res<ShadowSamplers>, Res<RenderDevice>, Res<RenderQueue>),
 ) {
-    let Some(depth_maps) = &maps.texture else {
-        return;
+    let Some(depth_maps) = &pool.0 else { return };
+    let (slides, shown) = match beams.slides.as_ref().and_then(|slides| images.get(slides)) {
+        Some(slides) => (slides, &beams.list[..]),
+        None => (&fallback.d2_array, &[][..]),
     };
-    let slides = beams.slides.as_ref().and_then(|slides| images.get(slides));
-    let shown = if slides.is_some() {
-        &beams.list[..]
-    } else {
-        &[]
-    };
-    let mut uniform = GpuBeams {
-        list: [default(); MAX_PROJECTORS],
-        count: shown.len() as u32,
-        paint_count: shown.partition_point(|beam| beam.projector.mode == ProjectorMode::Paint)
-            as u32,
-    };
-    let mut depth_map = 0;
-    for (gpu, beam) in uniform.list.iter_mut().zip(shown) {
-        *gpu = GpuBeam::new(beam, depth_map, &receivers);
-        depth_map += i32::from(beam.projector.shadows);
-    }
-
-    let (uniform, layers) = (
-        fullscreen::uniform_buffer(&uniform, &device),
-        TextureViewDimension::D2Array,
+    let textures = [&slides.texture_view, depth_maps];
+    let list = Vec::from_iter(
+        shown
+            .iter()
+            .map(|beam| GpuBeam::new(beam, textures, &receivers)),
     );
-    let comparison = &samplers.directional_light_comparison_sampler;
-    for view in &views {
-        let [slides, filtering] = sampled(slides.unwrap_or(&fallback.d2_array), layers);
+
+    for (entity, view, kept) in &views {
+        let tiles = Tiles::new(shown, view);
+        let header = Header {
+            count: shown.len() as u32,
+            paint_count: shown.partition_point(Beam::is_paint) as u32,
+            tiles: tiles.count,
+            nearest: tiles.nearest,
+            padding: default(),
+        };
+        let words_start = (size_of::<Header>() + MAX_PROJECTORS * size_of::<GpuBeam>()) as u64;
+        let size = words_start + 4 * tiles.words.len() as u64 + 16;
+        let kept = kept.filter(|kept| (size..8 * size).contains(&kept.0.size()));
+        let buffer = kept.map(|kept| kept.0.clone()).unwrap_or_else(|| {
+            let buffer = device.create_buffer(&BufferDescriptor {
+                label: Some("projectors"),
+                size: size.next_power_of_two(),
+                usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
+            commands.entity(entity).insert(BeamBuffer(buffer.clone()));
+            buffer
+        });
+        queue.write_buffer(&buffer, 0, bytemuck::bytes_of(&header));
+        queue.write_buffer(
+            &buffer,
+            size_of::<Header>() as u64,
+            bytemuck::cast_slice(&list),
+        );
+        queue.write_buffer(&buffer, words_start, bytemuck::cast_slice(&tiles.words));
+
+        let layers = TextureViewDimension::D2Array;
+        let [slides, filtering] = sampled(slides, layers);
+        let comparison = samplers.directional_light_comparison_sampler.clone();
         let resources = [
-            OwnedBindingResource::Buffer(uniform.clone()),
+            OwnedBindingResource::Buffer(buffer),
             slides,
             filtering,
             OwnedBindingResource::TextureView(layers, depth_maps.clone()),
-            OwnedBindingResource::Sampler(SamplerBindingType::Comparison, comparison.clone()),
+            OwnedBindingResource::Sampler(SamplerBindingType::Comparison, comparison),
         ];
-        bindings.provide(view, PROJECTORS, resources);
+        bindings.provide(entity, PROJECTORS, resources);
     }
 }

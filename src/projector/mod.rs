@@ -5,16 +5,21 @@
 
 mod beams;
 mod bindings;
+mod depth;
 mod receivers;
 mod slides;
+mod squares;
+mod tiles;
 
 use bevy::prelude::*;
 
-use crate::bevy_internals::depth_views;
-use crate::common::checked::{self, Check, Repairs};
+use crate::common::{
+    checked::{self, Check, Repairs},
+    inherit,
+};
 
 /// The most projectors that show at once. Beyond it, the furthest from any camera are left out.
-pub const MAX_PROJECTORS: usize = 32;
+pub const MAX_PROJECTORS: usize = 1024;
 
 /// Throws a picture along its entity's -Z, with the entity's +Y at the top. Scale is ignored.
 ///
@@ -36,6 +41,8 @@ pub struct Projector {
     /// The picture, which also gives the beam its proportions. It may change in every frame, as video
     /// or a render target does. Default white.
     pub slide: Handle<Image>,
+    /// The texels of the slide that show, as for one cell of an atlas. Default all.
+    pub cell: Option<URect>,
     /// Default a perspective of 30 degrees.
     pub lens: Lens,
     /// Default a light of 50,000 lumens.
@@ -48,11 +55,45 @@ pub struct Projector {
     pub range_fade: f32,
     /// From 0 to 1: how far from the slide's edges to its middle it fades in. Default 0.05.
     pub edge_fade: f32,
-    /// Whether shadow casters block it. That takes a depth map of 4 MB. Default on.
+    /// Whether shadow casters block it. Paint with a range of up to 1 m is never blocked. Default on.
     pub shadows: bool,
     /// Paint with a higher order covers paint with a lower one. Default 0.
     pub order: i32,
+    /// How paint changes a surface. Default lit.
+    pub finish: PaintFinish,
+    /// Paint is gone on a surface that is turned from it by this many degrees, and starts to fade at
+    /// three quarters of them. At 180 it covers all. Default 75, which is before it streaks.
+    pub max_angle: f32,
+    /// Paints the meshes with [`NoPaint`] too, as the fog of war should. Default off.
+    pub overrides_no_paint: bool,
+    /// Tilts the surface under paint. It is laid out as the slide is, with green up. Default none.
+    pub normal_map: Option<Handle<Image>>,
+    /// The perceptual roughness under paint. Default the surface's own.
+    pub roughness: Option<f32>,
 }
+
+/// How paint changes a surface, as far as its slide is opaque.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PaintFinish {
+    /// Covers it, and is lit by the scene.
+    #[default]
+    Lit,
+    /// Covers it, and keeps its colour in any light.
+    Unlit,
+    /// Adds its colour in any light. A tint brighter than white blooms.
+    Glowing,
+    /// Darkens it by the slide's colour, as a stain or the fog of war does.
+    Multiply,
+}
+
+/// Keeps all paint off this mesh or the meshes below, and lets it pass through them. The light of
+/// projectors still lands.
+#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+pub struct NoPaint;
+
+impl Check for NoPaint {}
 
 /// The shape of a [`Projector`]'s beam.
 #[derive(Reflect, Clone, Copy, Debug, PartialEq)]
@@ -77,7 +118,7 @@ pub enum ProjectorMode {
         /// Of a white slide, spread evenly over the picture.
         lumens: f32,
     },
-    /// Covers the base colour as far as the slide is opaque, and is lit by the scene.
+    /// Changes the surface as far as the slide is opaque, in the way of its [`PaintFinish`].
     Paint,
 }
 
@@ -94,6 +135,12 @@ impl Projector {
             edge_fade: 0.05,
             shadows: true,
             order: 0,
+            cell: None,
+            finish: default(),
+            max_angle: 75.0,
+            overrides_no_paint: false,
+            normal_map: None,
+            roughness: None,
         }
     }
 
@@ -104,6 +151,10 @@ impl Projector {
             mode: ProjectorMode::Paint,
             ..Self::light(slide)
         }
+    }
+
+    fn images(&self) -> impl Iterator<Item = &Handle<Image>> {
+        std::iter::once(&self.slide).chain(&self.normal_map)
     }
 }
 
@@ -122,6 +173,10 @@ impl Check for Projector {
         if let ProjectorMode::Light { lumens } = &mut self.mode {
             repairs.number("lumens", lumens, 0.0..=1e12, 50_000.0);
         }
+        if let Some(roughness) = &mut self.roughness {
+            repairs.number("roughness", roughness, 0.0..=1.0, 0.5);
+        }
+        repairs.number("max_angle", &mut self.max_angle, 1.0..=180.0, 75.0);
         repairs.color("tint", &mut self.tint);
         repairs.number("range", &mut self.range, 0.1..=1e5, 20.0);
         repairs.number("range_fade", &mut self.range_fade, 0.0..=1.0, 0.25);
@@ -137,7 +192,8 @@ pub(crate) fn plugin(app: &mut App) {
     app.add_plugins((
         checked::plugin::<Projector>,
         beams::plugin,
-        depth_views::plugin::<Projector>,
+        depth::plugin,
+        inherit::plugin::<NoPaint>,
         receivers::plugin,
         bindings::plugin,
     ));

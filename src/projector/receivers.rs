@@ -1,6 +1,6 @@
 //! Tells shaders which projectors reach a mesh.
 //!
-//! A shader cannot see a mesh's render layers. So the meshes that the same projectors reach form a
+//! A shader cannot see a mesh's render layers or its `NoPaint`. So the meshes that the same projectors reach form a
 //! *class*, and each projector lists the classes that it reaches.
 
 use bevy::{
@@ -9,10 +9,13 @@ use bevy::{
     render::{Extract, GpuResourceAppExt, RenderApp},
 };
 
-use super::Projector;
+use super::{NoPaint, Projector};
 use crate::{
     bevy_internals::mesh_swap::{CLASSES, MeshSwaps, SwapSystems},
-    common::usage::{AddEffectSystems, is_in_use},
+    common::{
+        inherit::Inherited,
+        usage::{AddEffectSystems, is_in_use},
+    },
 };
 
 /// For the meshes that find no room in the others.
@@ -22,8 +25,8 @@ const UNREACHED: usize = CLASSES - 1;
 pub(super) struct Receivers {
     /// The different layers that projectors have.
     selections: Vec<RenderLayers>,
-    /// The layers of one member of each class. The first is that of the default layer.
-    classes: Vec<RenderLayers>,
+    /// The layers of one member of each class, and whether it refuses paint. The first is the default.
+    classes: Vec<(RenderLayers, bool)>,
     classified: Vec<Entity>,
 }
 
@@ -38,57 +41,62 @@ pub(super) fn plugin(app: &mut App) {
 
 impl Receivers {
     /// A bit for each class.
-    pub fn reached_by(&self, layers: &RenderLayers) -> u32 {
+    pub fn reached_by(&self, layers: &RenderLayers, can_be_refused: bool) -> u32 {
         let classes = self.classes.iter().enumerate();
         classes
-            .map(|(class, member)| u32::from(member.intersects(layers)) << class)
+            .map(|(class, (member, refuses))| {
+                u32::from(member.intersects(layers) && !(can_be_refused && *refuses)) << class
+            })
             .sum()
     }
 
-    fn class_of(&mut self, layers: &RenderLayers) -> usize {
-        let is_alike = |member: &RenderLayers| {
-            (self.selections.iter())
-                .all(|selection| selection.intersects(member) == selection.intersects(layers))
+    fn class_of(&mut self, layers: &RenderLayers, refuses_paint: bool) -> usize {
+        let is_alike = |(member, refuses): &(RenderLayers, bool)| {
+            *refuses == refuses_paint
+                && (self.selections.iter())
+                    .all(|selection| selection.intersects(member) == selection.intersects(layers))
         };
         self.classes.iter().position(is_alike).unwrap_or_else(|| {
             if self.classes.len() == UNREACHED {
                 warn_once!(
-                    "The render layers of projectors divide the meshes into more than {UNREACHED} \
+                    "NoPaint and the render layers of projectors divide the meshes into more than {UNREACHED} \
                      sets. The further sets receive no projector"
                 );
                 return UNREACHED;
             }
-            self.classes.push(layers.clone());
+            self.classes.push((layers.clone(), refuses_paint));
             self.classes.len() - 1
         })
     }
 }
 
+type IsSpecial = (
+    With<Mesh3d>,
+    Or<(With<RenderLayers>, With<Inherited<NoPaint>>)>,
+);
+type HasChanged = Or<(
+    Changed<RenderLayers>,
+    Added<Inherited<NoPaint>>,
+    Added<Mesh3d>,
+)>;
+
 fn classify(
     mut receivers: ResMut<Receivers>,
     mut swaps: MeshSwaps,
     projectors: Extract<Query<Option<&RenderLayers>, With<Projector>>>,
-    meshes: Extract<Query<(Entity, &RenderLayers), With<Mesh3d>>>,
-    changed: Extract<
-        Query<
-            (),
-            (
-                With<Mesh3d>,
-                With<RenderLayers>,
-                Or<(Changed<RenderLayers>, Added<Mesh3d>)>,
-            ),
-        >,
-    >,
-    mut removed: Extract<RemovedComponents<RenderLayers>>,
+    meshes: Extract<Query<(Entity, Option<&RenderLayers>, Has<Inherited<NoPaint>>), IsSpecial>>,
+    changed: Extract<Query<(), (IsSpecial, HasChanged)>>,
+    mut unlayered: Extract<RemovedComponents<RenderLayers>>,
+    mut painted: Extract<RemovedComponents<Inherited<NoPaint>>>,
 ) {
     let mut selections: Vec<_> = (projectors.iter())
         .map(|layers| layers.unwrap_or_default().clone())
         .collect();
     selections.sort();
     selections.dedup();
-    let has_lost_layers = removed.read().count() > 0;
+    let has_lost_any = unlayered.read().count() + painted.read().count() > 0;
     if selections == receivers.selections
-        && (selections.is_empty() || changed.is_empty() && !has_lost_layers)
+        && (selections.is_empty() || changed.is_empty() && !has_lost_any)
     {
         return;
     }
@@ -101,8 +109,8 @@ fn classify(
     {
         swaps.set_class(former.into(), 0);
     }
-    for (mesh, layers) in &meshes {
-        let class = receivers.class_of(layers);
+    for (mesh, layers, refuses_paint) in &meshes {
+        let class = receivers.class_of(layers.unwrap_or_default(), refuses_paint);
         swaps.set_class(mesh.into(), class as u8);
         receivers.classified.extend((class > 0).then_some(mesh));
     }

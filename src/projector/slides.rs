@@ -1,74 +1,111 @@
-//! Keeps the slides in use as the layers of one image.
+//! Keeps the slides and normal maps in use as squares of one array texture.
 
 use bevy::{
+    platform::collections::{HashMap, HashSet},
     prelude::*,
     render::render_resource::{TextureFormat, TextureViewDimension},
 };
 
-use crate::common::assembly::{Assembler, Part, blank};
+use super::squares::Squares;
+use crate::common::assembly::{Assembler, Part, Square, blank};
 
 const MAX_SIDE: u32 = 2048;
-/// In all layers together: 170 MB with mips. Beyond it they shrink.
+const MIN_LAYER_SIDE: u32 = 256;
+/// In all layers together: 170 MB with mips. Beyond it the largest slides shrink.
 const MAX_TEXELS: u32 = 32 << 20;
+/// What every device with WebGPU allows.
+const MAX_LAYERS: u32 = 256;
 
-/// It only grows, so that projectors that come in and out of sight allocate nothing.
-#[derive(Default)]
-pub(super) struct SlideStack {
-    layers: Vec<Option<Handle<Image>>>,
-    largest: UVec2,
+/// A slide stays for as long as some projector has it, so that coming into sight copies nothing.
+pub(super) struct SlideAtlas {
+    places: HashMap<AssetId<Image>, (Handle<Image>, Square)>,
+    squares: Squares,
+    /// No slide is kept with a longer side.
+    limit: u32,
     image: Option<(Handle<Image>, UVec3)>,
+    has_changed: bool,
 }
 
-impl SlideStack {
-    /// Writes each slide's layer beside it. A slide keeps its layer, and so is copied only when it changes.
+impl Default for SlideAtlas {
+    fn default() -> Self {
+        Self {
+            places: default(),
+            squares: layers_of(MIN_LAYER_SIDE),
+            limit: MAX_SIDE,
+            image: None,
+            has_changed: false,
+        }
+    }
+}
+
+fn layers_of(side: u32) -> Squares {
+    Squares::new(side, (MAX_TEXELS / (side * side)).min(MAX_LAYERS))
+}
+
+impl SlideAtlas {
+    /// Finds room for the slides that are `shown`, and frees that of those that are not `in_use`.
     pub fn load(
         &mut self,
-        slides: Vec<(&Handle<Image>, &mut u32)>,
+        shown: &HashSet<&Handle<Image>>,
+        in_use: &HashSet<AssetId<Image>>,
         assembler: &mut Assembler,
     ) -> Option<Handle<Image>> {
-        for layer in &mut self.layers {
-            layer.take_if(|slide| slides.iter().all(|(used, _)| *used != slide));
+        let images = &assembler.images;
+        let side_of = |slide: AssetId<Image>| {
+            let size = images.get(slide).map_or(UVec2::ONE, Image::size);
+            size.max_element().next_power_of_two()
+        };
+        let is_outdated = |&slide: &AssetId<Image>, (_, square): &mut (_, Square)| {
+            !in_use.contains(&slide) || square.side != side_of(slide).min(self.limit)
+        };
+        for (_, (_, square)) in self.places.extract_if(is_outdated) {
+            self.squares.give_back(square);
+            self.has_changed = true;
         }
-        for (slide, layer) in slides {
-            *layer = self.layer_for(slide) as u32;
-            let size = assembler.images.get(slide).map_or(UVec2::ONE, Image::size);
-            self.largest = (self.largest.max(size)).clamp(UVec2::ONE, UVec2::splat(MAX_SIDE));
-        }
-        if self.layers.is_empty() {
-            return None;
+        let sides = Vec::from_iter(shown.iter().map(|&slide| (slide, side_of(slide.id()))));
+        if self.place(&sides).is_none() {
+            self.start_over(sides);
         }
 
-        let mut size = self.largest.extend(self.layers.len() as u32);
-        while size.element_product() > MAX_TEXELS {
-            size = (size / uvec3(2, 2, 1)).max(UVec3::ONE);
-        }
+        let size = self.squares.size();
         self.image.take_if(|(_, current)| *current != size);
-        let (image, _) = self.image.get_or_insert_with(|| {
-            let image = blank(
-                size,
-                TextureFormat::Rgba8UnormSrgb,
-                TextureViewDimension::D2Array,
-            );
-            (assembler.images.add(image), size)
-        });
-        let parts = self
-            .layers
-            .iter()
-            .map(|slide| slide.as_ref().map(Part::whole));
-        assembler.fill(image, parts.collect());
-        Some(image.clone())
+        if std::mem::take(&mut self.has_changed) {
+            let (image, _) = self.image.get_or_insert_with(|| {
+                let (format, view) = (TextureFormat::Rgba8UnormSrgb, TextureViewDimension::D2Array);
+                (assembler.images.add(blank(size, format, view)), size)
+            });
+            let parts = (self.places.values()).map(|(slide, square)| (*square, Part::whole(slide)));
+            assembler.fill(image, parts.collect());
+        }
+        Some(self.image.as_ref()?.0.clone())
     }
 
-    fn layer_for(&mut self, slide: &Handle<Image>) -> usize {
-        let own = self
-            .layers
-            .iter()
-            .position(|layer| layer.as_ref() == Some(slide));
-        let free = || self.layers.iter().position(Option::is_none);
-        let index = own.or_else(free).unwrap_or(self.layers.len());
-        let count = (index + 1).next_power_of_two().max(self.layers.len());
-        self.layers.resize(count, None);
-        self.layers[index] = Some(slide.clone());
-        index
+    pub fn square_of(&self, slide: &Handle<Image>) -> Option<Square> {
+        Some(self.places.get(&slide.id())?.1)
+    }
+
+    /// `None` if some do not fit.
+    fn place(&mut self, slides: &[(&Handle<Image>, u32)]) -> Option<()> {
+        for &(slide, side) in slides {
+            if !self.places.contains_key(&slide.id()) {
+                let square = self.squares.take(side.min(self.limit))?;
+                self.places.insert(slide.id(), (slide.clone(), square));
+                self.has_changed = true;
+            }
+        }
+        Some(())
+    }
+
+    fn start_over(&mut self, mut slides: Vec<(&Handle<Image>, u32)>) {
+        slides.sort_by_key(|&(_, side)| std::cmp::Reverse(side));
+        self.limit = MAX_SIDE;
+        loop {
+            self.places.clear();
+            self.squares = layers_of(slides[0].1.min(self.limit).max(MIN_LAYER_SIDE));
+            if self.place(&slides).is_some() {
+                return;
+            }
+            self.limit /= 2;
+        }
     }
 }

@@ -25,7 +25,10 @@
 #endif
 
 #ifdef PROJECTORS
-#import bevy_shadecraft::projector::beams::{beam_length, beams, projector_light}
+#import bevy_shadecraft::projector::{
+    beams::{beam_length, projector_light},
+    tiles::{LIGHTS, NO_BEAM, beams_near, next_beam},
+}
 #endif
 #ifdef FOG_DIMS_LIGHTS
 #import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, scattered_sunlight, sun_transmittance}
@@ -86,8 +89,8 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
 #endif
 
 #ifdef PROJECTORS
-    let beam_count = beams.count;
-    for (var index = beams.paint_count; index < beam_count; index++) {
+    var list = beams_near(position, LIGHTS);
+    for (var index = next_beam(&list); index != NO_BEAM; index = next_beam(&list)) {
         var beam = projector_light(index, surface);
         if any(beam.illuminance > vec3(0.0)) {
 #ifdef FOG_DIMS_LIGHTS

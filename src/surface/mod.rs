@@ -29,7 +29,7 @@ use crate::{
     shading::{extension, merge, models, vertex_light},
 };
 pub use crate::{
-    projector::{Lens, MAX_PROJECTORS, Projector, ProjectorMode},
+    projector::{Lens, MAX_PROJECTORS, NoPaint, PaintFinish, Projector, ProjectorMode},
     shading::{extended::ShadedMaterialPlugin, models::*, vertex_light::MAX_VERTEX_LIGHTS},
 };
 
@@ -49,6 +49,8 @@ impl Plugin for SurfacePlugin {
         engine::require(app);
         heights::require(app);
         app.register_type::<Projector>()
+            .register_type::<NoPaint>()
+            .register_type::<crate::common::inherit::OptOut<NoPaint>>()
             .register_type::<DerivativeView>()
             .add_plugins((
                 merge::component::<FlatShaded>,

@@ -1,6 +1,7 @@
 //! Frame times against stock Bevy and bevy_mod_outline. `tools/bench` runs these; `docs/performance.md` explains them.
 
 mod crowd;
+mod decals;
 mod fog;
 mod outlines;
 mod showcase;
@@ -41,6 +42,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("outline", outlines::hundred),
         ("outline_one", outlines::one),
         ("outline_many", outlines::thousands),
+        ("outline_x_ray", outlines::x_ray),
+        ("decals", decals::thousand),
+        ("decals_growth", decals::growth),
         ("crowd", crowd::still_and_moving),
         ("growth", crowd::growth),
         ("showcase", showcase::everything),

@@ -49,7 +49,14 @@ fn scene(method: Method, selection: Selection, width: f32, msaa: Msaa) -> Scene 
         let mut sphere = scene.world_mut().entity_mut(sphere);
         match method {
             Method::None => {}
-            Method::Ours => _ = sphere.insert(Outlined::new(colour, width)),
+            Method::Ours => {
+                // The peer keeps its width on small models.
+                let scaling = OutlineScaling::Fixed;
+                sphere.insert(Outlined {
+                    scaling,
+                    ..Outlined::new(colour, width)
+                });
+            }
             _ => {
                 _ = sphere.insert(OutlineVolume {
                     visible: true,
@@ -125,5 +132,35 @@ pub fn thousands(report: &mut Report) {
                 &[],
             );
         });
+    }
+}
+
+/// For the memory: one X-ray outline at 4K with MSAA, on a sphere that is far and then near.
+pub fn x_ray(report: &mut Report) {
+    for (name, height) in [("outline_x_ray_small", 0.15), ("outline_x_ray_large", 0.9)] {
+        let mut scenes = [false, true].map(|is_outlined| {
+            let mut scene = crate::with_plugin(3 * SIZE);
+            let world = scene.world_mut();
+            let material = MeshMaterial3d(world.add_asset::<StandardMaterial>(Color::BLACK));
+            let (ball, wall) = (Sphere::new(1.0), Cuboid::new(0.5, 3.0, 0.1));
+            let [ball, wall] =
+                [Mesh::from(ball), wall.into()].map(|mesh| Mesh3d(world.add_asset(mesh)));
+            world.spawn((wall, material.clone(), Transform::from_xyz(0.0, 0.0, 1.1)));
+            let outline = Outlined {
+                hidden_color: Some(Color::WHITE),
+                ..default()
+            };
+            let ball = world.spawn((ball, material)).id();
+            if is_outlined {
+                world.entity_mut(ball).insert(outline);
+            }
+            // The sphere takes this share of the picture's height.
+            let distance = 1.0 / (height * std::f32::consts::FRAC_PI_8.tan()).atan().sin();
+            scene.on_camera((Transform::from_xyz(0.0, 0.0, distance), Msaa::Sample4));
+            scene.ready(&format!("{name}_{is_outlined}"))
+        });
+        scenes[1].assert_unlike(&scenes[0], 1e-4..=0.1);
+        let [plain, ours] = report.interleave(3, scenes.each_mut());
+        report.add(name, &ours.added_to(&plain), &plain, &[]);
     }
 }

@@ -23,7 +23,7 @@ enum Method {
 }
 
 /// Spheres and cubes. Both methods look at depth and normals, with their default settings.
-fn scene(method: Method, msaa: Msaa) -> Scene {
+fn scene(method: Method, msaa: Msaa, has_prepasses: bool) -> Scene {
     let mut scene = Scene::new(SIZE, |app| match method {
         Method::None => {}
         Method::Ours => _ = app.add_plugins(ShadecraftPlugins),
@@ -42,13 +42,16 @@ fn scene(method: Method, msaa: Msaa) -> Scene {
             .entity_mut(object)
             .insert(Mesh3d(cube.clone()))
     });
-    scene.on_camera((DepthPrepass, NormalPrepass, msaa));
+    scene.on_camera(msaa);
+    if has_prepasses || matches!(method, Method::Peer) {
+        scene.on_camera((DepthPrepass, NormalPrepass));
+    }
     match method {
         Method::None => {}
         Method::Ours => scene.on_camera(InkLines::default()),
         Method::Peer => scene.on_camera(EdgeDetection::default()),
     }
-    scene.ready(&format!("ink_{method:?}_{msaa:?}"))
+    scene.ready(&format!("ink_{method:?}_{msaa:?}_{has_prepasses}"))
 }
 
 /// A picture without light, in which `paint` gives each mesh its colours.
@@ -126,7 +129,14 @@ fn strays(these: &[bool], those: &[bool]) -> f64 {
 }
 
 pub fn compare(report: &mut Report, msaa: Msaa) {
-    let mut scenes = [Method::None, Method::Ours, Method::Peer].map(|method| scene(method, msaa));
+    compare_in(report, "ink", msaa, false);
+    compare_in(report, "ink_with_prepasses", msaa, true);
+}
+
+/// The peer needs two prepasses, which a game may or may not have already.
+fn compare_in(report: &mut Report, name: &str, msaa: Msaa, has_prepasses: bool) {
+    let mut scenes =
+        [Method::None, Method::Ours, Method::Peer].map(|method| scene(method, msaa, has_prepasses));
     for inked in &scenes[1..] {
         inked.assert_unlike(&scenes[0], 0.005..=0.2);
     }
@@ -157,7 +167,7 @@ pub fn compare(report: &mut Report, msaa: Msaa) {
         ("baseline_missed", strays(&edges, &peer_ink)),
     ];
     report.add(
-        "ink",
+        name,
         &ours.added_to(&plain),
         &peer.added_to(&plain),
         &details,

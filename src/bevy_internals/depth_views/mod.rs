@@ -31,15 +31,14 @@ use crate::common::{
     usage::{AddEffectSystems, is_in_use},
 };
 
-/// In texels.
-pub(crate) const SIDE: u32 = 1024;
-
 /// The component of an effect that has depth maps. They are drawn from its first use on.
 pub(crate) trait HasDepthViews: Component {
     /// Names the passes and the texture.
     const LABEL: &str;
     /// Tells its view from others on the same entity. Bevy's own numbers are below 100.
     const SUBVIEW: u32;
+    /// Whether its maps have one size, and are the layers of [`DepthMaps::texture`].
+    const IS_ONE_ARRAY: bool;
 }
 
 #[derive(Clone)]
@@ -52,6 +51,8 @@ pub(crate) struct DepthView {
     pub layers: RenderLayers,
     /// Sorted.
     pub casters: Vec<Entity>,
+    /// Of the map, in texels.
+    pub side: u32,
 }
 
 /// In the render world. It is filled in `ExtractSchedule`, before [`DepthViewSystems`].
@@ -231,24 +232,31 @@ fn prepare_views<C: HasDepthViews>(
         Res<RenderDevice>,
     ),
 ) {
-    let count = wanted.len() as u32;
-    let size = UVec2::splat(if count > 0 { SIDE } else { 1 });
-    let usage = TextureUsages::RENDER_ATTACHMENT;
-    let mut descriptor = screen_texture(C::LABEL, size, CORE_3D_DEPTH_FORMAT, usage);
-    descriptor.size.depth_or_array_layers = count.max(1);
-    let texture = textures.get(&device, descriptor).texture;
-    maps.texture = Some(texture.create_view(&TextureViewDescriptor {
-        dimension: Some(TextureViewDimension::D2Array),
-        ..default()
-    }));
+    let mut texture = |side: u32, layers: u32| {
+        let (size, usage) = (UVec2::splat(side), TextureUsages::RENDER_ATTACHMENT);
+        let mut descriptor = screen_texture(C::LABEL, size, CORE_3D_DEPTH_FORMAT, usage);
+        descriptor.size.depth_or_array_layers = layers;
+        textures.get(&device, descriptor).texture
+    };
+    let side = wanted.first().map_or(1, |own| own.side);
+    let array = C::IS_ONE_ARRAY.then(|| texture(side, wanted.len().max(1) as u32));
+    maps.texture = array.as_ref().map(|array| {
+        array.create_view(&TextureViewDescriptor {
+            dimension: Some(TextureViewDimension::D2Array),
+            ..default()
+        })
+    });
 
     for (layer, own) in (0..).zip(wanted.iter()) {
-        let target = texture.create_view(&TextureViewDescriptor {
-            dimension: Some(TextureViewDimension::D2),
-            base_array_layer: layer,
-            array_layer_count: Some(1),
-            ..default()
-        });
+        let target = match &array {
+            Some(array) => array.create_view(&TextureViewDescriptor {
+                dimension: Some(TextureViewDimension::D2),
+                base_array_layer: layer,
+                array_layer_count: Some(1),
+                ..default()
+            }),
+            None => texture(own.side, 1).create_view(&default()),
+        };
         let light_entity = maps.views[&own.entity];
         let mut view = commands.entity(light_entity);
         view.insert((
@@ -258,7 +266,7 @@ fn prepare_views<C: HasDepthViews>(
             },
             ExtractedView {
                 retained_view_entity: retained_view::<C>(own),
-                viewport: uvec4(0, 0, SIDE, SIDE),
+                viewport: uvec4(0, 0, own.side, own.side),
                 world_from_view: own.world_from_view,
                 clip_from_view: own.clip_from_view,
                 clip_from_world: None,

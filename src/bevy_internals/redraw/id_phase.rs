@@ -1,64 +1,110 @@
-//! The render phase of the id pass.
+//! The render phase of the id pass. It is drawn once for each layer.
 
-use std::ops::Range;
-
-use bevy::{
-    core_pipeline::prepass::{OpaqueNoLightmap3dBatchSetKey, OpaqueNoLightmap3dBinKey},
-    pbr::{DrawMesh, SetMaterialBindGroup, SetMeshBindGroup, SetPrepassViewBindGroup},
-    prelude::*,
-    render::{render_phase::*, render_resource::CachedRenderPipelineId, sync_world::MainEntity},
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicUsize, Ordering},
 };
 
-use bevy::render::render_resource::BindGroup;
+use bevy::{
+    core_pipeline::prepass::OpaqueNoLightmap3dBinKey,
+    ecs::system::{SystemParamItem, lifetimeless::SRes},
+    pbr::*,
+    prelude::*,
+    render::{
+        mesh::allocator::MeshSlabs,
+        render_phase::*,
+        render_resource::{CachedRenderPipelineId, PipelineCache},
+        sync_world::MainEntity,
+        view::ExtractedView,
+    },
+};
 
-/// On a view with an id phase: the second bind group of its pipelines.
-#[derive(Component)]
-pub(crate) struct IdBindGroup(pub BindGroup);
+use crate::bevy_internals::view_bindings::SetViewBindings;
 
-pub(super) type DrawIds = (
-    SetItemPipeline,
+/// How many sets of textures the id pass can draw a mesh into.
+pub(crate) const LAYERS: usize = 3;
+
+pub(super) type LayerPipelines = [Option<CachedRenderPipelineId>; LAYERS];
+
+/// Tells the draw functions, which cannot change the world, what is being drawn.
+#[derive(Resource, Default)]
+pub(super) struct CurrentLayer(AtomicUsize);
+
+/// Draws those meshes of a view that are in `layer`.
+pub(crate) fn draw_layer<'w>(
+    layer: usize,
+    view: Entity,
+    pass: &mut TrackedRenderPass<'w>,
+    world: &'w World,
+) {
+    let phases = world.resource::<ViewBinnedRenderPhases<IdPhase>>();
+    let name = world.get::<ExtractedView>(view);
+    let phase = name.and_then(|view| phases.get(&view.retained_view_entity));
+    (world.resource::<CurrentLayer>().0).store(layer, Ordering::Relaxed);
+    if let Some(Err(error)) = phase.map(|phase| phase.render(pass, world, view)) {
+        error!("The id pass could not be drawn: {error:?}");
+    }
+}
+
+pub(super) type DrawAsPrepass = (
+    SetLayerPipeline,
     SetPrepassViewBindGroup<0>,
-    SetIdBindGroup,
-    SetMeshBindGroup<2>,
-    SetMaterialBindGroup<3>,
-    DrawMesh,
+    SetPrepassViewEmptyBindGroup<1>,
+    DrawObject,
 );
+pub(super) type DrawAsMainPass = (
+    SetLayerPipeline,
+    SetMeshViewBindGroup<0>,
+    SetMeshViewBindingArrayBindGroup<1>,
+    SetViewBindings<false>,
+    DrawObject,
+);
+type DrawObject = (SetMeshBindGroup<2>, SetMaterialBindGroup<3>, DrawMesh);
 
-pub(super) struct SetIdBindGroup;
+pub(super) struct SetLayerPipeline;
 
-impl<P: PhaseItem> RenderCommand<P> for SetIdBindGroup {
-    type Param = ();
-    type ViewQuery = &'static IdBindGroup;
+impl RenderCommand<IdPhase> for SetLayerPipeline {
+    type Param = (SRes<CurrentLayer>, SRes<PipelineCache>);
+    type ViewQuery = ();
     type ItemQuery = ();
 
     fn render<'w>(
-        _: &P,
-        group: &'w IdBindGroup,
-        _: Option<()>,
+        item: &IdPhase,
         (): (),
+        _: Option<()>,
+        (layer, cache): SystemParamItem<'w, '_, Self::Param>,
         pass: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        // Bevy's prepass leaves this group empty.
-        pass.set_bind_group(1, &group.0, &[]);
+        let id = item.key.pipelines[layer.0.load(Ordering::Relaxed)];
+        let Some(pipeline) = id.and_then(|id| cache.into_inner().get_render_pipeline(id)) else {
+            return RenderCommandResult::Skip;
+        };
+        pass.set_render_pipeline(pipeline);
+        let constant = item.key.constant.map(|byte| f32::from(byte) / 255.0);
+        pass.set_blend_constant(LinearRgba::from_f32_array(constant));
         RenderCommandResult::Success
     }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct BatchKey {
-    /// Blended meshes are not in the depth buffer, so they must come last to be in front.
-    pub is_blended: bool,
-    pub rest: OpaqueNoLightmap3dBatchSetKey,
+    pub(super) is_last: bool,
+    pub(super) pipelines: LayerPipelines,
+    pub(super) constant: [u8; 4],
+    pub(super) draw_function: DrawFunctionId,
+    pub(super) material_group: u32,
+    pub(super) lightmap_slab: Option<u32>,
+    pub(super) slabs: MeshSlabs,
 }
 
 impl PhaseItemBatchSetKey for BatchKey {
     fn indexed(&self) -> bool {
-        self.rest.indexed()
+        self.slabs.index_slab_id.is_some()
     }
 }
 
 pub(crate) struct IdPhase {
-    key: OpaqueNoLightmap3dBatchSetKey,
+    key: BatchKey,
     entity: (Entity, MainEntity),
     batch_range: Range<u32>,
     extra_index: PhaseItemExtraIndex,
@@ -106,7 +152,7 @@ impl BinnedPhaseItem for IdPhase {
         extra_index: PhaseItemExtraIndex,
     ) -> Self {
         Self {
-            key: key.rest,
+            key,
             entity,
             batch_range,
             extra_index,
@@ -116,6 +162,8 @@ impl BinnedPhaseItem for IdPhase {
 
 impl CachedRenderPipelinePhaseItem for IdPhase {
     fn cached_pipeline(&self) -> CachedRenderPipelineId {
-        self.key.pipeline
+        // All of them have the same layouts, which is what this is asked for.
+        let mut pipelines = self.key.pipelines.into_iter().flatten();
+        pipelines.next().unwrap_or(CachedRenderPipelineId::INVALID)
     }
 }

@@ -1,18 +1,15 @@
-//! Keeps each view's id phase filled with its labelled meshes.
+//! Keeps each view's id phase filled with the meshes that an effect asks for.
+
+use std::hash::Hash;
 
 use bevy::{
-    core_pipeline::prepass::{OpaqueNoLightmap3dBatchSetKey, OpaqueNoLightmap3dBinKey},
+    core_pipeline::prepass::OpaqueNoLightmap3dBinKey,
     ecs::system::SystemParam,
-    material::{
-        RenderPhaseType,
-        key::{ErasedMaterialPipelineKey, ErasedMeshPipelineKey},
-    },
-    mesh::MeshVertexBufferLayoutRef,
     pbr::*,
     platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        Extract,
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
         batching::gpu_preprocessing::{GpuPreprocessingMode, GpuPreprocessingSupport},
         camera::DirtySpecializations,
         erased_render_asset::ErasedRenderAssets,
@@ -20,305 +17,291 @@ use bevy::{
         render_asset::RenderAssets,
         render_phase::*,
         render_resource::*,
-        sync_world::MainEntity,
-        view::{ExtractedView, NoIndirectDrawing, RenderVisibleEntities, RetainedViewEntity},
+        sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
+        view::{
+            ExtractedView, NoIndirectDrawing, RenderVisibilityRanges, RenderVisibleEntities,
+            RetainedViewEntity,
+        },
     },
 };
 
-use bevy::render::{
-    GpuResourceAppExt, Render, RenderApp, RenderSystems, sync_world::MainEntityHashMap,
+use super::{
+    id_phase::{
+        BatchKey, CurrentLayer, DrawAsMainPass, DrawAsPrepass, IdPhase, LAYERS, LayerPipelines,
+    },
+    id_pipelines::{Interface, Template, Templates, is_sheer, moves_vertices},
 };
-
-use super::id_phase::{BatchKey, DrawIds, IdPhase};
 use crate::{
-    bevy_internals::{mesh_parts::MeshParts, standard_material::MaterialPipelineExt},
+    bevy_internals::mesh_parts::MeshParts,
     common::{
         pipeline_wait::{PipelineWait, is_compiling},
         usage::AddEffectSystems,
     },
 };
 
-/// What the id pass draws, and how.
-#[derive(Resource)]
-pub(crate) struct IdPass {
-    /// Each may ask for one more shader definition.
-    pub meshes: MainEntityHashMap<Option<&'static str>>,
-    pub cameras: Vec<Entity>,
-    /// The `embedded://` path of the fragment shader.
-    pub shader: &'static str,
-    pub format: TextureFormat,
-    pub layout: BindGroupLayoutDescriptor,
+/// Decides what the id pass draws, and how.
+pub(crate) trait IdPass: Resource {
+    /// All that tells the pipelines for one mesh apart.
+    type Variant: Copy + Eq + Hash + Send + Sync;
+
+    fn cameras(&self) -> impl Iterator<Item = Entity>;
+    /// The meshes whose requests differ from those of the last frame; `None` if all may.
+    /// Those with a new label need not be listed.
+    fn changes(&self, camera: Entity) -> Option<&[MainEntity]>;
+    /// A quick test that spares most meshes a [`Self::request`].
+    fn may_draw(&self, camera: Entity, mesh: MainEntity) -> bool;
+    fn request(&self, camera: Entity, mesh: MainEntity, kind: MeshKind) -> Request<Self::Variant>;
+    /// Gives a copy of the material's pipeline its fragment stage and its depth test.
+    fn finish(
+        variant: Self::Variant,
+        pipeline: &mut RenderPipelineDescriptor,
+        assets: &AssetServer,
+    );
 }
 
-/// The part of `ExtractSchedule` in which [`IdPass`] is filled.
+#[derive(Clone, Copy)]
+pub(crate) struct MeshKind {
+    pub interface: Interface,
+    /// Whether it is blended or transmissive, and so missing from the opaque pass's depth.
+    pub is_sheer: bool,
+    /// Whether it has a `VisibilityRange` with margins.
+    pub can_fade: bool,
+}
+
+pub(crate) struct Request<V> {
+    /// `None` for the layers that it is not drawn into.
+    pub layers: [Option<V>; LAYERS],
+    /// Compiled ahead of their use.
+    pub spare: [Option<V>; LAYERS],
+    pub needs_normals: bool,
+    pub blend_constant: [u8; 4],
+    /// Whether it must come after the others.
+    pub is_last: bool,
+}
+
+/// What is in the phase of each view.
+#[derive(Resource, Default, Deref)]
+pub(crate) struct IdViews(HashMap<RetainedViewEntity, IdView>);
+
+#[derive(Default)]
+pub(crate) struct IdView {
+    pub layers: [MainEntityHashSet; LAYERS],
+    /// Those that a vertex shader may move out of their bounds.
+    pub unbounded: MainEntityHashSet,
+    /// The meshes whose assets were not ready. `None` before the phase is first filled.
+    waiting: Option<Vec<MainEntity>>,
+    /// By owner, and also for those that are out of sight.
+    last_pipelines: MainEntityHashMap<LayerPipelines>,
+    /// The owners that had ids until they got a pipeline that is not ready.
+    compiling: MainEntityHashSet,
+}
+
+#[derive(Resource)]
+struct Known<P: IdPass>(HashMap<(Template, P::Variant), Option<CachedRenderPipelineId>>);
+
+impl<P: IdPass> Default for Known<P> {
+    fn default() -> Self {
+        Self(default())
+    }
+}
+
+/// The part of `ExtractSchedule` in which the [`IdPass`] makes up its mind.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct IdSystems;
 
-impl IdPass {
-    pub fn add_to(self, app: &mut App) {
-        app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(
-            default(),
-        ))
+pub(crate) fn plugin<P: IdPass>(app: &mut App) {
+    let phases = BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(default());
+    app.add_plugins(phases)
         .sub_app_mut(RenderApp)
-        .insert_resource(self)
         .init_resource::<DrawFunctions<IdPhase>>()
-        .init_gpu_resource::<IdPipelines>()
-        .add_render_command::<IdPhase, DrawIds>()
-        .add_effect_systems(ExtractSchedule, extract_phases.after(IdSystems))
-        .add_effect_systems(Render, queue.in_set(RenderSystems::QueueMeshes));
-    }
+        .init_resource::<CurrentLayer>()
+        .init_gpu_resource::<IdViews>()
+        .init_gpu_resource::<Known<P>>()
+        .add_render_command::<IdPhase, DrawAsPrepass>()
+        .add_render_command::<IdPhase, DrawAsMainPass>()
+        .add_effect_systems(ExtractSchedule, extract_phases::<P>.after(IdSystems))
+        .add_effect_systems(Render, queue::<P>.in_set(RenderSystems::QueueMeshes));
 }
 
-#[derive(Resource, Default)]
-struct IdPipelines {
-    known: HashMap<
-        (
-            ErasedMaterialPipelineKey,
-            MeshVertexBufferLayoutRef,
-            Option<&'static str>,
-        ),
-        Option<CachedRenderPipelineId>,
-    >,
-    /// For each view whose phase has been filled, the meshes whose assets were not ready.
-    waiting: HashMap<RetainedViewEntity, HashSet<(Entity, MainEntity)>>,
-    current: HashMap<(RetainedViewEntity, MainEntity), CachedRenderPipelineId>,
-    /// The meshes that had ids until they got a pipeline that is not ready.
-    compiling: HashSet<(RetainedViewEntity, MainEntity)>,
-}
-
-fn extract_phases(
-    mut phases: ResMut<ViewBinnedRenderPhases<IdPhase>>,
-    mut pipelines: ResMut<IdPipelines>,
-    pass: Res<IdPass>,
-    support: Res<GpuPreprocessingSupport>,
-    cameras: Extract<Query<(Entity, &Camera, Has<NoIndirectDrawing>)>>,
+fn extract_phases<P: IdPass>(
+    (mut phases, mut views): (ResMut<ViewBinnedRenderPhases<IdPhase>>, ResMut<IdViews>),
+    (pass, support): (Res<P>, Res<GpuPreprocessingSupport>),
+    cameras: Extract<Query<(Entity, Has<NoIndirectDrawing>), With<Camera>>>,
 ) {
     let mut live = Vec::new();
-    for (entity, camera, draws_directly) in cameras.iter_many(&pass.cameras) {
-        if camera.is_active {
-            let mode = if draws_directly {
-                GpuPreprocessingMode::PreprocessingOnly
-            } else {
-                GpuPreprocessingMode::Culling
-            };
-            live.push(RetainedViewEntity::new(entity.into(), None, 0));
-            phases.prepare_for_new_frame(live[live.len() - 1], support.min(mode));
-        }
+    for (entity, draws_directly) in cameras.iter_many(pass.cameras()) {
+        let mode = match draws_directly {
+            true => GpuPreprocessingMode::PreprocessingOnly,
+            false => GpuPreprocessingMode::Culling,
+        };
+        let view = RetainedViewEntity::new(entity.into(), None, 0);
+        phases.prepare_for_new_frame(view, support.min(mode));
+        live.push(view);
     }
     phases.retain(|view, _| live.contains(view));
-    pipelines.waiting.retain(|view, _| live.contains(view));
-    if pass.is_changed() {
-        (pipelines.current)
-            .retain(|(view, mesh), _| live.contains(view) && pass.meshes.contains_key(mesh));
+    views.0.retain(|view, _| live.contains(view));
+}
+
+fn queue<P: IdPass>(
+    cameras: Query<(&ExtractedView, &RenderVisibleEntities)>,
+    (mut phases, mut views): (ResMut<ViewBinnedRenderPhases<IdPhase>>, ResMut<IdViews>),
+    (dirty, parts): (Res<DirtySpecializations>, Res<MeshParts>),
+    (pass, mut wait): (Res<P>, ResMut<PipelineWait>),
+    mut binner: Binner<P>,
+) {
+    for (view, visible) in &cameras {
+        let name = view.retained_view_entity;
+        let (Some(phase), Some(visible)) = (phases.get_mut(&name), visible.get::<Mesh3d>()) else {
+            continue;
+        };
+        let (camera, state) = (name.main_entity.id(), views.0.entry(name).or_default());
+        let mut again: Vec<_> = match state.waiting.take().zip(pass.changes(camera)) {
+            Some((waiting, changed)) => (changed.iter())
+                .flat_map(|&mesh| parts.with_parts(mesh))
+                .chain(waiting)
+                .collect(),
+            None => visible.iter_visible().map(|(_, &mesh)| mesh).collect(),
+        };
+        for mesh in dirty.iter_to_dequeue(name, visible).chain(&again) {
+            phase.remove(*mesh);
+            state.remove(mesh);
+        }
+        for mesh in dirty.removed_renderables.iter() {
+            state.last_pipelines.remove(mesh);
+        }
+
+        again.retain(|&mesh| super::is_visible(visible, mesh));
+        let none = HashSet::new();
+        let new = dirty.iter_to_queue(name, visible, &none);
+        let mut due: MainEntityHashSet = (new.map(|(_, &mesh)| mesh).chain(again))
+            .filter(|&mesh| pass.may_draw(camera, parts.owner(mesh)))
+            .collect();
+        due.retain(|&mesh| (binner.add(mesh, parts.owner(mesh), name, phase, state)).is_none());
+        state.waiting = Some(due.into_iter().collect());
+        wait.require(state.late_pipelines(&binner.templates.cache));
+    }
+}
+
+impl IdView {
+    fn remove(&mut self, mesh: &MainEntity) {
+        for set in self.layers.iter_mut().chain([&mut self.unbounded]) {
+            set.remove(mesh);
+        }
+    }
+
+    /// A mesh keeps its ids when its material or mesh is swapped, so the frame waits for these.
+    fn late_pipelines(&mut self, cache: &PipelineCache) -> Vec<CachedRenderPipelineId> {
+        let mut late = Vec::new();
+        self.compiling.retain(|owner| {
+            let (before, pipelines) = (late.len(), self.last_pipelines.get(owner));
+            let pipelines = pipelines.into_iter().flatten().flatten();
+            late.extend(pipelines.filter(|&&id| is_compiling(cache, id)));
+            late.len() > before
+        });
+        late
     }
 }
 
 #[derive(SystemParam)]
-struct Renderables<'w> {
+struct Binner<'w, P: IdPass> {
     instances: Res<'w, RenderMeshInstances>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
     allocator: Res<'w, MeshAllocator>,
     material_ids: Res<'w, RenderMaterialInstances>,
     materials: Res<'w, ErasedRenderAssets<PreparedMaterial>>,
-    ranges: Res<'w, bevy::render::view::RenderVisibilityRanges>,
-    prepass: Res<'w, PrepassPipeline>,
-    cache: Res<'w, PipelineCache>,
+    ranges: Res<'w, RenderVisibilityRanges>,
+    view_keys: Res<'w, ViewKeyCache>,
+    functions: Res<'w, DrawFunctions<IdPhase>>,
+    support: Res<'w, GpuPreprocessingSupport>,
     assets: Res<'w, AssetServer>,
-    pass: Res<'w, IdPass>,
-    parts: Res<'w, MeshParts>,
+    pass: Res<'w, P>,
+    known: ResMut<'w, Known<P>>,
+    templates: Templates<'w>,
 }
 
-fn queue(
-    views: Query<(&ExtractedView, &RenderVisibleEntities)>,
-    mut phases: ResMut<ViewBinnedRenderPhases<IdPhase>>,
-    pipelines: ResMut<IdPipelines>,
-    (dirty, view_keys): (Res<DirtySpecializations>, Res<ViewKeyCache>),
-    (functions, support): (Res<DrawFunctions<IdPhase>>, Res<GpuPreprocessingSupport>),
-    renderables: Renderables,
-    mut wait: ResMut<PipelineWait>,
-) {
-    let IdPipelines {
-        known,
-        waiting,
-        current,
-        compiling,
-    } = pipelines.into_inner();
-    for (view, visible) in &views {
-        let id = view.retained_view_entity;
-        let (Some(phase), Some(visible), Some(&view_key)) = (
-            phases.get_mut(&id),
-            visible.get::<Mesh3d>(),
-            view_keys.get(&id),
-        ) else {
-            continue;
-        };
-        dirty
-            .iter_to_dequeue(id, visible)
-            .for_each(|&entity| phase.remove(entity));
-        let everything = || {
-            visible
-                .iter_visible()
-                .map(|(&entity, &main)| (entity, main))
-                .collect()
-        };
-        let retried = waiting.remove(&id).unwrap_or_else(everything);
-        let due: HashSet<_> = dirty
-            .iter_to_queue(id, visible, &retried)
-            .filter(|(_, main)| {
-                renderables
-                    .pass
-                    .meshes
-                    .contains_key(&renderables.parts.owner(**main))
-            })
-            .collect();
-
-        let mut add = |entity: MainEntity| {
-            let owner = renderables.parts.owner(entity);
-            let instance = renderables.instances.render_mesh_queue_data(entity)?;
-            let mesh = renderables.meshes.get(instance.mesh_asset_id())?;
-            let material_id = renderables.material_ids.instances.get(&entity)?.asset_id;
-            let material = renderables.materials.get(material_id)?;
-            let key = ErasedMaterialPipelineKey {
-                mesh_key: ErasedMeshPipelineKey::new(
-                    renderables.mesh_key(entity, view_key, mesh, material),
-                ),
-                material_key: material.properties.material_key.clone(),
-                type_id: material_id.type_id(),
-            };
-            let pipeline = *known
-                .entry((key, mesh.layout.clone(), renderables.pass.meshes[&owner]))
-                .or_insert_with_key(|(key, layout, def)| {
-                    renderables.specialize(key.clone(), layout, material, *def)
-                });
-            let before = current.insert((id, owner), pipeline?);
-            if before.is_some_and(|before| !is_compiling(&renderables.cache, before)) {
-                compiling.insert((id, owner));
-            }
-            let rest = OpaqueNoLightmap3dBatchSetKey {
-                pipeline: pipeline?,
-                draw_function: functions.read().id::<DrawIds>(),
-                material_bind_group_index: Some(material.binding.group.0),
-                slabs: renderables
-                    .allocator
-                    .mesh_slabs(&instance.mesh_asset_id())?,
-            };
-            phase.add(
-                BatchKey {
-                    is_blended: is_blended(material),
-                    rest,
-                },
-                OpaqueNoLightmap3dBinKey {
-                    asset_id: instance.mesh_asset_id().untyped(),
-                },
-                (Entity::PLACEHOLDER, entity),
-                instance.current_uniform_index,
-                BinnedRenderPhaseType::mesh(instance.should_batch(), &support),
-            );
-            Some(())
-        };
-        let not_ready = due.into_iter().filter(|(_, main)| add(**main).is_none());
-        waiting.insert(
-            id,
-            not_ready.map(|(&entity, &main)| (entity, main)).collect(),
-        );
-    }
-    // A mesh keeps its ids when its material or mesh is swapped.
-    compiling.retain(|key| {
-        current
-            .get(key)
-            .is_some_and(|&id| is_compiling(&renderables.cache, id))
-    });
-    wait.require(compiling.iter().map(|key| current[key]));
-}
-
-fn is_blended(material: &PreparedMaterial) -> bool {
-    matches!(
-        material.properties.render_phase_type,
-        RenderPhaseType::Transparent
-    )
-}
-
-impl Renderables<'_> {
-    fn mesh_key(
-        &self,
+impl<P: IdPass> Binner<'_, P> {
+    /// `None` if it is to be tried again.
+    fn add(
+        &mut self,
         entity: MainEntity,
-        view_key: MeshPipelineKey,
-        mesh: &RenderMesh,
-        material: &PreparedMaterial,
-    ) -> MeshPipelineKey {
-        // The bind groups of the view and the mesh depend on motion vectors and lightmaps.
-        let mut key = (view_key
-            & (MeshPipelineKey::MSAA_RESERVED_BITS
-                | MeshPipelineKey::MOTION_VECTOR_PREPASS
-                | MeshPipelineKey::INVERT_CULLING))
-            | MeshPipelineKey::from_bits_retain(mesh.key_bits.bits());
-        key.set(
-            MeshPipelineKey::LIGHTMAPPED,
-            self.instances
-                .render_mesh_queue_data(entity)
-                .is_some_and(|instance| instance.lightmap_slab_index().is_some()),
-        );
-        key.set(
-            MeshPipelineKey::VISIBILITY_RANGE_DITHER,
-            self.ranges.entity_has_crossfading_visibility_ranges(entity),
-        );
-        key.set(
-            MeshPipelineKey::MAY_DISCARD,
-            material.properties.alpha_mode != AlphaMode::Opaque,
-        );
-        key.set(MeshPipelineKey::BLEND_ALPHA, is_blended(material));
-        key
-    }
-
-    /// The material's own prepass, with our fragment shader.
-    fn specialize(
-        &self,
-        key: ErasedMaterialPipelineKey,
-        layout: &MeshVertexBufferLayoutRef,
-        material: &PreparedMaterial,
-        def: Option<&'static str>,
-    ) -> Option<CachedRenderPipelineId> {
-        let specializer = PrepassPipelineSpecializer {
-            pipeline: self.prepass.clone(),
-            properties: material.properties.clone(),
+        owner: MainEntity,
+        view: RetainedViewEntity,
+        phase: &mut BinnedRenderPhase<IdPhase>,
+        state: &mut IdView,
+    ) -> Option<()> {
+        let instance = self.instances.render_mesh_queue_data(entity)?;
+        let mesh = self.meshes.get(instance.mesh_asset_id())?;
+        let slabs = self.allocator.mesh_slabs(&instance.mesh_asset_id())?;
+        let material_id = self.material_ids.instances.get(&entity)?.asset_id;
+        let material = self.materials.get(material_id)?;
+        let kind = MeshKind {
+            interface: Interface::of(&material.properties),
+            is_sheer: is_sheer(&material.properties),
+            can_fade: self.ranges.entity_has_crossfading_visibility_ranges(owner),
         };
-        let mut descriptor = specializer.specialize(key, layout).ok()?;
-        let is_standard = descriptor.has_standard_base();
-        // With both stages its own, a material may pass anything between them.
-        if !is_standard
-            && material
-                .properties
-                .get_shader(PrepassFragmentShader)
-                .is_some()
-        {
-            descriptor.vertex.shader = self.prepass.default_prepass_shader.clone();
-            descriptor.vertex.entry_point = None;
+        let request = self.pass.request(view.main_entity.id(), owner, kind);
+        if request.layers.iter().all(Option::is_none) {
+            return Some(());
         }
 
-        let mut shader_defs = descriptor
-            .fragment
-            .map_or(descriptor.vertex.shader_defs.clone(), |fragment| {
-                fragment.shader_defs
-            });
-        shader_defs.extend(
-            def.into_iter()
-                .chain(is_standard.then_some("STANDARD_MATERIAL"))
-                .map(Into::into),
-        );
-        descriptor.fragment = Some(FragmentState {
-            shader: self.assets.load(self.pass.shader),
-            shader_defs,
-            targets: vec![Some(self.pass.format.into())],
-            ..default()
+        let functions = self.functions.read();
+        let (template, draw_function) = if kind.interface == Interface::Prepass {
+            let mut key = MeshPipelineKey::from_bits_retain(mesh.key_bits.bits());
+            // The mesh's bind group depends on lightmaps.
+            let has_lightmap = instance.lightmap_slab_index().is_some();
+            key.set(MeshPipelineKey::LIGHTMAPPED, has_lightmap);
+            key.set(
+                MeshPipelineKey::NORMAL_PREPASS,
+                request.needs_normals && mesh.layout.0.contains(Mesh::ATTRIBUTE_NORMAL),
+            );
+            let template = Templates::of_prepass(
+                *self.view_keys.get(&view)?,
+                (key, &mesh.layout),
+                (material_id.type_id(), &material.properties),
+            );
+            (template, functions.id::<DrawAsPrepass>())
+        } else {
+            let template = self.templates.of_main_pass(view, entity)?;
+            (template, functions.id::<DrawAsMainPass>())
+        };
+        let [pipelines, _] = [request.layers, request.spare].map(|variants| {
+            variants.map(|variant| {
+                let entry = self.known.0.entry((template.clone(), variant?));
+                *entry.or_insert_with_key(|(template, variant)| {
+                    let mut descriptor = self.templates.describe(template, material)?;
+                    P::finish(*variant, &mut descriptor, &self.assets);
+                    Some(self.templates.cache.queue_render_pipeline(descriptor))
+                })
+            })
         });
-        descriptor.label = Some("line_ids".into());
-        descriptor.layout[1] = self.pass.layout.clone();
-        let depth = descriptor.depth_stencil.as_mut()?;
-        depth.depth_write_enabled = Some(false);
-        if descriptor.primitive.topology.is_triangles() {
-            // Two compilations of one vertex shader may differ in the last bits.
-            depth.bias.constant += 8;
+
+        let before = state.last_pipelines.insert(owner, pipelines);
+        let mut before = before.into_iter().flatten().flatten();
+        if before.any(|id| !is_compiling(&self.templates.cache, id)) {
+            state.compiling.insert(owner);
         }
-        Some(self.cache.queue_render_pipeline(descriptor))
+        for (members, pipeline) in state.layers.iter_mut().zip(pipelines) {
+            members.extend(pipeline.and(Some(entity)));
+        }
+        (state.unbounded).extend(moves_vertices(&material.properties).then_some(entity));
+        let key = BatchKey {
+            is_last: request.is_last,
+            pipelines,
+            constant: request.blend_constant,
+            draw_function,
+            material_group: material.binding.group.0,
+            lightmap_slab: instance.lightmap_slab_index().map(|slab| slab.get()),
+            slabs,
+        };
+        phase.add(
+            key,
+            OpaqueNoLightmap3dBinKey {
+                asset_id: instance.mesh_asset_id().untyped(),
+            },
+            (Entity::PLACEHOLDER, entity),
+            instance.current_uniform_index,
+            BinnedRenderPhaseType::mesh(instance.should_batch(), &self.support),
+        );
+        Some(())
     }
 }

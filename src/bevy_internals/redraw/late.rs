@@ -96,9 +96,7 @@ fn queue_again<V: Component>(
                 material.properties.render_phase_type,
                 RenderPhaseType::Opaque | RenderPhaseType::AlphaMask
             );
-            let is_visible = visible
-                .get::<Mesh3d>()?
-                .entity_pair_is_visible(Entity::PLACEHOLDER, entity);
+            let is_visible = super::is_visible(visible.get::<Mesh3d>()?, entity);
             Some(Transparent3d {
                 // Before all that is really transparent.
                 sorting_info: TransparentSortingInfo3d::Sorted {

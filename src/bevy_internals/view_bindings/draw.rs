@@ -97,7 +97,11 @@ pub(crate) struct SetViewBindings<const IS_EXEMPT: bool>;
 impl<P: CachedRenderPipelinePhaseItem, const IS_EXEMPT: bool> RenderCommand<P>
     for SetViewBindings<IS_EXEMPT>
 {
-    type Param = (SRes<ViewBindings>, SRes<PipelineCache>, SRes<RenderDevice>);
+    type Param = (
+        Option<SRes<ViewBindings>>,
+        SRes<PipelineCache>,
+        SRes<RenderDevice>,
+    );
     type ViewQuery = Entity;
     type ItemQuery = ();
 
@@ -110,7 +114,7 @@ impl<P: CachedRenderPipelinePhaseItem, const IS_EXEMPT: bool> RenderCommand<P>
     ) -> RenderCommandResult {
         let pipeline = cache.get_render_pipeline_descriptor(item.cached_pipeline());
         if let Some((number, layout)) = group::find(pipeline) {
-            let groups = bindings.into_inner().get(&view);
+            let groups = bindings.and_then(|bindings| bindings.into_inner().get(&view));
             let Some(group) =
                 groups.and_then(|groups| groups.group(layout, IS_EXEMPT, &cache, &device))
             else {

@@ -19,7 +19,7 @@ use bevy::{
 };
 
 pub(crate) use self::{
-    draw::{DrawExempt, DrawWithBindings},
+    draw::{DrawExempt, DrawWithBindings, SetViewBindings},
     group::{ViewGroups, group_def, sampled},
 };
 use crate::common::usage::AddEffectSystems;

@@ -1,4 +1,4 @@
-//! Draws the layers whose parts have changed.
+//! Draws the squares whose parts have changed.
 
 use bevy::{
     core_pipeline::schedule::camera_driver,
@@ -13,16 +13,16 @@ use bevy::{
     },
 };
 
-use super::{AssemblyNode, Part, Recipes};
+use super::{AssemblyNode, Part, Recipes, Square};
 use crate::common::{
-    fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
+    fullscreen::{PassShader, PassTarget, Passes, loaded, screen_texture},
     limits::has_compute,
     usage::AddEffectSystems,
 };
 
-/// What each layer of an assembled image was last drawn from.
+/// What each square of an assembled image was last drawn from.
 #[derive(Resource, Default)]
-struct Filled(HashMap<(AssetId<Image>, u32), (Part, [TextureId; 2])>);
+struct Filled(HashMap<(AssetId<Image>, Square), (Part, [TextureId; 2])>);
 
 /// What one mip level is drawn from.
 struct Input {
@@ -39,6 +39,7 @@ struct Input {
 #[derive(ShaderType)]
 struct Resampling {
     area: Vec4,
+    corner: Vec2,
     size: Vec2,
     premultiplies: u32,
     face: u32,
@@ -66,9 +67,9 @@ fn extract(
 ) {
     if current.is_changed() {
         recipes.clone_from(&current);
-        filled.0.retain(|&(target, layer), (part, _)| {
+        filled.0.retain(|&(target, square), (part, _)| {
             let parts = recipes.0.get(&target);
-            parts.and_then(|parts| parts.get(layer as usize)?.as_ref()) == Some(part)
+            parts.and_then(|parts| parts.get(&square)) == Some(part)
         });
     }
     for event in events.read() {
@@ -85,8 +86,8 @@ fn fill(
     mut passes: Passes,
 ) {
     for (&id, parts) in &recipes.0 {
-        for (layer, part) in (0..).zip(parts) {
-            let Some((part, target)) = part.as_ref().zip(images.get(id)) else {
+        for (&square, part) in parts {
+            let Some(target) = images.get(id) else {
                 continue;
             };
             let Some(source) = images
@@ -102,10 +103,10 @@ fn fill(
                 part.clone(),
                 [source, target].map(|image| image.texture.id()),
             );
-            if (is_live || filled.0.get(&(id, layer)) != Some(&state))
-                && draw_layer(&mut passes, source, part, target, layer).is_some()
+            if (is_live || filled.0.get(&(id, square)) != Some(&state))
+                && draw_square(&mut passes, source, part, target, square).is_some()
             {
-                filled.0.insert((id, layer), state);
+                filled.0.insert((id, square), state);
             }
         }
     }
@@ -118,12 +119,12 @@ fn holds(source: &GpuImage, part: &Part) -> bool {
 }
 
 /// `None` while the pipeline compiles, or if the device cannot read the source.
-fn draw_layer(
+fn draw_square(
     passes: &mut Passes,
     source: &GpuImage,
     part: &Part,
     target: &GpuImage,
-    layer: u32,
+    square: Square,
 ) -> Option<()> {
     // WebGL2 can draw to one layer of a texture, but cannot bind it. It takes six layers for a cube map.
     let device = passes.context.render_device().clone();
@@ -152,21 +153,27 @@ fn draw_layer(
         premultiplies: true,
         format: source.texture.format(),
     };
-    for level in 0..target.texture.mip_level_count() {
-        let (size, format) = (
-            (target.size_2d() >> level).max(UVec2::ONE),
+    let (texels, size) = (square.texels(), target.size_2d().as_vec2());
+    for level in 0..=square.side.ilog2() {
+        let place = URect::from_corners(texels.min >> level, texels.max >> level);
+        let (mut view, format) = (
+            level_view(target, square.layer, level),
             target.view_format(),
         );
-        let mut view = level_view(target, layer, level);
-        resample(passes, &input, &view, size, format)?;
+        resample(passes, &input, &view, place, format)?;
         if !binds_layers {
-            let copy = screen_texture("resampled", size, format, TextureUsages::RENDER_ATTACHMENT);
+            let copy = screen_texture(
+                "resampled",
+                place.max,
+                format,
+                TextureUsages::RENDER_ATTACHMENT,
+            );
             view = device.create_texture(&copy).create_view(&default());
-            resample(passes, &input, &view, size, format)?;
+            resample(passes, &input, &view, place, format)?;
         }
         input = Input {
             view,
-            area: Rect::new(0.0, 0.0, 1.0, 1.0),
+            area: Rect::from_corners(texels.min.as_vec2() / size, texels.max.as_vec2() / size),
             face: None,
             premultiplies: false,
             format,
@@ -179,12 +186,13 @@ fn resample(
     passes: &mut Passes,
     input: &Input,
     output: &TextureView,
-    size: UVec2,
+    place: URect,
     format: TextureFormat,
 ) -> Option<()> {
     let uniform = passes.uniform(&Resampling {
         area: (input.area.min, input.area.max).into(),
-        size: size.as_vec2(),
+        corner: place.min.as_vec2(),
+        size: place.size().as_vec2(),
         premultiplies: input.premultiplies.into(),
         face: input.face.unwrap_or(0),
     });
@@ -222,10 +230,10 @@ fn resample(
         ..default()
     };
     let target = PassTarget {
-        attachment: cleared(output),
+        attachment: loaded(output),
         state: format.into(),
     };
-    passes.draw(&shader, &[(&group, &[])], &[target], None)
+    passes.draw(&shader, &[(&group, &[])], &[target], Some(place))
 }
 
 fn level_view(image: &GpuImage, layer: u32, level: u32) -> TextureView {

@@ -1,4 +1,4 @@
-//! Images that the GPU puts together from others, with mips: cube maps, and the stack of slides.
+//! Images that the GPU puts together from others, with mips: cube maps, and the atlas of slides.
 //!
 //! On the GPU it costs no stall, and works for compressed images, video and render targets alike.
 
@@ -21,7 +21,15 @@ pub(crate) struct AssemblyNode;
 
 type Descriptor = TextureDescriptor<'static>;
 
-/// What one layer is made from.
+/// A part of an array texture. Its side is that of the texture, or a power of two that divides its corner.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Square {
+    pub layer: u32,
+    pub corner: UVec2,
+    pub side: u32,
+}
+
+/// What one square is made from.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Part {
     pub source: Handle<Image>,
@@ -30,9 +38,9 @@ pub(crate) struct Part {
     pub area: Rect,
 }
 
-/// The parts of each assembled image, layer by layer.
+/// The parts of each assembled image.
 #[derive(Resource, Default, Clone)]
-pub(crate) struct Recipes(HashMap<AssetId<Image>, Vec<Option<Part>>>);
+pub(crate) struct Recipes(HashMap<AssetId<Image>, HashMap<Square, Part>>);
 
 #[derive(SystemParam)]
 pub(crate) struct Assembler<'w> {
@@ -59,6 +67,12 @@ pub(crate) fn plugin(app: &mut App) {
         .add_plugins(fill::plugin);
 }
 
+impl Square {
+    pub fn texels(self) -> URect {
+        URect::from_corners(self.corner, self.corner + self.side)
+    }
+}
+
 impl Part {
     pub fn whole(source: &Handle<Image>) -> Self {
         Self {
@@ -71,7 +85,7 @@ impl Part {
 
 impl Assembler<'_> {
     /// `target` is from [`blank`]. It follows its parts as they change, for as long as it lives.
-    pub fn fill(&mut self, target: &Handle<Image>, parts: Vec<Option<Part>>) {
+    pub fn fill(&mut self, target: &Handle<Image>, parts: HashMap<Square, Part>) {
         if self.recipes.0.get(&target.id()) != Some(&parts) {
             self.recipes.0.insert(target.id(), parts);
         }

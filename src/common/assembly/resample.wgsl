@@ -1,8 +1,10 @@
-// Scales an area of an image to the whole target, weighing texels by how much of a pixel they cover.
+// Scales an area of an image to a part of the target, weighing texels by how much of a pixel they cover.
 
 struct Resampling {
     // The least and the greatest UV.
     area: vec4<f32>,
+    // Of that part, in texels.
+    corner: vec2<f32>,
     size: vec2<f32>,
     premultiplies: u32,
     // Of a source that is a cube map, in the order +X, -X, +Y, -Y, +Z, -Z.
@@ -52,8 +54,8 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let step = (bounds.zw - bounds.xy) / resampling.size;
     // A pixel that is smaller than a texel is taken to be as large, which interpolates linearly.
     let reach = 0.5 * max(step, vec2(1.0));
-    let low = max(bounds.xy + position.xy * step - reach, bounds.xy);
-    let high = min(bounds.xy + position.xy * step + reach, bounds.zw);
+    let low = max(bounds.xy + (position.xy - resampling.corner) * step - reach, bounds.xy);
+    let high = min(bounds.xy + (position.xy - resampling.corner) * step + reach, bounds.zw);
 
     var sum = vec4(0.0);
     for (var y = floor(low.y); y < high.y; y += 1.0) {

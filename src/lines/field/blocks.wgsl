@@ -2,9 +2,12 @@
 
 // Covers the field's area with squares, and leaves out those that no line touches.
 
-#import bevy_shadecraft::lines::field::seeds::{TILE, bits, field, tile_word}
+#import bevy_shadecraft::lines::field::{
+    seeds::{TILE, bits, tile_word},
+    view::field,
+}
 
-const BLOCK: i32 = 32;
+const BLOCK: i32 = 16;
 
 // The target's pixels for each of the field's. An overlay is drawn after any upscaler.
 fn target_scale() -> vec2<f32> {

@@ -3,9 +3,16 @@
 // distance.
 
 #import bevy_shadecraft::lines::field::{
-    search::{no_lines, search},
-    seeds::{LATTICE_STEP, field, lattice, lattice_index},
+    search::search,
+    seeds::{LATTICE_STEP, lattice, lattice_index},
+    view::field,
 }
+
+#ifdef INK
+#import bevy_shadecraft::lines::field::strongest::{found_pixels, nothing_found}
+#else
+#import bevy_shadecraft::lines::field::frontmost::{found_pixels, nothing_found}
+#endif
 
 // Some node is always this near to a pixel.
 const MARGIN: i32 = 3;
@@ -17,7 +24,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if any(pixel >= field.area.zw + LATTICE_STEP) {
         return;
     }
-    var lines = no_lines();
-    search(&lines, pixel, true, field.wide_reach + MARGIN, f32(MARGIN));
-    lattice[lattice_index(node)] = lines.pixels;
+    var found = nothing_found();
+    search(&found, pixel, pixel, true, field.wide_reach + MARGIN, f32(MARGIN));
+    lattice[lattice_index(node)] = found_pixels(found);
 }

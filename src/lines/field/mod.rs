@@ -1,26 +1,28 @@
 //! A field of seeds: the pixels on edges, stored so that any pixel finds its nearest ones quickly.
 
+mod buffers;
+mod view;
+
 use bevy::{
+    pbr::GpuFog,
     prelude::*,
-    render::{
-        render_resource::{binding_types::*, *},
-        renderer::RenderDevice,
-        view::ViewDepthTexture,
-    },
+    render::render_resource::{binding_types::*, *},
     shader::ShaderDefVal,
 };
 
-use super::{THIN_REACH, ids::ViewIds};
+pub(super) use self::view::FieldView;
+use self::{
+    buffers::{Buffers, LATTICE_STEP},
+    view::FieldUniform,
+};
+use super::THIN_REACH;
 use crate::common::{
-    fullscreen::{PassShader, PassTarget, Passes, depth_binding},
-    screen::MainPassItem,
+    fullscreen::{PassShader, PassTarget, Passes, loaded},
     view_fog::ViewFog,
 };
 
-const LATTICE_STEP: u32 = 4;
-const TILE: u32 = 8;
 /// Lines are drawn in squares of this many pixels, and only in those that have any.
-const BLOCK: u32 = 32;
+const BLOCK: u32 = 16;
 const GROUP_SIDE: u32 = 8;
 
 /// How far the lines of a field reach from their seeds, in physical pixels.
@@ -28,6 +30,7 @@ const GROUP_SIDE: u32 = 8;
 pub(super) struct Reach {
     thin: f32,
     wide: f32,
+    pub has_glow: bool,
 }
 
 impl Reach {
@@ -45,36 +48,8 @@ impl Reach {
     }
 }
 
-/// `Field` in `seeds.wgsl`.
-#[derive(ShaderType)]
-struct FieldUniform {
-    view_from_clip: Mat4,
-    world_from_view: Mat4,
-    viewport: IVec4,
-    area: IVec4,
-    target_size: Vec2,
-    upscale: Vec2,
-    pixel_size: Vec2,
-    thin_reach: i32,
-    wide_reach: i32,
-    scale_factor: f32,
-}
-
-/// What the passes of a field read from their view.
-#[derive(Clone, Copy)]
-pub(super) struct FieldView<'a, 's> {
-    pub main_pass: MainPassItem<'a, 's>,
-    pub depth: &'a ViewDepthTexture,
-    pub msaa: Msaa,
-    pub ids: Option<&'a ViewIds>,
-    pub fog: Option<&'a ViewFog>,
-    /// Pixels of the main pass for each logical one.
-    pub scale_factor: f32,
-    /// Whether the lines are drawn into the finished picture, after any upscaler.
-    pub is_overlay: bool,
-}
-
 /// The shader of a seeding or drawing pass, with the bindings that are its own.
+#[derive(Default)]
 pub(super) struct FieldShader<'a> {
     pub label: &'static str,
     pub path: &'static str,
@@ -83,215 +58,263 @@ pub(super) struct FieldShader<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Ink,
+    Outlines,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Access {
     Seed,
     Lattice,
-    Draw,
+    Color,
+    /// The colour of lines that take no fog.
+    Overlay,
+    Depth,
 }
 
-/// The buffers of one field, for views of one size.
+#[derive(Default)]
 pub(super) struct Field {
-    size: UVec2,
-    bits: Buffer,
-    records: Buffer,
-    lattice: Buffer,
-    /// With the pixels that were seeded in this frame, if any were.
-    seeded: Option<(Buffer, URect)>,
+    buffers: Option<Buffers>,
+    /// `None` if nothing was seeded in this frame.
+    seeded: Option<Seeded>,
+}
+
+struct Seeded {
+    kind: Kind,
+    uniform: Buffer,
+    area: URect,
 }
 
 impl Field {
-    /// Keeps `slot` at the view's size while it `is_needed`, and empty otherwise.
-    pub fn maintain(slot: &mut Option<Self>, is_needed: bool, size: UVec2, device: &RenderDevice) {
-        let record_bytes = u64::from(size.x) * u64::from(size.y) * 8;
-        let fits = record_bytes <= device.limits().max_storage_buffer_binding_size;
-        if is_needed && !fits {
-            warn_once!("A view of {size} pixels is too large for this device to draw lines in");
-        }
-        let kept = slot.take().filter(|field| field.size == size);
-        *slot = (is_needed && fits).then(|| {
-            let buffer = |size: u64| {
-                let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
-                device.create_buffer(&BufferDescriptor {
-                    label: Some("line_seeds"),
-                    size,
-                    usage,
-                    mapped_at_creation: false,
-                })
-            };
-            let cells = |side: u32| {
-                u64::from(size.x.div_ceil(side) + 1) * u64::from(size.y.div_ceil(side) + 1)
-            };
-            let field = kept.unwrap_or_else(|| Self {
-                size,
-                bits: buffer(4 * (2 * u64::from(size.x.div_ceil(32) * size.y) + cells(TILE))),
-                records: buffer(record_bytes),
-                lattice: buffer(16 * cells(LATTICE_STEP)),
-                seeded: None,
-            });
-            Self {
-                seeded: None,
-                ..field
-            }
-        });
-    }
-
-    /// Finds the seeds in `area`, which is relative to the viewport and holds their lines too.
+    /// Finds the seeds in `area`, which is relative to the viewport and holds their lines too. The
+    /// seeds of a later shader replace those of an earlier one.
     pub fn seed(
         &mut self,
         passes: &mut Passes,
-        view: FieldView,
-        shader: FieldShader,
-        area: URect,
+        view: &FieldView,
+        kind: Kind,
+        area: Option<URect>,
         reach: Reach,
+        shaders: Vec<FieldShader>,
     ) {
-        let camera = view.main_pass.view;
-        let clip_from_view = camera.clip_from_view;
-        let pixel = 2.0 / (clip_from_view.y_axis.y.abs() * self.size.y as f32);
-        let uniform = passes.uniform(&FieldUniform {
-            view_from_clip: clip_from_view.inverse(),
-            world_from_view: camera.world_from_view.to_matrix(),
-            viewport: UVec4::from((camera.viewport.xy(), self.size)).as_ivec4(),
-            area: UVec4::from((area.min, area.max)).as_ivec4(),
-            target_size: uvec2(view.depth.texture.width(), view.depth.texture.height()).as_vec2(),
-            upscale: view.main_pass.upscale(),
-            pixel_size: if clip_from_view.w_axis.w == 0.0 {
-                vec2(0.0, pixel)
-            } else {
-                vec2(pixel, 0.0)
-            },
-            thin_reach: reach.thin.ceil() as i32,
-            wide_reach: reach.wide.ceil() as i32,
-            scale_factor: view.scale_factor,
-        });
-        passes
-            .context
-            .command_encoder()
-            .clear_buffer(&self.bits, 0, None);
-        let mut dispatch = |shader: FieldShader, access: Access, threads: UVec2| {
-            let (shader, groups) = self.bind(passes, view, &uniform, shader, access);
-            let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
-            passes.dispatch(&shader, &bindings, (threads + GROUP_SIDE - 1) / GROUP_SIDE)
+        self.seeded = None;
+        let Some(mut area) = area else { return };
+        // A lattice that moved with the area would make wide lines shimmer.
+        area.min -= area.min % LATTICE_STEP;
+        self.buffers = Buffers::fit(
+            self.buffers.take(),
+            (view.main_pass.size(), area.size()),
+            (view.motion.is_some(), reach.wide > 0.0),
+            passes.context.render_device(),
+        );
+        let Some(buffers) = &self.buffers else { return };
+        let seeded = Seeded {
+            kind,
+            uniform: passes.uniform(&view.uniform(area, reach)),
+            area,
         };
-        let mut is_done = dispatch(shader, Access::Seed, area.size()).is_some();
-        if reach.wide > 0.0 {
-            let path = "embedded://bevy_shadecraft/lines/field/lattice.wgsl";
-            let shader = FieldShader {
-                label: "line_lattice",
-                path,
-                defs: Vec::new(),
-                bindings: Vec::new(),
-            };
-            is_done &= dispatch(shader, Access::Lattice, area.size() / LATTICE_STEP + 2).is_some();
+        (passes.context.command_encoder()).clear_buffer(&buffers.bits, 0, None);
+
+        let lattice = (reach.wide > 0.0).then(|| FieldShader {
+            label: "line_lattice",
+            path: "embedded://bevy_shadecraft/lines/field/lattice.wgsl",
+            ..default()
+        });
+        let steps = (shaders.into_iter())
+            .map(|shader| (shader, Access::Seed, area.size()))
+            .chain(lattice.map(|shader| (shader, Access::Lattice, area.size() / LATTICE_STEP + 2)));
+        let mut is_done = true;
+        for (shader, access, threads) in steps {
+            let (shader, groups) = seeded.bind(buffers, passes, view, shader, access);
+            let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
+            let count = (threads + GROUP_SIDE - 1) / GROUP_SIDE;
+            is_done &= passes.dispatch(&shader, &bindings, count).is_some();
         }
-        self.seeded = is_done.then_some((uniform, area));
+        self.seeded = is_done.then_some(seeded);
     }
 
-    /// Blends premultiplied colour over the seeded area.
-    pub fn draw(
+    /// Blends premultiplied colour over the seeded area. An overlay is drawn after any upscaler.
+    pub fn draw<'a>(
         &self,
         passes: &mut Passes,
-        view: FieldView,
+        view: &FieldView,
         mut shader: FieldShader,
-        attachment: RenderPassColorAttachment,
+        is_overlay: bool,
+        target: impl FnOnce() -> RenderPassColorAttachment<'a>,
     ) {
-        let Some((uniform, area)) = &self.seeded else {
+        let (Some(buffers), Some(seeded)) = (&self.buffers, &self.seeded) else {
             return;
         };
+        let attachment = target();
         let texture = attachment.view.texture();
-        shader
-            .defs
-            .extend((texture.sample_count() > 1).then(|| "SAMPLED_TARGET".into()));
-        shader
-            .defs
-            .extend(view.is_overlay.then(|| "OVERLAY".into()));
+        (shader.defs).extend((texture.sample_count() > 1).then(|| "SAMPLED_TARGET".into()));
         let state = ColorTargetState {
             blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
             ..texture.format().into()
         };
-        let (mut shader, mut groups) = self.bind(passes, view, uniform, shader, Access::Draw);
-        shader.triangles =
-            Some(2 * ((area.max + BLOCK - 1) / BLOCK - area.min / BLOCK).element_product());
-        if let Some(fog) = view.fog {
-            shader.defs.extend(ViewFog::defs(2));
-            shader.layouts.push(fog.layout.clone());
-            groups.push(fog.bind_group.clone());
-        }
+        let (access, scale) = match is_overlay {
+            true => (Access::Overlay, view.main_pass.upscale()),
+            false => (Access::Color, Vec2::ONE),
+        };
+        let (shader, groups) = seeded.bind(buffers, passes, view, shader, access);
         let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
-        let scale = match view.is_overlay {
-            true => view.main_pass.upscale(),
-            false => Vec2::ONE,
-        };
-        let on_target = |pixel: UVec2| {
-            view.main_pass.viewport().min + (pixel.as_vec2() * scale).round().as_uvec2()
-        };
+        let targets = [PassTarget { attachment, state }];
         passes.draw(
             &shader,
             &bindings,
-            &[PassTarget { attachment, state }],
-            Some(URect::from_corners(
-                on_target(area.min),
-                on_target(area.max),
-            )),
+            &targets,
+            Some(seeded.on_target(view, scale)),
         );
+    }
+
+    /// Gives the solid parts of lines the depth of their models, and their `motion`. Unless it
+    /// `is_needed`, that is only compiled.
+    pub fn write_depth(
+        &self,
+        passes: &mut Passes,
+        view: &FieldView,
+        depth: &TextureView,
+        motion: Option<&TextureView>,
+        is_needed: bool,
+    ) {
+        let (Some(buffers), Some(seeded)) = (&self.buffers, &self.seeded) else {
+            return;
+        };
+        let shader = FieldShader {
+            label: "line_depth",
+            path: match seeded.kind {
+                Kind::Ink => "embedded://bevy_shadecraft/lines/ink/depth.wgsl",
+                Kind::Outlines => "embedded://bevy_shadecraft/lines/outline/depth.wgsl",
+            },
+            defs: Vec::from_iter(motion.map(|_| "WRITES_MOTION".into())),
+            ..default()
+        };
+        let (shader, groups) = seeded.bind(buffers, passes, view, shader, Access::Depth);
+        if !is_needed {
+            passes.render_pipeline(&shader, Vec::new(), depth.texture().sample_count());
+            return;
+        }
+        let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
+        let targets = Vec::from_iter(motion.map(|motion| PassTarget {
+            attachment: loaded(motion),
+            state: motion.texture().format().into(),
+        }));
+        let area = seeded.on_target(view, Vec2::ONE);
+        passes.draw_with_depth(&shader, &bindings, &targets, Some(depth), Some(area));
+    }
+}
+
+impl Seeded {
+    fn on_target(&self, view: &FieldView, scale: Vec2) -> URect {
+        let [min, max] = [self.area.min, self.area.max].map(|pixel| {
+            view.main_pass.viewport().min + (pixel.as_vec2() * scale).round().as_uvec2()
+        });
+        URect { min, max }
+    }
+
+    /// The first group, in the order of `view.wgsl`, `seeds.wgsl`, `table.wgsl` and `layers.wgsl`.
+    fn shared_bindings<'a>(
+        &'a self,
+        buffers: &'a Buffers,
+        view: &'a FieldView,
+        access: Access,
+    ) -> Vec<(BindGroupLayoutEntryBuilder, BindingResource<'a>)> {
+        let storage = |buffer: &'a Buffer, is_written: bool| match is_written {
+            true => (
+                storage_buffer_sized(false, None),
+                buffer.as_entire_binding(),
+            ),
+            false => (
+                storage_buffer_read_only_sized(false, None),
+                buffer.as_entire_binding(),
+            ),
+        };
+        let (sheer, x_ray) = (view.ids.sheer.as_ref(), view.ids.x_ray.as_ref());
+        let mut bindings = vec![
+            (
+                uniform_buffer::<FieldUniform>(false),
+                self.uniform.as_entire_binding(),
+            ),
+            storage(&buffers.bits, access == Access::Seed),
+            storage(&buffers.records, access == Access::Seed),
+            storage(&buffers.lattice, access == Access::Lattice),
+            storage(&view.table.styles, false),
+            view.texture(Some(&view.ids.scene.labels)),
+            view.texture(sheer.map(|layer| &layer.labels)),
+            view.texture(sheer.and_then(|layer| layer.depth.as_ref())),
+            view.texture(sheer.and_then(|layer| layer.surfaces.as_ref())),
+            view.texture(x_ray.map(|layer| &layer.labels)),
+            view.texture(Some(view.depth).filter(|_| access != Access::Depth)),
+        ];
+        match (access, &view.distance_fog) {
+            (Access::Seed, _) => bindings.extend([
+                view.texture(view.ids.scene.surfaces.as_ref()),
+                view.texture(x_ray.and_then(|layer| layer.depth.as_ref())),
+                view.texture(view.motion),
+            ]),
+            (Access::Color, Some((buffer, offset))) => bindings.push((
+                uniform_buffer::<GpuFog>(false),
+                BindingResource::Buffer(BufferBinding {
+                    buffer,
+                    offset: u64::from(*offset),
+                    size: Some(GpuFog::min_size()),
+                }),
+            )),
+            _ => {}
+        }
+        bindings
     }
 
     fn bind(
         &self,
+        buffers: &Buffers,
         passes: &Passes,
-        view: FieldView,
-        uniform: &Buffer,
+        view: &FieldView,
         own: FieldShader,
         access: Access,
     ) -> (PassShader, Vec<BindGroup>) {
-        let storage = |writer: Access| match access == writer {
-            true => storage_buffer_sized(false, None),
-            false => storage_buffer_read_only_sized(false, None),
+        let is_compute = matches!(access, Access::Seed | Access::Lattice);
+        let stage = match is_compute {
+            true => ShaderStages::COMPUTE,
+            false => ShaderStages::VERTEX_FRAGMENT,
         };
-        let (depth, mut defs) = depth_binding(view.msaa);
-        let mut shared = vec![
+        let (layouts, mut groups): (_, Vec<_>) =
+            [self.shared_bindings(buffers, view, access), own.bindings]
+                .into_iter()
+                .map(|bindings| passes.group(own.label, stage, bindings))
+                .unzip();
+        let blocks = (self.area.max + BLOCK - 1) / BLOCK - self.area.min / BLOCK;
+        let mut shader = PassShader {
+            label: own.label,
+            path: own.path,
+            defs: own.defs,
+            layouts,
+            triangles: (!is_compute).then(|| 2 * blocks.element_product()),
+            depth_test: (access == Access::Depth).then_some(CompareFunction::Greater),
+            ..default()
+        };
+        let defs = [
+            ("MULTISAMPLED", view.is_multisampled()),
+            ("INK", self.kind == Kind::Ink),
+            ("WRITES_SEEDS", access == Access::Seed),
+            ("WRITES_LATTICE", access == Access::Lattice),
+            ("OVERLAY", access == Access::Overlay),
             (
-                uniform_buffer::<FieldUniform>(false),
-                uniform.as_entire_binding(),
+                "HAS_DISTANCE_FOG",
+                access == Access::Color && view.distance_fog.is_some(),
             ),
-            (storage(Access::Seed), self.bits.as_entire_binding()),
-            (storage(Access::Seed), self.records.as_entire_binding()),
-            (storage(Access::Lattice), self.lattice.as_entire_binding()),
-            (depth, view.depth.view().into_binding()),
         ];
-        if let Some(ids) = view.ids {
-            let texture = if view.msaa == Msaa::Off {
-                texture_2d
-            } else {
-                texture_2d_multisampled
-            };
-            shared.push((texture(TextureSampleType::Uint), ids.texture.into_binding()));
-            defs.push("HAS_IDS".into());
+        (shader.defs).extend(defs.iter().filter(|def| def.1).map(|def| def.0.into()));
+        let samples = view.depth.texture().sample_count();
+        shader
+            .defs
+            .push(ShaderDefVal::UInt("SAMPLES".into(), samples));
+        if let (Some(fog), Access::Color) = (view.fog, access) {
+            shader.defs.extend(ViewFog::defs(2));
+            shader.layouts.push(fog.layout.clone());
+            groups.push(fog.bind_group.clone());
         }
-        defs.extend(own.defs);
-        defs.extend(match access {
-            Access::Seed => Some("WRITES_SEEDS".into()),
-            Access::Lattice => Some("WRITES_LATTICE".into()),
-            Access::Draw => None,
-        });
-
-        let stage = if access == Access::Draw {
-            ShaderStages::VERTEX_FRAGMENT
-        } else {
-            ShaderStages::COMPUTE
-        };
-        let (layouts, groups) = [shared, own.bindings]
-            .into_iter()
-            .map(|bindings| passes.group(own.label, stage, bindings))
-            .unzip();
-        (
-            PassShader {
-                label: own.label,
-                path: own.path,
-                defs,
-                layouts,
-                ..default()
-            },
-            groups,
-        )
+        (shader, groups)
     }
 }

@@ -1,57 +1,40 @@
 #define_import_path bevy_shadecraft::lines::field::seeds
 
-// The storage of a field of seeds, and what its passes see of the view. Pixels are counted from the
-// viewport's corner, and depths are metres in front of the camera.
+// The storage of a field of seeds.
+
+#import bevy_shadecraft::lines::field::view::field
 
 const THIN_REACH: f32 = 8.0;
 const LATTICE_STEP: i32 = 4;
 const TILE: i32 = 8;
-const SKY: f32 = 1e30;
+// In place of a packed pixel.
+const NOWHERE: u32 = 0xffffffffu;
 
-// How a seed's offset says where in its pixel the edge is.
-const OUTWARD: u32 = 0u;
-const ALONG_X: u32 = 1u;
-const ALONG_Y: u32 = 2u;
-
-// In the id texture: the outline group, and this bit for `NoInk`.
-const NO_INK: u32 = 0x8000u;
-
-struct Field {
-    view_from_clip: mat4x4<f32>,
-    world_from_view: mat4x4<f32>,
-    viewport: vec4<i32>,
-    // The first pixel that is worked on, and one past the last.
-    area: vec4<i32>,
-    target_size: vec2<f32>,
-    // Pixels of the finished picture for each of the main pass.
-    upscale: vec2<f32>,
-    // In metres: x + y * depth.
-    pixel_size: vec2<f32>,
-    thin_reach: i32,
-    wide_reach: i32,
-    scale_factor: f32,
-}
+// A reach is stored as a logarithm, with this many steps for each doubling from 1/4 pixel on.
+const REACH_STEPS: f32 = 48.0;
 
 struct Seed {
-    // Seeds with one id are one line.
+    // Sixteen bits, which ink and outlines use in their own ways.
     id: u32,
-    // How far its line reaches, in pixels.
+    // How far its line reaches from the edge, in pixels.
     reach: f32,
+    // From the pixel's centre to the edge, in pixels up to 6.3.
     offset: f32,
-    offset_kind: u32,
     depth: f32,
+    opacity: f32,
 }
 
-@group(0) @binding(0) var<uniform> field: Field;
-
-// `bits` has a bit for each pixel with a thin seed, then the same for wide seeds, and then a word
-// for each tile that a thin line may touch. Only records whose bit is set mean anything.
+// `bits` has a bit for each pixel with a thin seed, then the same for wide seeds, then a word for
+// each tile that a thin line may touch, and then one for the crowding at each corner of a tile.
+// A tile's word joins the ids of those lines and their complements, so its halves overlap if ids differ.
+// `records` has two words for each pixel of the area, or three with motion. Only those whose bit is
+// set mean anything.
 #ifdef WRITES_SEEDS
 @group(0) @binding(1) var<storage, read_write> bits: array<atomic<u32>>;
-@group(0) @binding(2) var<storage, read_write> records: array<vec2<u32>>;
+@group(0) @binding(2) var<storage, read_write> records: array<u32>;
 #else
 @group(0) @binding(1) var<storage> bits: array<u32>;
-@group(0) @binding(2) var<storage> records: array<vec2<u32>>;
+@group(0) @binding(2) var<storage> records: array<u32>;
 #endif
 
 // The pixels of up to four wide seeds for each node.
@@ -61,56 +44,12 @@ struct Seed {
 @group(0) @binding(3) var<storage> lattice: array<vec4<u32>>;
 #endif
 
-#ifdef MULTISAMPLED
-@group(0) @binding(4) var depth_texture: texture_depth_multisampled_2d;
-#ifdef HAS_IDS
-@group(0) @binding(5) var id_texture: texture_multisampled_2d<u32>;
-#endif
-#else
-@group(0) @binding(4) var depth_texture: texture_depth_2d;
-#ifdef HAS_IDS
-@group(0) @binding(5) var id_texture: texture_2d<u32>;
-#endif
-#endif
-
-fn sample_count() -> u32 {
-#ifdef MULTISAMPLED
-    return textureNumSamples(depth_texture);
-#else
-    return 1u;
-#endif
+fn pack_pixel(pixel: vec2<i32>) -> u32 {
+    return u32(pixel.x | (pixel.y << 16u));
 }
 
-// Beyond the viewport its border goes on, so that no line runs along it.
-fn on_target(pixel: vec2<i32>) -> vec2<i32> {
-    return field.viewport.xy + clamp(pixel, vec2(0), field.viewport.zw - 1);
-}
-
-fn device_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    return textureLoad(depth_texture, on_target(pixel), i32(sample));
-}
-
-fn in_metres(device_depth: f32) -> f32 {
-    let point = field.view_from_clip[2].zw * device_depth + field.view_from_clip[3].zw;
-    return select(SKY, -point.x / max(point.y, 1e-30), device_depth > 0.0);
-}
-
-// The label, and the depth as a half float if the surface is blended and so not in the depth buffer.
-fn ids_at(pixel: vec2<i32>, sample: u32) -> vec2<u32> {
-#ifdef HAS_IDS
-    return textureLoad(id_texture, on_target(pixel), i32(sample)).xy;
-#else
-    return vec2(0u);
-#endif
-}
-
-// Right, left, down and up.
-fn neighbour(side: i32) -> vec2<i32> {
-    return select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
-}
-
-fn pixel_size(depth: f32) -> f32 {
-    return field.pixel_size.x + field.pixel_size.y * depth;
+fn unpack_pixel(packed: u32) -> vec2<i32> {
+    return vec2<i32>(vec2(packed & 0xffffu, packed >> 16u));
 }
 
 fn row_start(is_wide: bool, y: i32) -> i32 {
@@ -118,32 +57,59 @@ fn row_start(is_wide: bool, y: i32) -> i32 {
 }
 
 fn tile_word(tile: vec2<i32>) -> i32 {
-    return row_start(true, field.viewport.w) + tile.y * (field.viewport.z / TILE + 1) + tile.x;
+    return row_start(true, field.viewport.w) + tile.y * (field.viewport.z / TILE + 2) + tile.x;
+}
+
+fn crowding_word(corner: vec2<i32>) -> i32 {
+    return tile_word(corner + vec2(0, field.viewport.w / TILE + 2));
 }
 
 fn lattice_index(node: vec2<i32>) -> i32 {
-    return node.y * ((field.viewport.z + LATTICE_STEP - 1) / LATTICE_STEP + 1) + node.x;
+    return node.y * ((field.area.z - field.area.x) / LATTICE_STEP + 2) + node.x;
+}
+
+fn record_start(pixel: vec2<i32>) -> i32 {
+    let at = pixel - field.area.xy;
+    return (at.y * (field.area.z - field.area.x) + at.x) * i32(2u + field.has_motion);
 }
 
 fn seed_at(pixel: vec2<i32>) -> Seed {
-    let record = records[pixel.y * field.viewport.z + pixel.x];
-    let offset = (f32((record.x >> 25u) & 31u) - 15.0) / 10.0;
-    return Seed(record.x & 0xffffu, f32((record.x >> 16u) & 511u), offset, record.x >> 30u, bitcast<f32>(record.y));
+    let start = record_start(pixel);
+    let record = vec2(records[start], records[start + 1]);
+    return Seed(
+        record.x & 0xffffu,
+        exp2(f32((record.x >> 16u) & 511u) / REACH_STEPS - 2.0),
+        (f32(record.x >> 25u) - 63.0) / 10.0,
+        bitcast<f32>(record.y & ~15u),
+        f32(record.y & 15u) / 15.0,
+    );
+}
+
+fn motion_at(pixel: vec2<i32>) -> vec2<f32> {
+    return unpack2x16float(records[record_start(pixel) + 2]);
 }
 
 #ifdef WRITES_SEEDS
-fn plant(pixel: vec2<i32>, seed: Seed) {
-    let reach = min(ceil(seed.reach), 511.0);
-    let offset = u32(clamp(seed.offset * 10.0 + 15.5, 0.0, 30.0));
-    let packed = seed.id | (u32(reach) << 16u) | (offset << 25u) | (seed.offset_kind << 30u);
-    records[pixel.y * field.viewport.z + pixel.x] = vec2(packed, bitcast<u32>(seed.depth));
-    atomicOr(&bits[row_start(reach > THIN_REACH, pixel.y) + (pixel.x >> 5u)], 1u << u32(pixel.x & 31));
-    if reach <= THIN_REACH {
-        let first = max(pixel - i32(reach), vec2(0)) / TILE;
-        let last = min(pixel + i32(reach), field.viewport.zw - 1) / TILE;
+// `full_reach` is the most that its style can draw from a pixel. It decides how the seed is found.
+fn plant(pixel: vec2<i32>, seed: Seed, full_reach: f32, motion: vec2<f32>) {
+    // Rounding up keeps a line at its full width. The small term allows for the logarithm's error.
+    let reach = u32(clamp(ceil(REACH_STEPS * (log2(seed.reach) + 2.0) - 1e-3), 0.0, 511.0));
+    let offset = u32(clamp(seed.offset * 10.0 + 63.5, 0.0, 126.0));
+    let start = record_start(pixel);
+    records[start] = seed.id | (reach << 16u) | (offset << 25u);
+    records[start + 1] = (bitcast<u32>(seed.depth) & ~15u) | u32(seed.opacity * 15.0 + 0.5);
+    if field.has_motion != 0u {
+        records[start + 2] = pack2x16float(motion);
+    }
+
+    let is_wide = full_reach > THIN_REACH;
+    atomicOr(&bits[row_start(is_wide, pixel.y) + (pixel.x >> 5u)], 1u << u32(pixel.x & 31));
+    if !is_wide {
+        let first = max(pixel - i32(ceil(full_reach)), vec2(0)) / TILE;
+        let last = min(pixel + i32(ceil(full_reach)), field.viewport.zw - 1) / TILE;
         for (var y = first.y; y <= last.y; y++) {
             for (var x = first.x; x <= last.x; x++) {
-                atomicStore(&bits[tile_word(vec2(x, y))], 1u);
+                atomicOr(&bits[tile_word(vec2(x, y))], seed.id | (~seed.id << 16u));
             }
         }
     }

@@ -1,200 +1,242 @@
-//! Gives each outlined model a group number, and keeps the table of the groups' styles.
+//! Gives a number, its *label*, to each group of meshes that share their lines.
 
 use bevy::{
+    camera::primitives::Aabb,
     ecs::entity::EntityHashMap,
+    platform::collections::HashMap,
     prelude::*,
-    render::{
-        Extract,
-        render_resource::{Buffer, BufferInitDescriptor, BufferUsages},
-        renderer::RenderDevice,
-        sync_world::{MainEntity, MainEntityHashMap},
-    },
+    render::{Extract, renderer::RenderDevice, sync_world::MainEntity},
 };
 
+use super::{
+    requests::{MeshLines, Requests},
+    table::Table,
+};
 use crate::{
-    bevy_internals::{
-        mesh_swap::{Label, MeshSwaps},
-        redraw::id_queue::IdPass,
-    },
+    bevy_internals::mesh_swap::{Label, MeshSwaps},
     common::inherit::Inherited,
-    lines::{NoInk, Outlined, outline_style::GpuStyle},
+    lines::{Inked, NoInk, Outlined},
 };
 
-/// Set in the label of a mesh that takes no ink. The bits below it are the group; 0 is none.
-const NO_INK: u16 = 0x8000;
+/// A model is measured again when a part of it has grown or shrunk by this factor.
+const SIZE_TOLERANCE: f32 = 1.25;
 
-/// Hidden parts are told apart for this many groups. Further groups share a slot with one that
-/// looks the same, and their hidden parts merge where they overlap.
-pub(in crate::lines) const X_RAY_SLOTS: usize = 16;
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum InkSource {
+    Camera,
+    Exempt,
+    Own(Entity),
+}
 
-struct Group {
-    style: Outlined,
+/// The entities that have the components.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Sources {
+    pub outline: Option<Entity>,
+    pub ink: InkSource,
+}
+
+pub(super) struct Group {
+    pub sources: Sources,
+    pub outline: Option<Outlined>,
+    pub ink: Option<Inked>,
     members: usize,
 }
 
 #[derive(Resource, Default)]
 pub(in crate::lines) struct Labels {
-    /// For each outlined mesh, the entity that has its component.
-    sources: MainEntityHashMap<Entity>,
     /// False at start-up and after a lost device.
     is_current: bool,
-    number_of: EntityHashMap<usize>,
-    /// The group with number `n` is at `n - 1`.
+    label_of: HashMap<Sources, u16>,
+    /// The group with the label `n` is at `n - 1`.
     groups: Vec<Option<Group>>,
-    free: Vec<usize>,
+    free: Vec<u16>,
+    /// How far across each outlined model is, in metres.
+    model_sizes: EntityHashMap<f32>,
+    /// The same for each of their meshes, when they were last measured.
+    mesh_sizes: EntityHashMap<f32>,
     /// `None` after a change.
-    table: Option<Buffer>,
-    /// The distinct sizes and kinds among the styles.
-    pub kinds: Vec<Outlined>,
+    table: Option<Table>,
+    /// The distinct sizes and kinds among the outlines.
+    pub outline_kinds: Vec<Outlined>,
+    /// The distinct widths among the [`Inked`], and whether they are a shade.
+    pub ink_kinds: Vec<(Option<f32>, bool)>,
 }
 
 impl Labels {
-    pub fn has_outlines(&self) -> bool {
-        !self.number_of.is_empty()
+    pub fn table(&mut self, device: &RenderDevice) -> &Table {
+        (self.table).get_or_insert_with(|| Table::new(&self.groups, &self.model_sizes, device))
     }
 
-    pub fn has_x_ray(&self) -> bool {
-        self.kinds.iter().any(|kind| kind.hidden_color.is_some())
-    }
-
-    /// The style of each X-ray slot, and then of each group from 1 on.
-    pub fn styles(&mut self, device: &RenderDevice) -> &Buffer {
-        self.table.get_or_insert_with(|| {
-            let styles = self.groups.iter().map(|group| Some(&group.as_ref()?.style));
-            device.create_buffer_with_data(&BufferInitDescriptor {
-                label: Some("outline_styles"),
-                contents: bytemuck::cast_slice(&style_table(styles)),
-                usage: BufferUsages::STORAGE,
-            })
-        })
-    }
-
-    fn join(&mut self, source: Entity, style: &Outlined, most: u16) -> Option<usize> {
-        if !self.number_of.contains_key(&source) {
-            let number = self.free.pop().unwrap_or(self.groups.len() + 1);
-            if number > most.into() {
-                warn_once!("More than {most} models are outlined at once; the others get no line");
+    fn join(&mut self, mut group: Group, most: u16) -> Option<u16> {
+        let label = match self.label_of.get(&group.sources) {
+            Some(&label) => label,
+            None if self.free.is_empty() && self.groups.len() >= most.into() => {
+                warn_once!("More than {most} models have lines of their own; the others get none");
                 return None;
             }
-            self.groups
-                .resize_with(self.groups.len().max(number), || None);
-            self.number_of.insert(source, number);
-        }
-        let number = self.number_of[&source];
-        let group = self.groups[number - 1].get_or_insert(Group {
-            style: *style,
-            members: 0,
-        });
-        (group.style, group.members) = (*style, group.members + 1);
-        Some(number)
+            None => self.free.pop().unwrap_or_else(|| {
+                self.groups.push(None);
+                self.groups.len() as u16
+            }),
+        };
+        self.label_of.insert(group.sources, label);
+        let slot = &mut self.groups[usize::from(label) - 1];
+        group.members += slot.as_ref().map_or(0, |before| before.members);
+        *slot = Some(group);
+        Some(label)
     }
 
-    fn leave(&mut self, source: Entity) {
-        let number = self.number_of[&source];
-        let slot = &mut self.groups[number - 1];
+    fn leave(&mut self, label: u16) {
+        let slot = &mut self.groups[usize::from(label) - 1];
         slot.as_mut().expect("the group has this member").members -= 1;
-        if slot.take_if(|group| group.members == 0).is_some() {
-            self.number_of.remove(&source);
-            self.free.push(number);
+        if let Some(group) = slot.take_if(|group| group.members == 0) {
+            self.label_of.remove(&group.sources);
+            self.free.push(label);
         }
+    }
+
+    fn list_kinds(&mut self) {
+        self.outline_kinds.clear();
+        self.ink_kinds.clear();
+        for group in self.groups.iter().flatten() {
+            if let Some(outline) = &group.outline {
+                outline.merge_into(&mut self.outline_kinds);
+            }
+            (self.ink_kinds).extend(group.ink.map(|ink| (ink.width, ink.is_shade())));
+        }
+        (self.ink_kinds).sort_by_key(|&(width, is_shade)| (width.map(f32::to_bits), is_shade));
+        self.ink_kinds.dedup();
     }
 }
 
-fn style_table<'a>(groups: impl Iterator<Item = Option<&'a Outlined>> + Clone) -> Vec<GpuStyle> {
-    let has_x_ray = |style: &&Outlined| style.hidden_color.is_some();
-    // Every look gets a slot before any gets a second.
-    let is_crowded = groups.clone().flatten().filter(has_x_ray).count() > X_RAY_SLOTS;
-    let mut slots: Vec<&Outlined> = Vec::new();
-    let mut slot_for = |style: &'a Outlined| {
-        let shared = slots.iter().position(|&slot| slot == style);
-        if is_crowded && shared.is_some() {
-            return shared;
-        }
-        if slots.len() == X_RAY_SLOTS {
-            warn_once!(
-                "More than {X_RAY_SLOTS} different outlines have a `hidden_color`; the others show \
-                 only where visible"
-            );
-            return None;
-        }
-        slots.push(style);
-        Some(slots.len() - 1)
-    };
+type Styles = (
+    Option<&'static Inherited<Outlined>>,
+    Option<&'static Inherited<Inked>>,
+    Has<Inherited<NoInk>>,
+);
+type IsLabelled = Or<(
+    With<Inherited<Outlined>>,
+    With<Inherited<Inked>>,
+    With<Inherited<NoInk>>,
+)>;
+type IsRestyled = Or<(
+    Changed<Inherited<Outlined>>,
+    Changed<Inherited<Inked>>,
+    Changed<Inherited<NoInk>>,
+)>;
 
-    let mut table = vec![GpuStyle::default(); X_RAY_SLOTS];
-    for style in groups {
-        let slot = style.filter(has_x_ray).and_then(&mut slot_for);
-        table.push(style.map_or_else(default, |style| GpuStyle::visible(style, slot)));
+impl Group {
+    fn of_one(
+        (outline, ink, is_exempt): (
+            Option<&Inherited<Outlined>>,
+            Option<&Inherited<Inked>>,
+            bool,
+        ),
+    ) -> Self {
+        let ink = ink.filter(|_| !is_exempt);
+        Self {
+            sources: Sources {
+                outline: outline.map(|outline| outline.source),
+                ink: match ink {
+                    Some(ink) => InkSource::Own(ink.source),
+                    None if is_exempt => InkSource::Exempt,
+                    None => InkSource::Camera,
+                },
+            },
+            outline: outline.map(|outline| **outline),
+            ink: ink.map(|ink| **ink),
+            members: 1,
+        }
     }
-    for (slot, style) in slots.into_iter().enumerate() {
-        table[slot] = GpuStyle::hidden(style, slot);
-    }
-    table
 }
-
-type IsLabelled = Or<(With<Inherited<Outlined>>, With<Inherited<NoInk>>)>;
 
 pub(super) fn extract(
-    mut labels: ResMut<Labels>,
+    (labels, mut requests): (ResMut<Labels>, ResMut<Requests>),
     mut swaps: MeshSwaps,
-    mut pass: ResMut<IdPass>,
-    meshes: Extract<
-        Query<(Entity, Option<&Inherited<Outlined>>, Has<Inherited<NoInk>>), IsLabelled>,
-    >,
-    changed: Extract<Query<Entity, Or<(Changed<Inherited<Outlined>>, Changed<Inherited<NoInk>>)>>>,
+    meshes: Extract<Query<(Entity, Styles), IsLabelled>>,
+    restyled: Extract<Query<Entity, IsRestyled>>,
     mut unoutlined: Extract<RemovedComponents<Inherited<Outlined>>>,
-    mut inked: Extract<RemovedComponents<Inherited<NoInk>>>,
+    mut uninked: Extract<RemovedComponents<Inherited<Inked>>>,
+    mut unexempted: Extract<RemovedComponents<Inherited<NoInk>>>,
 ) {
-    let is_new = !std::mem::replace(&mut labels.is_current, true);
-    if is_new {
-        pass.meshes.clear();
-    }
-    let all = is_new
-        .then(|| meshes.iter().map(|(entity, ..)| entity))
-        .into_iter()
-        .flatten();
-    let due: Vec<Entity> = changed
-        .iter()
-        .chain(unoutlined.read())
-        .chain(inked.read())
-        .chain(all)
+    let labels = labels.into_inner();
+    let mut due: Vec<Entity> = (restyled.iter().chain(unoutlined.read()))
+        .chain(uninked.read().chain(unexempted.read()))
         .collect();
+    if !std::mem::replace(&mut labels.is_current, true) {
+        due.extend(meshes.iter().map(|(entity, _)| entity));
+    }
     if due.is_empty() {
         return;
     }
+    let most = swaps.max_label();
     for entity in due {
-        let (mesh, entity) = (meshes.get(entity).ok(), MainEntity::from(entity));
-        // Joining before leaving keeps the number of a group whose style has changed.
-        let joined = mesh.and_then(|(_, outline, _)| {
-            Some((
-                outline?,
-                labels.join(outline?.source, outline?, swaps.max_label())?,
-            ))
+        let lines = meshes.get(entity).ok().and_then(|(_, styles)| {
+            let group = Group::of_one(styles);
+            Some(MeshLines {
+                is_outlined: group.outline.is_some(),
+                has_x_ray: (group.outline).is_some_and(|outline| outline.hidden_color.is_some()),
+                is_inked: group.ink.is_some(),
+                // Joining before leaving keeps the label of a group whose style has changed.
+                label: labels.join(group, most)?,
+            })
         });
-        if let Some(source) = labels.sources.remove(&entity) {
-            labels.leave(source);
-        }
-        labels
-            .sources
-            .extend(joined.map(|(outline, _)| (entity, outline.source)));
-
-        let has_x_ray = joined.is_some_and(|(outline, _)| outline.hidden_color.is_some());
-        let label = mesh.map(|(.., is_exempt)| Label {
-            number: joined.map_or(0, |(_, number)| number as u16)
-                | if is_exempt { NO_INK } else { 0 },
-            ignores_occlusion: has_x_ray,
-        });
-        swaps.set_label(entity, label);
-        match label {
-            Some(_) => pass.meshes.insert(entity, has_x_ray.then_some("X_RAY")),
-            None => pass.meshes.remove(&entity),
+        let mesh = MainEntity::from(entity);
+        let before = match lines {
+            Some(lines) => requests.meshes.insert(mesh, lines),
+            None => requests.meshes.remove(&mesh),
         };
+        if let Some(before) = before {
+            labels.leave(before.label);
+        }
+        if before != lines {
+            labels.mesh_sizes.clear();
+        }
+        let label = lines.map(|lines| Label {
+            number: lines.label,
+            ignores_occlusion: lines.has_x_ray,
+        });
+        swaps.set_label(mesh, label);
+    }
+    labels.table = None;
+    labels.list_kinds();
+}
+
+type Bounds = (Entity, &'static GlobalTransform, Option<&'static Aabb>);
+type HasMoved = Or<(Changed<GlobalTransform>, Changed<Aabb>)>;
+
+/// A model that only moves or turns keeps its size, so that its line holds still.
+pub(super) fn measure(
+    labels: ResMut<Labels>,
+    meshes: Extract<Query<(Bounds, &Inherited<Outlined>)>>,
+    moved: Extract<Query<Bounds, (With<Inherited<Outlined>>, HasMoved)>>,
+) {
+    let labels = labels.into_inner();
+    let size_of = |transform: &GlobalTransform, aabb: Option<&Aabb>| {
+        aabb.map_or(f32::MAX, |aabb| transform.radius_vec3a(aabb.half_extents))
+    };
+    let is_resized = |(entity, transform, aabb)| {
+        let size = size_of(transform, aabb);
+        (labels.mesh_sizes.get(&entity))
+            .is_none_or(|&before| size.max(before) > SIZE_TOLERANCE * size.min(before))
+    };
+    if meshes.is_empty() || !(labels.mesh_sizes.is_empty() || moved.iter().any(is_resized)) {
+        return;
     }
 
-    let labels = &mut *labels;
-    labels.table = None;
-    labels.kinds.clear();
-    for group in labels.groups.iter().flatten() {
-        group.style.merge_into(&mut labels.kinds);
+    let mut boxes = EntityHashMap::<[Vec3A; 2]>::default();
+    for ((entity, transform, aabb), outline) in &meshes {
+        labels.mesh_sizes.insert(entity, size_of(transform, aabb));
+        let (center, half) = aabb.map_or((Vec3A::ZERO, Vec3A::splat(1e12)), |aabb| {
+            let affine = transform.affine();
+            let half = affine.matrix3.abs() * aabb.half_extents;
+            (affine.transform_point3a(aabb.center), half)
+        });
+        let [min, max] = boxes.entry(outline.source).or_insert([center; 2]);
+        (*min, *max) = (min.min(center - half), max.max(center + half));
     }
+    let sizes = boxes.into_iter();
+    labels.model_sizes =
+        (sizes.map(|(model, [min, max])| (model, (max - min).max_element()))).collect();
+    labels.table = None;
 }

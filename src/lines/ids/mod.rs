@@ -1,68 +1,105 @@
-//! Draws which outline group each pixel belongs to, and which pixels take no ink.
+//! Draws which object each pixel shows, and what lines need to know of its surface.
 //!
-//! Only the meshes that have such a label are drawn, with their own vertex shaders and against the
-//! scene's depth. So the result follows skinning, morphs, tessellation and alpha masks.
+//! Meshes are drawn once more, with their own vertex shaders. So the result follows skinning,
+//! morphs, tessellation and alpha masks, and it changes nothing that a material sees.
 
+mod fades;
 mod labels;
+mod requests;
+mod table;
 
 use bevy::{
-    camera::{MainPassResolutionOverride, Viewport},
+    core_pipeline::core_3d::CORE_3D_DEPTH_FORMAT,
     prelude::*,
     render::{
         GpuResourceAppExt, Render, RenderApp, RenderSystems,
         camera::ExtractedCamera,
         diagnostic::RecordDiagnostics,
-        render_phase::ViewBinnedRenderPhases,
         render_resource::*,
         renderer::{RenderContext, RenderDevice, ViewQuery},
         texture::TextureCache,
-        view::{ExtractedView, ViewDepthTexture},
+        view::ViewDepthTexture,
     },
 };
 
-pub(super) use self::labels::{Labels, X_RAY_SLOTS};
-use super::InkLines;
+pub(super) use self::{
+    labels::Labels,
+    requests::{CameraLines, Requests},
+    table::Table,
+};
+use super::{
+    area::Areas,
+    views::{ExtractViews, ViewLines},
+};
 use crate::{
     bevy_internals::{
         mesh_swap::SwapSystems,
         redraw::{
-            id_phase::{IdBindGroup, IdPhase},
-            id_queue::{IdPass, IdSystems},
+            id_phase::{LAYERS, draw_layer},
+            id_queue::{self, IdSystems, IdViews},
         },
     },
     common::{
-        checked::Checked,
-        fullscreen::{cleared, screen_texture},
+        fullscreen::{cleared, depth_attachment, screen_texture},
         limits::can_compute,
         per_device,
+        screen::MainPass,
         usage::AddEffectSystems,
     },
 };
-use bevy::render::Extract;
 
-const FORMAT: TextureFormat = TextureFormat::Rg16Uint;
+/// The two bytes of a label. An integer format could not take them from the blend constant.
+const LABEL_FORMAT: TextureFormat = TextureFormat::Rg8Unorm;
+/// Two bytes of normal, one of wobble, and one for how the mesh covers the screen.
+const SURFACE_FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
+const X_RAY_DEPTH_FORMAT: TextureFormat = TextureFormat::Depth16Unorm;
 
-/// On a view that has labelled meshes to draw.
+/// The X-ray layer's size is a multiple of this, so that moving models reuse a few textures.
+const SIZE_STEP: u32 = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Layer {
+    /// What is seen, by the scene's depth.
+    Scene,
+    /// The frontmost of the meshes that the scene's depth lacks or has with holes: blended,
+    /// transmissive and dithered ones.
+    Sheer,
+    /// The hindmost of the meshes with X-ray, so that one of them cannot hide another.
+    XRay,
+}
+
+impl Layer {
+    const ALL: [Self; LAYERS] = [Self::Scene, Self::Sheer, Self::XRay];
+}
+
+pub(super) struct LayerTextures {
+    pub labels: TextureView,
+    pub surfaces: Option<TextureView>,
+    /// `None` for the scene's own.
+    pub depth: Option<TextureView>,
+    /// Where the viewport's corner is in these textures.
+    pub origin: IVec2,
+}
+
+/// On a view that draws lines.
 #[derive(Component)]
 pub(super) struct ViewIds {
-    pub texture: TextureView,
-    /// Which X-ray slots cover each pixel, seen or not: four bits for each slot, for four samples.
-    pub x_ray_cover: Buffer,
+    pub scene: LayerTextures,
+    pub sheer: Option<LayerTextures>,
+    pub x_ray: Option<LayerTextures>,
 }
 
 pub(super) fn plugin(app: &mut App) {
-    let pass = IdPass {
-        meshes: default(),
-        cameras: Vec::new(),
-        shader: "embedded://bevy_shadecraft/lines/ids/ids.wgsl",
-        format: FORMAT,
-        layout: layout(),
-    };
-    pass.add_to(app);
-    app.add_plugins((per_device::<ViewIds>, per_device::<IdBindGroup>));
-    let extract = (labels::extract.in_set(SwapSystems), choose_cameras).chain();
+    app.add_plugins((id_queue::plugin::<Requests>, per_device::<ViewIds>));
+    let extract = (
+        (labels::extract.in_set(SwapSystems), labels::measure)
+            .chain()
+            .before(ExtractViews),
+        fades::extract.after(ExtractViews),
+    );
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Labels>()
+        .init_gpu_resource::<Requests>()
         .add_effect_systems(
             ExtractSchedule,
             extract.run_if(can_compute).in_set(IdSystems),
@@ -70,153 +107,94 @@ pub(super) fn plugin(app: &mut App) {
         .add_effect_systems(Render, prepare.in_set(RenderSystems::PrepareResources));
 }
 
-fn choose_cameras(
-    mut pass: ResMut<IdPass>,
-    labels: Res<Labels>,
-    cameras: Extract<Query<(Entity, Has<Checked<InkLines>>), With<Camera3d>>>,
-) {
-    let needs_ids =
-        |&(_, has_ink): &(_, bool)| labels.has_outlines() || (has_ink && !pass.meshes.is_empty());
-    let chosen: Vec<_> = cameras
-        .iter()
-        .filter(needs_ids)
-        .map(|(camera, _)| camera)
-        .collect();
-    if pass.cameras != chosen {
-        pass.cameras = chosen;
-    }
-}
-
-fn layout() -> BindGroupLayoutDescriptor {
-    let entries = (
-        binding_types::storage_buffer_sized(false, None),
-        binding_types::storage_buffer_read_only_sized(false, None),
-    );
-    BindGroupLayoutDescriptor::new(
-        "line_ids",
-        &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries),
-    )
-}
-
 fn prepare(
     mut commands: Commands,
-    views: Query<
-        (
-            Entity,
-            Option<(&ExtractedView, &ExtractedCamera, &Msaa)>,
-            Option<&ViewIds>,
-        ),
-        With<Camera3d>,
-    >,
-    phases: Res<ViewBinnedRenderPhases<IdPhase>>,
-    mut labels: ResMut<Labels>,
-    mut textures: ResMut<TextureCache>,
-    (device, cache): (Res<RenderDevice>, Res<PipelineCache>),
+    mut views: Query<(Entity, &mut ViewLines, MainPass, &ExtractedCamera, &Msaa)>,
+    (phases, device): (Res<IdViews>, Res<RenderDevice>),
+    mut cache: ResMut<TextureCache>,
 ) {
-    for (entity, view, previous) in &views {
-        let active = view.filter(|(view, ..)| phases.contains_key(&view.retained_view_entity));
-        let Some((view, size, msaa)) = active
-            .and_then(|(view, camera, msaa)| Some((view, camera.physical_target_size?, msaa)))
-        else {
-            if previous.is_some() {
-                commands.entity(entity).remove::<(ViewIds, IdBindGroup)>();
-            }
+    for (entity, mut lines, main_pass, camera, msaa) in &mut views {
+        let phase = phases.get(&main_pass.view.retained_view_entity);
+        let (Some(phase), Some(target_size)) = (phase, camera.physical_target_size) else {
+            commands.entity(entity).remove::<ViewIds>();
             continue;
         };
-        let descriptor = screen_texture("line_ids", size, FORMAT, TextureUsages::RENDER_ATTACHMENT);
-        let texture = textures
-            .get(
-                &device,
-                TextureDescriptor {
-                    sample_count: msaa.samples(),
-                    ..descriptor
-                },
-            )
-            .default_view;
-
-        let pixels = if labels.has_x_ray() {
-            u64::from(view.viewport.zw().element_product())
-        } else {
-            1
+        if !phase.unbounded.is_empty() {
+            lines.areas = Areas::ALL;
+        }
+        let mut texture = |size, format| {
+            let descriptor = TextureDescriptor {
+                sample_count: msaa.samples(),
+                ..screen_texture("line_ids", size, format, TextureUsages::RENDER_ATTACHMENT)
+            };
+            cache.get(&device, descriptor).default_view
         };
-        let bytes =
-            (pixels * X_RAY_SLOTS as u64 / 2).min(device.limits().max_storage_buffer_binding_size);
-        let kept = previous
-            .map(|ids| ids.x_ray_cover.clone())
-            .filter(|buffer| buffer.size() == bytes);
-        let x_ray_cover = kept.unwrap_or_else(|| {
-            let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
-            device.create_buffer(&BufferDescriptor {
-                label: Some("x_ray_cover"),
-                size: bytes,
-                usage,
-                mapped_at_creation: false,
-            })
+        let is_used = |layer: Layer| !phase.layers[layer as usize].is_empty();
+        let origin = main_pass.viewport().min.as_ivec2();
+        let scene = LayerTextures {
+            labels: texture(target_size, LABEL_FORMAT),
+            surfaces: (lines.kinds.has_surfaces()).then(|| texture(target_size, SURFACE_FORMAT)),
+            depth: None,
+            origin,
+        };
+        let sheer = is_used(Layer::Sheer).then(|| LayerTextures {
+            labels: texture(target_size, LABEL_FORMAT),
+            surfaces: Some(texture(target_size, SURFACE_FORMAT)),
+            depth: Some(texture(target_size, CORE_3D_DEPTH_FORMAT)),
+            origin,
         });
-        let entries = BindGroupEntries::sequential((
-            x_ray_cover.as_entire_binding(),
-            labels.styles(&device).as_entire_binding(),
-        ));
-        let bind_group = device.create_bind_group(
-            "line_ids",
-            &cache.get_bind_group_layout(&layout()),
-            &entries,
-        );
-        commands.entity(entity).insert((
-            ViewIds {
-                texture,
-                x_ray_cover,
-            },
-            IdBindGroup(bind_group),
-        ));
+        let area = lines.areas.x_rayed.pixels(0.0, main_pass);
+        let x_ray = area.filter(|_| is_used(Layer::XRay)).map(|area| {
+            let size = ((area.size() + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP).min(target_size);
+            LayerTextures {
+                labels: texture(size, LABEL_FORMAT),
+                surfaces: None,
+                depth: Some(texture(size, X_RAY_DEPTH_FORMAT)),
+                origin: -area.min.as_ivec2(),
+            }
+        });
+        commands.entity(entity).insert(ViewIds {
+            scene,
+            sheer,
+            x_ray,
+        });
     }
 }
 
 pub(super) fn draw(
     world: &World,
-    view: ViewQuery<(
-        &ViewIds,
-        &ExtractedView,
-        &ExtractedCamera,
-        &ViewDepthTexture,
-        Option<&MainPassResolutionOverride>,
-    )>,
-    phases: Res<ViewBinnedRenderPhases<IdPhase>>,
+    view: ViewQuery<(&ViewIds, MainPass, &ExtractedCamera, &ViewDepthTexture)>,
     mut context: RenderContext,
 ) {
     let entity = view.entity();
-    let (ids, view, camera, depth, resolution) = view.into_inner();
-    let Some(phase) = phases.get(&view.retained_view_entity) else {
-        return;
-    };
-    context
-        .command_encoder()
-        .clear_buffer(&ids.x_ray_cover, 0, None);
+    let (ids, main_pass, camera, scene_depth) = view.into_inner();
+    let depths = (camera.viewport.as_ref()).map_or(0.0..1.0, |viewport| viewport.depth.clone());
+    let all = [Some(&ids.scene), ids.sheer.as_ref(), ids.x_ray.as_ref()];
+    for (layer, textures) in Layer::ALL.into_iter().zip(all) {
+        let Some(textures) = textures else { continue };
+        let colors = [Some(&textures.labels), textures.surfaces.as_ref()];
+        let colors: Vec<_> = (colors.into_iter().flatten())
+            .map(|view| Some(cleared(view)))
+            .collect();
+        let load = match layer {
+            Layer::Scene => LoadOp::Load,
+            Layer::Sheer => LoadOp::Clear(0.0),
+            Layer::XRay => LoadOp::Clear(1.0),
+        };
+        let depth = textures.depth.as_ref().unwrap_or(scene_depth.view());
 
-    let recorder = context.diagnostic_recorder();
-    let recorder = recorder.as_deref();
-    let mut pass = context.begin_tracked_render_pass(RenderPassDescriptor {
-        label: Some("line_ids"),
-        color_attachments: &[Some(cleared(&ids.texture))],
-        depth_stencil_attachment: Some(RenderPassDepthStencilAttachment {
-            view: depth.view(),
-            // Nothing is written. But wgpu stores a read-only attachment too, with no barrier for that.
-            depth_ops: Some(Operations {
-                load: LoadOp::Load,
-                store: StoreOp::Store,
-            }),
-            stencil_ops: None,
-        }),
-        ..default()
-    });
-    let span = recorder.pass_span(&mut pass, "line_ids");
-    if let Some(viewport) =
-        Viewport::from_viewport_and_override(camera.viewport.as_ref(), resolution)
-    {
-        pass.set_camera_viewport(&viewport);
+        let recorder = context.diagnostic_recorder();
+        let recorder = recorder.as_deref();
+        let mut pass = context.begin_tracked_render_pass(RenderPassDescriptor {
+            label: Some("line_ids"),
+            color_attachments: &colors,
+            depth_stencil_attachment: Some(depth_attachment(depth, load)),
+            ..default()
+        });
+        let span = recorder.pass_span(&mut pass, "line_ids");
+        let (corner, size) = (textures.origin.as_vec2(), main_pass.size().as_vec2());
+        pass.set_viewport(corner.x, corner.y, size.x, size.y, depths.start, depths.end);
+        draw_layer(layer as usize, entity, &mut pass, world);
+        span.end(&mut pass);
     }
-    if let Err(error) = phase.render(&mut pass, world, entity) {
-        error!("Outlines could not be drawn: {error:?}");
-    }
-    span.end(&mut pass);
 }

@@ -1,12 +1,24 @@
-#import bevy_shadecraft::lines::field::{
-    blocks::block_vertex,
-    search::{transmittance_to, lines_near},
-    seeds::{SKY, device_depth, field, in_metres, pixel_size},
+#import bevy_shadecraft::lines::{
+    field::{
+        blocks::block_vertex,
+        haze::transmittance_to,
+        search::may_have_lines,
+        strongest::COLOR_BITS,
+        view::{field, in_metres},
+    },
+    ids::layers::scene_depth,
+    ink::{ink::{NO_EDGE, ink}, stroke::stroke_at},
 }
-#import bevy_shadecraft::lines::ink::ink::{ink, width_at}
 
-// A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
-const STEEPEST: f32 = 32.0;
+// Premultiplied. The first three places stand for the camera's colours.
+@group(1) @binding(1) var<storage> own_colors: array<vec4<f32>>;
+
+struct Output {
+    @location(0) color: vec4<f32>,
+#ifdef MULTISAMPLED
+    @builtin(sample_mask) samples: u32,
+#endif
+}
 
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
@@ -14,25 +26,22 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
 }
 
 @fragment
-fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
+fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     let pixel = vec2<i32>(position.xy) - field.viewport.xy;
-    let lines = lines_near(pixel);
-    var color = vec4(0.0);
-    for (var place = 0; place < 3 && lines.depths[place] < SKY; place++) {
-        let depth = lines.depths[place];
-        let distance = lines.distances[place];
-        let width = width_at(lines.ids[place], depth);
-        // A line thinner than a pixel is drawn one pixel wide and fainter, so that it has no gaps.
-        let alpha = saturate(0.5 * max(width, 1.0) + 0.5 - distance) * min(width, 1.0);
-        if alpha > color.a && (distance < 1.0 || in_metres(device_depth(
-            pixel,
-            0u,
-        )) > depth - STEEPEST * distance * pixel_size(depth)) {
-            color = ink.colors[lines.ids[place]] * (alpha * transmittance_to(pixel, depth));
+    var output: Output;
+    if may_have_lines(pixel) {
+        let stroke = stroke_at(pixel, in_metres(pixel, scene_depth(pixel, 0u)));
+        if stroke.opacity > 0.0 {
+            let index = stroke.found.seed.id & COLOR_BITS;
+            let color = select(own_colors[index], ink.colors[min(index, 2u)], index < NO_EDGE);
+            output.color = color * (stroke.opacity * transmittance_to(pixel, stroke.found.seed.depth));
         }
+#ifdef MULTISAMPLED
+        output.samples = stroke.samples;
+#endif
     }
-    if color.a == 0.0 {
+    if output.color.a == 0.0 {
         discard;
     }
-    return color;
+    return output;
 }

@@ -1,18 +1,134 @@
-//! Ink on all silhouettes and creases that a camera sees.
+//! Seeds and draws the ink on silhouettes and creases.
 
-pub(super) mod nodes;
+use bevy::{
+    prelude::*,
+    render::render_resource::{binding_types::*, *},
+};
 
-use bevy::{core_pipeline::prepass::NormalPrepass, prelude::*};
+use super::{
+    InkLines,
+    field::{Field, FieldShader, FieldView, Kind, Reach},
+    ids::{Labels, LayerTextures},
+    premultiplied,
+};
+use crate::common::fullscreen::Passes;
 
-use super::{InkLines, NoInk};
-use crate::common::{camera, checked, inherit};
+/// `Ink` in `ink.wgsl`.
+#[derive(ShaderType)]
+struct InkUniform {
+    colors: [Vec4; 3],
+    widths: Vec3,
+    crease_angle: f32,
+    proportions: Vec3,
+    color_threshold: f32,
+    thinning_distance: f32,
+    wobble: f32,
+    has_contacts: u32,
+    only_inked: u32,
+    is_sheer_layer: u32,
+}
 
-pub(super) fn plugin(app: &mut App) {
-    app.add_plugins((
-        checked::plugin::<InkLines>,
-        inherit::plugin::<NoInk>,
-        camera::required_by::<InkLines>,
-        camera::auto_insert::<InkLines, NormalPrepass>,
-        nodes::plugin,
-    ));
+pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, labels: &Labels) {
+    let Some(ink) = &view.lines.ink else {
+        *field = default();
+        return;
+    };
+    let layers = [Some(&view.ids.scene), view.ids.sheer.as_ref()];
+    let layers: Vec<_> = (layers.into_iter().flatten())
+        .map(|layer| {
+            let uniform = InkUniform::new(ink, view.scale_factor(), layer.depth.is_some());
+            (layer, passes.uniform(&uniform))
+        })
+        .collect();
+    let seeding = layers.iter().map(|(layer, ink)| seeding(view, layer, ink));
+    let reach = reach(ink, labels, view.scale_factor());
+    let area = (view.lines.areas.inked).pixels(reach.furthest(), view.main_pass);
+    field.seed(passes, view, Kind::Ink, area, reach, seeding.collect());
+
+    let shader = FieldShader {
+        label: "ink",
+        path: "embedded://bevy_shadecraft/lines/ink/draw.wgsl",
+        defs: Vec::new(),
+        bindings: vec![
+            uniform_binding(&layers[0].1),
+            (
+                storage_buffer_read_only_sized(false, None),
+                view.table.ink_colors.as_entire_binding(),
+            ),
+        ],
+    };
+    field.draw(passes, view, shader, false, || {
+        view.target.get_color_attachment()
+    });
+}
+
+fn uniform_binding(buffer: &Buffer) -> (BindGroupLayoutEntryBuilder, BindingResource<'_>) {
+    (
+        uniform_buffer::<InkUniform>(false),
+        buffer.as_entire_binding(),
+    )
+}
+
+fn seeding<'a>(view: &'a FieldView, layer: &'a LayerTextures, ink: &'a Buffer) -> FieldShader<'a> {
+    let has_color_edges = (view.lines.ink).is_some_and(|ink| ink.color_edges.width > 0.0);
+    FieldShader {
+        label: "ink_seeds",
+        path: "embedded://bevy_shadecraft/lines/ink/seed.wgsl",
+        defs: Vec::from_iter(has_color_edges.then(|| "COLOR_EDGES".into())),
+        bindings: vec![
+            uniform_binding(ink),
+            view.texture(Some(layer.depth.as_ref().unwrap_or(view.depth))),
+            view.texture(Some(&layer.labels)),
+            view.texture(layer.surfaces.as_ref()),
+            (
+                texture_2d(TextureSampleType::Float { filterable: false }),
+                view.target.main_texture_view().into_binding(),
+            ),
+        ],
+    }
+}
+
+/// As `full_reach` in `seed.wgsl`, for every style and kind of line.
+fn reach(ink: &InkLines, labels: &Labels, scale_factor: f32) -> Reach {
+    let mut reach = Reach::default();
+    for &(own, is_shade) in [(None, false)].iter().chain(&labels.ink_kinds) {
+        let widths = own.map_or(ink.widths(), |width| width * ink.proportions());
+        for width in widths.to_array() {
+            let side = if is_shade { width } else { 0.5 * width };
+            reach.include((side + ink.wobble) * scale_factor + 0.75);
+        }
+    }
+    reach
+}
+
+impl InkLines {
+    fn widths(&self) -> Vec3 {
+        [self.silhouettes, self.creases, self.color_edges]
+            .map(|line| line.width)
+            .into()
+    }
+
+    /// Of the widths to that of silhouettes.
+    fn proportions(&self) -> Vec3 {
+        let shares = self.widths() / self.silhouettes.width.max(1e-3);
+        shares.min(Vec3::splat(2.0)).with_x(1.0)
+    }
+}
+
+impl InkUniform {
+    fn new(ink: &InkLines, scale_factor: f32, is_sheer_layer: bool) -> Self {
+        let lines = [ink.silhouettes, ink.creases, ink.color_edges];
+        Self {
+            colors: lines.map(|line| premultiplied(line.color)),
+            widths: ink.widths() * scale_factor,
+            crease_angle: ink.crease_angle.to_radians(),
+            proportions: ink.proportions() * scale_factor,
+            color_threshold: ink.color_threshold,
+            thinning_distance: ink.thinning_distance.min(1e30),
+            wobble: ink.wobble * scale_factor,
+            has_contacts: ink.contacts.into(),
+            only_inked: ink.only_inked.into(),
+            is_sheer_layer: is_sheer_layer.into(),
+        }
+    }
 }

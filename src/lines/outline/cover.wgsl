@@ -1,61 +1,80 @@
 #define_import_path bevy_shadecraft::lines::outline::cover
 
-// What covers a pixel. A line's id is the place of its style in the table: a group for the visible
-// parts of a model, and an X-ray slot for the hidden ones.
+// Which outlined models cover a pixel. A line's id is the first label of its model, with the bit
+// HIDDEN for the line round its hidden parts. 0 is no model.
 
 #import bevy_shadecraft::lines::{
-    field::seeds::{device_depth, field, ids_at, in_metres, sample_count},
-    outline::style::{Style, X_RAY_SLOTS, cover_word, group_style},
+    field::{frontmost::HIDDEN, view::{field, in_metres}},
+    ids::{
+        layers::{all_samples, sample_count, samples_for, scene_depth, scene_label, sheer_depth, sheer_label, x_ray_label},
+        table::{INSIDE, has_flag, style_index, styles},
+    },
 }
 
-@group(1) @binding(0) var<storage> styles: array<Style>;
-@group(1) @binding(1) var<storage> x_ray_cover: array<u32>;
-
-// The id of a pixel that shows no outlined model.
-const NO_GROUP: u32 = X_RAY_SLOTS - 1u;
-
-fn group_at(pixel: vec2<i32>, sample: u32) -> u32 {
-    return group_style(ids_at(pixel, sample).x);
+fn outline_of(label: u32) -> u32 {
+    if field.has_only_outlines != 0u {
+        return label;
+    }
+    return styles[style_index(label)].outline;
 }
 
-fn slots_at(pixel: vec2<i32>) -> vec2<u32> {
-    let word = cover_word(clamp(pixel, vec2(0), field.viewport.zw - 1), field.viewport.z, 0u);
-    return vec2(x_ray_cover[word], x_ray_cover[word + 1u]);
+fn model_at(pixel: vec2<i32>, sample: u32) -> u32 {
+    return outline_of(scene_label(pixel, sample));
 }
 
-// A bit for each sample that belongs to a line's model, out of `cover_samples`.
+// A bit for each sample that belongs to a line's model.
 fn cover(id: u32, pixel: vec2<i32>) -> u32 {
-#ifdef HIDDEN
-    return (slots_at(pixel)[id / 8u] >> (id % 8u * 4u)) & ((1u << cover_samples()) - 1u);
-#else
     var mask = 0u;
     for (var sample = 0u; sample < sample_count(); sample++) {
-        mask |= u32(group_at(pixel, sample) == id) << sample;
+        var label = 0u;
+        if id >= HIDDEN {
+            label = x_ray_label(pixel, sample);
+        } else {
+            label = scene_label(pixel, sample);
+        }
+        mask |= u32(outline_of(label) == id % HIDDEN) << sample;
     }
     return mask;
-#endif
 }
 
-fn cover_samples() -> u32 {
-#ifdef HIDDEN
-    return min(sample_count(), 4u);
-#else
-    return sample_count();
-#endif
+// The samples on that side of the edge where the line lies.
+fn line_side(id: u32, pixel: vec2<i32>) -> u32 {
+    return cover(id, pixel) ^ select(all_samples(), 0u, has_flag(id % HIDDEN, INSIDE));
 }
 
-fn share(mask: u32) -> f32 {
-    return f32(countOneBits(mask)) / f32(cover_samples());
+// The device depth of an outlined mesh that is blended or dithered, or 0.
+fn outlined_sheer_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    if field.has_sheer != 0u && outline_of(sheer_label(pixel, sample)) != 0u {
+        return sheer_depth(pixel, sample);
+    }
+    return 0.0;
 }
 
-// Whether the model of an X-ray slot is seen at a pixel that it covers.
-fn is_seen(slot: u32, pixel: vec2<i32>) -> bool {
-    let group = group_at(pixel, firstTrailingBit(cover(slot, pixel)));
-    return group != NO_GROUP && styles[group].x_ray_slot == slot;
+// Whether such a mesh is the frontmost surface. Its own dots in the scene's depth may round either way.
+fn is_sheer_in_front(pixel: vec2<i32>, sample: u32) -> bool {
+    return field.has_sheer != 0u && outlined_sheer_depth(pixel, sample) > 0.99999 * scene_depth(pixel, sample);
 }
 
-// Of the frontmost surface, blended ones with a label included.
+// Of the frontmost surface, such meshes included.
 fn depth_at(pixel: vec2<i32>, sample: u32) -> f32 {
-    let own = ids_at(pixel, sample).y;
-    return select(in_metres(device_depth(pixel, sample)), unpack2x16float(own).x, own != 0u);
+    return in_metres(pixel, max(scene_depth(pixel, sample), outlined_sheer_depth(pixel, sample)));
+}
+
+// Of a line and its glow. `reach` is that of its seed, which may have narrowed.
+fn line_opacity(model: u32, reach: f32, distance: f32) -> f32 {
+    let full = vec2(styles[model].width, styles[model].glow) * field.scale_factor;
+    let size = full * min(reach / (full.x + full.y), 1.0);
+    let beyond = distance - size.x;
+    let glow = saturate(1.0 - beyond / max(size.y, 1e-6)) * f32(size.y > 0.0);
+    return max(saturate(0.5 - beyond), 0.6 * glow * glow);
+}
+
+// Of the samples on its `side`, those that a line with this `line_opacity` is drawn into.
+fn line_samples(model: u32, side: u32, opacity: f32) -> u32 {
+    return select(side, samples_for(opacity), side == all_samples() && styles[model].glow == 0.0);
+}
+
+// What is left of a model's line and fill at a depth.
+fn distance_fade(model: u32, depth: f32) -> f32 {
+    return saturate(4.0 - 4.0 * depth / styles[model].fade_distance);
 }

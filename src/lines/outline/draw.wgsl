@@ -1,13 +1,21 @@
 // Draws outlines and fills: those in the scene, or with OVERLAY those that keep their exact colour.
+// The scene's fills on blended models are drawn after those models, with BLENDED_FILL.
 
-#import bevy_shadecraft::lines::field::{
-    blocks::{block_vertex, target_scale},
-    search::{transmittance_to, frontmost, lines_near},
-    seeds::{SKY, field, pixel_size, sample_count},
-}
-#import bevy_shadecraft::lines::outline::{
-    cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
-    style::{EXACT_COLOR, INSIDE},
+#import bevy_shadecraft::lines::{
+    field::{
+        blocks::{block_vertex, target_scale},
+        frontmost::{HIDDEN, forget, frontmost, nothing_found},
+        haze::transmittance_to,
+        search::find_lines,
+        seeds::{seed_at, unpack_pixel},
+        view::{field, pixel_size},
+    },
+    ids::{
+        encoding::{BLENDED, cover_byte, opacity_of},
+        layers::{all_samples, sample_count, share, sheer_surface, x_ray_label},
+        table::{EXACT_COLOR, INSIDE, has_flag, styles},
+    },
+    outline::cover::{depth_at, distance_fade, is_sheer_in_front, line_opacity, line_samples, line_side, model_at, outline_of},
 }
 
 // A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
@@ -23,48 +31,61 @@ struct Output {
 #endif
 }
 
-fn is_ours(id: u32) -> bool {
+fn is_ours(model: u32) -> bool {
 #ifdef OVERLAY
-    return (styles[id].flags & EXACT_COLOR) != 0u;
+    return model != 0u && has_flag(model, EXACT_COLOR);
 #else
-    return (styles[id].flags & EXACT_COLOR) == 0u;
+    return model != 0u && !has_flag(model, EXACT_COLOR);
 #endif
 }
 
-fn opacity(id: u32, distance: f32) -> f32 {
-    let beyond = distance - styles[id].width * field.scale_factor;
-    let glow = saturate(1.0 - beyond / max(styles[id].glow * field.scale_factor, 1e-6)) * f32(styles[id].glow > 0.0);
-    return max(saturate(0.5 - beyond), 0.6 * glow * glow);
+fn draws_fill(is_blended: bool) -> bool {
+#ifdef OVERLAY
+    return true;
+#else ifdef BLENDED_FILL
+    return is_blended;
+#else
+    return !is_blended;
+#endif
 }
 
 fn is_behind(pixel: vec2<i32>, free_samples: u32, depth: f32, distance: f32) -> bool {
-#ifdef HIDDEN
-    return false;
-#else
     let sample = firstTrailingBit(free_samples);
-    let slope = select(MODEL_SLOPE, GROUND_SLOPE, group_at(pixel, sample) == NO_GROUP);
-    return depth_at(pixel, sample) < depth - slope * (distance + 2.0) * pixel_size(depth);
-#endif
+    let slope = select(MODEL_SLOPE, GROUND_SLOPE, model_at(pixel, sample) == 0u);
+    return depth_at(pixel, sample) < depth - slope * (max(distance, 0.0) + 2.0) * pixel_size(depth);
+}
+
+fn sample_fill(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
+    var fill = vec4(0.0);
+    let model = model_at(pixel, sample);
+    if is_ours(model) {
+        var surface = vec4(0.0, 0.0, 0.0, 127.0 / 255.0);
+        if is_sheer_in_front(pixel, sample) {
+            surface = sheer_surface(pixel, sample);
+        }
+        let opacity = opacity_of(surface) * distance_fade(model, depth_at(pixel, sample));
+        fill = styles[model].fill * opacity * f32(draws_fill(cover_byte(surface) >= BLENDED));
+    }
+    let hidden = outline_of(x_ray_label(pixel, sample));
+    if is_ours(hidden) && hidden != model && draws_fill(false) {
+        let over = styles[hidden].hidden_fill * distance_fade(hidden, depth_at(pixel, sample));
+        fill += over * (1.0 - fill.a);
+    }
+    return fill;
 }
 
 fn fill_at(pixel: vec2<i32>) -> vec4<f32> {
     var fill = vec4(0.0);
-#ifdef HIDDEN
-    for (var slot = 0u; slot < 16u && any(slots_at(pixel) != vec2(0u)); slot++) {
-        if cover(slot, pixel) != 0u && is_ours(slot) && !is_seen(slot, pixel) {
-            fill += styles[slot].fill * share(cover(slot, pixel)) * (1.0 - fill.a);
-        }
-    }
-#else
+    var depth = 1e20;
     for (var sample = 0u; sample < sample_count(); sample++) {
-        let group = group_at(pixel, sample);
-        if group != NO_GROUP && is_ours(group) {
-            fill += styles[group].fill / f32(sample_count());
+        let own = sample_fill(pixel, sample);
+        if any(own != vec4(0.0)) {
+            fill += own / f32(sample_count());
+            depth = min(depth, depth_at(pixel, sample));
         }
     }
-#endif
     if any(fill != vec4(0.0)) {
-        fill *= transmittance_to(pixel, min(depth_at(pixel, 0u), 1e20));
+        fill *= transmittance_to(pixel, depth);
     }
     return fill;
 }
@@ -81,7 +102,8 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     let pixel = vec2<i32>((position.xy - vec2<f32>(field.viewport.xy)) / target_scale());
-    var lines = lines_near(pixel);
+    var found = nothing_found();
+    find_lines(&found, pixel);
     var color = vec4(0.0);
 #ifdef HAS_FILL
     let fill = fill_at(pixel);
@@ -91,37 +113,47 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
 
     // With MSAA the frontmost line goes to exactly the samples on its side of the edge, which leaves
     // no seam between it and its model. Other lines are weighted by their share of the pixel.
-    var samples = ~0u;
-    for (var place = frontmost(lines.depths); place < 4u && color.a < 1.0; place = frontmost(lines.depths)) {
-        let id = lines.ids[place];
-        let depth = lines.depths[place];
-        // FXC cannot store to a vector at an index that varies.
-        lines.depths = select(lines.depths, vec4(SKY), vec4(place) == vec4(0u, 1u, 2u, 3u));
-        var alpha = opacity(id, lines.distances[place]) * f32(is_ours(id));
+    var samples = all_samples();
+    // Fewer of them, while there is only one line.
+    var fringe = ~0u;
+    for (var place = frontmost(found); place < 4u && color.a < 1.0; place = frontmost(found)) {
+        let id = found.ids[place];
+        let model = id % HIDDEN;
+        let distance = found.distances[place];
+        let seed = seed_at(unpack_pixel(found.pixels[place]));
+        forget(&found, place);
+        let opacity = line_opacity(model, seed.reach, distance);
+        let alpha = opacity * seed.opacity * f32(is_ours(model));
         if alpha == 0.0 {
             continue;
         }
-        let is_inside = (styles[id].flags & INSIDE) != 0u;
-        let side = (cover(id, pixel) ^ select(~0u, 0u, is_inside)) & ((1u << cover_samples()) - 1u);
-        if side == 0u || (!is_inside && is_behind(pixel, side, depth, lines.distances[place])) {
+        let side = line_side(id, pixel);
+        if side == 0u || (id < HIDDEN && !has_flag(model, INSIDE) && is_behind(pixel, side, seed.depth, distance)) {
             continue;
         }
         var weight = share(side) * (2.0 - share(side));
 #ifdef SAMPLED_TARGET
-        if all(color == vec4(0.0)) && all(fill == vec4(0.0)) && cover_samples() == sample_count() {
+        fringe = ~0u;
+        if all(color == vec4(0.0)) && all(fill == vec4(0.0)) {
             samples = side;
+            fringe = line_samples(model, side, opacity);
             weight = 1.0;
         }
 #endif
-        color += styles[id].color * (alpha * weight * transmittance_to(pixel, depth) * (1.0 - color.a));
+        let own = select(styles[model].color, styles[model].hidden_color, id >= HIDDEN);
+        color += own * (alpha * weight * transmittance_to(pixel, seed.depth) * (1.0 - color.a));
     }
 
+#ifdef BLENDED_FILL
+    color = fill * (1.0 - color.a);
+#else
     color += fill * (1.0 - color.a);
+#endif
     if all(color == vec4(0.0)) {
         discard;
     }
 #ifdef SAMPLED_TARGET
-    return Output(color, samples);
+    return Output(color * (share(samples) / share(samples & fringe)), samples & fringe);
 #else
     return Output(color);
 #endif

@@ -1,9 +1,17 @@
-// Seeds the silhouettes of outlined models: the visible parts, or with HIDDEN the others.
+// Seeds the silhouettes of outlined models: of their visible parts, or else of their hidden ones.
 
-#import bevy_shadecraft::lines::field::seeds::{OUTWARD, Seed, device_depth, field, in_metres, neighbour, pixel_size, plant, sample_count}
-#import bevy_shadecraft::lines::outline::{
-    cover::{NO_GROUP, cover, cover_samples, depth_at, group_at, is_seen, share, slots_at, styles},
-    style::INSIDE,
+#import bevy_shadecraft::lines::{
+    field::{
+        frontmost::HIDDEN,
+        seeds::{Seed, plant},
+        view::{SKY, field, in_metres, neighbour, pixel_size},
+    },
+    ids::{
+        encoding::{opacity_of, wobble_of},
+        layers::{all_samples, sample_count, share, scene_depth, scene_label, scene_motion, scene_surface, sheer_surface, x_ray_depth, x_ray_label},
+        table::{INSIDE, has_flag, styles},
+    },
+    outline::cover::{cover, depth_at, distance_fade, is_sheer_in_front, model_at, outline_of},
 }
 
 // What is this many pixels' worth nearer than a model is in front of it, and not under its feet.
@@ -12,88 +20,106 @@ const IN_FRONT: f32 = 16.0;
 // How far inside a slanted edge the corner pixel of a stair lies: sqrt(1/2) - 1/2.
 const STAIR_DEPTH: f32 = 0.2;
 
-fn is_stair(pixel: vec2<i32>, id: u32) -> bool {
-    let is_open = vec4(
-        cover(id, pixel + neighbour(0)),
-        cover(id, pixel + neighbour(1)),
-        cover(id, pixel + neighbour(2)),
-        cover(id, pixel + neighbour(3)),
-    ) == vec4(0u);
-    return any(is_open.xy) && any(is_open.zw);
+// Which of the four neighbours have nothing of the model.
+fn open_sides(id: u32, pixel: vec2<i32>) -> vec4<bool> {
+    var bits = 0u;
+    for (var side = 0; side < 4; side++) {
+        bits |= u32(cover(id, pixel + neighbour(side)) == 0u) << u32(side);
+    }
+    return (vec4(bits) & vec4(1u, 2u, 4u, 8u)) != vec4(0u);
 }
 
-fn plant_edge(pixel: vec2<i32>, id: u32, mask: u32, depth: f32) {
-    let style = styles[id];
+// `depth` is the model's, and `seen_at` that of what the line lies on.
+fn plant_edge(pixel: vec2<i32>, id: u32, mask: u32, is_open: vec4<bool>, depth: f32, seen_at: f32) {
+    let model = id % HIDDEN;
+    let sample = firstTrailingBit(mask);
     var offset = share(mask) - 0.5;
-    if (style.flags & INSIDE) != 0u {
-        offset = select(-offset, -STAIR_DEPTH, share(mask) == 1.0 && is_stair(pixel, id));
+    if has_flag(model, INSIDE) {
+        offset = select(-offset, -STAIR_DEPTH, mask == all_samples() && any(is_open.xy) && any(is_open.zw));
     }
-    plant(pixel, Seed(id, (style.width + style.glow) * field.scale_factor, offset, OUTWARD, depth));
+    let full = vec2(styles[model].width + styles[model].glow, styles[model].wobble) * field.scale_factor;
+    let scale = styles[model].full_pixel_size / (pixel_size(depth) * field.scale_factor);
+    let size = full * clamp(scale, styles[model].least_scale, 1.0);
+    var opacity = distance_fade(model, depth);
+    if id < HIDDEN && size.y > 0.0 {
+        offset += min(size.y, 0.75 * size.x) * wobble_of(scene_surface(pixel, sample));
+    }
+    if id < HIDDEN && is_sheer_in_front(pixel, sample) {
+        opacity *= opacity_of(sheer_surface(pixel, sample));
+    }
+    // The narrowest line that a seed can stand for is half a pixel wide, so a narrower one is fainter.
+    opacity *= min(2.0 * size.x / min(2.0 * full.x, 1.0), 1.0);
+    plant(pixel, Seed(id, size.x, offset, seen_at, opacity), full.x + full.y, scene_motion(pixel, sample));
 }
 
-fn seed_visible(pixel: vec2<i32>) {
-    // Most pixels are done after this loop: they are wholly outside all models, or wholly inside one.
-    let first = group_at(pixel, 0u);
-    var is_plain = true;
+// Most pixels are wholly outside all models, or wholly inside one.
+fn is_plain(pixel: vec2<i32>) -> bool {
+    let first = scene_label(pixel, 0u);
+    var is_same = true;
     for (var sample = 1u; sample < sample_count(); sample++) {
-        is_plain &= group_at(pixel, sample) == first;
+        is_same &= scene_label(pixel, sample) == first;
     }
-    if is_plain && first != NO_GROUP {
+    if is_same && first != 0u {
         let around = vec4(
-            group_at(pixel + neighbour(0), 0u),
-            group_at(pixel + neighbour(1), 0u),
-            group_at(pixel + neighbour(2), 0u),
-            group_at(pixel + neighbour(3), 0u),
+            scene_label(pixel + neighbour(0), 0u),
+            scene_label(pixel + neighbour(1), 0u),
+            scene_label(pixel + neighbour(2), 0u),
+            scene_label(pixel + neighbour(3), 0u),
         );
-        is_plain = all(around == vec4(first));
+        is_same = all(around == vec4(first));
     }
-    if is_plain {
-        return;
-    }
+    return is_same;
+}
 
-    var id = NO_GROUP;
-    var depth = 0.0;
+// Returns whether it planted a seed.
+fn seed_visible(pixel: vec2<i32>) -> bool {
+    var id = 0u;
+    var depth = SKY;
     for (var sample = 0u; sample < sample_count(); sample++) {
-        let group = group_at(pixel, sample);
-        if group != NO_GROUP && (id == NO_GROUP || depth_at(pixel, sample) < depth) {
-            id = group;
+        let model = model_at(pixel, sample);
+        if model != 0u && depth_at(pixel, sample) < depth {
+            id = model;
             depth = depth_at(pixel, sample);
         }
+    }
+    if id == 0u {
+        return false;
     }
 
     // The furthest of what lies just outside the model.
     let mask = cover(id, pixel);
-    var outside = -1e30;
-    for (var sample = 0u; sample < sample_count(); sample++) {
-        if ((mask >> sample) & 1u) == 0u {
-            outside = max(outside, depth_at(pixel, sample));
+    var outside = -SKY;
+    var is_open = vec4(false);
+    if mask == all_samples() {
+        is_open = open_sides(id, pixel);
+        for (var side = 0; side < 4; side++) {
+            if is_open[side] {
+                outside = max(outside, depth_at(pixel + neighbour(side), 0u));
+            }
         }
     }
-    for (var side = 0; side < 4 && share(mask) == 1.0; side++) {
-        if cover(id, pixel + neighbour(side)) == 0u {
-            outside = max(outside, depth_at(pixel + neighbour(side), 0u));
-        }
+    for (var rest = mask ^ all_samples(); rest != 0u; rest &= rest - 1u) {
+        outside = max(outside, depth_at(pixel, firstTrailingBit(rest)));
     }
-    if outside > depth - IN_FRONT * pixel_size(depth) {
-        plant_edge(pixel, id, mask, depth);
+    let is_edge = outside > depth - IN_FRONT * pixel_size(depth);
+    if is_edge {
+        plant_edge(pixel, id, mask, is_open, depth, depth);
     }
+    return is_edge;
 }
 
 fn seed_hidden(pixel: vec2<i32>) {
-    let slots = slots_at(pixel);
-    for (var half = 0u; half < 2u; half++) {
-        for (var rest = slots[half]; rest != 0u; rest &= ~(15u << (firstTrailingBit(rest) & ~3u))) {
-            let slot = 8u * half + firstTrailingBit(rest) / 4u;
-            let mask = cover(slot, pixel);
-            var is_edge = share(mask) < 1.0;
-            for (var side = 0; side < 4; side++) {
-                is_edge |= cover(slot, pixel + neighbour(side)) == 0u;
-            }
-            if is_edge && mask != 0u && !is_seen(slot, pixel) {
+    for (var sample = 0u; sample < sample_count(); sample++) {
+        let model = outline_of(x_ray_label(pixel, sample));
+        if model != 0u && model != model_at(pixel, sample) {
+            let mask = cover(HIDDEN | model, pixel);
+            let is_open = open_sides(HIDDEN | model, pixel);
+            if mask != all_samples() || any(is_open) {
                 // The line lies on whatever hides the model.
-                plant_edge(pixel, slot, mask, min(in_metres(device_depth(pixel, 0u)), 1e20));
-                return;
+                let cover_depth = min(depth_at(pixel, sample), 1e20);
+                plant_edge(pixel, HIDDEN | model, mask, is_open, in_metres(pixel, x_ray_depth(pixel, sample)), cover_depth);
             }
+            return;
         }
     }
 }
@@ -101,11 +127,10 @@ fn seed_hidden(pixel: vec2<i32>) {
 @compute @workgroup_size(8, 8)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let pixel = field.area.xy + vec2<i32>(id.xy);
-    if all(pixel < field.area.zw) {
-#ifdef HIDDEN
+    if any(pixel >= field.area.zw) {
+        return;
+    }
+    if (is_plain(pixel) || !seed_visible(pixel)) && field.has_x_ray != 0u {
         seed_hidden(pixel);
-#else
-        seed_visible(pixel);
-#endif
     }
 }

@@ -6,6 +6,9 @@
 // The longest half of a stair that is followed, in pixels.
 const MAX_RUN: i32 = 12;
 
+// A diagonal cuts a sixth from such a corner on average, where its two edges would take a quarter.
+const DIAGONAL: f32 = 2.0 / 3.0;
+
 // How far the edge between `pixel` and `pixel + across` goes on along `step`, and whether it then
 // turns over this pixel's row.
 fn follow(pixel: vec2<i32>, across: vec2<i32>, step: vec2<i32>, greys: vec2<f32>) -> vec2<f32> {
@@ -42,13 +45,18 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
         return color;
     }
     let here = grey_at(pixel);
-    var blend = vec4(0.0);
+    var upright = vec4(0.0);
+    var level = vec4(0.0);
     for (var side = 0; side < 4; side++) {
         let across = select(vec2(1, 0), vec2(0, 1), side >= 2) * (1 - 2 * (side & 1));
         let other = grey_at(pixel + across);
         if abs(other - here) > settings.smoothing_threshold {
-            blend += vec4(color_at(pixel + across), 1.0) * share_beyond(pixel, across, vec2(here, other));
+            let part = vec4(color_at(pixel + across), 1.0) * share_beyond(pixel, across, vec2(here, other));
+            upright += part * f32(side < 2);
+            level += part * f32(side >= 2);
         }
     }
+    // The corner of a stair has an edge on each axis, but they stand for one line.
+    let blend = select(select(level, upright, upright.a > level.a), DIAGONAL * (level + upright), upright.a == level.a);
     return vec4((color.rgb * max(1.0 - blend.a, 0.0) + blend.rgb) / max(blend.a, 1.0), color.a);
 }

@@ -8,7 +8,7 @@ use bevy::{
 };
 
 use crate::common::{
-    assembly::{Assembler, NotAPicture, Part, blank, check_texture},
+    assembly::{Assembler, NotAPicture, Part, Square, blank, check_texture},
     usage::{self, AddEffectSystems},
 };
 
@@ -153,7 +153,13 @@ pub(in crate::surface) fn assemble(
     let side = side.next_power_of_two().min(8192);
     let image = blank(uvec3(side, side, 6), format, TextureViewDimension::Cube);
     (assembler.images.insert(cube, image)).map_err(|_| CubeError::Missing)?;
-    assembler.fill(cube, parts.into_iter().map(Some).collect());
+    let corner = UVec2::ZERO;
+    let faces = (0..).map(|layer| Square {
+        layer,
+        corner,
+        side,
+    });
+    assembler.fill(cube, faces.zip(parts).collect());
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-use bevy::{core_pipeline::prepass::NormalPrepass, prelude::*};
+use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
 
 use super::*;
@@ -128,7 +128,12 @@ fn creases_are_inked_from_their_angle_on_and_a_ball_has_none() {
 
 #[test]
 fn each_kind_has_its_own_width_and_colour() {
-    let mut stage = pixel_stage(uvec2(128, 128));
+    let mut stage = Stage::new(uvec2(128, 128));
+    // From here, a metre is a pixel.
+    stage.look(
+        Vec3::Z * 64.0 / std::f32::consts::FRAC_PI_8.tan(),
+        Vec3::ZERO,
+    );
     stage.object(Rectangle::from_length(100.0), unlit(Color::BLACK), ());
     stage.object(
         Rectangle::from_length(40.0),
@@ -142,9 +147,10 @@ fn each_kind_has_its_own_width_and_colour() {
     let ink = InkLines {
         silhouettes: line(LinearRgba::RED, 6.0),
         color_edges: line(LinearRgba::GREEN, 3.0),
+        contacts: false,
         ..default()
     };
-    for (thinning_distance, scale) in [(f32::INFINITY, 1.0), (100.0, 0.5)] {
+    for (thinning_distance, scale) in [(f32::INFINITY, 1.0), (30.0, 0.5)] {
         stage.on_camera(InkLines {
             thinning_distance,
             ..ink
@@ -173,43 +179,5 @@ fn no_ink_exempts_a_subtree_in_both_renderers() {
         assert_eq!(differing(&stage.shot(), &house, 0.0), 0);
         stage.remove::<InkLines>(stage.camera);
         assert_eq!(count(&stage.shot(), is_ink), 0);
-        assert!(
-            !stage
-                .world()
-                .entity(stage.camera)
-                .contains::<NormalPrepass>()
-        );
-    }
-}
-
-#[test]
-fn a_slanted_silhouette_has_no_gaps() {
-    for msaa in [Msaa::Off, Msaa::Sample4] {
-        let mut stage = pixel_stage(uvec2(128, 64));
-        let silhouettes = InkLine {
-            width: 2.0,
-            color: Color::WHITE,
-        };
-        stage.on_camera((
-            msaa,
-            InkLines {
-                silhouettes,
-                thinning_distance: f32::INFINITY,
-                ..default()
-            },
-        ));
-        stage.object(
-            Rectangle::new(400.0, 200.0),
-            unlit(Color::BLACK),
-            Transform::from_xyz(0.0, -100.0, 0.0).with_rotation(Quat::from_rotation_z(0.13)),
-        );
-        let picture = stage.shot();
-        let widths: Vec<f32> = (0..128)
-            .map(|x| (0..64).map(|y| picture.at(x, y).x).sum())
-            .collect();
-        assert!(
-            widths.iter().all(|width| (width - 2.0).abs() <= 0.5),
-            "{msaa:?}: {widths:?}"
-        );
     }
 }

@@ -10,7 +10,10 @@ use headless::Picture;
 use super::*;
 
 fn line(channel: usize, width: f32) -> Outlined {
-    Outlined::new(LinearRgba::from_vec3(Vec3::AXES[channel]), width)
+    Outlined {
+        scaling: OutlineScaling::Fixed,
+        ..Outlined::new(LinearRgba::from_vec3(Vec3::AXES[channel]), width)
+    }
 }
 
 fn square(stage: &mut Stage, side: f32, at: Vec3, extra: impl Bundle) -> Entity {
@@ -145,6 +148,7 @@ fn five_thousand_touching_objects_keep_their_own_lines() {
     for cell in cells() {
         let outline = Outlined {
             side: OutlineSide::Inside,
+            scaling: OutlineScaling::Fixed,
             ..Outlined::new(LinearRgba::from_vec3(color(cell)), 2.0)
         };
         let transform = Transform::from_xyz(

@@ -218,7 +218,7 @@ fn edge_smoothing_comes_closer_to_a_supersampled_picture_and_touches_only_edges(
         error(&fxaa),
         error(&smooth)
     );
-    assert!(error(&smooth) < 0.7 * error(&aliased));
+    assert!(error(&smooth) < 0.95 * error(&fxaa));
     for (UVec2 { x, y }, color) in smooth
         .iter()
         .filter(|(at, _)| at.min_element() > 0 && at.max_element() < SIZE - 1)

@@ -1,6 +1,7 @@
 mod classic;
 mod combined;
 mod cube;
+mod decals;
 mod derivatives;
 mod flat;
 mod lights;

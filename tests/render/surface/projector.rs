@@ -5,14 +5,14 @@ use bevy::{
     math::DVec3,
     prelude::*,
 };
-use bevy_shadecraft::{prelude::*, surface::MAX_PROJECTORS};
+use bevy_shadecraft::prelude::*;
 
 use super::every_unlit_path;
 use crate::stage::*;
 
-const SIZE: UVec2 = uvec2(96, 96);
+pub const SIZE: UVec2 = uvec2(96, 96);
 
-fn sharp(projector: Projector) -> Projector {
+pub fn sharp(projector: Projector) -> Projector {
     Projector {
         edge_fade: 0.0,
         range_fade: 0.0,
@@ -20,15 +20,15 @@ fn sharp(projector: Projector) -> Projector {
     }
 }
 
-fn plain_slide(stage: &mut Stage, color: LinearRgba) -> Handle<Image> {
+pub fn plain_slide(stage: &mut Stage, color: LinearRgba) -> Handle<Image> {
     stage.add(color_image(UVec2::ONE, |_| color))
 }
 
-fn wall(stage: &mut Stage, material: StandardMaterial) -> Entity {
+pub fn wall(stage: &mut Stage, material: StandardMaterial) -> Entity {
     stage.object(Rectangle::from_length(8.0), material, ())
 }
 
-fn color_at(stage: &Stage, position: Vec3) -> Vec3 {
+pub fn color_at(stage: &Stage, position: Vec3) -> Vec3 {
     let pixel = stage.pixel_of(position).as_uvec2();
     stage.picture().at(pixel.x, pixel.y).xyz()
 }
@@ -337,32 +337,6 @@ fn paint_with_a_higher_order_covers_the_rest() {
         stage.world_mut().get_mut::<Projector>(red).unwrap().order = order;
         assert_eq!(stage.shot().at(48, 48).xyz(), expected);
     }
-}
-
-#[test]
-fn many_show_at_once_each_with_its_own_slide_and_more_get_one_warning() {
-    let mut stage = Stage::new(SIZE);
-    wall(&mut stage, unlit(Color::BLACK));
-    let spot = |index: usize| vec3((index % 6) as f32 - 2.5, (index / 6) as f32 - 2.5, 0.0) * 0.5;
-    let color = |index: usize| vec3(1.0, index as f32 / 40.0, 0.0);
-    let spawn = |stage: &mut Stage, index: usize| {
-        let slide = plain_slide(stage, LinearRgba::from_vec3(color(index)));
-        stage.spawn((
-            Projector::paint(slide, 0.3),
-            Transform::from_translation(spot(index) + Vec3::Z),
-        ));
-    };
-    let shown = |stage: &mut Stage| {
-        stage.shot();
-        (0..36)
-            .filter(|&index| color_at(stage, spot(index)).abs_diff_eq(color(index), 0.01))
-            .count()
-    };
-    (0..MAX_PROJECTORS).for_each(|index| spawn(&mut stage, index));
-    assert_eq!(shown(&mut stage), MAX_PROJECTORS);
-    (MAX_PROJECTORS..36).for_each(|index| spawn(&mut stage, index));
-    assert_eq!(shown(&mut stage), MAX_PROJECTORS);
-    assert_eq!(headless::logged("36 projectors").len(), 1);
 }
 
 #[test]

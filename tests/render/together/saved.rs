@@ -195,7 +195,13 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
             OptOut::<ToonShading>::default(),
             place,
             (detail, smoke, FogOrigin),
-            OptOut::<DetailDisplacement>::default(),
+            <(OptOut<DetailDisplacement>, OptOut<Inked>, OptOut<NoPaint>)>::default(),
+            NoPaint,
+            Inked {
+                color: InkColor::Fixed(orange),
+                width: Some(3.0),
+                silhouettes_only: true,
+            },
         ),
     );
     vec![model, exempt, staged, lamp, stage.camera, newer]

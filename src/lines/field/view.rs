@@ -1,0 +1,107 @@
+//! What the passes of a field read from their view.
+
+use bevy::{
+    prelude::*,
+    render::{
+        render_resource::{binding_types::*, *},
+        view::ViewTarget,
+    },
+};
+
+use super::Reach;
+use crate::{
+    common::{screen::MainPassItem, view_fog::ViewFog},
+    lines::{
+        ids::{Table, ViewIds},
+        views::ViewLines,
+    },
+};
+
+pub(in crate::lines) struct FieldView<'a, 's> {
+    pub main_pass: MainPassItem<'a, 's>,
+    pub target: &'a ViewTarget,
+    pub depth: &'a TextureView,
+    pub motion: Option<&'a TextureView>,
+    pub ids: &'a ViewIds,
+    pub lines: &'a ViewLines,
+    pub table: Table,
+    pub fog: Option<&'a ViewFog>,
+    pub has_late_meshes: bool,
+    /// Bevy's uniforms, and the offset of this view's.
+    pub distance_fog: Option<(Buffer, u32)>,
+}
+
+/// `Field` in `view.wgsl`, which explains the fields.
+#[derive(ShaderType)]
+pub(super) struct FieldUniform {
+    view_from_clip: Mat4,
+    world_from_view: Mat4,
+    viewport: IVec4,
+    area: IVec4,
+    target_size: Vec2,
+    upscale: Vec2,
+    pixel_size: Vec2,
+    x_ray_origin: IVec2,
+    thin_reach: i32,
+    wide_reach: i32,
+    scale_factor: f32,
+    has_glow: u32,
+    has_motion: u32,
+    has_sheer: u32,
+    has_x_ray: u32,
+    has_late_meshes: u32,
+    has_only_outlines: u32,
+}
+
+impl FieldView<'_, '_> {
+    /// Pixels of the main pass for each logical one.
+    pub fn scale_factor(&self) -> f32 {
+        self.lines.scale_factor / self.main_pass.upscale().y
+    }
+
+    pub(super) fn is_multisampled(&self) -> bool {
+        self.depth.texture().sample_count() > 1
+    }
+
+    /// Binds a texture that has the view's samples, or a stand-in for one that shaders do not read.
+    pub fn texture<'a>(
+        &'a self,
+        texture: Option<&'a TextureView>,
+    ) -> (BindGroupLayoutEntryBuilder, BindingResource<'a>) {
+        let floats = TextureSampleType::Float { filterable: false };
+        let layout = match self.is_multisampled() {
+            true => texture_2d_multisampled(floats),
+            false => texture_2d(floats),
+        };
+        (
+            layout,
+            texture.unwrap_or(&self.ids.scene.labels).into_binding(),
+        )
+    }
+
+    pub(super) fn uniform(&self, area: URect, reach: Reach) -> FieldUniform {
+        let (camera, size) = (self.main_pass.view, self.main_pass.size());
+        let clip_from_view = camera.clip_from_view;
+        let pixel = 2.0 / (clip_from_view.row(1).xy().length() * size.y as f32);
+        let (target, x_ray) = (self.depth.texture(), self.ids.x_ray.as_ref());
+        FieldUniform {
+            view_from_clip: clip_from_view.inverse(),
+            world_from_view: camera.world_from_view.to_matrix(),
+            viewport: UVec4::from((camera.viewport.xy(), size)).as_ivec4(),
+            area: UVec4::from((area.min, area.max)).as_ivec4(),
+            target_size: uvec2(target.width(), target.height()).as_vec2(),
+            upscale: self.main_pass.upscale(),
+            pixel_size: pixel * vec2(clip_from_view.w_axis.w, -clip_from_view.z_axis.w),
+            x_ray_origin: x_ray.map_or(IVec2::ZERO, |layer| layer.origin),
+            thin_reach: reach.thin.ceil() as i32,
+            wide_reach: reach.wide.ceil() as i32,
+            scale_factor: self.scale_factor(),
+            has_glow: reach.has_glow.into(),
+            has_motion: self.motion.is_some().into(),
+            has_sheer: self.ids.sheer.is_some().into(),
+            has_x_ray: x_ray.is_some().into(),
+            has_late_meshes: self.has_late_meshes.into(),
+            has_only_outlines: (self.table.are_all_outlines && !self.lines.kinds.has_ink).into(),
+        }
+    }
+}

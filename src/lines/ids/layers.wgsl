@@ -1,0 +1,96 @@
+#define_import_path bevy_shadecraft::lines::ids::layers
+
+// Reads what the id pass has drawn. `Layer` in `mod.rs` explains the three layers.
+
+#import bevy_shadecraft::lines::{
+    field::view::{field, in_viewport, on_target},
+    ids::encoding::{decode_label, decode_x_ray_depth},
+}
+
+// Only the passes that seed have the last three.
+#ifdef MULTISAMPLED
+@group(0) @binding(5) var scene_labels: texture_multisampled_2d<f32>;
+@group(0) @binding(6) var sheer_labels: texture_multisampled_2d<f32>;
+@group(0) @binding(7) var sheer_depths: texture_multisampled_2d<f32>;
+@group(0) @binding(8) var sheer_surfaces: texture_multisampled_2d<f32>;
+@group(0) @binding(9) var x_ray_labels: texture_multisampled_2d<f32>;
+@group(0) @binding(10) var scene_depths: texture_multisampled_2d<f32>;
+@group(0) @binding(11) var scene_surfaces: texture_multisampled_2d<f32>;
+@group(0) @binding(12) var x_ray_depths: texture_multisampled_2d<f32>;
+@group(0) @binding(13) var motions: texture_multisampled_2d<f32>;
+#else
+@group(0) @binding(5) var scene_labels: texture_2d<f32>;
+@group(0) @binding(6) var sheer_labels: texture_2d<f32>;
+@group(0) @binding(7) var sheer_depths: texture_2d<f32>;
+@group(0) @binding(8) var sheer_surfaces: texture_2d<f32>;
+@group(0) @binding(9) var x_ray_labels: texture_2d<f32>;
+@group(0) @binding(10) var scene_depths: texture_2d<f32>;
+@group(0) @binding(11) var scene_surfaces: texture_2d<f32>;
+@group(0) @binding(12) var x_ray_depths: texture_2d<f32>;
+@group(0) @binding(13) var motions: texture_2d<f32>;
+#endif
+
+fn sample_count() -> u32 {
+    return #{SAMPLES}u;
+}
+
+fn scene_label(pixel: vec2<i32>, sample: u32) -> u32 {
+    return decode_label(textureLoad(scene_labels, on_target(pixel), i32(sample)));
+}
+
+// A device depth, as the other two.
+fn scene_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    return textureLoad(scene_depths, on_target(pixel), i32(sample)).x;
+}
+
+fn scene_surface(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
+    return textureLoad(scene_surfaces, on_target(pixel), i32(sample));
+}
+
+fn scene_motion(pixel: vec2<i32>, sample: u32) -> vec2<f32> {
+    if field.has_motion == 0u {
+        return vec2(0.0);
+    }
+    return textureLoad(motions, on_target(pixel), i32(sample)).xy;
+}
+
+fn sheer_label(pixel: vec2<i32>, sample: u32) -> u32 {
+    if field.has_sheer == 0u {
+        return 0u;
+    }
+    return decode_label(textureLoad(sheer_labels, on_target(pixel), i32(sample)));
+}
+
+fn sheer_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    return textureLoad(sheer_depths, on_target(pixel), i32(sample)).x;
+}
+
+fn sheer_surface(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
+    return textureLoad(sheer_surfaces, on_target(pixel), i32(sample));
+}
+
+fn x_ray_label(pixel: vec2<i32>, sample: u32) -> u32 {
+    let at = vec2<u32>(in_viewport(pixel) + field.x_ray_origin);
+    if field.has_x_ray == 0u || any(at >= textureDimensions(x_ray_labels)) {
+        return 0u;
+    }
+    return decode_label(textureLoad(x_ray_labels, at, i32(sample)));
+}
+
+fn x_ray_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    return decode_x_ray_depth(textureLoad(x_ray_depths, pixel + field.x_ray_origin, i32(sample)).x);
+}
+
+fn all_samples() -> u32 {
+    return (1u << sample_count()) - 1u;
+}
+
+fn share(mask: u32) -> f32 {
+    return f32(countOneBits(mask)) / f32(sample_count());
+}
+
+// The fewest samples that hold this share of a pixel. The fringe of a line is drawn into those alone,
+// and more strongly, so that blended things behind it still show in the others.
+fn samples_for(cover: f32) -> u32 {
+    return (1u << clamp(u32(ceil(cover * f32(sample_count()))), 1u, sample_count())) - 1u;
+}

@@ -1,0 +1,222 @@
+//! Decides which layers of ids each mesh is drawn into, and makes the pipelines for them.
+
+use bevy::{
+    ecs::entity::EntityHashMap,
+    prelude::*,
+    render::{
+        render_resource::*,
+        sync_world::{MainEntity, MainEntityHashMap},
+    },
+};
+
+use super::{LABEL_FORMAT, Layer, SURFACE_FORMAT, X_RAY_DEPTH_FORMAT};
+use crate::bevy_internals::{
+    redraw::{
+        id_pipelines::Interface,
+        id_queue::{IdPass, MeshKind, Request},
+    },
+    standard_material::MaterialPipelineExt,
+};
+
+/// The label of the meshes in no group whose vertex shader is the game's. See `table.wgsl`.
+const UNGROUPED: u16 = 0x8001;
+
+/// How a mesh covers the screen is one byte, which `layers.wgsl` reads: an opacity up to
+/// [`FULL_OPACITY`] for a dithered mesh, the same with this bit for a blended one, or [`OPAQUE`].
+const BLENDED: u8 = 128;
+pub(super) const FULL_OPACITY: u8 = 126;
+const OPAQUE: u8 = 255;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct MeshLines {
+    pub label: u16,
+    pub is_outlined: bool,
+    pub has_x_ray: bool,
+    pub is_inked: bool,
+}
+
+/// Which lines a camera draws.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(in crate::lines) struct CameraLines {
+    pub has_outlines: bool,
+    pub has_ink: bool,
+    pub inks_everything: bool,
+    pub has_wobble: bool,
+}
+
+impl CameraLines {
+    /// Whether its first layer has more than labels.
+    pub(super) fn has_surfaces(self) -> bool {
+        self.has_ink || self.has_wobble
+    }
+}
+
+#[derive(Default)]
+pub(super) struct CameraRequests {
+    pub lines: CameraLines,
+    /// The opacity of the meshes that are dithered.
+    pub fades: MainEntityHashMap<u8>,
+    /// `None` if all meshes have.
+    pub changed: Option<Vec<MainEntity>>,
+}
+
+#[derive(Resource, Default)]
+pub(in crate::lines) struct Requests {
+    pub(super) meshes: MainEntityHashMap<MeshLines>,
+    pub(super) cameras: EntityHashMap<CameraRequests>,
+}
+
+impl Requests {
+    /// Lists the cameras that draw lines in this frame.
+    pub fn set_cameras(&mut self, cameras: impl IntoIterator<Item = (Entity, CameraLines)>) {
+        let mut before = std::mem::take(&mut self.cameras);
+        for (entity, lines) in cameras {
+            let mut camera = before.remove(&entity).unwrap_or_default();
+            camera.changed = (camera.lines == lines).then(Vec::new);
+            camera.lines = lines;
+            self.cameras.insert(entity, camera);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(in crate::lines) struct Variant {
+    layer: Layer,
+    interface: Interface,
+    has_surfaces: bool,
+    has_wobble: bool,
+    /// Whether it is drawn only where the depth buffer has its own depth. That finds what a game's
+    /// own fragment shader discards.
+    matches_depth: bool,
+}
+
+impl IdPass for Requests {
+    type Variant = Variant;
+
+    fn cameras(&self) -> impl Iterator<Item = Entity> {
+        self.cameras.keys().copied()
+    }
+
+    fn changes(&self, camera: Entity) -> Option<&[MainEntity]> {
+        self.cameras[&camera].changed.as_deref()
+    }
+
+    fn may_draw(&self, camera: Entity, mesh: MainEntity) -> bool {
+        self.cameras[&camera].lines.inks_everything || self.meshes.contains_key(&mesh)
+    }
+
+    fn request(&self, camera: Entity, mesh: MainEntity, kind: MeshKind) -> Request<Variant> {
+        let CameraRequests { lines, fades, .. } = &self.cameras[&camera];
+        let own = self.meshes.get(&mesh).copied().unwrap_or_default();
+        let is_outlined = own.is_outlined && lines.has_outlines;
+        let is_inked = (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_sheer);
+        let layers = |is_sheer: bool| {
+            let is_drawn = |layer: &Layer| match layer {
+                Layer::Scene => is_outlined || (is_inked && !kind.is_sheer),
+                Layer::Sheer => is_sheer && (is_outlined || is_inked),
+                Layer::XRay => is_outlined && own.has_x_ray,
+            };
+            Layer::ALL.map(|layer| {
+                Some(layer).filter(is_drawn).map(|layer| Variant {
+                    layer,
+                    interface: kind.interface,
+                    has_surfaces: match layer {
+                        Layer::Scene => lines.has_surfaces(),
+                        _ => layer == Layer::Sheer,
+                    },
+                    has_wobble: lines.has_wobble && layer != Layer::XRay,
+                    matches_depth: layer == Layer::Scene
+                        && matches!(kind.interface, Interface::OwnFragment | Interface::Unknown)
+                        && !is_sheer,
+                })
+            })
+        };
+
+        let cover = match (fades.get(&mesh).copied(), kind.is_sheer) {
+            (opacity, true) => BLENDED | opacity.unwrap_or(FULL_OPACITY),
+            (opacity, false) => opacity.unwrap_or(OPAQUE),
+        };
+        // A game's vertex shader may not say which instance it draws, so its label comes this way.
+        let [low, high] = match (kind.interface, own.label) {
+            (Interface::Prepass | Interface::OwnFragment, _) => u16::MAX,
+            (_, 0) => UNGROUPED,
+            (_, label) => label,
+        }
+        .to_le_bytes();
+        Request {
+            layers: layers(cover != OPAQUE),
+            spare: layers(kind.is_sheer || (kind.can_fade && cover == OPAQUE)),
+            needs_normals: lines.has_ink,
+            blend_constant: [low, high, 0, cover],
+            is_last: cover != OPAQUE,
+        }
+    }
+
+    fn finish(variant: Variant, pipeline: &mut RenderPipelineDescriptor, assets: &AssetServer) {
+        let times_constant = BlendComponent {
+            src_factor: BlendFactor::Constant,
+            ..BlendComponent::REPLACE
+        };
+        let target = |format: TextureFormat, color, alpha| ColorTargetState {
+            blend: Some(BlendState { color, alpha }),
+            ..format.into()
+        };
+        let labels = target(LABEL_FORMAT, times_constant, BlendComponent::REPLACE);
+        let surfaces = target(SURFACE_FORMAT, BlendComponent::REPLACE, times_constant);
+
+        let is_see_through = pipeline.has_def("MAY_DISCARD")
+            || pipeline.has_def("OIT_ENABLED")
+            || (pipeline.depth_stencil.as_ref())
+                .is_some_and(|depth| depth.depth_write_enabled != Some(true));
+        let defs = [
+            (
+                "STANDARD_MATERIAL",
+                pipeline.has_standard_base() && variant.interface != Interface::Unknown,
+            ),
+            ("HAS_INPUT", variant.interface != Interface::Unknown),
+            (
+                "HAS_INSTANCE",
+                matches!(
+                    variant.interface,
+                    Interface::Prepass | Interface::OwnFragment
+                ),
+            ),
+            ("IS_SEE_THROUGH", is_see_through),
+            ("SURFACES", variant.has_surfaces),
+            ("WOBBLE", variant.has_wobble),
+            ("X_RAY", variant.layer == Layer::XRay),
+        ];
+        let own = pipeline.fragment.take().map(|stage| stage.shader_defs);
+        let mut shader_defs = own.unwrap_or_else(|| pipeline.vertex.shader_defs.clone());
+        shader_defs.extend(defs.iter().filter(|def| def.1).map(|def| def.0.into()));
+        let targets = [Some(labels), variant.has_surfaces.then_some(surfaces)];
+        pipeline.fragment = Some(FragmentState {
+            shader: assets.load("embedded://bevy_shadecraft/lines/ids/ids.wgsl"),
+            shader_defs,
+            targets: targets.into_iter().flatten().map(Some).collect(),
+            ..default()
+        });
+        pipeline.label = Some("line_ids".into());
+        pipeline.multisample.alpha_to_coverage_enabled = false;
+
+        let is_triangles = pipeline.primitive.topology.is_triangles();
+        let Some(depth) = &mut pipeline.depth_stencil else {
+            return;
+        };
+        let wrote_depth = depth
+            .depth_write_enabled
+            .replace(variant.layer != Layer::Scene);
+        match variant.layer {
+            Layer::Scene if variant.matches_depth && wrote_depth == Some(true) => {
+                depth.depth_compare = Some(CompareFunction::Equal);
+            }
+            // Two compilations of one vertex shader may differ in the last bits.
+            Layer::Scene => depth.bias.constant += if is_triangles { 8 } else { 0 },
+            Layer::Sheer => {}
+            Layer::XRay => {
+                depth.format = X_RAY_DEPTH_FORMAT;
+                depth.depth_compare = Some(CompareFunction::LessEqual);
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+#define_import_path bevy_shadecraft::lines::ink::layer
+
+// The layer of ids that is being seeded, and the picture.
+
+#import bevy_render::color_operations::linear_to_srgb
+#import bevy_shadecraft::lines::{
+    field::view::on_target,
+    ids::encoding::{decode_label, normal_of},
+}
+
+#ifdef MULTISAMPLED
+@group(1) @binding(1) var depths: texture_multisampled_2d<f32>;
+@group(1) @binding(2) var labels: texture_multisampled_2d<f32>;
+@group(1) @binding(3) var surfaces: texture_multisampled_2d<f32>;
+#else
+@group(1) @binding(1) var depths: texture_2d<f32>;
+@group(1) @binding(2) var labels: texture_2d<f32>;
+@group(1) @binding(3) var surfaces: texture_2d<f32>;
+#endif
+@group(1) @binding(4) var picture: texture_2d<f32>;
+
+fn device_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    return textureLoad(depths, on_target(pixel), i32(sample)).x;
+}
+
+fn label_at(pixel: vec2<i32>, sample: u32) -> u32 {
+    return decode_label(textureLoad(labels, on_target(pixel), i32(sample)));
+}
+
+fn surface_at(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
+    return textureLoad(surfaces, on_target(pixel), i32(sample));
+}
+
+fn normal_at(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
+    return normal_of(surface_at(pixel, sample));
+}
+
+// Squeezed from HDR as a tonemapper would.
+fn color_at(pixel: vec2<i32>) -> vec3<f32> {
+    let color = max(textureLoad(picture, on_target(pixel), 0).rgb, vec3(0.0));
+    return linear_to_srgb(color / max(max(color.r, color.g), max(color.b, 1.0)));
+}

@@ -1,0 +1,129 @@
+//! Tells each view which lines it draws, and where.
+
+use bevy::{
+    light::VolumetricFog,
+    prelude::*,
+    render::{
+        Extract, Render, RenderApp, RenderSystems, render_resource::TextureUsages,
+        sync_world::RenderEntity,
+    },
+};
+
+use super::{
+    InkLines, Inked, Outlined,
+    area::{Area, Areas, MeshBounds},
+    ids::{CameraLines, Labels, Requests, ViewIds},
+    passes::LineFields,
+};
+use crate::{
+    bevy_internals::redraw::id_queue::IdSystems,
+    common::{
+        camera::{ExposeDepth, expose_depth},
+        checked::Checked,
+        inherit::{Inherited, OptOut},
+        limits::can_compute,
+        usage::AddEffectSystems,
+    },
+};
+
+/// On a view that draws lines.
+#[derive(Component)]
+pub(super) struct ViewLines {
+    pub kinds: CameraLines,
+    pub ink: Option<InkLines>,
+    pub areas: Areas,
+    pub scale_factor: f32,
+    /// Whether an effect that is not ours, such as depth of field, reads the view's depth.
+    pub is_depth_read: bool,
+}
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct ExtractViews;
+
+pub(super) fn plugin(app: &mut App) {
+    let extract = extract.run_if(can_compute).in_set(IdSystems);
+    let note = note_depth_readers.in_set(RenderSystems::PrepareResources);
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, extract.in_set(ExtractViews))
+        .add_effect_systems(
+            Render,
+            (note.before(ExposeDepth), expose_depth::<ViewLines>()),
+        );
+}
+
+type LinedCamera = (
+    (Entity, RenderEntity),
+    (&'static Camera, &'static GlobalTransform),
+    Option<&'static Checked<InkLines>>,
+    (Has<OptOut<Outlined>>, Has<OptOut<Inked>>),
+);
+
+fn extract(
+    mut commands: Commands,
+    (labels, mut requests): (Res<Labels>, ResMut<Requests>),
+    cameras: Extract<Query<LinedCamera, With<Camera3d>>>,
+    outlined: Extract<Query<(MeshBounds, &Inherited<Outlined>)>>,
+    inked: Extract<Query<MeshBounds, With<Inherited<Inked>>>>,
+    lined: Query<(), With<ViewLines>>,
+) {
+    let any_outline = |test: fn(&Outlined) -> bool| labels.outline_kinds.iter().any(test);
+    let mut chosen = Vec::new();
+    for ((entity, view), (camera, transform), ink, (skips_outlines, skips_inked)) in &cameras {
+        let has_inked = !labels.ink_kinds.is_empty();
+        let for_inked = (has_inked && !skips_inked).then(|| InkLines {
+            only_inked: true,
+            ..default()
+        });
+        let ink = (ink.map(|ink| **ink).or(for_inked)).filter(|ink| has_inked || !ink.only_inked);
+        let has_outlines = any_outline(|_| true) && !skips_outlines;
+        if !camera.is_active || !(has_outlines || ink.is_some()) {
+            if lined.contains(view) {
+                (commands.entity(view)).remove::<(ViewLines, ViewIds, LineFields)>();
+            }
+            continue;
+        }
+        let kinds = CameraLines {
+            has_outlines,
+            has_ink: ink.is_some(),
+            inks_everything: ink.is_some_and(|ink| !ink.only_inked),
+            has_wobble: ink.is_some_and(|ink| ink.wobble > 0.0)
+                || (has_outlines && any_outline(|outline| outline.wobble > 0.0)),
+        };
+        chosen.push((entity, kinds));
+
+        let clip_from_world = camera.clip_from_view() * transform.affine().inverse();
+        let area_of = |test: fn(&Outlined) -> bool| {
+            let meshes = outlined.iter().filter(|(_, outline)| test(outline));
+            match has_outlines && any_outline(test) {
+                true => Area::of(meshes.map(|(bounds, _)| bounds), &clip_from_world),
+                false => Area::NONE,
+            }
+        };
+        let lines = ViewLines {
+            kinds,
+            ink,
+            areas: Areas {
+                outlined: area_of(|_| true),
+                x_rayed: area_of(|outline| outline.hidden_color.is_some()),
+                inked: match kinds.inks_everything {
+                    true => Area::ALL,
+                    false => Area::of(inked.iter(), &clip_from_world),
+                },
+            },
+            scale_factor: camera.target_scaling_factor().unwrap_or(1.0),
+            is_depth_read: false,
+        };
+        let mut view = commands.entity(view);
+        view.try_insert(lines)
+            .try_insert_if_new(LineFields::default());
+    }
+    requests.set_cameras(chosen);
+}
+
+/// Bevy's volumetric fog may ask for the depth later than this.
+fn note_depth_readers(mut views: Query<(&mut ViewLines, &Camera3d, Has<VolumetricFog>)>) {
+    for (mut lines, camera, has_fog) in &mut views {
+        let usages = TextureUsages::from(camera.depth_texture_usages);
+        lines.is_depth_read = has_fog || usages.contains(TextureUsages::TEXTURE_BINDING);
+    }
+}

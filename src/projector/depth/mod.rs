@@ -1,0 +1,43 @@
+//! The depth maps that let meshes block projectors. They are kept in a pool from frame to frame.
+
+mod copy;
+mod schedule;
+
+use std::sync::{Arc, Mutex};
+
+use bevy::prelude::*;
+
+pub(super) use self::copy::PoolTexture;
+use super::Projector;
+use crate::{
+    bevy_internals::depth_views::{self, DepthView, HasDepthViews},
+    common::assembly::Square,
+};
+
+/// Of a layer of the pool, and of the largest map.
+const SIDE: u32 = 1024;
+/// Together they take 64 MB.
+const MAX_LAYERS: u32 = 16;
+
+impl HasDepthViews for Projector {
+    const LABEL: &str = "projector_depth";
+    const SUBVIEW: u32 = 100;
+    const IS_ONE_ARRAY: bool = false;
+}
+
+/// In both worlds: the maps that are drawn in this frame, and where each goes in the pool.
+#[derive(Resource, Default, Clone)]
+struct Redraws {
+    maps: Vec<(DepthView, Square)>,
+    layers: u32,
+    /// The projectors whose maps the render world could not finish, or has lost.
+    failed: Arc<Mutex<Vec<Entity>>>,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.init_resource::<Redraws>().add_plugins((
+        depth_views::plugin::<Projector>,
+        schedule::plugin,
+        copy::plugin,
+    ));
+}

@@ -1,0 +1,311 @@
+//! Decides which projectors have a depth map, and which of those are drawn again in this frame.
+
+use bevy::{
+    asset::AssetEventSystems,
+    camera::{
+        primitives::Aabb,
+        visibility::{NoCpuCulling, RenderLayers, VisibilityRange},
+    },
+    ecs::{
+        entity::{EntityHashMap, EntityHashSet},
+        system::SystemParam,
+    },
+    light::NotShadowCaster,
+    math::bounding::{Aabb3d, IntersectsVolume},
+    mesh::{morph::MeshMorphWeights, skinning::SkinnedMesh},
+    prelude::*,
+};
+
+use super::{MAX_LAYERS, Redraws, SIDE};
+use crate::{
+    bevy_internals::depth_views::{CasterSystems, Casters, DepthView},
+    common::{
+        ShadecraftSystems,
+        assembly::Square,
+        inherit::Inherited,
+        relief::Reshaped,
+        usage::{AddEffectSystems, is_in_use},
+    },
+    projector::{
+        Lens, NoPaint, Projector,
+        beams::{Beam, Beams, Shape, select},
+        squares::Squares,
+    },
+};
+
+/// Paint that reaches no further than this many metres has no room for anything to block it.
+const SHALLOW: f32 = 1.0;
+const PAINT_TEXELS_PER_METRE: f32 = 64.0;
+const MIN_SIDE: u32 = 32;
+/// So many lights have the largest maps, and the others half that side.
+const SHARP_LIGHTS: usize = 8;
+
+/// Why a map is to be drawn.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Light,
+    MovingPaint,
+    NewPaint,
+    StalePaint,
+}
+
+/// How many maps are drawn in one frame, for each [`Need`].
+const BUDGETS: [usize; 4] = [32, 8, 16, 8];
+
+struct Map {
+    square: Square,
+    wanted_side: u32,
+    shape: Shape,
+    layers: RenderLayers,
+    is_paint: bool,
+    /// In the world.
+    bounds: Aabb3d,
+    casters: Vec<Entity>,
+    is_stale: bool,
+    drawn_in: u64,
+}
+
+struct Pool {
+    squares: Squares,
+    maps: EntityHashMap<Map>,
+    last_shapes: EntityHashMap<Shape>,
+    frame: u64,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self {
+            squares: Squares::new(SIDE, MAX_LAYERS),
+            maps: default(),
+            last_shapes: default(),
+            frame: 0,
+        }
+    }
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.add_effect_systems(
+        PostUpdate,
+        schedule
+            .run_if(is_in_use::<Projector>)
+            .in_set(CasterSystems)
+            .after(select)
+            .after(ShadecraftSystems::Inherit)
+            .after(AssetEventSystems),
+    );
+}
+
+type HasChanged = Or<(
+    Changed<GlobalTransform>,
+    Changed<Mesh3d>,
+    AssetChanged<Mesh3d>,
+    Changed<Aabb>,
+    Changed<InheritedVisibility>,
+    Changed<RenderLayers>,
+    Changed<NotShadowCaster>,
+    Changed<Inherited<NoPaint>>,
+    Changed<MeshMaterial3d<StandardMaterial>>,
+    AssetChanged<MeshMaterial3d<StandardMaterial>>,
+)>;
+
+/// These may change their shape with no sign of it.
+type IsRestless = Or<(
+    With<SkinnedMesh>,
+    With<MeshMorphWeights>,
+    With<VisibilityRange>,
+    With<Reshaped>,
+    Without<MeshMaterial3d<StandardMaterial>>,
+)>;
+
+type Placement = (
+    (Entity, &'static GlobalTransform, Option<&'static Aabb>),
+    (
+        Has<NoCpuCulling>,
+        Has<NotShadowCaster>,
+        Has<Inherited<NoPaint>>,
+    ),
+);
+
+#[derive(SystemParam)]
+struct Changes<'w, 's> {
+    changed: Query<'w, 's, Entity, (With<Mesh3d>, HasChanged)>,
+    meshes: Query<'w, 's, Placement, With<Mesh3d>>,
+    removed: (
+        RemovedComponents<'w, 's, Mesh3d>,
+        RemovedComponents<'w, 's, NotShadowCaster>,
+        RemovedComponents<'w, 's, RenderLayers>,
+        RemovedComponents<'w, 's, Inherited<NoPaint>>,
+    ),
+    restless: Query<'w, 's, (), IsRestless>,
+    unpainted: Query<'w, 's, (), With<Inherited<NoPaint>>>,
+}
+
+impl Changes<'_, '_> {
+    /// Marks the maps that a changed mesh was in, or may now be in.
+    fn mark(&mut self, maps: &mut EntityHashMap<Map>) {
+        let (a, b, c, d) = &mut self.removed;
+        let removed = a.read().chain(b.read()).chain(c.read()).chain(d.read());
+        if maps.is_empty() {
+            removed.count();
+            return;
+        }
+        let changed: EntityHashSet = removed.chain(&self.changed).collect();
+        let mut boxes = Vec::new();
+        for ((_, transform, aabb), (is_unlisted, casts_none, has_no_paint)) in
+            self.meshes.iter_many(&changed)
+        {
+            let bounds = match aabb.filter(|_| !is_unlisted) {
+                Some(aabb) => in_world(aabb, &transform.affine()),
+                None => Aabb3d::new(Vec3::ZERO, Vec3::splat(1e30)),
+            };
+            boxes.extend((!casts_none).then_some((bounds, has_no_paint)));
+        }
+        boxes.sort_by_key(|&(_, has_no_paint)| has_no_paint);
+        let painted = boxes.partition_point(|&(_, has_no_paint)| !has_no_paint);
+        for map in maps.values_mut().filter(|map| !map.is_stale) {
+            let near = &boxes[..if map.is_paint { painted } else { boxes.len() }];
+            map.is_stale = near
+                .iter()
+                .any(|(bounds, _)| bounds.intersects(&map.bounds))
+                || (!changed.is_empty()
+                    && map.casters.iter().any(|caster| changed.contains(caster)));
+        }
+    }
+}
+
+fn in_world(aabb: &Aabb, world_from_local: &bevy::math::Affine3A) -> Aabb3d {
+    let half = world_from_local.matrix3.abs() * aabb.half_extents;
+    Aabb3d::new(world_from_local.transform_point3a(aabb.center), half)
+}
+
+/// `None` if it needs no map. `rank` counts the lights that are nearer.
+fn wanted_side(beam: &Beam, rank: usize) -> Option<u32> {
+    let side = match (beam.is_paint(), beam.shape.lens) {
+        (false, _) if rank < SHARP_LIGHTS => SIDE,
+        (false, _) | (true, Lens::Perspective { .. }) => SIDE / 2,
+        (true, Lens::Orthographic { height }) => {
+            (PAINT_TEXELS_PER_METRE * height * beam.shape.aspect.max(1.0)) as u32
+        }
+    };
+    let is_needed = beam.projector.shadows && !(beam.is_paint() && beam.shape.range <= SHALLOW);
+    is_needed.then(|| side.clamp(MIN_SIDE, SIDE).next_power_of_two())
+}
+
+impl Pool {
+    /// Frees the maps that no longer fit their beams, and returns the beams that need a new picture,
+    /// the most urgent first.
+    fn due<'a>(&mut self, beams: &'a [Beam]) -> Vec<(Need, &'a Beam, u32)> {
+        let (mut before, mut due) = (std::mem::take(&mut self.maps), Vec::new());
+        let last_shapes = std::mem::take(&mut self.last_shapes);
+        let mut rank = 0;
+        for beam in beams {
+            let Some(side) = wanted_side(beam, rank) else {
+                continue;
+            };
+            rank += usize::from(!beam.is_paint());
+            self.last_shapes.insert(beam.entity, beam.shape);
+            let fits = |map: &Map| {
+                (map.shape, &map.layers, map.wanted_side, map.is_paint)
+                    == (beam.shape, &beam.layers, side, beam.is_paint())
+            };
+            let kept = before.get(&beam.entity).is_some_and(fits);
+            let map = kept.then(|| before.remove(&beam.entity)).flatten();
+            let has_moved = last_shapes
+                .get(&beam.entity)
+                .is_some_and(|last| *last != beam.shape);
+            let need = match &map {
+                Some(map) if !map.is_stale => None,
+                _ if !beam.is_paint() => Some((Need::Light, 0)),
+                Some(map) => Some((Need::StalePaint, map.drawn_in)),
+                None if has_moved => Some((Need::MovingPaint, 0)),
+                None => Some((Need::NewPaint, 0)),
+            };
+            due.extend(need.map(|need| (need, beam, side)));
+            self.maps.extend(map.map(|map| (beam.entity, map)));
+        }
+        before
+            .values()
+            .for_each(|map| self.squares.give_back(map.square));
+
+        due.sort_by_key(|&(need, beam, _)| (need, beam.distance.to_bits()));
+        (due.into_iter()
+            .map(|((need, _), beam, side)| (need, beam, side)))
+        .collect()
+    }
+
+    /// A smaller one if the pool is nearly full. Lights take their room from paint.
+    fn square_for(&mut self, beam: &Beam, side: u32) -> Option<Square> {
+        if let Some(map) = self.maps.get(&beam.entity) {
+            return Some(map.square);
+        }
+        let square = self.squares.take(side);
+        if square.is_none() && !beam.is_paint() {
+            for (_, map) in self.maps.extract_if(|_, map| map.is_paint) {
+                self.squares.give_back(map.square);
+            }
+        }
+        let mut sides = (MIN_SIDE.ilog2()..=side.ilog2()).rev();
+        square.or_else(|| sides.find_map(|log| self.squares.take(1 << log)))
+    }
+}
+
+fn schedule(
+    (mut beams, mut redraws): (ResMut<Beams>, ResMut<Redraws>),
+    mut pool: Local<Pool>,
+    (mut changes, mut casters): (Changes, Casters),
+    projectors: Query<(), With<Projector>>,
+) {
+    if projectors.is_empty() {
+        *pool = default();
+    }
+    pool.frame += 1;
+    for entity in redraws.failed.lock().expect("no holder panics").drain(..) {
+        pool.maps
+            .entry(entity)
+            .and_modify(|map| map.is_stale = true);
+    }
+    changes.mark(&mut pool.maps);
+
+    redraws.maps.clear();
+    let mut budgets = BUDGETS;
+    for (need, beam, side) in pool.due(&beams.list) {
+        let budget = &mut budgets[need as usize];
+        let Some(square) = (*budget > 0).then(|| pool.square_for(beam, side)).flatten() else {
+            continue;
+        };
+        *budget -= 1;
+        let (shape, frustum) = (beam.shape, beam.shape.frustum());
+        let bounds = in_world(&shape.bounds(), &shape.world_from_view);
+        let mut found = casters.find(&beam.layers, |aabb, transform| {
+            in_world(aabb, transform).intersects(&bounds)
+                && frustum.intersects_obb(aabb, transform, true, true)
+        });
+        found.retain(|&mesh| !(beam.is_paint() && changes.unpainted.contains(mesh)));
+        let map = Map {
+            square,
+            wanted_side: side,
+            shape,
+            layers: beam.layers.clone(),
+            is_paint: beam.is_paint(),
+            bounds,
+            is_stale: found.iter().any(|&mesh| changes.restless.contains(mesh)),
+            casters: found.clone(),
+            drawn_in: pool.frame,
+        };
+        pool.maps.insert(beam.entity, map);
+        let view = DepthView {
+            entity: beam.entity,
+            world_from_view: shape.world_from_view.into(),
+            clip_from_view: shape.clip_from_view(),
+            frustum,
+            layers: beam.layers.clone(),
+            casters: found,
+            side: square.side,
+        };
+        redraws.maps.push((view, square));
+    }
+    redraws.layers = pool.squares.size().z;
+    for beam in &mut beams.list {
+        beam.depth_map = pool.maps.get(&beam.entity).map(|map| map.square);
+    }
+}
