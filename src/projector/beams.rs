@@ -8,7 +8,6 @@ use bevy::{
     },
     ecs::entity::EntityHashSet,
     math::{Affine3A, primitives::ViewFrustum},
-    platform::collections::HashSet,
     prelude::*,
     render::{Extract, RenderApp, renderer::RenderDevice},
 };
@@ -42,7 +41,7 @@ pub(super) struct Beam {
     pub projector: Projector,
     pub layers: RenderLayers,
     pub shape: Shape,
-    /// From the nearest camera that sees it, in metres.
+    /// From its bounds to the nearest camera that sees them, in metres.
     pub distance: f32,
     /// In the slide's UVs.
     pub cell: Rect,
@@ -151,9 +150,8 @@ pub(super) fn select(
         return;
     }
     refused.retain(|&entity| projectors.contains(entity));
-    let (mut list, mut in_use) = (Vec::new(), HashSet::new());
+    let mut list = Vec::new();
     for (name, projector, (transform, visibility), layers) in &projectors {
-        in_use.extend(projector.images().map(Handle::id));
         let images = &assembler.images;
         let Some(slide) = images.get(&projector.slide).filter(|_| visibility.get()) else {
             continue;
@@ -183,7 +181,13 @@ pub(super) fn select(
                 camera.is_active
                     && frustum.intersects_obb(&bounds, &shape.world_from_view, true, false)
             })
-            .map(|(.., eye)| eye.translation().distance(translation))
+            .map(|(.., eye)| {
+                let local = shape
+                    .world_from_view
+                    .inverse()
+                    .transform_point3a(eye.translation_vec3a());
+                local.distance(local.max(bounds.min()).min(bounds.max()))
+            })
             .reduce(f32::min);
         let is_sound = !cell.is_empty() && shape.world_from_view.is_finite();
         if let Some(distance) = distance.filter(|distance| distance.is_finite() && is_sound) {
@@ -212,7 +216,7 @@ pub(super) fn select(
         *atlas = default();
     }
     let shown = list.iter().flat_map(|beam| beam.projector.images());
-    beams.slides = atlas.load(&shown.collect(), &in_use, &mut assembler);
+    beams.slides = atlas.load(&shown.collect(), &mut assembler);
     for beam in &mut list {
         beam.slide = atlas.square_of(&beam.projector.slide);
         beam.normal_map = (beam.projector.normal_map.as_ref()).and_then(|map| atlas.square_of(map));

@@ -21,6 +21,9 @@ use crate::common::{
 /// The most projectors that show at once. Beyond it, the furthest from any camera are left out.
 pub const MAX_PROJECTORS: usize = 1024;
 
+/// Paint that reaches no further than this many metres has no room for anything to block it.
+const SHALLOW: f32 = 1.0;
+
 /// Throws a picture along its entity's -Z, with the entity's +Y at the top. Scale is ignored.
 ///
 /// It lands on the meshes that share one of its `RenderLayers`, and only those block it.
@@ -153,6 +156,10 @@ impl Projector {
         }
     }
 
+    fn can_be_blocked(&self) -> bool {
+        self.shadows && (self.mode != ProjectorMode::Paint || self.range > SHALLOW)
+    }
+
     fn images(&self) -> impl Iterator<Item = &Handle<Image>> {
         std::iter::once(&self.slide).chain(&self.normal_map)
     }
@@ -184,7 +191,7 @@ impl Check for Projector {
     }
 
     fn pipeline_key(&self) -> Option<u32> {
-        Some(self.shadows.into())
+        self.can_be_blocked().then_some(0)
     }
 }
 

@@ -16,7 +16,7 @@ const MAX_TEXELS: u32 = 32 << 20;
 /// What every device with WebGPU allows.
 const MAX_LAYERS: u32 = 256;
 
-/// A slide stays for as long as some projector has it, so that coming into sight copies nothing.
+/// A slide keeps its square while it is in sight, and so is copied only when it changes.
 pub(super) struct SlideAtlas {
     places: HashMap<AssetId<Image>, (Handle<Image>, Square)>,
     squares: Squares,
@@ -43,11 +43,10 @@ fn layers_of(side: u32) -> Squares {
 }
 
 impl SlideAtlas {
-    /// Finds room for the slides that are `shown`, and frees that of those that are not `in_use`.
+    /// Finds room for the slides that are `shown`, and frees that of the others.
     pub fn load(
         &mut self,
         shown: &HashSet<&Handle<Image>>,
-        in_use: &HashSet<AssetId<Image>>,
         assembler: &mut Assembler,
     ) -> Option<Handle<Image>> {
         let images = &assembler.images;
@@ -55,9 +54,10 @@ impl SlideAtlas {
             let size = images.get(slide).map_or(UVec2::ONE, Image::size);
             size.max_element().next_power_of_two()
         };
-        let is_outdated = |&slide: &AssetId<Image>, (_, square): &mut (_, Square)| {
-            !in_use.contains(&slide) || square.side != side_of(slide).min(self.limit)
-        };
+        let is_outdated =
+            |&slide: &AssetId<Image>, (handle, square): &mut (Handle<Image>, Square)| {
+                !shown.contains(&*handle) || square.side != side_of(slide).min(self.limit)
+            };
         for (_, (_, square)) in self.places.extract_if(is_outdated) {
             self.squares.give_back(square);
             self.has_changed = true;
@@ -67,7 +67,9 @@ impl SlideAtlas {
             self.start_over(sides);
         }
 
-        let size = self.squares.size();
+        // Doubling keeps the copies into new textures in proportion to the number of slides.
+        let mut size = self.squares.size();
+        size.z = size.z.next_power_of_two();
         self.image.take_if(|(_, current)| *current != size);
         if std::mem::take(&mut self.has_changed) {
             let (image, _) = self.image.get_or_insert_with(|| {

@@ -50,7 +50,7 @@ impl Tiles {
         let view_from_world = view.world_from_view.affine().inverse();
         let near = view.clip_from_view.inverse().project_point3(Vec3::Z);
         let nearest = (-near.z).min(0.0);
-        // The jitter of TAA moves the picture by up to half a pixel.
+        // One pixel, for rounding and for the points that MSAA shades just outside the view.
         let margin = 2.0 / view.viewport.zw().min_element().max(1) as f32;
 
         // Each entry is its list, and the codes of its least and greatest depth above its beam's index.

@@ -24,7 +24,7 @@ fn beams_near(position: vec3<f32>, kind: u32) -> BeamList {
         return BeamList();
     }
     let in_view = view.view_from_world * vec4(position, 1.0);
-    let clip = view.clip_from_view * in_view;
+    let clip = view.unjittered_clip_from_world * vec4(position, 1.0);
     let tile = min(vec2<u32>(saturate(0.5 * clip.xy / clip.w + 0.5) * vec2<f32>(beams.tiles)), beams.tiles - 1u);
     let list = 2u * (tile.y * beams.tiles.x + tile.x) + kind;
     // As `depth_code` in `tiles.rs`.

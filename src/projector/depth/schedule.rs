@@ -33,8 +33,6 @@ use crate::{
     },
 };
 
-/// Paint that reaches no further than this many metres has no room for anything to block it.
-const SHALLOW: f32 = 1.0;
 const PAINT_TEXELS_PER_METRE: f32 = 64.0;
 const MIN_SIDE: u32 = 32;
 /// So many lights have the largest maps, and the others half that side.
@@ -50,7 +48,7 @@ enum Need {
 }
 
 /// How many maps are drawn in one frame, for each [`Need`].
-const BUDGETS: [usize; 4] = [32, 8, 16, 8];
+const BUDGETS: [usize; 4] = [32, 32, 16, 8];
 
 struct Map {
     square: Square,
@@ -58,6 +56,8 @@ struct Map {
     shape: Shape,
     layers: RenderLayers,
     is_paint: bool,
+    /// From the camera when it was drawn, in metres.
+    distance: f32,
     /// In the world.
     bounds: Aabb3d,
     casters: Vec<Entity>,
@@ -112,24 +112,25 @@ type HasChanged = Or<(
 type IsRestless = Or<(
     With<SkinnedMesh>,
     With<MeshMorphWeights>,
-    With<VisibilityRange>,
     With<Reshaped>,
     Without<MeshMaterial3d<StandardMaterial>>,
 )>;
 
+/// These may come into a map or leave it with no sign of it, and so are not among its casters.
+type IsUnlisted = Or<(With<VisibilityRange>, With<NoCpuCulling>)>;
+
 type Placement = (
-    (Entity, &'static GlobalTransform, Option<&'static Aabb>),
-    (
-        Has<NoCpuCulling>,
-        Has<NotShadowCaster>,
-        Has<Inherited<NoPaint>>,
-    ),
+    &'static GlobalTransform,
+    Option<&'static Aabb>,
+    Has<Inherited<NoPaint>>,
 );
+type Casts = (With<Mesh3d>, Without<NotShadowCaster>);
 
 #[derive(SystemParam)]
 struct Changes<'w, 's> {
     changed: Query<'w, 's, Entity, (With<Mesh3d>, HasChanged)>,
-    meshes: Query<'w, 's, Placement, With<Mesh3d>>,
+    meshes: Query<'w, 's, Placement, Casts>,
+    unlisted: Query<'w, 's, Placement, (Casts, IsUnlisted)>,
     removed: (
         RemovedComponents<'w, 's, Mesh3d>,
         RemovedComponents<'w, 's, NotShadowCaster>,
@@ -150,16 +151,7 @@ impl Changes<'_, '_> {
             return;
         }
         let changed: EntityHashSet = removed.chain(&self.changed).collect();
-        let mut boxes = Vec::new();
-        for ((_, transform, aabb), (is_unlisted, casts_none, has_no_paint)) in
-            self.meshes.iter_many(&changed)
-        {
-            let bounds = match aabb.filter(|_| !is_unlisted) {
-                Some(aabb) => in_world(aabb, &transform.affine()),
-                None => Aabb3d::new(Vec3::ZERO, Vec3::splat(1e30)),
-            };
-            boxes.extend((!casts_none).then_some((bounds, has_no_paint)));
-        }
+        let mut boxes = Vec::from_iter(self.meshes.iter_many(&changed).map(placed));
         boxes.sort_by_key(|&(_, has_no_paint)| has_no_paint);
         let painted = boxes.partition_point(|&(_, has_no_paint)| !has_no_paint);
         for map in maps.values_mut().filter(|map| !map.is_stale) {
@@ -171,6 +163,17 @@ impl Changes<'_, '_> {
                     && map.casters.iter().any(|caster| changed.contains(caster)));
         }
     }
+}
+
+/// A mesh's bounds in the world, and whether it has `NoPaint`.
+fn placed(
+    (transform, aabb, has_no_paint): (&GlobalTransform, Option<&Aabb>, bool),
+) -> (Aabb3d, bool) {
+    let everywhere = Aabb3d::new(Vec3::ZERO, Vec3::splat(1e30));
+    (
+        aabb.map_or(everywhere, |aabb| in_world(aabb, &transform.affine())),
+        has_no_paint,
+    )
 }
 
 fn in_world(aabb: &Aabb, world_from_local: &bevy::math::Affine3A) -> Aabb3d {
@@ -187,8 +190,9 @@ fn wanted_side(beam: &Beam, rank: usize) -> Option<u32> {
             (PAINT_TEXELS_PER_METRE * height * beam.shape.aspect.max(1.0)) as u32
         }
     };
-    let is_needed = beam.projector.shadows && !(beam.is_paint() && beam.shape.range <= SHALLOW);
-    is_needed.then(|| side.clamp(MIN_SIDE, SIDE).next_power_of_two())
+    beam.projector
+        .can_be_blocked()
+        .then(|| side.clamp(MIN_SIDE, SIDE).next_power_of_two())
 }
 
 impl Pool {
@@ -215,7 +219,9 @@ impl Pool {
                 .is_some_and(|last| *last != beam.shape);
             let need = match &map {
                 Some(map) if !map.is_stale => None,
-                _ if !beam.is_paint() => Some((Need::Light, 0)),
+                _ if !beam.is_paint() => {
+                    Some((Need::Light, map.as_ref().map_or(0, |map| map.drawn_in)))
+                }
                 Some(map) => Some((Need::StalePaint, map.drawn_in)),
                 None if has_moved => Some((Need::MovingPaint, 0)),
                 None => Some((Need::NewPaint, 0)),
@@ -233,19 +239,31 @@ impl Pool {
         .collect()
     }
 
-    /// A smaller one if the pool is nearly full. Lights take their room from paint.
+    /// A smaller one if the pool is nearly full. A light takes its room from the furthest paint.
     fn square_for(&mut self, beam: &Beam, side: u32) -> Option<Square> {
         if let Some(map) = self.maps.get(&beam.entity) {
             return Some(map.square);
         }
-        let square = self.squares.take(side);
-        if square.is_none() && !beam.is_paint() {
-            for (_, map) in self.maps.extract_if(|_, map| map.is_paint) {
-                self.squares.give_back(map.square);
-            }
+        let mut square = self.squares.take(side);
+        while square.is_none() && !beam.is_paint() && self.evict_paint().is_some() {
+            square = self.squares.take(side);
         }
-        let mut sides = (MIN_SIDE.ilog2()..=side.ilog2()).rev();
-        square.or_else(|| sides.find_map(|log| self.squares.take(1 << log)))
+        let mut sides = (MIN_SIDE.ilog2()..side.ilog2()).rev();
+        square = square.or_else(|| sides.find_map(|log| self.squares.take(1 << log)));
+        if square.is_none() {
+            warn_once!(
+                "There is no room for more depth maps, so some projectors are not blocked. Paint \
+                 needs none with `shadows: false`, or with a range of up to 1 m"
+            );
+        }
+        square
+    }
+
+    fn evict_paint(&mut self) -> Option<()> {
+        let paint = self.maps.iter().filter(|(_, map)| map.is_paint);
+        let (&furthest, _) = paint.max_by_key(|(_, map)| map.distance.to_bits())?;
+        self.squares.give_back(self.maps.remove(&furthest)?.square);
+        Some(())
     }
 }
 
@@ -281,14 +299,19 @@ fn schedule(
                 && frustum.intersects_obb(aabb, transform, true, true)
         });
         found.retain(|&mesh| !(beam.is_paint() && changes.unpainted.contains(mesh)));
+        let mut unlisted = changes.unlisted.iter().map(placed);
+        let has_unlisted = unlisted.any(|(other, has_no_paint)| {
+            other.intersects(&bounds) && !(beam.is_paint() && has_no_paint)
+        });
         let map = Map {
+            distance: beam.distance,
             square,
             wanted_side: side,
             shape,
             layers: beam.layers.clone(),
             is_paint: beam.is_paint(),
             bounds,
-            is_stale: found.iter().any(|&mesh| changes.restless.contains(mesh)),
+            is_stale: has_unlisted || found.iter().any(|&mesh| changes.restless.contains(mesh)),
             casters: found.clone(),
             drawn_in: pool.frame,
         };

@@ -242,7 +242,7 @@ fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
         matte(),
         (at(0.0), VisibilityRange::abrupt(50.0, 99.0)),
     );
-    stage.object(Sphere::new(0.2), matte(), (at(1.0), NoCpuCulling));
+    let on_gpu = stage.object(Sphere::new(0.2), matte(), (at(1.0), NoCpuCulling));
     stage.shot();
     let place = Transform::from_xyz(4.0, 0.0, 4.0).looking_at(Vec3::ZERO, Vec3::Y);
     stage.spawn((Projector::paint(default(), 4.0), place));
@@ -250,6 +250,18 @@ fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
     assert_eq!(
         [-1.0, 0.0, 1.0].map(|y| color_at(&stage, Vec3::Y * y).x),
         [0.0, 1.0, 0.0]
+    );
+
+    stage.world_mut().despawn(on_gpu);
+    stage.look(vec3(0.0, 0.0, 60.0), Vec3::ZERO);
+    stage.on_camera(Projection::from(PerspectiveProjection {
+        fov: 0.06,
+        ..default()
+    }));
+    stage.shot();
+    assert_eq!(
+        [-1.0, 0.0, 1.0].map(|y| color_at(&stage, Vec3::Y * y).x),
+        [1.0, 0.0, 1.0]
     );
 }
 
