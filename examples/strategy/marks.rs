@@ -38,7 +38,7 @@ fn texel(cell: u32, at: Vec2) -> (Srgba, f32) {
     let radius = at.length();
     let band = |from, to| step(from, 0.012, radius) - step(to, 0.012, radius);
     match cell {
-        0 => (Srgba::WHITE.with_alpha(band(0.72, 0.94)), 0.0),
+        0 => (Srgba::WHITE.with_alpha(band(0.68, 0.82)), 0.0),
         1 => {
             let wash = 0.22 * step(0.8, 0.3, radius) * band(0.0, 0.92);
             (Srgba::WHITE.with_alpha(band(0.915, 0.94) + wash), 0.0)

@@ -70,8 +70,9 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>, marks: Res<Marks>) {
     for (company, (center, count)) in own.into_iter().enumerate() {
         for at in ranks(count).map(|place| center + place) {
             let ring = Projector {
-                tint: SELECTED,
-                ..marks.paint(Mark::Ring, 1.45, 1.0)
+                tint: Color::linear_rgb(2.5, 2.3, 0.5),
+                edge_fade: 0.15,
+                ..marks.paint(Mark::Ring, 1.5, 1.0)
             };
             let above = Transform::from_xyz(0.0, 0.5, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z);
             let figure = (mesh.clone(), blue.clone(), town::on_ground(at), NoPaint);

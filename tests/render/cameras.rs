@@ -191,7 +191,10 @@ fn widths_are_logical_pixels() {
     stage.object(
         Rectangle::default(),
         unlit(Color::BLACK),
-        Outlined::new(Color::WHITE, 5.0),
+        Outlined {
+            scaling: OutlineScaling::Fixed,
+            ..Outlined::new(Color::WHITE, 5.0)
+        },
     );
     for scale_factor in [1.0, 2.0] {
         // Bevy looks at the target anew when the projection changes.

@@ -255,6 +255,7 @@ fn a_minimap_keeps_what_an_earlier_camera_drew_after_its_samples_were_resolved()
     let cameras = spawn_cameras(&mut stage, &[DEFAULTS, minimap, DEFAULTS]);
     let outline = Outlined {
         exact_color: true,
+        scaling: OutlineScaling::Fixed,
         ..Outlined::new(Color::WHITE, 3.0)
     };
     let place = Transform::from_xyz(0.0, -0.9, -4.0);

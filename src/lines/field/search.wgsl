@@ -61,7 +61,7 @@ fn search(found: ptr<function, Found>, pixel: vec2<i32>, center: vec2<i32>, is_w
 }
 
 // Considers only the nearest thin seed, which the bits alone tell. That is enough for one outline
-// whose seeds have no samples to place its edge by.
+// whose seeds all have the same offset.
 fn search_one(found: ptr<function, Found>, pixel: vec2<i32>) {
     let first = max(pixel - field.thin_reach, field.area.xy);
     let last = min(pixel + field.thin_reach, field.area.zw - 1);
@@ -100,8 +100,6 @@ fn refine(found: ptr<function, Found>, pixel: vec2<i32>) {
 fn find_lines(found: ptr<function, Found>, pixel: vec2<i32>) {
     let tile = bits[tile_word(pixel / TILE)];
 #ifdef INK
-    let has_one_line = false;
-#else ifdef MULTISAMPLED
     let has_one_line = false;
 #else
     let has_one_line = tile != 0u && (tile & (tile >> 16u)) == 0u;

@@ -27,6 +27,7 @@ struct Seed {
 // `bits` has a bit for each pixel with a thin seed, then the same for wide seeds, then a word for
 // each tile that a thin line may touch, and then one for the crowding at each corner of a tile.
 // A tile's word joins the ids of those lines and their complements, so its halves overlap if ids differ.
+// They also do if a seed's edge is not on its pixel's border.
 // `records` has two words for each pixel of the area, or three with motion. Only those whose bit is
 // set mean anything.
 #ifdef WRITES_SEEDS
@@ -109,7 +110,7 @@ fn plant(pixel: vec2<i32>, seed: Seed, full_reach: f32, motion: vec2<f32>) {
         let last = min(pixel + i32(ceil(full_reach)), field.viewport.zw - 1) / TILE;
         for (var y = first.y; y <= last.y; y++) {
             for (var x = first.x; x <= last.x; x++) {
-                atomicOr(&bits[tile_word(vec2(x, y))], seed.id | (~seed.id << 16u));
+                atomicOr(&bits[tile_word(vec2(x, y))], select(~0u, seed.id | (~seed.id << 16u), seed.offset == 0.5));
             }
         }
     }

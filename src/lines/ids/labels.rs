@@ -205,6 +205,10 @@ pub(super) fn extract(
 type Bounds = (Entity, &'static GlobalTransform, Option<&'static Aabb>);
 type HasMoved = Or<(Changed<GlobalTransform>, Changed<Aabb>)>;
 
+fn is_alike(size: f32, other: f32) -> bool {
+    size.max(other) <= SIZE_TOLERANCE * size.min(other)
+}
+
 /// A model that only moves or turns keeps its size, so that its line holds still.
 pub(super) fn measure(
     labels: ResMut<Labels>,
@@ -217,8 +221,7 @@ pub(super) fn measure(
     };
     let is_resized = |(entity, transform, aabb)| {
         let size = size_of(transform, aabb);
-        (labels.mesh_sizes.get(&entity))
-            .is_none_or(|&before| size.max(before) > SIZE_TOLERANCE * size.min(before))
+        (labels.mesh_sizes.get(&entity)).is_none_or(|&before| !is_alike(size, before))
     };
     if meshes.is_empty() || !(labels.mesh_sizes.is_empty() || moved.iter().any(is_resized)) {
         return;
@@ -235,8 +238,14 @@ pub(super) fn measure(
         let [min, max] = boxes.entry(outline.source).or_insert([center; 2]);
         (*min, *max) = (min.min(center - half), max.max(center + half));
     }
-    let sizes = boxes.into_iter();
-    labels.model_sizes =
-        (sizes.map(|(model, [min, max])| (model, (max - min).max_element()))).collect();
+    let sizes = boxes.into_iter().map(|(model, [min, max])| {
+        let size = (max - min).max_element();
+        let kept = labels
+            .model_sizes
+            .get(&model)
+            .filter(|&&kept| is_alike(size, kept));
+        (model, kept.copied().unwrap_or(size))
+    });
+    labels.model_sizes = sizes.collect();
     labels.table = None;
 }

@@ -93,18 +93,22 @@ fn find_edges(at: Cross) {
     }
 
     // The corner of a stair has edges on both axes. The longer run is along the line.
-    var crossing = Crossing(0.0, 0.0, 0.0);
+    var crossing = Crossing();
     var probe = Probe();
     var toward = vec2(0);
     for (; sides != 0u; sides &= sides - 1u) {
         let side = i32(firstTrailingBit(sides));
         let own = probe_between(at.pixel, neighbour(side), select(best.kind, BY_LABEL, at.labels[side] != at.label), at.label);
         let found = cross_stairs(own, at.pixel, neighbour(side));
-        if found.run > crossing.run {
+        if found.run + 0.5 * f32(found.is_whole) > crossing.run + 0.5 * f32(crossing.is_whole) {
             crossing = found;
             probe = own;
             toward = neighbour(side);
         }
+    }
+    // Rounding tilts slivers of triangles, which leaves shallow steps that lead nowhere.
+    if best.boldness < 0.5 && !crossing.is_whole {
+        return;
     }
     if sample_count() > 1u && best.kind != COLOR_EDGE {
         crossing.offset = sampled_offset(probe, at.pixel, toward, crossing);

@@ -37,7 +37,10 @@ struct Crossing {
     offset: f32,
     // How that changes from pixel to pixel along the edge, rightward or downward.
     slope: f32,
+    // The length of its stair.
     run: f32,
+    // Whether it goes on for three pixels both ways.
+    is_whole: bool,
 }
 
 fn measured(measure: u32, label: u32, pixel: vec2<i32>, sample: u32) -> vec3<f32> {
@@ -108,11 +111,11 @@ fn cross_stairs(probe: Probe, pixel: vec2<i32>, step: vec2<i32>) -> Crossing {
     let run = min(forward.run + backward.run, f32(LONGEST_RUN));
     if run < SHORT_RUN && forward.is_whole && backward.is_whole {
         let offset = 0.5 + dot(forward.heights + backward.heights, vec3(3.0, 2.0, 1.0) / 16.0);
-        return Crossing(offset, dot(forward.heights - backward.heights, vec3(1.0, 2.0, 3.0) / 28.0), run + 0.5);
+        return Crossing(offset, dot(forward.heights - backward.heights, vec3(1.0, 2.0, 3.0) / 28.0), run, true);
     }
     let heights = max(0.5 - vec2(forward.run, backward.run) / run, vec2(0.0));
     let offset = 0.5 + dot(heights, vec2(forward.turn, backward.turn));
-    return Crossing(offset, 0.5 * (forward.turn - backward.turn) / (forward.run + backward.run), run + 0.25);
+    return Crossing(offset, 0.5 * (forward.turn - backward.turn) / (forward.run + backward.run), run, forward.is_whole && backward.is_whole);
 }
 
 // The stairs are those of the first sample. These are its places from a pixel's centre in the standard
@@ -130,6 +133,6 @@ fn sampled_offset(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, stairs: Cross
     }
     let sampled = f32(count) / f32(sample_count()) - 0.5;
     let fitted = stairs.offset + dot(first_sample(), vec2<f32>(step) - stairs.slope * vec2<f32>(abs(step.yx)));
-    let slack = select(0.0, 1.0 / f32(sample_count()), stairs.run < SHORT_RUN + 0.5);
+    let slack = select(0.0, 1.0 / f32(sample_count()), stairs.run < SHORT_RUN && stairs.is_whole);
     return clamp(fitted, sampled - slack, sampled + slack);
 }

@@ -32,7 +32,9 @@ fn draw_everything(renderer: Renderer) -> Stage {
     stage.sun(vec3(-1.0, -1.0, -1.0), true);
     stage.on_camera(FogLighting::default());
     match renderer {
-        Renderer::Forward => stage.on_camera(Msaa::Sample4),
+        Renderer::Forward => {
+            stage.on_camera((Msaa::Sample4, bevy::core_pipeline::prepass::NormalPrepass))
+        }
         Renderer::Deferred => stage.on_camera(TemporalAntiAliasing::default()),
     }
 

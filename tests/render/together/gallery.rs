@@ -221,7 +221,10 @@ impl Gallery {
             unlit(color(RED)),
             (self.place("Displacement", Vec3::X * 0.24, RED), swelling),
         );
-        let outline = Outlined::new(color(GREEN), 8.0 / scale_factor);
+        let outline = Outlined {
+            scaling: OutlineScaling::Fixed,
+            ..Outlined::new(color(GREEN), 8.0 / scale_factor)
+        };
         stage.object(
             small(),
             unlit(Color::BLACK),
