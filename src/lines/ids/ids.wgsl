@@ -67,7 +67,7 @@ fn offset_from_camera(position: vec4<f32>) -> vec3<f32> {
     return (view.world_from_view * vec4(point.xyz / point.w, 0.0)).xyz;
 }
 
-fn normal_at(in: VertexOutput, offset: vec3<f32>) -> vec3<f32> {
+fn mesh_normal(in: VertexOutput, offset: vec3<f32>) -> vec3<f32> {
     let across = cross(dpdy(offset), dpdx(offset));
     var normal = faceForward(across, offset, across);
 #ifdef VERTEX_NORMALS
@@ -117,9 +117,9 @@ fn fragment(in: VertexOutput) -> Output {
 #ifdef SURFACES
     let offset = offset_from_camera(in.position);
 #ifdef WOBBLE
-    output.surface = encode_surface(normal_at(in, offset), wobble_at(in, offset));
+    output.surface = encode_surface(mesh_normal(in, offset), wobble_at(in, offset));
 #else
-    output.surface = encode_surface(normal_at(in, offset), 0.0);
+    output.surface = encode_surface(mesh_normal(in, offset), 0.0);
 #endif
 #endif
 #ifdef X_RAY

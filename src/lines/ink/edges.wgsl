@@ -18,12 +18,10 @@
     },
 }
 
-// These four are in the depth that equals one pixel's width at the surface.
+// These three are in the depth that equals one pixel's width at the surface.
 // Less of a kink than this is a plane.
 const LEAST_KINK: f32 = 0.1;
-// From about this depth on, a step stands for a pair of creases that lie within one pixel.
-const SHALLOW_STEP: f32 = 0.8;
-// From about this depth on, it has the full width of a silhouette.
+// A step must be about this deep.
 const LEAST_STEP: f32 = 3.0;
 // A shallower step is a detail within a shape, and the first to fade in a crowd.
 const DEEP_STEP: f32 = 40.0;
@@ -49,8 +47,6 @@ struct Edge {
     // From 0 to 1. An edge fades near its threshold, where it would otherwise break into dashes.
     strength: f32,
     is_detail: bool,
-    // For a silhouette, from 0 for the width of a crease to 1 for its own.
-    boldness: f32,
 }
 
 // For each axis.
@@ -108,11 +104,11 @@ fn is_color_edge(pixel: vec2<i32>, step: vec2<i32>) -> bool {
 fn contact(at: Cross, side: i32) -> Edge {
     let other = at.labels[side];
     if other < at.label && takes_ink(other) {
-        return Edge(NO_EDGE, 0.0, true, 1.0);
+        return Edge(NO_EDGE, 0.0, true);
     } else if has_flag(at.label, OWN_INK) {
-        return Edge(SILHOUETTE, 1.0, false, 1.0);
+        return Edge(SILHOUETTE, 1.0, false);
     }
-    return Edge(CREASE, 1.0, true, 1.0);
+    return Edge(CREASE, 1.0, true);
 }
 
 // In the scene's layer, a dithered mesh is full of holes, and a blended one hides what the depth is of.
@@ -124,7 +120,7 @@ fn cover_of(pixel: vec2<i32>, label: u32) -> u32 {
 }
 
 fn edge_toward(at: Cross, side: i32) -> Edge {
-    let none = Edge(NO_EDGE, 0.0, true, 1.0);
+    let none = Edge(NO_EDGE, 0.0, true);
     let step = neighbour(side);
     let cover = min(cover_of(at.pixel, at.label), cover_of(at.pixel + step, at.labels[side]));
     // The viewport's border repeats its last pixel, which would look like a fold.
@@ -138,19 +134,17 @@ fn edge_toward(at: Cross, side: i32) -> Edge {
     var silhouette = none;
     if at.depths[side] == 0.0 {
         let nearest = max(max(at.depths.x, at.depths.y), max(at.depths.z, at.depths.w));
-        return Edge(SILHOUETTE, f32(is_bent && at.depth >= HORIZON * (nearest - at.depth)), false, 1.0);
+        return Edge(SILHOUETTE, f32(is_bent && at.depth >= HORIZON * (nearest - at.depth)), false);
     } else if is_bent {
         let depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(ends.zw, 0u));
-        let noise = SNAPPING * steepness(at);
-        let drop = (step_down(depths) - noise) / at.unit;
-        if step_down(depths.wzyx) - noise > LEAST_STEP * at.unit {
+        let least = LEAST_STEP * at.unit + SNAPPING * steepness(at);
+        let drop = step_down(depths);
+        if step_down(depths.wzyx) > least {
             return none;
         }
-        // The facets of a round shape also step a little, where it turns away.
-        let shallow = drop - 0.5 * max(abs(depths.x - depths.y), abs(depths.z - depths.w)) / at.unit;
-        let boldness = saturate(drop / (0.5 * LEAST_STEP) - 1.5);
-        silhouette = Edge(SILHOUETTE, max(saturate(2.0 * shallow / SHALLOW_STEP - 1.5), saturate(2.0 * boldness)), drop < DEEP_STEP, boldness);
-        if drop > LEAST_STEP {
+        silhouette = Edge(SILHOUETTE, saturate(2.0 * drop / least - 1.5), drop < DEEP_STEP * at.unit);
+        if drop > least {
+            silhouette.strength = select(silhouette.strength, 1.0, is_other);
             return silhouette;
         }
     }
@@ -165,12 +159,12 @@ fn edge_toward(at: Cross, side: i32) -> Edge {
     if is_bent && ink.widths[CREASE] > 0.0 {
         let strength = crease_strength(at.pixel, step, takes_ink(at.labels[side]));
         if strength > 0.0 && strength >= silhouette.strength {
-            return Edge(CREASE, strength, true, 1.0);
+            return Edge(CREASE, strength, true);
         }
     }
 #ifdef COLOR_EDGES
     if silhouette.strength == 0.0 && (side & 1) == 0 && ink.is_sheer_layer == 0u && is_color_edge(at.pixel, step) {
-        return Edge(COLOR_EDGE, 1.0, true, 1.0);
+        return Edge(COLOR_EDGE, 1.0, true);
     }
 #endif
     return silhouette;

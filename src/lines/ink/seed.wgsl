@@ -9,12 +9,12 @@
     ids::{
         encoding::{BLENDED, cover_byte, opacity_of, wobble_of},
         layers::{sample_count, scene_depth, scene_label, scene_motion, scene_surface},
-        table::{SHADE, SILHOUETTES_ONLY, has_flag, style_index, styles},
+        table::{SHADE, has_flag, style_index, styles},
     },
     ink::{
         crowding::count_seed,
         edges::{Cross, Edge, edge_toward, is_kinked, takes_ink},
-        ink::{COLOR_EDGE, CREASE, NO_EDGE, SILHOUETTE, ink},
+        ink::{COLOR_EDGE, NO_EDGE, SILHOUETTE, ink},
         layer::{device_depth, label_at, surface_at},
         subpixel::{BY_LABEL, Crossing, Probe, cross_stairs, probe_between, sampled_offset},
     },
@@ -43,11 +43,7 @@ fn is_seen(at: Cross) -> bool {
 fn plant_stroke(at: Cross, edge: Edge, step: vec2<i32>, crossing: Crossing) {
     let depth = in_metres(at.pixel, at.depth);
     let full = full_width(at.label, edge.kind);
-    let least = select(min(full_width(at.label, CREASE), full), 0.0, has_flag(at.label, SILHOUETTES_ONLY));
-    let half_width = 0.5 * mix(least, full, edge.boldness) * thinning(depth);
-    if half_width == 0.0 {
-        return;
-    }
+    let half_width = 0.5 * full * thinning(depth);
     var offset = crossing.offset;
     var opacity = edge.strength;
     // Both move the line at right angles to itself.
@@ -71,7 +67,7 @@ fn plant_stroke(at: Cross, edge: Edge, step: vec2<i32>, crossing: Crossing) {
 }
 
 fn find_edges(at: Cross) {
-    var best = Edge(NO_EDGE, 0.0, true, 0.0);
+    var best = Edge(NO_EDGE, 0.0, true);
     // A bit for each side that has an edge like that one.
     var sides = 0u;
     for (var side = 0; side < 4; side++) {
@@ -81,7 +77,7 @@ fn find_edges(at: Cross) {
         }
         let is_alike = edge.kind == best.kind && abs(edge.strength - best.strength) < 0.5;
         if is_alike {
-            best = Edge(edge.kind, max(edge.strength, best.strength), edge.is_detail && best.is_detail, max(edge.boldness, best.boldness));
+            best = Edge(edge.kind, max(edge.strength, best.strength), edge.is_detail && best.is_detail);
             sides |= 1u << u32(side);
         } else if edge.strength - 0.25 * f32(edge.kind) > best.strength - 0.25 * f32(best.kind) {
             best = edge;
@@ -105,10 +101,6 @@ fn find_edges(at: Cross) {
             probe = own;
             toward = neighbour(side);
         }
-    }
-    // Rounding tilts slivers of triangles, which leaves shallow steps that lead nowhere.
-    if best.boldness < 0.5 && !crossing.is_whole {
-        return;
     }
     if sample_count() > 1u && best.kind != COLOR_EDGE {
         crossing.offset = sampled_offset(probe, at.pixel, toward, crossing);
