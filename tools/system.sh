@@ -107,7 +107,7 @@ on_wayland() (
   XDG_RUNTIME_DIR=$(mktemp -d)
   export XDG_RUNTIME_DIR WAYLAND_DISPLAY=shadecraft
   weston --backend=headless-backend.so --socket="$WAYLAND_DISPLAY" --idle-time=0 >/dev/null 2>&1 &
-  trap 'kill $!; rm -r "$XDG_RUNTIME_DIR"' EXIT
+  trap 'kill $!; rm -rf "$XDG_RUNTIME_DIR"' EXIT
   until [[ -S $XDG_RUNTIME_DIR/$WAYLAND_DISPLAY ]]; do
     kill -0 $! || exit
     sleep 0.1
