@@ -40,7 +40,7 @@ use bevy::{
 pub enum ShadecraftSystems {
     /// Reads the components, and repairs their bad values.
     Check,
-    /// Gives cameras the HDR and prepasses that their effects need.
+    /// Gives cameras the HDR that their effects need.
     Cameras,
     /// Carries components from ancestors down to their meshes.
     Inherit,

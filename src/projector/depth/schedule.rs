@@ -116,7 +116,7 @@ type IsRestless = Or<(
     Without<MeshMaterial3d<StandardMaterial>>,
 )>;
 
-/// These may come into a map or leave it with no sign of it, and so are not among its casters.
+/// These may come into a map or leave it with no sign of it, and so may be missing from its casters.
 type IsUnlisted = Or<(With<VisibilityRange>, With<NoCpuCulling>)>;
 
 type Placement = (
