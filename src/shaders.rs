@@ -49,6 +49,7 @@ pub(crate) fn plugin(app: &mut App) {
         "fog/shafts.wgsl",
         "fog/tiles.wgsl",
         "fog/volume.wgsl",
+        "lines/field/air.wgsl",
         "lines/field/blocks.wgsl",
         "lines/field/depth.wgsl",
         "lines/field/frontmost.wgsl",

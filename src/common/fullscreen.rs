@@ -16,6 +16,7 @@ use bevy::{
 };
 
 use super::{
+    frame_uniforms::{FrameUniform, FrameUniforms, uniform_bytes},
     limits::check_bindings,
     pipeline_wait::{PipelineWait, is_compiling},
 };
@@ -62,6 +63,7 @@ pub(crate) struct Passes<'w, 's> {
     pub cache: ResMut<'w, PipelineCache>,
     pipelines: ResMut<'w, PassPipelines>,
     wait: ResMut<'w, PipelineWait>,
+    uniforms: Res<'w, FrameUniforms>,
     assets: Res<'w, AssetServer>,
     vertex_shader: Res<'w, FullscreenShader>,
     blank: Res<'w, FallbackImageZero>,
@@ -104,9 +106,8 @@ impl Passes<'_, '_> {
         (layout, group)
     }
 
-    /// A uniform buffer for this frame.
-    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> Buffer {
-        uniform_buffer(value, self.context.render_device())
+    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> FrameUniform {
+        self.uniforms.push(value, self.context.render_device())
     }
 
     /// A linear and a nearest sampler, both clamping.
@@ -314,11 +315,9 @@ pub(crate) fn uniform_buffer<T: ShaderType + encase::internal::WriteInto>(
     value: &T,
     device: &RenderDevice,
 ) -> Buffer {
-    let mut bytes = encase::UniformBuffer::new(Vec::new());
-    bytes.write(value).expect("a vector grows to fit");
     device.create_buffer_with_data(&BufferInitDescriptor {
         label: None,
-        contents: bytes.as_ref(),
+        contents: &uniform_bytes(value),
         usage: BufferUsages::UNIFORM,
     })
 }

@@ -12,8 +12,10 @@
 )]
 
 pub(crate) mod assembly;
+pub(crate) mod bounds;
 pub(crate) mod camera;
 pub(crate) mod checked;
+pub(crate) mod frame_uniforms;
 pub(crate) mod fullscreen;
 pub(crate) mod heights;
 pub(crate) mod inherit;
@@ -60,6 +62,7 @@ pub(crate) fn plugin(app: &mut App) {
         ((Check, Inherit, (Surfaces, Tessellation)).chain(), cameras),
     )
     .add_plugins((
+        frame_uniforms::plugin,
         fullscreen::plugin,
         pipeline_wait::plugin,
         readback::plugin,

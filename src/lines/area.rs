@@ -46,7 +46,7 @@ impl Area {
         clip_from_world: &Mat4,
     ) -> Self {
         let mut area = Rect::EMPTY;
-        for mesh in meshes.filter(|mesh| mesh.visibility.get()) {
+        for mesh in meshes {
             let covered = mesh.on_screen(clip_from_world);
             area = covered.map_or(area, |covered| area.union(covered));
             // Looking at more meshes could save only a little.
@@ -77,7 +77,11 @@ impl Areas {
 }
 
 impl MeshBoundsItem<'_, '_> {
-    fn on_screen(&self, clip_from_world: &Mat4) -> Option<Rect> {
+    /// In normalised device coordinates. `None` if it is out of sight.
+    pub fn on_screen(&self, clip_from_world: &Mat4) -> Option<Rect> {
+        if !self.visibility.get() {
+            return None;
+        }
         let holds = !(self.is_unbounded || self.is_morphed) && self.follows_skin == self.is_skinned;
         match self.aabb.filter(|_| holds) {
             Some(aabb) => box_on_screen(aabb, &(*clip_from_world * self.transform.to_matrix())),

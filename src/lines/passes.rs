@@ -16,7 +16,7 @@ use bevy::{
 };
 
 use super::{
-    field::{Field, FieldView},
+    field::{Air, Field, FieldView},
     ids::{Labels, ViewIds},
     ink,
     outline::{self, Stage},
@@ -49,6 +49,7 @@ pub(super) struct LinedView {
     depth: &'static ViewDepthTexture,
     prepass: Option<&'static ViewPrepassTextures>,
     fog: Option<&'static ViewFog>,
+    air: Option<Air>,
     distance_fog: Option<&'static ViewFogUniformOffset>,
     has_distance_fog: Has<DistanceFog>,
     is_jittered: Has<TemporalJitter>,
@@ -77,6 +78,7 @@ impl Lines<'_, '_> {
             lines: view.lines,
             table: self.labels.table(device).clone(),
             fog: view.fog,
+            air: view.air,
             has_late_meshes: view.fog.is_some()
                 && self.late.as_ref().is_some_and(|late| !late.is_empty()),
             distance_fog: (self.distance_fogs.gpu_fogs.buffer().cloned())

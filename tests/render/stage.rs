@@ -12,7 +12,8 @@ use bevy::{
         prepass::{DeferredPrepass, DepthPrepass},
         tonemapping::{DebandDither, Tonemapping},
     },
-    pbr::DefaultOpaqueRendererMethod,
+    light::{Atmosphere, atmosphere::ScatteringMedium},
+    pbr::{AtmosphereSettings, DefaultOpaqueRendererMethod},
     prelude::*,
     render::{
         RenderPlugin,
@@ -150,6 +151,12 @@ impl Stage {
             cascades.build(),
             Transform::default().looking_to(toward, Vec3::Z),
         ))
+    }
+
+    pub fn add_atmosphere(&mut self) {
+        let air = self.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
+        self.spawn(Atmosphere::earth(air));
+        self.on_camera(AtmosphereSettings::default());
     }
 
     pub fn load<A: Asset>(&mut self, path: impl Into<PathBuf>) -> Handle<A> {

@@ -22,7 +22,7 @@ use bevy::{
 use crate::bevy_internals::view_bindings::SetViewBindings;
 
 /// How many sets of textures the id pass can draw a mesh into.
-pub(crate) const LAYERS: usize = 3;
+pub(crate) const LAYERS: usize = 4;
 
 pub(super) type LayerPipelines = [Option<CachedRenderPipelineId>; LAYERS];
 

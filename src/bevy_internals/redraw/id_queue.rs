@@ -43,6 +43,8 @@ use crate::{
 pub(crate) trait IdPass: Resource {
     /// All that tells the pipelines for one mesh apart.
     type Variant: Copy + Eq + Hash + Send + Sync;
+    /// A frame waits for the pipelines of so many layers. The later ones may come late.
+    const AWAITED_LAYERS: usize;
 
     fn cameras(&self) -> impl Iterator<Item = Entity>;
     /// The meshes whose requests differ from those of the last frame; `None` if all may.
@@ -275,7 +277,9 @@ impl<P: IdPass> Binner<'_, P> {
             })
         });
 
-        let before = state.last_pipelines.insert(owner, pipelines);
+        let mut awaited = pipelines;
+        awaited[P::AWAITED_LAYERS..].fill(None);
+        let before = state.last_pipelines.insert(owner, awaited);
         let mut before = before.into_iter().flatten().flatten();
         if before.any(|id| !is_compiling(&self.templates.cache, id)) {
             state.compiling.insert(owner);

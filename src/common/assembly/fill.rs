@@ -212,10 +212,7 @@ fn resample(
     };
     let bindings = vec![
         (texture(sample_type), input.view.into_binding()),
-        (
-            uniform_buffer::<Resampling>(false),
-            uniform.as_entire_binding(),
-        ),
+        uniform.binding(),
         (
             sampler(SamplerBindingType::NonFiltering),
             nearest.into_binding(),

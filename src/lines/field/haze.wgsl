@@ -1,8 +1,12 @@
 #define_import_path bevy_shadecraft::lines::field::haze
 
-// Lines are drawn after the fog, and fade by as much as it has hidden their models.
+// Lines are drawn after the atmosphere and the fog, and take as much of both as their models.
 
 #import bevy_shadecraft::lines::field::view::{field, has_perspective, ndc_of, view_point}
+
+#ifdef AIR_GROUP
+#import bevy_shadecraft::lines::field::air::through_air
+#endif
 
 #ifdef SHADECRAFT_FOG
 #import bevy_shadecraft::fog::ray::transmittance_between
@@ -32,21 +36,26 @@ fn through_distance_fog(distance: f32) -> f32 {
 }
 #endif
 
-fn transmittance_to(pixel: vec2<i32>, depth: f32) -> f32 {
+// `color` is premultiplied. In fog it fades, and so shows the fog that its model has taken.
+fn hazed(color: vec4<f32>, pixel: vec2<i32>, depth: f32) -> vec4<f32> {
     let near = view_point(pixel, 1.0);
     let ray = select(field.view_from_clip[2].xyz, near.xyz, has_perspective());
     let eye = near.xyz / near.w - ray * (near.z / near.w / ray.z);
     let point = eye - ray * (min(depth, 1e9) / ray.z);
-    var transmittance = 1.0;
+    let uv = ndc_of(pixel) * vec2(0.5, -0.5) + 0.5;
+    var seen = color;
+#ifdef AIR_GROUP
+    seen = through_air(seen, (field.world_from_view * vec4(point, 0.0)).xyz, uv);
+#endif
 #ifdef SHADECRAFT_FOG
-    transmittance *= transmittance_between(
+    seen *= transmittance_between(
         (field.world_from_view * vec4(eye, 1.0)).xyz,
         (field.world_from_view * vec4(point, 1.0)).xyz,
-        ndc_of(pixel) * vec2(0.5, -0.5) + 0.5,
+        uv,
     );
 #endif
 #ifdef HAS_DISTANCE_FOG
-    transmittance *= through_distance_fog(length(point));
+    seen *= through_distance_fog(length(point));
 #endif
-    return transmittance;
+    return seen;
 }

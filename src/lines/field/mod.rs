@@ -1,5 +1,6 @@
 //! A field of seeds: the pixels on edges, stored so that any pixel finds its nearest ones quickly.
 
+mod air;
 mod buffers;
 mod view;
 
@@ -10,13 +11,11 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-pub(super) use self::view::FieldView;
-use self::{
-    buffers::{Buffers, LATTICE_STEP},
-    view::FieldUniform,
-};
+use self::buffers::{Buffers, LATTICE_STEP};
+pub(super) use self::{air::Air, view::FieldView};
 use super::THIN_REACH;
 use crate::common::{
+    frame_uniforms::FrameUniform,
     fullscreen::{PassShader, PassTarget, Passes, loaded},
     view_fog::ViewFog,
 };
@@ -82,7 +81,7 @@ pub(super) struct Field {
 
 struct Seeded {
     kind: Kind,
-    uniform: Buffer,
+    uniform: FrameUniform,
     area: URect,
 }
 
@@ -232,10 +231,7 @@ impl Seeded {
         };
         let (sheer, x_ray) = (view.ids.sheer.as_ref(), view.ids.x_ray.as_ref());
         let mut bindings = vec![
-            (
-                uniform_buffer::<FieldUniform>(false),
-                self.uniform.as_entire_binding(),
-            ),
+            self.uniform.binding(),
             storage(&buffers.bits, access == Access::Seed),
             storage(&buffers.records, access == Access::Seed),
             storage(&buffers.lattice, access == Access::Lattice),
@@ -269,7 +265,7 @@ impl Seeded {
     fn bind(
         &self,
         buffers: &Buffers,
-        passes: &Passes,
+        passes: &mut Passes,
         view: &FieldView,
         own: FieldShader,
         access: Access,
@@ -314,6 +310,12 @@ impl Seeded {
             shader.defs.extend(ViewFog::defs(2));
             shader.layouts.push(fog.layout.clone());
             groups.push(fog.bind_group.clone());
+        }
+        if let (Some(air), Access::Color) = (&view.air, access) {
+            let (layout, group) = air.bind(passes, view.main_pass.view);
+            (shader.defs).push(ShaderDefVal::UInt("AIR_GROUP".into(), groups.len() as u32));
+            shader.layouts.push(layout);
+            groups.push(group);
         }
         (shader, groups)
     }

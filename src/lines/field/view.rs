@@ -8,7 +8,7 @@ use bevy::{
     },
 };
 
-use super::Reach;
+use super::{Reach, air::AirItem};
 use crate::{
     common::{screen::MainPassItem, view_fog::ViewFog},
     lines::{
@@ -26,6 +26,7 @@ pub(in crate::lines) struct FieldView<'a, 's> {
     pub lines: &'a ViewLines,
     pub table: Table,
     pub fog: Option<&'a ViewFog>,
+    pub air: Option<AirItem<'a, 's>>,
     pub has_late_meshes: bool,
     /// Bevy's uniforms, and the offset of this view's.
     pub distance_fog: Option<(Buffer, u32)>,

@@ -3,6 +3,7 @@
 use bevy::{
     camera::primitives::Aabb,
     ecs::entity::EntityHashMap,
+    math::bounding::{Aabb3d, BoundingVolume},
     platform::collections::HashMap,
     prelude::*,
     render::{Extract, renderer::RenderDevice, sync_world::MainEntity},
@@ -14,7 +15,7 @@ use super::{
 };
 use crate::{
     bevy_internals::mesh_swap::{Label, MeshSwaps},
-    common::inherit::Inherited,
+    common::{bounds::in_world, inherit::Inherited},
     lines::{Inked, NoInk, Outlined},
 };
 
@@ -227,18 +228,15 @@ pub(super) fn measure(
         return;
     }
 
-    let mut boxes = EntityHashMap::<[Vec3A; 2]>::default();
+    let mut boxes = EntityHashMap::<Aabb3d>::default();
     for ((entity, transform, aabb), outline) in &meshes {
         labels.mesh_sizes.insert(entity, size_of(transform, aabb));
-        let (center, half) = aabb.map_or((Vec3A::ZERO, Vec3A::splat(1e12)), |aabb| {
-            let affine = transform.affine();
-            let half = affine.matrix3.abs() * aabb.half_extents;
-            (affine.transform_point3a(aabb.center), half)
-        });
-        let [min, max] = boxes.entry(outline.source).or_insert([center; 2]);
-        (*min, *max) = (min.min(center - half), max.max(center + half));
+        let unbounded = Aabb3d::new(Vec3A::ZERO, Vec3A::splat(1e12));
+        let own = aabb.map_or(unbounded, |aabb| in_world(aabb, &transform.affine()));
+        let whole = boxes.entry(outline.source).or_insert(own);
+        *whole = whole.merge(&own);
     }
-    let sizes = boxes.into_iter().map(|(model, [min, max])| {
+    let sizes = boxes.into_iter().map(|(model, Aabb3d { min, max })| {
         let size = (max - min).max_element();
         let kept = labels
             .model_sizes

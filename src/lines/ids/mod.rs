@@ -7,6 +7,7 @@ mod fades;
 mod labels;
 mod requests;
 mod table;
+mod veils;
 
 use bevy::{
     core_pipeline::core_3d::CORE_3D_DEPTH_FORMAT,
@@ -66,10 +67,12 @@ enum Layer {
     Sheer,
     /// The hindmost of the meshes with X-ray, so that one of them cannot hide another.
     XRay,
+    /// For ink: the solid meshes that may show through a dithered one.
+    Veiled,
 }
 
 impl Layer {
-    const ALL: [Self; LAYERS] = [Self::Scene, Self::Sheer, Self::XRay];
+    const ALL: [Self; LAYERS] = [Self::Scene, Self::Sheer, Self::XRay, Self::Veiled];
 }
 
 pub(super) struct LayerTextures {
@@ -87,6 +90,7 @@ pub(super) struct ViewIds {
     pub scene: LayerTextures,
     pub sheer: Option<LayerTextures>,
     pub x_ray: Option<LayerTextures>,
+    pub veiled: Option<LayerTextures>,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -95,7 +99,7 @@ pub(super) fn plugin(app: &mut App) {
         (labels::extract.in_set(SwapSystems), labels::measure)
             .chain()
             .before(ExtractViews),
-        fades::extract.after(ExtractViews),
+        (fades::extract, veils::extract).chain().after(ExtractViews),
     );
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Labels>()
@@ -137,11 +141,13 @@ fn prepare(
             depth: None,
             origin,
         };
-        let sheer = is_used(Layer::Sheer).then(|| LayerTextures {
-            labels: texture(target_size, LABEL_FORMAT),
-            surfaces: Some(texture(target_size, SURFACE_FORMAT)),
-            depth: Some(texture(target_size, CORE_3D_DEPTH_FORMAT)),
-            origin,
+        let [sheer, veiled] = [Layer::Sheer, Layer::Veiled].map(|layer| {
+            is_used(layer).then(|| LayerTextures {
+                labels: texture(target_size, LABEL_FORMAT),
+                surfaces: Some(texture(target_size, SURFACE_FORMAT)),
+                depth: Some(texture(target_size, CORE_3D_DEPTH_FORMAT)),
+                origin,
+            })
         });
         let area = lines.areas.x_rayed.pixels(0.0, main_pass);
         let x_ray = area.filter(|_| is_used(Layer::XRay)).map(|area| {
@@ -157,6 +163,7 @@ fn prepare(
             scene,
             sheer,
             x_ray,
+            veiled,
         });
     }
 }
@@ -169,7 +176,12 @@ pub(super) fn draw(
     let entity = view.entity();
     let (ids, main_pass, camera, scene_depth) = view.into_inner();
     let depths = (camera.viewport.as_ref()).map_or(0.0..1.0, |viewport| viewport.depth.clone());
-    let all = [Some(&ids.scene), ids.sheer.as_ref(), ids.x_ray.as_ref()];
+    let all = [
+        Some(&ids.scene),
+        ids.sheer.as_ref(),
+        ids.x_ray.as_ref(),
+        ids.veiled.as_ref(),
+    ];
     for (layer, textures) in Layer::ALL.into_iter().zip(all) {
         let Some(textures) = textures else { continue };
         let colors = [Some(&textures.labels), textures.surfaces.as_ref()];
@@ -178,7 +190,7 @@ pub(super) fn draw(
             .collect();
         let load = match layer {
             Layer::Scene => LoadOp::Load,
-            Layer::Sheer => LoadOp::Clear(0.0),
+            Layer::Sheer | Layer::Veiled => LoadOp::Clear(0.0),
             Layer::XRay => LoadOp::Clear(1.0),
         };
         let depth = textures.depth.as_ref().unwrap_or(scene_depth.view());

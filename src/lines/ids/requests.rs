@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
     render::{
         render_resource::*,
-        sync_world::{MainEntity, MainEntityHashMap},
+        sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
     },
 };
 
@@ -56,6 +56,8 @@ pub(super) struct CameraRequests {
     pub lines: CameraLines,
     /// The opacity of the meshes that are dithered.
     pub fades: MainEntityHashMap<u8>,
+    /// The solid meshes that overlap one of those on the screen.
+    pub veiled: MainEntityHashSet,
     /// `None` if all meshes have.
     pub changed: Option<Vec<MainEntity>>,
 }
@@ -92,6 +94,7 @@ pub(in crate::lines) struct Variant {
 
 impl IdPass for Requests {
     type Variant = Variant;
+    const AWAITED_LAYERS: usize = Layer::Veiled as usize;
 
     fn cameras(&self) -> impl Iterator<Item = Entity> {
         self.cameras.keys().copied()
@@ -102,11 +105,17 @@ impl IdPass for Requests {
     }
 
     fn may_draw(&self, camera: Entity, mesh: MainEntity) -> bool {
-        self.cameras[&camera].lines.inks_everything || self.meshes.contains_key(&mesh)
+        let CameraRequests { lines, veiled, .. } = &self.cameras[&camera];
+        lines.inks_everything || self.meshes.contains_key(&mesh) || veiled.contains(&mesh)
     }
 
     fn request(&self, camera: Entity, mesh: MainEntity, kind: MeshKind) -> Request<Variant> {
-        let CameraRequests { lines, fades, .. } = &self.cameras[&camera];
+        let CameraRequests {
+            lines,
+            fades,
+            veiled,
+            ..
+        } = &self.cameras[&camera];
         let own = self.meshes.get(&mesh).copied().unwrap_or_default();
         let is_outlined = own.is_outlined && lines.has_outlines;
         let is_inked = (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_sheer);
@@ -115,14 +124,20 @@ impl IdPass for Requests {
                 Layer::Scene => is_outlined || (is_inked && !kind.is_sheer),
                 Layer::Sheer => is_sheer && (is_outlined || is_inked),
                 Layer::XRay => is_outlined && own.has_x_ray,
+                Layer::Veiled => !is_sheer && veiled.contains(&mesh),
             };
             Layer::ALL.map(|layer| {
                 Some(layer).filter(is_drawn).map(|layer| Variant {
-                    layer,
+                    // Those two are drawn alike, and so share their pipelines.
+                    layer: if layer == Layer::Veiled {
+                        Layer::Sheer
+                    } else {
+                        layer
+                    },
                     interface: kind.interface,
                     has_surfaces: match layer {
                         Layer::Scene => lines.has_surfaces(),
-                        _ => layer == Layer::Sheer,
+                        _ => layer != Layer::XRay,
                     },
                     has_wobble: lines.has_wobble && layer != Layer::XRay,
                     matches_depth: layer == Layer::Scene
@@ -212,7 +227,7 @@ impl IdPass for Requests {
             }
             // Two compilations of one vertex shader may differ in the last bits.
             Layer::Scene => depth.bias.constant += if is_triangles { 8 } else { 0 },
-            Layer::Sheer => {}
+            Layer::Sheer | Layer::Veiled => {}
             Layer::XRay => {
                 depth.format = X_RAY_DEPTH_FORMAT;
                 depth.depth_compare = Some(CompareFunction::LessEqual);

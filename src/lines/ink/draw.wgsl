@@ -1,12 +1,15 @@
 #import bevy_shadecraft::lines::{
     field::{
         blocks::block_vertex,
-        haze::transmittance_to,
+        haze::hazed,
         search::may_have_lines,
         strongest::COLOR_BITS,
-        view::{field, in_metres},
+        view::{SKY, field, in_metres},
     },
-    ids::layers::scene_depth,
+    ids::{
+        encoding::{FULL_OPACITY, cover_byte},
+        layers::{scene_depth, sheer_label, sheer_surface},
+    },
     ink::{ink::{NO_EDGE, ink}, stroke::stroke_at},
 }
 
@@ -25,16 +28,24 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
     return block_vertex(index, false);
 }
 
+// Lines behind a dithered mesh are fainter, and its dots do not break them up as well.
+fn hidden_from(pixel: vec2<i32>) -> f32 {
+    if sheer_label(pixel, 0u) != 0u && f32(cover_byte(sheer_surface(pixel, 0u))) < FULL_OPACITY {
+        return SKY;
+    }
+    return in_metres(pixel, scene_depth(pixel, 0u));
+}
+
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     let pixel = vec2<i32>(position.xy) - field.viewport.xy;
     var output: Output;
     if may_have_lines(pixel) {
-        let stroke = stroke_at(pixel, in_metres(pixel, scene_depth(pixel, 0u)));
+        let stroke = stroke_at(pixel, hidden_from(pixel));
         if stroke.opacity > 0.0 {
             let index = stroke.found.seed.id & COLOR_BITS;
             let color = select(own_colors[index], ink.colors[min(index, 2u)], index < NO_EDGE);
-            output.color = color * (stroke.opacity * transmittance_to(pixel, stroke.found.seed.depth));
+            output.color = hazed(color, pixel, stroke.found.seed.depth) * stroke.opacity;
         }
 #ifdef MULTISAMPLED
         output.samples = stroke.samples;

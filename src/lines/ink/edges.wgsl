@@ -13,7 +13,7 @@
         table::{NO_INK, OWN_INK, SILHOUETTES_ONLY, has_flag},
     },
     ink::{
-        ink::{COLOR_EDGE, CREASE, NO_EDGE, SILHOUETTE, ink},
+        ink::{COLOR_EDGE, CREASE, NO_EDGE, SCENE_LAYER, SILHOUETTE, ink},
         layer::{color_at, device_depth, normal_at, surface_at},
     },
 }
@@ -113,7 +113,7 @@ fn contact(at: Cross, side: i32) -> Edge {
 
 // In the scene's layer, a dithered mesh is full of holes, and a blended one hides what the depth is of.
 fn cover_of(pixel: vec2<i32>, label: u32) -> u32 {
-    if field.has_sheer == 0u || ink.is_sheer_layer != 0u || label == 0u {
+    if field.has_sheer == 0u || ink.layer != SCENE_LAYER || label == 0u {
         return OPAQUE;
     }
     return cover_byte(surface_at(pixel, 0u));
@@ -163,7 +163,7 @@ fn edge_toward(at: Cross, side: i32) -> Edge {
         }
     }
 #ifdef COLOR_EDGES
-    if silhouette.strength == 0.0 && (side & 1) == 0 && ink.is_sheer_layer == 0u && is_color_edge(at.pixel, step) {
+    if silhouette.strength == 0.0 && (side & 1) == 0 && ink.layer == SCENE_LAYER && is_color_edge(at.pixel, step) {
         return Edge(COLOR_EDGE, 1.0, true);
     }
 #endif

@@ -6,6 +6,10 @@ const CREASE: u32 = 1u;
 const COLOR_EDGE: u32 = 2u;
 const NO_EDGE: u32 = 3u;
 
+const SCENE_LAYER: u32 = 0u;
+const VEILED_LAYER: u32 = 1u;
+const SHEER_LAYER: u32 = 2u;
+
 // Sizes are physical pixels.
 struct Ink {
     // Premultiplied.
@@ -21,7 +25,7 @@ struct Ink {
     has_contacts: u32,
     only_inked: u32,
     // Which layer of ids is being seeded.
-    is_sheer_layer: u32,
+    layer: u32,
 }
 
 @group(1) @binding(0) var<uniform> ink: Ink;

@@ -11,7 +11,7 @@ use super::{
     ids::{Labels, LayerTextures},
     premultiplied,
 };
-use crate::common::fullscreen::Passes;
+use crate::common::{frame_uniforms::FrameUniform, fullscreen::Passes};
 
 /// `Ink` in `ink.wgsl`.
 #[derive(ShaderType)]
@@ -25,7 +25,7 @@ struct InkUniform {
     wobble: f32,
     has_contacts: u32,
     only_inked: u32,
-    is_sheer_layer: u32,
+    layer: u32,
 }
 
 pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, labels: &Labels) {
@@ -33,11 +33,13 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
         *field = default();
         return;
     };
-    let layers = [Some(&view.ids.scene), view.ids.sheer.as_ref()];
-    let layers: Vec<_> = (layers.into_iter().flatten())
-        .map(|layer| {
-            let uniform = InkUniform::new(ink, view.scale_factor(), layer.depth.is_some());
-            (layer, passes.uniform(&uniform))
+    // In the order of the constants in `ink.wgsl`.
+    let ids = view.ids;
+    let layers = [Some(&ids.scene), ids.veiled.as_ref(), ids.sheer.as_ref()];
+    let layers: Vec<_> = ((0..).zip(layers))
+        .filter_map(|(number, layer)| {
+            let uniform = InkUniform::new(ink, view.scale_factor(), number);
+            Some((layer?, passes.uniform(&uniform)))
         })
         .collect();
     let seeding = layers.iter().map(|(layer, ink)| seeding(view, layer, ink));
@@ -50,7 +52,7 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
         path: "embedded://bevy_shadecraft/lines/ink/draw.wgsl",
         defs: Vec::new(),
         bindings: vec![
-            uniform_binding(&layers[0].1),
+            layers[0].1.binding(),
             (
                 storage_buffer_read_only_sized(false, None),
                 view.table.ink_colors.as_entire_binding(),
@@ -62,21 +64,18 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
     });
 }
 
-fn uniform_binding(buffer: &Buffer) -> (BindGroupLayoutEntryBuilder, BindingResource<'_>) {
-    (
-        uniform_buffer::<InkUniform>(false),
-        buffer.as_entire_binding(),
-    )
-}
-
-fn seeding<'a>(view: &'a FieldView, layer: &'a LayerTextures, ink: &'a Buffer) -> FieldShader<'a> {
+fn seeding<'a>(
+    view: &'a FieldView,
+    layer: &'a LayerTextures,
+    ink: &'a FrameUniform,
+) -> FieldShader<'a> {
     let has_color_edges = (view.lines.ink).is_some_and(|ink| ink.color_edges.width > 0.0);
     FieldShader {
         label: "ink_seeds",
         path: "embedded://bevy_shadecraft/lines/ink/seed.wgsl",
         defs: Vec::from_iter(has_color_edges.then(|| "COLOR_EDGES".into())),
         bindings: vec![
-            uniform_binding(ink),
+            ink.binding(),
             view.texture(Some(layer.depth.as_ref().unwrap_or(view.depth))),
             view.texture(Some(&layer.labels)),
             view.texture(layer.surfaces.as_ref()),
@@ -116,7 +115,7 @@ impl InkLines {
 }
 
 impl InkUniform {
-    fn new(ink: &InkLines, scale_factor: f32, is_sheer_layer: bool) -> Self {
+    fn new(ink: &InkLines, scale_factor: f32, layer: u32) -> Self {
         let lines = [ink.silhouettes, ink.creases, ink.color_edges];
         Self {
             colors: lines.map(|line| premultiplied(line.color)),
@@ -128,7 +127,7 @@ impl InkUniform {
             wobble: ink.wobble * scale_factor,
             has_contacts: ink.contacts.into(),
             only_inked: ink.only_inked.into(),
-            is_sheer_layer: is_sheer_layer.into(),
+            layer,
         }
     }
 }

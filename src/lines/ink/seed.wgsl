@@ -7,14 +7,14 @@
         view::{depth_unit, field, has_perspective, in_metres, neighbour},
     },
     ids::{
-        encoding::{BLENDED, cover_byte, opacity_of, wobble_of},
+        encoding::{BLENDED, FULL_OPACITY, cover_byte, opacity_of, wobble_of},
         layers::{sample_count, scene_depth, scene_label, scene_motion, scene_surface},
         table::{SHADE, has_flag, style_index, styles},
     },
     ink::{
         crowding::count_seed,
         edges::{Cross, Edge, edge_toward, is_kinked, takes_ink},
-        ink::{COLOR_EDGE, NO_EDGE, SILHOUETTE, ink},
+        ink::{COLOR_EDGE, NO_EDGE, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
         layer::{device_depth, label_at, surface_at},
         subpixel::{BY_LABEL, Crossing, Probe, cross_stairs, probe_between, sampled_offset},
     },
@@ -34,10 +34,14 @@ fn thinning(depth: f32) -> f32 {
     return select(1.0, clamp(sqrt(ink.thinning_distance / max(depth, 1e-6)), 0.5, 1.0), has_perspective());
 }
 
+// The opacity of the dithered mesh that the scene's layer shows, or `BLENDED` and more.
+fn dithering_at(pixel: vec2<i32>) -> u32 {
+    return select(cover_byte(scene_surface(pixel, 0u)), BLENDED, scene_label(pixel, 0u) == 0u);
+}
+
 // The scene's depth has the dots of a dithered mesh, and those of its other levels of detail.
 fn is_seen(at: Cross) -> bool {
-    return ink.is_sheer_layer == 0u || at.depth + at.unit >= scene_depth(at.pixel, 0u)
-        || (scene_label(at.pixel, 0u) != 0u && cover_byte(scene_surface(at.pixel, 0u)) < BLENDED);
+    return ink.layer != SHEER_LAYER || at.depth + at.unit >= scene_depth(at.pixel, 0u) || dithering_at(at.pixel) < BLENDED;
 }
 
 fn plant_stroke(at: Cross, edge: Edge, step: vec2<i32>, crossing: Crossing) {
@@ -51,10 +55,13 @@ fn plant_stroke(at: Cross, edge: Edge, step: vec2<i32>, crossing: Crossing) {
     if edge.kind == SILHOUETTE && has_flag(at.label, SHADE) {
         offset -= max(half_width, 0.5) * stretch;
     }
-    if ink.wobble > 0.0 || ink.is_sheer_layer != 0u {
+    if ink.wobble > 0.0 || ink.layer == SHEER_LAYER {
         let surface = surface_at(at.pixel, 0u);
         offset += ink.wobble * wobble_of(surface) * stretch * f32(at.label != 0u);
-        opacity *= select(1.0, opacity_of(surface), ink.is_sheer_layer != 0u);
+        opacity *= select(1.0, opacity_of(surface), ink.layer == SHEER_LAYER);
+    }
+    if ink.layer == VEILED_LAYER {
+        opacity *= 1.0 - f32(dithering_at(at.pixel)) / FULL_OPACITY;
     }
     // The narrowest line that a seed can stand for is half a pixel wide, so a narrower one is fainter.
     opacity *= min(4.0 * half_width, 1.0);
@@ -111,6 +118,10 @@ fn find_edges(at: Cross) {
 @compute @workgroup_size(8, 8)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let pixel = field.area.xy + vec2<i32>(id.xy);
+    // That layer is whole only behind dithered meshes.
+    if ink.layer == VEILED_LAYER && f32(dithering_at(pixel)) >= FULL_OPACITY {
+        return;
+    }
     let depth = device_depth(pixel, 0u);
     if depth == 0.0 || any(pixel >= field.area.zw) {
         return;

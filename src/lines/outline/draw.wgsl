@@ -5,7 +5,7 @@
     field::{
         blocks::{block_vertex, target_scale},
         frontmost::{HIDDEN, forget, frontmost, nothing_found},
-        haze::transmittance_to,
+        haze::hazed,
         search::find_lines,
         seeds::{seed_at, unpack_pixel},
         view::{field, pixel_size},
@@ -85,7 +85,7 @@ fn fill_at(pixel: vec2<i32>) -> vec4<f32> {
         }
     }
     if any(fill != vec4(0.0)) {
-        fill *= transmittance_to(pixel, depth);
+        fill = hazed(fill, pixel, depth);
     }
     return fill;
 }
@@ -141,7 +141,7 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
         }
 #endif
         let own = select(styles[model].color, styles[model].hidden_color, id >= HIDDEN);
-        color += own * (alpha * weight * transmittance_to(pixel, seed.depth) * (1.0 - color.a));
+        color += hazed(own, pixel, seed.depth) * (alpha * weight * (1.0 - color.a));
     }
 
 #ifdef BLENDED_FILL

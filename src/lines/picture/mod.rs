@@ -168,7 +168,7 @@ fn apply(
         let (pictures, settings) = (target.post_process_write(), passes.uniform(settings));
         let bind_group = passes.bind(
             &shader,
-            &BindGroupEntries::sequential((pictures.source, settings.as_entire_binding())),
+            &BindGroupEntries::sequential((pictures.source, settings.binding().1)),
         );
         passes.draw(
             &shader,

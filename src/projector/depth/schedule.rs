@@ -22,6 +22,7 @@ use crate::{
     common::{
         ShadecraftSystems,
         assembly::Square,
+        bounds::in_world,
         inherit::Inherited,
         relief::Reshaped,
         usage::{AddEffectSystems, is_in_use},
@@ -174,11 +175,6 @@ fn placed(
         aabb.map_or(everywhere, |aabb| in_world(aabb, &transform.affine())),
         has_no_paint,
     )
-}
-
-fn in_world(aabb: &Aabb, world_from_local: &bevy::math::Affine3A) -> Aabb3d {
-    let half = world_from_local.matrix3.abs() * aabb.half_extents;
-    Aabb3d::new(world_from_local.transform_point3a(aabb.center), half)
 }
 
 /// `None` if it needs no map. `rank` counts the lights that are nearer.

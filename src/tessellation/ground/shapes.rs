@@ -16,6 +16,7 @@ use bevy::{
 
 use crate::{
     common::{
+        bounds::transformed,
         checked::repaired,
         heights::{HeightMaps, Tiling},
         inherit::Nearest,
@@ -23,7 +24,6 @@ use crate::{
     tessellation::{
         DetailDisplacement, Displacement, PatchShader, PatchSurface, Patches, Tessellated,
         control::{ControlMesh, Member, Source, axis_lengths, has_faces},
-        plan::transformed,
         sources::Unavailable,
         surface::{Form, LayerSource, Relief},
     },

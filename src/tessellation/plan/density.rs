@@ -14,7 +14,10 @@ use bevy::{
 };
 
 use super::{MeshInstance, Viewer, eye::Eye};
-use crate::tessellation::{Detail, control::axis_lengths};
+use crate::{
+    common::bounds::transformed,
+    tessellation::{Detail, control::axis_lengths},
+};
 
 /// Covers the leeway of the cameras, and the frame or two between planning and drawing.
 const LATENCY_MARGIN: f32 = 0.9;
@@ -275,17 +278,5 @@ impl Field {
             == (other.placement, other.pixels, other.eyes.len())
             && (self.eyes.iter().zip(&other.eyes))
                 .all(|(ours, theirs)| Arc::ptr_eq(ours, theirs) || ours.agrees(theirs, &bounds))
-    }
-}
-
-/// The box round a box that has been moved, turned and scaled.
-pub(in crate::tessellation) fn transformed(bounds: Aabb3d, transform: &Affine3A) -> Aabb3d {
-    let (center, half_size) = (
-        transform.transform_point3a(bounds.center()),
-        transform.matrix3.abs() * bounds.half_size(),
-    );
-    Aabb3d {
-        min: center - half_size,
-        max: center + half_size,
     }
 }

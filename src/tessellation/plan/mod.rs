@@ -32,7 +32,6 @@ use bevy::{
 
 pub use self::pattern::{Domain, Pattern, Spacing, Winding};
 pub(super) use self::{
-    density::transformed,
     eye::Viewer,
     generated::GeneratedMesh,
     leaves::{GROUP_SIZE, Leaves},

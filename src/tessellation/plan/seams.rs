@@ -9,10 +9,13 @@ use bevy::{
     prelude::*,
 };
 
-use super::{MeshInstance, transformed};
-use crate::tessellation::{
-    Id,
-    control::{Welded, Welder, max_scale},
+use super::MeshInstance;
+use crate::{
+    common::bounds::transformed,
+    tessellation::{
+        Id,
+        control::{Welded, Welder, max_scale},
+    },
 };
 
 /// One of an entity's neighbours.

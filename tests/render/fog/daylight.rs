@@ -112,7 +112,7 @@ fn a_sharp_sky_does_not_show_through_what_is_half_fogged() {
 #[ignore = "it crashes Mesa 22"]
 fn on_a_newer_driver_fog_under_the_atmosphere_is_gold_at_dawn_and_dark_at_night() {
     let mut stage = Stage::new(SIZE);
-    add_atmosphere(&mut stage);
+    stage.add_atmosphere();
     stage.on_camera(Exposure { ev100: 13.0 });
     let sun = stage.spawn(DirectionalLight {
         illuminance: 130_000.0,

@@ -239,7 +239,7 @@ fn dimming_is_exact_beside_baked_light_and_light_textures() {
 #[ignore = "it crashes Mesa 22"]
 fn on_a_newer_driver_fog_covers_the_atmosphere_and_at_zero_density_leaves_it_alone() {
     let mut stage = Stage::using(SIZE, Renderer::Deferred);
-    add_atmosphere(&mut stage);
+    stage.add_atmosphere();
     still_life(&mut stage);
     assert_unchanged_at_zero_density(&mut stage, "the atmosphere");
 
@@ -272,7 +272,7 @@ fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_with_a_proj
         };
         // There is no mesh, as `StandardMaterial` itself has too many textures for this camera.
         let mut stage = Stage::on_device(uvec2(129, 33), device).rendered(Renderer::Deferred);
-        add_atmosphere(&mut stage);
+        stage.add_atmosphere();
         add_environment(&mut stage);
         stage.spawn(Projector::default());
         let green = FogLighting {
@@ -383,7 +383,7 @@ fn each_light_is_dimmed_by_the_fog_on_its_way_whatever_the_alpha_mode() {
 #[ignore = "it crashes Mesa 22"]
 fn on_a_newer_driver_a_pixel_is_the_sum_of_its_dimmed_lights_under_the_atmosphere() {
     let mut stage = Stage::using(uvec2(33, 33), Renderer::Deferred);
-    add_atmosphere(&mut stage);
+    stage.add_atmosphere();
     stage.look(vec3(0.0, 4.0, 0.0), Vec3::ZERO);
     stage.object(Plane3d::default().mesh().size(9.0, 9.0), matte(), ());
     // It hides a part of the G-buffer's floor.

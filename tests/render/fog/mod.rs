@@ -9,12 +9,7 @@ mod regions;
 mod shafts;
 mod steady;
 
-use bevy::{
-    camera::Hdr,
-    light::{Atmosphere, atmosphere::ScatteringMedium},
-    pbr::AtmosphereSettings,
-    prelude::*,
-};
+use bevy::{camera::Hdr, prelude::*};
 use bevy_shadecraft::prelude::*;
 
 use self::reference::Medium;
@@ -112,10 +107,4 @@ fn assert_transmittance(stage: &mut Stage, medium: &Medium, tolerance: f64) {
 
 fn mean(picture: &headless::Picture) -> Vec3 {
     picture.pixels.iter().map(|pixel| pixel.xyz()).sum::<Vec3>() / picture.pixels.len() as f32
-}
-
-fn add_atmosphere(stage: &mut Stage) {
-    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
-    stage.spawn(Atmosphere::earth(air));
-    stage.on_camera(AtmosphereSettings::default());
 }

@@ -124,6 +124,30 @@ fn a_line_fades_with_a_dithered_model_and_stays_between_its_levels() {
 }
 
 #[test]
+fn ink_shows_through_a_dithered_mesh_as_far_as_that_has_faded() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let (mut stage, _) = crate_stage(Lines::Ink, msaa);
+        let clear = stage.shot();
+        let veil = sheet(&mut stage, unlit(Color::BLACK), 2.0);
+        for (start, left) in [(1.5, 0.25), (0.5, 0.75), (5.0, 0.0)] {
+            let fading = VisibilityRange {
+                end_margin: start..start + 2.0,
+                ..VisibilityRange::abrupt(0.0, 0.0)
+            };
+            stage.insert(veil, fading);
+            let picture = stage.shot();
+            let expected = |at: UVec2| left * clear.at(at.x, at.y).x;
+            let is_wrong = |(at, color): &(UVec2, Vec4)| (color.x - expected(*at)).abs() > 0.05;
+            assert_eq!(
+                picture.iter().filter(is_wrong).count(),
+                0,
+                "{left}, {msaa:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn depth_of_field_keeps_the_line_of_what_is_in_focus() {
     for lines in Lines::BOTH {
         let mut stage = Stage::new(uvec2(128, 96));
@@ -191,6 +215,44 @@ fn a_line_fades_in_bevys_distance_fog() {
             (-1.0_f32).exp(),
             lines,
         );
+    }
+}
+
+#[test]
+#[ignore = "it crashes Mesa 22"]
+fn on_a_newer_driver_a_line_takes_the_haze_of_a_surface_in_its_colour() {
+    for lines in Lines::BOTH {
+        let mut stage = Stage::new(uvec2(128, 96));
+        stage.add_atmosphere();
+        stage.sun(vec3(0.5, -0.5, 0.3), false);
+        let far = PerspectiveProjection {
+            far: 1e5,
+            ..default()
+        };
+        stage.on_camera(Projection::from(far));
+        let eye = vec3(0.0, 9000.0, 0.0);
+        // Toward the sky, and toward the ground.
+        for place in [vec3(0.0, 10_000.0, -20_000.0), vec3(0.0, 4000.0, -20_000.0)] {
+            stage.look(eye, place);
+            let facing = Transform::from_translation(place).looking_to(place - eye, Vec3::Y);
+            let surface = stage.object(Circle::new(3600.0), unlit(LinearRgba::RED), facing);
+            stage.remove::<InkLines>(stage.camera);
+            let expected = stage.shot();
+            stage.world_mut().despawn(surface);
+
+            let disc = stage.object(Circle::new(3000.0), unlit(Color::BLACK), facing);
+            lines.add(&mut stage, disc);
+            let picture = stage.shot();
+            stage.world_mut().despawn(disc);
+            let reddest = picture.iter().max_by(|a, b| a.1.x.total_cmp(&b.1.x));
+            let (at, color) = reddest.unwrap();
+            let expected = expected.at(at.x, at.y);
+            assert!(expected.x < 0.98 && expected.z > 0.01, "{expected}");
+            assert!(
+                color.abs_diff_eq(expected, 0.004),
+                "{color} for {expected}: {lines:?}"
+            );
+        }
     }
 }
 

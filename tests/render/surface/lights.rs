@@ -2,11 +2,7 @@
 
 use bevy::{
     camera::Hdr,
-    light::{
-        Atmosphere, DirectionalLightTexture, PointLightTexture, RectLight, SpotLightTexture,
-        atmosphere::ScatteringMedium,
-    },
-    pbr::AtmosphereSettings,
+    light::{DirectionalLightTexture, PointLightTexture, RectLight, SpotLightTexture},
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
@@ -59,9 +55,7 @@ fn under_each_model<T>(
 #[ignore = "it crashes Mesa 22"]
 fn on_a_newer_driver_the_sun_is_red_at_dusk_and_gone_at_night() {
     let mut stage = Stage::new(SIZE);
-    let air = stage.add::<ScatteringMedium>(ScatteringMedium::earth(32, 32));
-    stage.spawn(Atmosphere::earth(air));
-    stage.on_camera((Hdr, AtmosphereSettings::default()));
+    stage.add_atmosphere();
     let sun = stage.sun(Vec3::NEG_Z, false);
     let (stock, ours) = under_each_model(&mut stage, |stage| {
         [2.0_f32, -20.0].map(|elevation| {
