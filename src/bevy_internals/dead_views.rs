@@ -16,7 +16,7 @@ use crate::common::usage::AddEffectSystems;
 
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(Render, free.in_set(RenderSystems::Cleanup));
+        .add_effect_systems(Render, || free.in_set(RenderSystems::Cleanup));
 }
 
 /// Both resources are absent where the GPU does not prepare the draws.

@@ -38,12 +38,11 @@ pub(crate) fn plugin<M: Material<Data: Eq + std::hash::Hash + Clone>>(app: &mut 
         .init_gpu_resource::<ExtractedAssets<MeshMaterial3d<M>>>()
         .init_gpu_resource::<PrepareNextFrameAssets<MeshMaterial3d<M>>>()
         .add_systems(RenderStartup, start_over::<M>)
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(Render, || {
             prepare_erased_assets::<MeshMaterial3d<M>>
                 .in_set(RenderSystems::PrepareAssets)
-                .after(prepare_assets::<GpuImage>),
-        );
+                .after(prepare_assets::<GpuImage>)
+        });
 }
 
 /// At start-up and after a lost device.

@@ -153,8 +153,7 @@ pub(super) fn plugin(app: &mut App) {
         |meshes: Res<GpuMeshes>| !(meshes.to_create.is_empty() && meshes.to_destroy.is_empty());
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<GpuMeshes>()
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(Render, move || {
             (
                 (
                     submit_prototypes.before(allocate_and_free_meshes),
@@ -174,8 +173,8 @@ pub(super) fn plugin(app: &mut App) {
                     .run_if(|meshes: Res<GpuMeshes>| !meshes.with_motion.is_empty())
                     .after(prepare_morph_descriptors)
                     .in_set(RenderSystems::PrepareMeshes),
-            ),
-        );
+            )
+        });
 }
 
 fn submit_uploads(

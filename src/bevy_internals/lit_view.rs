@@ -48,7 +48,7 @@ pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Interfaces>()
         .init_resource::<Lightmapped>()
-        .add_effect_systems(ExtractSchedule, extract);
+        .add_effect_systems(ExtractSchedule, move || extract);
 }
 
 /// The directional lights of the render world.

@@ -51,14 +51,12 @@ pub(crate) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<MaterialSwaps>()
         .configure_sets(ExtractSchedule, MaterialSwapSystems.in_set(SwapSystems))
-        .add_effect_systems(
-            ExtractSchedule,
+        .add_effect_systems(ExtractSchedule, || {
             refresh_pending
                 .in_set(SwapSystems)
-                .after(MaterialSwapSystems),
-        )
-        .add_effect_systems(
-            Render,
+                .after(MaterialSwapSystems)
+        })
+        .add_effect_systems(Render, || {
             (
                 (choose, fit_device)
                     .chain()
@@ -67,8 +65,8 @@ pub(crate) fn plugin(app: &mut App) {
                 require_pipelines.in_set(RenderSystems::PhaseSort),
                 judge.in_set(RenderSystems::Cleanup),
             )
-                .run_if(|swaps: Res<MaterialSwaps>| !swaps.swaps.is_empty()),
-        );
+                .run_if(|swaps: Res<MaterialSwaps>| !swaps.swaps.is_empty())
+        });
 }
 
 impl MaterialSwaps {

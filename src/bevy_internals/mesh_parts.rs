@@ -123,23 +123,21 @@ pub(super) fn plugin(app: &mut App) {
     let has_parts = |parts: Res<MeshParts>| !(parts.owners.is_empty() && parts.removed.is_empty());
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<MeshParts>()
-        .add_effect_systems(
-            ExtractSchedule,
+        .add_effect_systems(ExtractSchedule, move || {
             extract
                 .run_if(has_parts)
                 .in_set(ExtractParts)
-                .before(MeshExtractionSystems),
-        )
-        .add_effect_systems(
-            Render,
+                .before(MeshExtractionSystems)
+        })
+        .add_effect_systems(Render, move || {
             (
                 list_in_views
                     .in_set(RenderSystems::PrepareAssets)
                     .before(collect_visible_cpu_culled_entities),
                 (copy_instances, copy_materials).chain().in_set(CopyToParts),
             )
-                .run_if(has_parts),
-        )
+                .run_if(has_parts)
+        })
         .configure_sets(
             Render,
             CopyToParts

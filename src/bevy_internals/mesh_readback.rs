@@ -57,19 +57,23 @@ struct Parts {
 }
 
 pub(super) fn plugin(app: &mut App) {
+    let clear = |mut requests: ResMut<MeshReadbacks>| requests.0.clear();
+    let extract = |mut flight: ResMut<InFlight>, requests: Extract<Res<MeshReadbacks>>| {
+        flight.requested.extend_from_slice(&requests.0);
+    };
+    let has_requests = |requests: Res<MeshReadbacks>| !requests.0.is_empty();
+    let has_work =
+        |flight: Res<InFlight>| !(flight.requested.is_empty() && flight.copying.is_empty());
     app.init_resource::<MeshReadbacks>()
-        .add_effect_systems(First, |mut requests: ResMut<MeshReadbacks>| {
-            requests.0.clear()
-        });
+        .add_effect_systems(First, move || clear.run_if(has_requests));
     app.sub_app_mut(RenderApp)
         .init_resource::<InFlight>()
-        .add_effect_systems(
-            ExtractSchedule,
-            |mut flight: ResMut<InFlight>, requests: Extract<Res<MeshReadbacks>>| {
-                flight.requested.extend_from_slice(&requests.0);
-            },
-        )
-        .add_effect_systems(Render, advance.in_set(RenderSystems::PrepareResources));
+        .add_effect_systems(ExtractSchedule, move || extract)
+        .add_effect_systems(Render, move || {
+            advance
+                .run_if(has_work)
+                .in_set(RenderSystems::PrepareResources)
+        });
 }
 
 fn advance(

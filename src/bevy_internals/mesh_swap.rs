@@ -138,15 +138,13 @@ pub(super) fn plugin(app: &mut App) {
                 .after(MaterialExtractionSystems)
                 .before(ExtractParts),
         )
-        .add_effect_systems(
-            ExtractSchedule,
+        .add_effect_systems(ExtractSchedule, || {
             refresh_stale
                 .after(SwapSystems)
                 .before(MeshExtractionSystems)
-                .in_set(DirtySpecializationSystems::CheckForChanges),
-        )
-        .add_effect_systems(
-            Render,
+                .in_set(DirtySpecializationSystems::CheckForChanges)
+        })
+        .add_effect_systems(Render, || {
             patch_extracted
                 .run_if(|table: Res<SwapTable>| {
                     !(table.meshes.is_empty()
@@ -157,9 +155,11 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(RenderSystems::PrepareMeshes)
                 .before(prepare_morph_descriptors)
                 .before(CopyToParts)
-                .before(collect_meshes_for_gpu_building),
-        )
-        .add_effect_systems(Render, require_pipelines.in_set(RenderSystems::PhaseSort));
+                .before(collect_meshes_for_gpu_building)
+        })
+        .add_effect_systems(Render, || {
+            require_pipelines.in_set(RenderSystems::PhaseSort)
+        });
 }
 
 /// A mesh with other attributes needs other pipelines, and the old mesh may be gone.

@@ -12,12 +12,11 @@ use bevy::{
 use crate::common::usage::AddEffectSystems;
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_effect_systems(
-        Render,
+    app.sub_app_mut(RenderApp).add_effect_systems(Render, || {
         respecialize_wireframes
             .after(check_views_need_specialization)
-            .before(RenderSystems::Specialize),
-    );
+            .before(RenderSystems::Specialize)
+    });
 }
 
 /// Bevy gives materials new pipelines when a view changes, but leaves wireframes with their old ones.

@@ -36,12 +36,11 @@ pub(crate) fn auto_insert<C: Check, T: Component + Default>(app: &mut App) {
                 commands.entity(camera).queue_silenced(take_back::<T>);
             }
         };
-    app.add_effect_systems(
-        PostUpdate,
+    app.add_effect_systems(PostUpdate, move || {
         update
             .run_if(is_in_use::<C>.and_then(can_compute))
-            .in_set(ShadecraftSystems::Cameras),
-    )
+            .in_set(ShadecraftSystems::Cameras)
+    })
     // A `T` that the game inserts later is the game's.
     .add_observer(|insert: On<Insert, T>, mut commands: Commands| {
         commands
@@ -94,5 +93,5 @@ pub(crate) fn required_by<C: Component>(app: &mut App) {
             );
         }
     };
-    app.add_effect_systems(PostUpdate, warn.run_if(is_in_use::<C>));
+    app.add_effect_systems(PostUpdate, move || warn.run_if(is_in_use::<C>));
 }

@@ -107,12 +107,12 @@ pub(crate) fn repaired<C: Check>(component: &C) -> C {
 
 /// Keeps a [`Checked<C>`] on every entity that has a `C`.
 pub(crate) fn plugin<C: Check>(app: &mut App) {
-    app.add_plugins(usage::wakes::<C>).add_effect_systems(
-        PostUpdate,
-        check::<C>
-            .run_if(is_in_use::<C>)
-            .in_set(ShadecraftSystems::Check),
-    );
+    app.add_plugins(usage::wakes::<C>)
+        .add_effect_systems(PostUpdate, || {
+            check::<C>
+                .run_if(is_in_use::<C>)
+                .in_set(ShadecraftSystems::Check)
+        });
 }
 
 /// The repaired `C` of a camera or a light, on its entity in the render world.
@@ -127,7 +127,7 @@ impl<C: Check> SyncComponent for Checked<C> {
 pub(crate) fn extracted<C: Check>(app: &mut App) {
     app.add_plugins((plugin::<C>, SyncComponentPlugin::<Checked<C>>::default()));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract::<C>.run_if(is_in_use::<C>));
+        .add_effect_systems(ExtractSchedule, || extract::<C>.run_if(is_in_use::<C>));
 }
 
 fn extract<C: Check>(

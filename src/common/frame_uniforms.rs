@@ -32,7 +32,7 @@ struct Page {
 pub(super) struct FrameUniforms(Mutex<Vec<Page>>);
 
 pub(super) fn plugin(app: &mut App) {
-    let upload = (upload.after(RenderGraphSystems::Render)).before(RenderGraphSystems::Submit);
+    let upload = || (upload.after(RenderGraphSystems::Render)).before(RenderGraphSystems::Submit);
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<FrameUniforms>()
         .add_effect_systems(RenderGraph, upload);

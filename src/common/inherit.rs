@@ -59,12 +59,12 @@ impl<C: Check + Default> Nearest<'_, '_, C> {
 pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
     let in_use =
         is_in_use::<C>.and_then(any_match_filter::<Or<(With<Checked<C>>, With<Inherited<C>>)>>);
-    app.add_plugins(checked::plugin::<C>).add_effect_systems(
-        PostUpdate,
-        inherit::<C>
-            .run_if(in_use)
-            .in_set(ShadecraftSystems::Inherit),
-    );
+    app.add_plugins(checked::plugin::<C>)
+        .add_effect_systems(PostUpdate, move || {
+            inherit::<C>
+                .run_if(in_use)
+                .in_set(ShadecraftSystems::Inherit)
+        });
 }
 
 fn inherit<C: Check + Default>(

@@ -36,7 +36,7 @@ pub(crate) fn warn_without_compute<Users: QueryFilter + 'static>(
     let is_due = not(can_compute)
         .and_then(any_match_filter::<Users>)
         .and_then(run_once);
-    app.add_effect_systems(PostUpdate, warn.run_if(is_due));
+    app.add_effect_systems(PostUpdate, move || warn.run_if(is_due));
 }
 
 /// Whether a fragment shader may have all these groups. The error names what there is too much of.

@@ -43,21 +43,18 @@ pub(super) struct ResetWait;
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<PipelineWait>()
-        .add_effect_systems(ExtractSchedule, reset.in_set(ResetWait))
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, || reset.in_set(ResetWait))
+        .add_effect_systems(Render, || {
             begin
                 .after(RenderSystems::Prepare)
-                .before(RenderSystems::Render),
-        )
-        .add_effect_systems(
-            Core3d,
-            hold.after(Core3dSystems::PostProcess).before(upscaling),
-        )
-        .add_effect_systems(
-            Core2d,
-            hold.after(Core2dSystems::PostProcess).before(upscaling),
-        );
+                .before(RenderSystems::Render)
+        })
+        .add_effect_systems(Core3d, || {
+            hold.after(Core3dSystems::PostProcess).before(upscaling)
+        })
+        .add_effect_systems(Core2d, || {
+            hold.after(Core2dSystems::PostProcess).before(upscaling)
+        });
 }
 
 /// False for a pipeline that has failed. While its shader is missing, Bevy tries again every few frames.

@@ -52,16 +52,15 @@ struct Judge {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<Trials>()
-        .add_effect_systems(PostUpdate, start_frame.before(ShadecraftSystems::Check));
+        .add_effect_systems(PostUpdate, || start_frame.before(ShadecraftSystems::Check));
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Judge>()
-        .add_effect_systems(
-            ExtractSchedule,
+        .add_effect_systems(ExtractSchedule, || {
             (
                 judge_last_frame.before(ResetWait),
                 exchange.after(ResetWait),
-            ),
-        );
+            )
+        });
 }
 
 impl Trials {

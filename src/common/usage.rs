@@ -1,6 +1,6 @@
-//! Keeps systems asleep until a game first uses their effect.
+//! Keeps systems out of the schedules until a game first uses an effect, and asleep until it uses theirs.
 //!
-//! A system that finds nothing to do still costs the executor some microseconds, and there are many.
+//! Even a system that is skipped costs the executor time, and its place in the order parts Bevy's own.
 
 use std::any::TypeId;
 
@@ -11,7 +11,7 @@ use bevy::{
     },
     platform::collections::HashSet,
     prelude::*,
-    render::{Extract, MainWorld, RenderApp},
+    render::RenderApp,
 };
 
 /// The components that have been used. It is in both worlds from the first on, and only grows, so that
@@ -19,73 +19,77 @@ use bevy::{
 #[derive(Resource, Default, Clone, PartialEq)]
 pub(crate) struct InUse(HashSet<TypeId>);
 
-/// One set for each schedule, so that its condition is asked only once.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-struct EffectSystems;
+type AddSystems = Box<dyn FnOnce(&mut Schedule) + Send + Sync>;
 
+/// The systems that are not yet in their schedules.
 #[derive(Resource, Default)]
-struct Gated(HashSet<InternedScheduleLabel>);
+struct Waiting(Vec<(InternedScheduleLabel, AddSystems)>);
 
 pub(crate) trait AddEffectSystems {
     /// Like `add_systems`, for systems that have no work before an effect is used.
-    fn add_effect_systems<M>(
+    fn add_effect_systems<S: IntoScheduleConfigs<ScheduleSystem, M>, M>(
         &mut self,
         schedule: impl ScheduleLabel,
-        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+        systems: impl FnOnce() -> S + Send + Sync + 'static,
     ) -> &mut Self;
 }
 
 impl AddEffectSystems for SubApp {
-    fn add_effect_systems<M>(
+    fn add_effect_systems<S: IntoScheduleConfigs<ScheduleSystem, M>, M>(
         &mut self,
         schedule: impl ScheduleLabel,
-        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+        systems: impl FnOnce() -> S + Send + Sync + 'static,
     ) -> &mut Self {
         let schedule = schedule.intern();
-        if self
-            .world_mut()
-            .get_resource_or_init::<Gated>()
-            .0
-            .insert(schedule)
-        {
-            self.configure_sets(schedule, EffectSystems.run_if(is_any_in_use));
-        }
-        self.add_systems(schedule, systems.in_set(EffectSystems))
+        let add: AddSystems = Box::new(|schedule| _ = schedule.add_systems(systems()));
+        let mut waiting = self.world_mut().get_resource_or_init::<Waiting>();
+        waiting.0.push((schedule, add));
+        self.init_schedule(schedule)
     }
 }
 
 impl AddEffectSystems for App {
-    fn add_effect_systems<M>(
+    fn add_effect_systems<S: IntoScheduleConfigs<ScheduleSystem, M>, M>(
         &mut self,
         schedule: impl ScheduleLabel,
-        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+        systems: impl FnOnce() -> S + Send + Sync + 'static,
     ) -> &mut Self {
         self.main_mut().add_effect_systems(schedule, systems);
         self
     }
 }
 
+/// A schedule that is running cannot change, so its systems go on waiting.
+fn add_waiting_systems(world: &mut World) {
+    world.try_resource_scope(|world, mut waiting: Mut<Waiting>| {
+        let mut schedules = world.resource_mut::<Schedules>();
+        for (label, add) in std::mem::take(&mut waiting.0) {
+            match schedules.get_mut(label) {
+                Some(schedule) => add(schedule),
+                None => waiting.0.push((label, add)),
+            }
+        }
+    });
+}
+
 /// A run condition for the systems that have no work before the first `C`.
-pub(crate) fn is_in_use<C: 'static>(own: Option<Res<InUse>>, main: Option<Res<MainWorld>>) -> bool {
-    in_use(own.as_deref(), main.as_deref()).is_some_and(|used| used.0.contains(&TypeId::of::<C>()))
-}
-
-/// Extraction asks the main world, so that an effect shows in the frame in which it is added.
-fn in_use<'a>(own: Option<&'a InUse>, main: Option<&'a MainWorld>) -> Option<&'a InUse> {
-    main.and_then(|main| main.get_resource()).or(own)
-}
-
-fn is_any_in_use(own: Option<Res<InUse>>, main: Option<Res<MainWorld>>) -> bool {
-    in_use(own.as_deref(), main.as_deref()).is_some()
+pub(crate) fn is_in_use<C: 'static>(used: Res<InUse>) -> bool {
+    used.0.contains(&TypeId::of::<C>())
 }
 
 pub(super) fn plugin(app: &mut App) {
-    let follow =
-        |mut commands: Commands, used: Extract<Res<InUse>>| commands.insert_resource(used.clone());
-    let is_behind =
-        |own: Option<Res<InUse>>, main: Res<MainWorld>| own.as_deref() != main.get_resource();
-    app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, follow.run_if(is_behind));
+    let render_app = app.sub_app_mut(RenderApp);
+    let mut extract = (render_app.take_extract()).expect("the renderer extracts");
+    render_app.set_extract(move |main, render| {
+        if let Some(used) = main.get_resource::<InUse>()
+            && render.get_resource() != Some(used)
+        {
+            render.insert_resource(used.clone());
+            add_waiting_systems(main);
+            add_waiting_systems(render);
+        }
+        extract(main, render);
+    });
 }
 
 /// Counts any `C` as use.
@@ -95,9 +99,9 @@ pub(crate) fn wakes<C: Component>(app: &mut App) {
 
 pub(crate) fn wake<C: 'static>(commands: &mut Commands) {
     commands.queue(|world: &mut World| {
-        _ = world
-            .get_resource_or_init::<InUse>()
-            .0
-            .insert(TypeId::of::<C>())
+        let mut used = world.get_resource_or_init::<InUse>();
+        if used.0.insert(TypeId::of::<C>()) {
+            add_waiting_systems(world);
+        }
     });
 }

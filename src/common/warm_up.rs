@@ -109,9 +109,9 @@ pub(super) fn plugin(app: &mut App) {
     app.add_plugins(usage::wakes::<WarmUp>)
         .add_observer(start)
         .add_observer(abandon)
-        .add_effect_systems(Last, advance)
+        .add_effect_systems(Last, || advance)
         .sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, report.before(ResetWait));
+        .add_effect_systems(ExtractSchedule, || report.before(ResetWait));
 }
 
 fn report(

@@ -38,19 +38,17 @@ struct Audit {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Audit>()
-        .add_effect_systems(
-            ExtractSchedule,
-            warn_of_unfogged_shaders.run_if(is_in_use::<FogLighting>),
-        )
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, || {
+            warn_of_unfogged_shaders.run_if(is_in_use::<FogLighting>)
+        })
+        .add_effect_systems(Render, || {
             (
                 find_shaders::<Transparent3d>,
                 find_shaders::<Transmissive3d>,
             )
                 .in_set(RenderSystems::PhaseSort)
-                .run_if(is_in_use::<FogLighting>),
-        );
+                .run_if(is_in_use::<FogLighting>)
+        });
 }
 
 fn find_shaders<P: SortedPhaseItem + CachedRenderPipelinePhaseItem>(

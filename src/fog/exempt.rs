@@ -21,12 +21,11 @@ struct FogDisabled;
 
 pub(super) fn plugin(app: &mut App) {
     app.add_plugins((inherit::plugin::<NoFog>, late::plugin::<FogBuffers>))
-        .add_effect_systems(
-            PostUpdate,
+        .add_effect_systems(PostUpdate, || {
             follow_materials
                 .run_if(any_with_component::<FogLighting>)
-                .after(AssetEventSystems),
-        )
+                .after(AssetEventSystems)
+        })
         .add_observer(
             |remove: On<Remove, MeshMaterial3d<StandardMaterial>>,
              mut commands: Commands,
@@ -37,7 +36,7 @@ pub(super) fn plugin(app: &mut App) {
             },
         );
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<FogLighting>));
+        .add_effect_systems(ExtractSchedule, || extract.run_if(is_in_use::<FogLighting>));
 }
 
 fn follow_materials(

@@ -35,13 +35,12 @@ struct Sun {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_effect_systems(
-        PostUpdate,
+    app.add_effect_systems(PostUpdate, || {
         (follow_fog, take_back)
             .run_if(is_in_use::<FogLighting>.and_then(not(can_compute)))
             .after(ShadecraftSystems::Check)
-            .after(TransformSystems::Propagate),
-    )
+            .after(TransformSystems::Propagate)
+    })
     // A `DistanceFog` that the game inserts later is the game's.
     .add_observer(|insert: On<Insert, DistanceFog>, mut commands: Commands| {
         commands.entity(insert.entity).try_remove::<FallbackFog>();

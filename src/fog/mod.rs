@@ -79,10 +79,9 @@ impl Plugin for FogLightingPlugin {
             roofs::plugin,
             view::plugin,
         ))
-        .add_effect_systems(
-            PostUpdate,
-            warn_of_two_fogs.run_if(is_in_use::<FogLighting>.and_then(can_compute)),
-        );
+        .add_effect_systems(PostUpdate, || {
+            warn_of_two_fogs.run_if(is_in_use::<FogLighting>.and_then(can_compute))
+        });
     }
 }
 

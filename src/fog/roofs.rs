@@ -45,18 +45,17 @@ pub(super) fn plugin(app: &mut App) {
     };
     app.add_plugins(depth_views::plugin::<FogLighting>)
         .init_resource::<Roofs>()
-        .add_effect_systems(
-            PostUpdate,
+        .add_effect_systems(PostUpdate, || {
             look_down
                 .in_set(CasterSystems)
-                .run_if(is_in_use::<FogLighting>.and_then(can_compute)),
-        );
-    app.sub_app_mut(RenderApp).add_effect_systems(
-        ExtractSchedule,
-        extract
-            .run_if(is_in_use::<FogLighting>)
-            .before(DepthViewSystems),
-    );
+                .run_if(is_in_use::<FogLighting>.and_then(can_compute))
+        });
+    app.sub_app_mut(RenderApp)
+        .add_effect_systems(ExtractSchedule, move || {
+            extract
+                .run_if(is_in_use::<FogLighting>)
+                .before(DepthViewSystems)
+        });
 }
 
 fn look_down(

@@ -80,19 +80,17 @@ pub(super) fn plugin(app: &mut App) {
         .add_systems(RenderStartup, |mut commands: Commands| {
             commands.remove_resource::<Shared>()
         })
-        .add_effect_systems(
-            ExtractSchedule,
-            uniform::extract.run_if(is_in_use::<FogLighting>),
-        )
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, || {
+            uniform::extract.run_if(is_in_use::<FogLighting>)
+        })
+        .add_effect_systems(Render, || {
             (
                 expose_depth::<Extracted<FogLighting>>(),
                 add_and_remove_buffers.in_set(RenderSystems::PrepareAssets),
                 prepare.in_set(ProvideSystems),
             )
-                .run_if(is_in_use::<FogLighting>.and_then(can_compute)),
-        );
+                .run_if(is_in_use::<FogLighting>.and_then(can_compute))
+        });
 }
 
 fn buffer(label: &str, size: u64, usage: BufferUsages, device: &RenderDevice) -> Buffer {

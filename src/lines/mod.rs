@@ -101,16 +101,15 @@ impl Plugin for LinesPlugin {
                 ),
             )
             .configure_sets(Core2d, LinesNode::Picture.in_set(AfterTonemapping::Lines))
-            .add_effect_systems(
-                Core3d,
+            .add_effect_systems(Core3d, || {
                 (
                     (ids::draw, passes::draw_in_scene)
                         .chain()
                         .in_set(LinesNode::Scene),
                     passes::fill_blended.in_set(AfterTransparency::Lines),
                     passes::draw_overlay.in_set(LinesNode::Overlay),
-                ),
-            );
+                )
+            });
     }
 }
 

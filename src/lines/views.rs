@@ -41,14 +41,18 @@ pub(super) struct ViewLines {
 pub(super) struct ExtractViews;
 
 pub(super) fn plugin(app: &mut App) {
-    let extract = extract.run_if(can_compute).in_set(IdSystems);
-    let note = note_depth_readers.in_set(RenderSystems::PrepareResources);
+    let extract = || {
+        extract
+            .run_if(can_compute)
+            .in_set(IdSystems)
+            .in_set(ExtractViews)
+    };
+    let note = || note_depth_readers.in_set(RenderSystems::PrepareResources);
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract.in_set(ExtractViews))
-        .add_effect_systems(
-            Render,
-            (note.before(ExposeDepth), expose_depth::<ViewLines>()),
-        );
+        .add_effect_systems(ExtractSchedule, extract)
+        .add_effect_systems(Render, move || {
+            (note().before(ExposeDepth), expose_depth::<ViewLines>())
+        });
 }
 
 type LinedCamera = (

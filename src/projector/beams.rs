@@ -62,19 +62,19 @@ pub(super) struct Beams {
 pub(super) fn plugin(app: &mut App) {
     let in_use =
         any_with_component::<Projector>.or_eager(|beams: Res<Beams>| beams.slides.is_some());
-    app.init_resource::<Beams>().add_effect_systems(
-        PostUpdate,
-        select
-            .run_if(is_in_use::<Projector>.and_then(in_use))
-            .after(ShadecraftSystems::Check)
-            .after(VisibilitySystems::UpdateFrusta)
-            .after(VisibilitySystems::VisibilityPropagate)
-            .before(AssetEventSystems),
-    );
+    app.init_resource::<Beams>()
+        .add_effect_systems(PostUpdate, move || {
+            select
+                .run_if(is_in_use::<Projector>.and_then(in_use))
+                .after(ShadecraftSystems::Check)
+                .after(VisibilitySystems::UpdateFrusta)
+                .after(VisibilitySystems::VisibilityPropagate)
+                .before(AssetEventSystems)
+        });
     app.sub_app_mut(RenderApp)
         .init_resource::<Beams>()
         .init_resource::<BeamOrder>()
-        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<Projector>));
+        .add_effect_systems(ExtractSchedule, || extract.run_if(is_in_use::<Projector>));
 }
 
 fn extract(mut beams: ResMut<Beams>, mut order: ResMut<BeamOrder>, found: Extract<Res<Beams>>) {

@@ -109,18 +109,16 @@ pub(super) fn plugin(app: &mut App) {
         checked::extracted::<ShowsProjectors>,
         per_device::<BeamBuffer>,
     ))
-    .add_effect_systems(
-        PostUpdate,
+    .add_effect_systems(PostUpdate, move || {
         mark.run_if(is_in_use::<Projector>.and_then(can_compute))
-            .before(ShadecraftSystems::Check),
-    )
+            .before(ShadecraftSystems::Check)
+    })
     .sub_app_mut(RenderApp)
-    .add_effect_systems(
-        Render,
+    .add_effect_systems(Render, || {
         provide
             .run_if(is_in_use::<Projector>)
-            .in_set(ProvideSystems),
-    );
+            .in_set(ProvideSystems)
+    });
     let bindings = [
         storage_buffer_read_only_sized(false, None),
         texture_2d_array(TextureSampleType::Float { filterable: true }),

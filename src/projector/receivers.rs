@@ -33,10 +33,9 @@ pub(super) struct Receivers {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Receivers>()
-        .add_effect_systems(
-            ExtractSchedule,
-            classify.run_if(is_in_use::<Projector>).in_set(SwapSystems),
-        );
+        .add_effect_systems(ExtractSchedule, || {
+            classify.run_if(is_in_use::<Projector>).in_set(SwapSystems)
+        });
 }
 
 impl Receivers {

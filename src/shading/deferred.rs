@@ -38,14 +38,13 @@ struct LightingShaders(EntityHashMap<PassShader>);
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<LightingShaders>()
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(Render, || {
             take_over
                 .in_set(RenderSystems::Prepare)
                 .after(deferred_lighting::prepare)
-                .before(RenderSystems::PrepareBindGroups),
-        )
-        .add_effect_systems(Core3d, light_g_buffer.in_set(DeferredLighting));
+                .before(RenderSystems::PrepareBindGroups)
+        })
+        .add_effect_systems(Core3d, || light_g_buffer.in_set(DeferredLighting));
 }
 
 fn take_over(

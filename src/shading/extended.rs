@@ -93,18 +93,16 @@ where
         app.add_plugins(extended_material::plugin::<Extended<M>>)
             .sub_app_mut(RenderApp)
             .init_gpu_resource::<ExtendedMaterials<M>>()
-            .add_effect_systems(
-                ExtractSchedule,
+            .add_effect_systems(ExtractSchedule, || {
                 (assign::<M>, extract::<M>)
                     .chain()
-                    .in_set(MaterialSwapSystems),
-            )
-            .add_effect_systems(
-                Render,
+                    .in_set(MaterialSwapSystems)
+            })
+            .add_effect_systems(Render, || {
                 draw_forward::<M>
                     .in_set(RenderSystems::PrepareAssets)
-                    .after(prepare_erased_assets::<MeshMaterial3d<Extended<M>>>),
-            );
+                    .after(prepare_erased_assets::<MeshMaterial3d<Extended<M>>>)
+            });
     }
 }
 

@@ -93,23 +93,24 @@ pub(crate) fn plugin(app: &mut App) {
                 steps.in_set(ShadecraftSystems::Surfaces),
             ),
         )
-        .add_effect_systems(
-            PostUpdate,
+        .add_effect_systems(PostUpdate, || {
             finish
                 .after(MergeSystems::Complete)
-                .in_set(ShadecraftSystems::Surfaces),
-        );
+                .in_set(ShadecraftSystems::Surfaces)
+        });
 }
 
 pub(crate) fn component<C: SurfaceComponent>(app: &mut App) {
     app.register_type::<C>().register_type::<OptOut<C>>();
     if has_renderer(app) {
-        let systems = (
-            notice::<C>.in_set(MergeSystems::Notice),
-            apply::<C>.in_set(MergeSystems::Apply),
-        );
+        let systems = || {
+            (
+                notice::<C>.in_set(MergeSystems::Notice),
+                apply::<C>.in_set(MergeSystems::Apply),
+            )
+        };
         app.add_plugins(inherit::plugin::<C>)
-            .add_effect_systems(PostUpdate, systems.run_if(is_in_use::<C>));
+            .add_effect_systems(PostUpdate, move || systems().run_if(is_in_use::<C>));
     }
 }
 

@@ -30,12 +30,12 @@ pub(super) fn plugin(app: &mut App) {
             outdated.extend(lined);
         }
     };
-    app.init_resource::<ScaleFactor>().add_effect_systems(
-        PostUpdate,
-        notice
-            .run_if(is_in_use::<SurfaceLines>)
-            .in_set(MergeSystems::Notice),
-    );
+    app.init_resource::<ScaleFactor>()
+        .add_effect_systems(PostUpdate, move || {
+            notice
+                .run_if(is_in_use::<SurfaceLines>)
+                .in_set(MergeSystems::Notice)
+        });
 }
 
 impl SurfaceComponent for FlatShaded {

@@ -35,7 +35,7 @@ pub(crate) struct DerivedImages<'w> {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<DerivedCache>()
-        .add_effect_systems(PostUpdate, forget_outdated.in_set(MergeSystems::Notice));
+        .add_effect_systems(PostUpdate, || forget_outdated.in_set(MergeSystems::Notice));
 }
 
 fn forget_outdated(mut cache: ResMut<DerivedCache>, mut events: MessageReader<AssetEvent<Image>>) {

@@ -20,13 +20,12 @@ pub(super) fn plugin(app: &mut App) {
                   mut removed: RemovedComponents<ReliefShading>| {
         outdated.extend(changed.iter().chain(removed.read()));
     };
-    app.add_effect_systems(
-        PostUpdate,
+    app.add_effect_systems(PostUpdate, move || {
         (
             notice.in_set(MergeSystems::Notice),
             apply.in_set(MergeSystems::Complete),
-        ),
-    );
+        )
+    });
 }
 
 fn apply(

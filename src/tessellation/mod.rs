@@ -107,26 +107,34 @@ impl Plugin for TessellationPlugin {
                     },
                 )
         };
-        let collect = (planning::collect, instances::mark_shaded)
-            .run_if(in_use())
-            .after(ShadecraftSystems::Inherit)
-            .before(ShadecraftSystems::Surfaces)
-            .before(ShadecraftSystems::Tessellation);
-        let start = (
-            patches::link_stages.run_if(limits::can_compute),
-            sources::forget_changed,
-            instances::gather,
-            bounds::grow,
-            bake::advance,
-            planning::start,
-        )
-            .chain()
-            .run_if(in_use())
-            .in_set(ShadecraftSystems::Tessellation)
-            .after(HeightSystems)
-            .after(VisibilitySystems::VisibilityPropagate)
-            .after(VisibilitySystems::CalculateBounds)
-            .before(VisibilitySystems::CheckVisibility);
+        let collect = move || {
+            (
+                planning::collect,
+                instances::mark_shaded
+                    .run_if(any_with_component::<inherit::Inherited<Displacement>>),
+            )
+                .run_if(in_use())
+                .after(ShadecraftSystems::Inherit)
+                .before(ShadecraftSystems::Surfaces)
+                .before(ShadecraftSystems::Tessellation)
+        };
+        let start = move || {
+            (
+                patches::link_stages.run_if(limits::can_compute),
+                sources::forget_changed,
+                instances::gather,
+                bounds::grow,
+                bake::advance,
+                planning::start,
+            )
+                .chain()
+                .run_if(in_use())
+                .in_set(ShadecraftSystems::Tessellation)
+                .after(HeightSystems)
+                .after(VisibilitySystems::VisibilityPropagate)
+                .after(VisibilitySystems::CalculateBounds)
+                .before(VisibilitySystems::CheckVisibility)
+        };
         app.init_resource::<planning::Planning>()
             .init_resource::<sources::Sources>()
             .init_resource::<ShadedMaterials>()
@@ -141,7 +149,7 @@ impl Plugin for TessellationPlugin {
                 usage::wakes::<PatchSurface>,
                 usage::wakes::<BakeTessellation>,
             ))
-            .add_effect_systems(PostUpdate, (collect, start));
+            .add_effect_systems(PostUpdate, move || (collect(), start()));
         #[cfg(feature = "picking")]
         app.add_plugins(picking::plugin);
     }

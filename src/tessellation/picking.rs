@@ -18,14 +18,13 @@ type IsGenerated = (With<Planned>, Without<PatchShader>);
 
 pub(super) fn plugin(app: &mut App) {
     let is_needed = resource_exists::<RayMap>.and_then(any_match_filter::<IsGenerated>);
-    app.add_effect_systems(
-        PreUpdate,
+    app.add_effect_systems(PreUpdate, move || {
         (drop_hits_on_sources, add_hits)
             .chain()
             .run_if(is_needed)
             .after(PickingSystems::Backend)
-            .before(PickingSystems::Hover),
-    );
+            .before(PickingSystems::Hover)
+    });
 }
 
 /// Bevy's own backend for meshes sees the flat source.

@@ -77,7 +77,7 @@ impl GpuReport {
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<TessellationStatus>()
         .init_resource::<GpuReport>()
-        .add_effect_systems(First, measure);
+        .add_effect_systems(First, || measure);
     for (path, _) in TessellationStatus::default().measurements() {
         app.register_diagnostic(Diagnostic::new(path));
     }

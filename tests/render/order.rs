@@ -21,6 +21,8 @@ use bevy::{
     },
 };
 
+use bevy_shadecraft::prelude::*;
+
 use crate::stage::*;
 
 /// These take the same component, and neither writes a texture that the other uses.
@@ -101,6 +103,9 @@ fn our_passes_are_ordered_against_all_others_on_the_same_textures() {
     let mut stage = Stage::with(UVec2::ONE, headless::plugins(), |app| {
         _ = app.add_plugins(WireframePlugin::default())
     });
+    // The first effect brings the systems of all.
+    stage.on_camera(EdgeSmoothing::default());
+    stage.frames(1);
     let world = stage.sub_app_mut(RenderApp).world_mut();
     let (in_3d, pairs_in_3d) = unordered(world, Core3d);
     let (in_2d, pairs_in_2d) = unordered(world, Core2d);

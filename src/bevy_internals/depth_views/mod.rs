@@ -100,28 +100,25 @@ pub(crate) fn plugin<C: HasDepthViews>(app: &mut App) {
             owner: PhantomData,
         })
         .insert_resource(DepthViews::<C>(default(), PhantomData))
-        .add_effect_systems(
-            ExtractSchedule,
+        .add_effect_systems(ExtractSchedule, || {
             extract_casters::<C>
                 .in_set(DepthViewSystems)
-                .run_if(is_in_use::<C>),
-        )
-        .add_effect_systems(
-            Render,
+                .run_if(is_in_use::<C>)
+        })
+        .add_effect_systems(Render, || {
             (
                 set_aside::<C>.before(prepare_lights),
                 (put_back::<C>, prepare_views::<C>).after(prepare_lights),
             )
                 .in_set(RenderSystems::CreateViews)
-                .run_if(is_in_use::<C>.and_then(can_compute)),
-        )
-        .add_effect_systems(
-            Render,
+                .run_if(is_in_use::<C>.and_then(can_compute))
+        })
+        .add_effect_systems(Render, || {
             add_gpu_culled_casters::<C>
                 .run_if(is_in_use::<C>)
                 .in_set(RenderSystems::PrepareMeshes)
-                .after(collect_gpu_culled_meshes),
-        );
+                .after(collect_gpu_culled_meshes)
+        });
 }
 
 fn retained_view<C: HasDepthViews>(own: &DepthView) -> RetainedViewEntity {

@@ -26,6 +26,7 @@ use bevy::{
 };
 
 use super::{
+    id_batching,
     id_phase::{
         BatchKey, CurrentLayer, DrawAsMainPass, DrawAsPrepass, IdPhase, LAYERS, LayerPipelines,
     },
@@ -112,8 +113,7 @@ impl<P: IdPass> Default for Known<P> {
 pub(crate) struct IdSystems;
 
 pub(crate) fn plugin<P: IdPass>(app: &mut App) {
-    let phases = BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(default());
-    app.add_plugins(phases)
+    app.add_plugins(id_batching::plugin)
         .sub_app_mut(RenderApp)
         .init_resource::<DrawFunctions<IdPhase>>()
         .init_resource::<CurrentLayer>()
@@ -121,8 +121,8 @@ pub(crate) fn plugin<P: IdPass>(app: &mut App) {
         .init_gpu_resource::<Known<P>>()
         .add_render_command::<IdPhase, DrawAsPrepass>()
         .add_render_command::<IdPhase, DrawAsMainPass>()
-        .add_effect_systems(ExtractSchedule, extract_phases::<P>.after(IdSystems))
-        .add_effect_systems(Render, queue::<P>.in_set(RenderSystems::QueueMeshes));
+        .add_effect_systems(ExtractSchedule, || extract_phases::<P>.after(IdSystems))
+        .add_effect_systems(Render, || queue::<P>.in_set(RenderSystems::QueueMeshes));
 }
 
 fn extract_phases<P: IdPass>(

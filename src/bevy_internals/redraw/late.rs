@@ -33,8 +33,7 @@ pub(crate) struct Exempt(MainEntityHashSet);
 pub(crate) fn plugin<V: Component>(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Exempt>()
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(Render, || {
             (
                 queue_again::<V>
                     .in_set(RenderSystems::QueueMeshes)
@@ -45,8 +44,8 @@ pub(crate) fn plugin<V: Component>(app: &mut App) {
                 )
                     .in_set(RenderSystems::PhaseSort),
             )
-                .run_if(any_with_component::<V>),
-        );
+                .run_if(any_with_component::<V>)
+        });
 }
 
 /// Items stay in their phase from frame to frame, while what is exempt may change.

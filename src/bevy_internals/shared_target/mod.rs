@@ -90,21 +90,20 @@ pub(super) fn plugin(app: &mut App) {
     app.add_plugins(per_device::<SharedTarget>)
         .sub_app_mut(RenderApp)
         .init_resource::<CamerasWithAddedHdr>()
-        .add_effect_systems(ExtractSchedule, extract_added_hdr)
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, || extract_added_hdr)
+        .add_effect_systems(Render, || {
             (
                 keep_place_among_peers
                     .after(sort_cameras)
                     .in_set(RenderSystems::CreateViews),
                 find_peers.in_set(RenderSystems::PrepareResources),
                 glass::prepare_textures.in_set(RenderSystems::PrepareResourcesFlush),
-            ),
-        )
-        .add_effect_systems(
-            Core3d,
+            )
+        })
+        .add_effect_systems(Core3d, || {
             (
                 passes::begin
+                    .run_if(any_with_component::<SharedTarget>)
                     .in_set(Core3dSystems::MainPass)
                     .before(BeforeLighting),
                 glass::draw_background.in_set(BeforeGlass::Background),
@@ -112,8 +111,8 @@ pub(super) fn plugin(app: &mut App) {
                 passes::add_backdrop.in_set(AfterTonemapping::Backdrop),
                 // Bevy's UI is drawn just before `upscaling`.
                 passes::hand_on.after(upscaling),
-            ),
-        );
+            )
+        });
 }
 
 fn extract_added_hdr(

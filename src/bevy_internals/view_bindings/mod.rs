@@ -71,16 +71,16 @@ pub(crate) fn plugin(app: &mut App) {
                 ProvideSystems.in_set(RenderSystems::PrepareBindGroups),
             ),
         )
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(Render, || {
             (
                 (|mut views: ResMut<ViewBindings>| views.0.clear())
                     .in_set(RenderSystems::PrepareAssets),
                 group::provide_probes
                     .after(ProvideSystems)
                     .in_set(RenderSystems::PrepareBindGroups),
-            ),
-        );
+            )
+                .distributive_run_if(|views: Res<ViewBindings>| !views.is_empty())
+        });
     app.add_plugins((draw::plugin, specialize::plugin));
 }
 
@@ -131,7 +131,9 @@ impl Feature {
             }
         };
         let render_app = app.sub_app_mut(RenderApp);
-        render_app.add_effect_systems(Render, switch.in_set(SwitchSystems));
+        render_app.add_effect_systems(Render, move || {
+            switch.run_if(any_with_component::<C>).in_set(SwitchSystems)
+        });
         if let Some(feature) = &mut render_app.world_mut().resource_mut::<Features>().0[self.0] {
             feature.is_on_everywhere = false;
         }

@@ -60,8 +60,7 @@ pub(super) fn plugin(app: &mut App) {
                 .run_if(resource_changed::<ErasedRenderAssets<PreparedMaterial>>)
                 .in_set(SwitchSystems),
         )
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(Render, || {
             (
                 add_bits
                     .after(SwitchSystems)
@@ -69,8 +68,8 @@ pub(super) fn plugin(app: &mut App) {
                 remove_bits
                     .after(RenderSystems::Specialize)
                     .before(RenderSystems::Queue),
-            ),
-        );
+            )
+        });
 }
 
 fn wrap_materials(

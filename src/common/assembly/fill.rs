@@ -49,14 +49,13 @@ pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Recipes>()
         .init_gpu_resource::<Filled>()
-        .add_effect_systems(ExtractSchedule, extract)
-        .add_effect_systems(
-            RenderGraph,
+        .add_effect_systems(ExtractSchedule, || extract)
+        .add_effect_systems(RenderGraph, || {
             fill.run_if(|recipes: Res<Recipes>| !recipes.0.is_empty())
                 .in_set(AssemblyNode)
                 .after(RenderGraphSystems::Begin)
-                .before(camera_driver),
-        );
+                .before(camera_driver)
+        });
 }
 
 fn extract(

@@ -63,7 +63,7 @@ pub(crate) fn plugin(app: &mut App) {
         }
     };
     app.init_resource::<Recipes>()
-        .add_effect_systems(PostUpdate, forget.after(AssetEventSystems))
+        .add_effect_systems(PostUpdate, move || forget.after(AssetEventSystems))
         .add_plugins(fill::plugin);
 }
 

@@ -38,14 +38,13 @@ pub(super) fn plugin(app: &mut App) {
     app.init_resource::<TextureWrites>()
         .sub_app_mut(RenderApp)
         .init_gpu_resource::<Uploads>()
-        .add_effect_systems(ExtractSchedule, extract)
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, || extract)
+        .add_effect_systems(Render, move || {
             upload
                 .run_if(has_work)
                 .in_set(RenderSystems::PrepareAssets)
-                .after(prepare_assets::<GpuImage>),
-        );
+                .after(prepare_assets::<GpuImage>)
+        });
 }
 
 fn extract(

@@ -69,15 +69,14 @@ macro_rules! shader {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Fog))
-        .add_effect_systems(
-            Core3d,
+        .add_effect_systems(Core3d, || {
             (
                 draw_shade.in_set(BeforeLighting),
                 draw_fog.in_set(FogNode),
                 draw_debug_view.in_set(AfterTonemapping::DebugViews),
             )
-                .run_if(resource_exists::<Shared>),
-        );
+                .run_if(resource_exists::<Shared>)
+        });
 }
 
 fn draw_shade(view: ViewQuery<FoggedView, With<HasRegions>>, mut fog: FogPasses, inputs: Inputs) {

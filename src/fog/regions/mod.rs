@@ -94,15 +94,14 @@ pub(super) fn plugin(app: &mut App) {
         checked::plugin::<FogTexture>,
         checked::extracted::<ShowsRegions>,
     ))
-    .add_effect_systems(
-        PostUpdate,
+    .add_effect_systems(PostUpdate, || {
         mark_cameras
             .run_if(is_in_use::<FogLighting>.and_then(can_compute))
-            .before(ShadecraftSystems::Check),
-    );
+            .before(ShadecraftSystems::Check)
+    });
     app.sub_app_mut(RenderApp)
         .init_resource::<Regions>()
-        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<FogRegion>));
+        .add_effect_systems(ExtractSchedule, || extract.run_if(is_in_use::<FogRegion>));
 }
 
 fn mark_cameras(

@@ -95,20 +95,21 @@ pub(super) struct ViewIds {
 
 pub(super) fn plugin(app: &mut App) {
     app.add_plugins((id_queue::plugin::<Requests>, per_device::<ViewIds>));
-    let extract = (
-        (labels::extract.in_set(SwapSystems), labels::measure)
-            .chain()
-            .before(ExtractViews),
-        (fades::extract, veils::extract).chain().after(ExtractViews),
-    );
+    let extract = || {
+        (
+            (labels::extract.in_set(SwapSystems), labels::measure)
+                .chain()
+                .before(ExtractViews),
+            (fades::extract, veils::extract).chain().after(ExtractViews),
+        )
+    };
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<Requests>()
-        .add_effect_systems(
-            ExtractSchedule,
-            extract.run_if(can_compute).in_set(IdSystems),
-        )
-        .add_effect_systems(Render, prepare.in_set(RenderSystems::PrepareResources));
+        .add_effect_systems(ExtractSchedule, move || {
+            extract().run_if(can_compute).in_set(IdSystems)
+        })
+        .add_effect_systems(Render, || prepare.in_set(RenderSystems::PrepareResources));
 }
 
 fn prepare(

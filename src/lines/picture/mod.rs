@@ -86,18 +86,16 @@ pub(super) fn plugin(app: &mut App) {
         checked::extracted::<EdgeSmoothing>,
     ));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(
-            Core3d,
+        .add_effect_systems(Core3d, || {
             (draw_edges, smooth_edges)
                 .chain()
-                .in_set(LinesNode::Picture),
-        )
-        .add_effect_systems(
-            Core2d,
+                .in_set(LinesNode::Picture)
+        })
+        .add_effect_systems(Core2d, || {
             (draw_edges, smooth_edges)
                 .chain()
-                .in_set(LinesNode::Picture),
-        );
+                .in_set(LinesNode::Picture)
+        });
 }
 
 fn draw_edges(

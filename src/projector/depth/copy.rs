@@ -31,23 +31,23 @@ pub(in crate::projector) struct PoolTexture(pub Option<TextureView>);
 
 pub(super) fn plugin(app: &mut App) {
     let in_use = || is_in_use::<Projector>;
-    let copy = (copy.after(shared_shadow_pass::<LATE_SHADOW_PASS>))
-        .after(Core3dSystems::Prepass)
-        .before(Core3dSystems::MainPass);
+    let copy = || {
+        (copy.after(shared_shadow_pass::<LATE_SHADOW_PASS>))
+            .after(Core3dSystems::Prepass)
+            .before(Core3dSystems::MainPass)
+    };
     app.sub_app_mut(RenderApp)
         .init_resource::<Redraws>()
         .init_gpu_resource::<PoolTexture>()
-        .add_effect_systems(
-            ExtractSchedule,
-            extract.run_if(in_use()).before(DepthViewSystems),
-        )
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, move || {
+            extract.run_if(in_use()).before(DepthViewSystems)
+        })
+        .add_effect_systems(Render, move || {
             resize
                 .run_if(in_use())
-                .in_set(RenderSystems::PrepareResources),
-        )
-        .add_effect_systems(Core3d, copy.run_if(in_use()));
+                .in_set(RenderSystems::PrepareResources)
+        })
+        .add_effect_systems(Core3d, move || copy().run_if(in_use()));
 }
 
 fn extract(

@@ -85,15 +85,14 @@ impl Default for Pool {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_effect_systems(
-        PostUpdate,
+    app.add_effect_systems(PostUpdate, || {
         schedule
             .run_if(is_in_use::<Projector>)
             .in_set(CasterSystems)
             .after(select)
             .after(ShadecraftSystems::Inherit)
-            .after(AssetEventSystems),
-    );
+            .after(AssetEventSystems)
+    });
 }
 
 type HasChanged = Or<(

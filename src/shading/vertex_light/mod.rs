@@ -87,13 +87,14 @@ pub(crate) fn plugin(app: &mut App) {
     load_internal_asset!(app, VERTEX_SHADER, "vertex.wgsl", Shader::from_wgsl);
     app.sub_app_mut(RenderApp)
         .init_resource::<Lamps>()
-        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<ClassicShading>))
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, || {
+            extract.run_if(is_in_use::<ClassicShading>)
+        })
+        .add_effect_systems(Render, || {
             provide
                 .run_if(is_in_use::<ClassicShading>)
-                .in_set(ProvideSystems),
-        );
+                .in_set(ProvideSystems)
+        });
     let list = uniform_buffer::<GpuLights>(false).visibility(ShaderStages::VERTEX_FRAGMENT);
     VERTEX_LIGHTS.register(app, [list], |pipeline, _| {
         let is_wanted = pipeline.has_def("PER_VERTEX") || pipeline.has_def("PER_FACE");

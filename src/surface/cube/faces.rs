@@ -85,12 +85,12 @@ impl CubeMaps<'_, '_> {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Waiting>().add_effect_systems(
-        PostUpdate,
-        assemble_loaded
-            .run_if(|waiting: Res<Waiting>| !waiting.0.is_empty())
-            .before(AssetEventSystems),
-    );
+    app.init_resource::<Waiting>()
+        .add_effect_systems(PostUpdate, || {
+            assemble_loaded
+                .run_if(|waiting: Res<Waiting>| !waiting.0.is_empty())
+                .before(AssetEventSystems)
+        });
 }
 
 fn assemble_loaded(

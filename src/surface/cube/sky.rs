@@ -42,22 +42,23 @@ struct GpuSky {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Skies>().add_effect_systems(
-        PostUpdate,
-        find_skies
-            .run_if(is_in_use::<CubeMapped>)
-            .in_set(ShadecraftSystems::Surfaces),
-    );
+    app.init_resource::<Skies>()
+        .add_effect_systems(PostUpdate, || {
+            find_skies
+                .run_if(is_in_use::<CubeMapped>)
+                .in_set(ShadecraftSystems::Surfaces)
+        });
     let extract = |mut skies: ResMut<Skies>, found: Extract<Res<Skies>>| skies.clone_from(&found);
     app.sub_app_mut(RenderApp)
         .init_resource::<Skies>()
-        .add_effect_systems(ExtractSchedule, extract.run_if(is_in_use::<CubeMapped>))
-        .add_effect_systems(
-            Render,
+        .add_effect_systems(ExtractSchedule, move || {
+            extract.run_if(is_in_use::<CubeMapped>)
+        })
+        .add_effect_systems(Render, || {
             provide
                 .run_if(is_in_use::<CubeMapped>)
-                .in_set(ProvideSystems),
-        );
+                .in_set(ProvideSystems)
+        });
     let bindings = [
         uniform_buffer::<GpuSky>(false),
         texture_cube(TextureSampleType::Float { filterable: true }),

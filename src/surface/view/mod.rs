@@ -107,16 +107,15 @@ pub(super) fn plugin(app: &mut App) {
         camera::required_by::<DerivativeView>,
         checked::extracted::<DerivativeView>,
     ));
-    app.sub_app_mut(RenderApp).add_effect_systems(
-        Render,
+    app.sub_app_mut(RenderApp).add_effect_systems(Render, || {
         (
             keep_colors_exact
                 .after(RenderSystems::ExtractCommands)
                 .before(RenderSystems::PrepareAssets),
             provide.in_set(ProvideSystems),
         )
-            .run_if(is_in_use::<DerivativeView>),
-    );
+            .run_if(is_in_use::<DerivativeView>)
+    });
     let feature =
         DERIVATIVE_VIEW.register(app, [uniform_buffer::<GpuScale>(false)], |pipeline, _| {
             take_over(pipeline);

@@ -147,16 +147,14 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(RenderGraphSystems::Render)
                 .before(camera_driver),
         )
-        .add_effect_systems(
-            ExtractSchedule,
-            (stages::extract, extract_surfaces.in_set(SwapSystems)).chain(),
-        )
-        .add_effect_systems(
-            RenderGraph,
+        .add_effect_systems(ExtractSchedule, || {
+            (stages::extract, extract_surfaces.in_set(SwapSystems)).chain()
+        })
+        .add_effect_systems(RenderGraph, || {
             (stages::run, dispatch::generate)
                 .chain()
-                .in_set(TessellationNode),
-        );
+                .in_set(TessellationNode)
+        });
 }
 
 fn extract_surfaces(

@@ -24,12 +24,11 @@ struct StandIn(AssetId<Patches>, bool);
 
 pub(super) fn plugin(app: &mut App) {
     // It runs before asset events are sent, so that a new mesh reaches the GPU with its entity.
-    app.add_effect_systems(
-        PostUpdate,
+    app.add_effect_systems(PostUpdate, || {
         update
             .before(AssetEventSystems)
-            .before(ShadecraftSystems::Check),
-    )
+            .before(ShadecraftSystems::Check)
+    })
     .add_observer(|remove: On<Remove, PatchSurface>, mut commands: Commands| {
         commands
             .entity(remove.entity)
