@@ -4,6 +4,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{
     Attributes, ControlMesh, Member, Patch, PatchTree, Plane, Wedge,
+    open_edges::OpenEdges,
     smoothing::{Smoothing, corner_angle},
     soup::Soup,
     weld::{NONE, corner_of},
@@ -19,6 +20,7 @@ impl ControlMesh {
     pub async fn new(members: &[Member], own: usize) -> Self {
         let soup = Soup::new(members, own).await;
         let smoothing = Smoothing::new(&soup, members).await;
+        let open = OpenEdges::new(&soup, members).await;
         let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members).await;
 
         let mut nets = Vec::new();
@@ -38,7 +40,8 @@ impl ControlMesh {
                 member: face.member as u32,
                 net,
                 edge_owners: sides.map(|side| edge_owner(&soup, side)),
-                bulges: sides.map(|side| [0, 1].map(|end| bulge(&soup, &smoothing, side, end))),
+                bulges: sides
+                    .map(|side| [0, 1].map(|end| bulge(&soup, &smoothing, &open, side, end))),
             });
         }
 
@@ -155,25 +158,27 @@ fn edge_owner(soup: &Soup, side: usize) -> u32 {
 }
 
 /// How far the inner control point near one end of a side lies from the straight edge.
-fn bulge(soup: &Soup, smoothing: &Smoothing, side: usize, end: usize) -> Vec3 {
+fn bulge(soup: &Soup, smoothing: &Smoothing, open: &OpenEdges, side: usize, end: usize) -> Vec3 {
     let edge = soup.position(corner_of(side, 1 - end)) - soup.position(corner_of(side, end));
     let mut normals = (soup.rings.around(side))
         .map(|other| smoothing.shape_normal[soup.rings.matching_corner(side, end, other)])
         .filter(|&normal| normal != Vec3::ZERO);
-    let Some(normal) = normals.next() else {
+    let Some(normal) = normals.next().filter(|_| !open.must_stay_straight(side)) else {
         return Vec3::ZERO;
     };
     // Vlachos et al. 2001, "Curved PN triangles": drop the point a third along onto the tangent plane.
     let onto_plane = |normal: Vec3| -edge.dot(normal) * normal / 3.0;
+    let onto_line = |tangent: Vec3| (edge.project_onto_normalized(tangent) - edge) / 3.0;
 
     let bulge = match normals.find(|&other| normal.cross(other).length() > 1e-3) {
+        None if soup.is_open(side) => open
+            .rim_tangent(soup.point(corner_of(side, end)), edge, normal)
+            .map_or(onto_plane(normal), onto_line),
         None => onto_plane(normal),
         // A crease leaves along the line that both tangent planes share. That keeps a cylinder's
         // rim a circle and its cap flat.
         Some(other) => match normal.cross(other).normalize() {
-            tangent if tangent.dot(edge).abs() > 0.7 * edge.length() => {
-                (edge.project_onto_normalized(tangent) - edge) / 3.0
-            }
+            tangent if tangent.dot(edge).abs() > 0.7 * edge.length() => onto_line(tangent),
             _ => std::cmp::min_by(onto_plane(normal), onto_plane(other), |a, b| {
                 a.length().total_cmp(&b.length())
             }),

@@ -6,6 +6,7 @@
 mod attributes;
 pub(super) mod bezier;
 mod build;
+mod open_edges;
 mod plane;
 mod smoothing;
 mod soup;

@@ -143,6 +143,11 @@ impl Soup {
         self.points[self.sides[side][3] as usize] - self.position(side)
     }
 
+    /// Whether no other face lies along a side.
+    pub fn is_open(&self, side: usize) -> bool {
+        self.rings.next[side] as usize == side
+    }
+
     pub fn is_own(&self, corner: usize) -> bool {
         self.own_faces.contains(&(corner / 3))
     }

@@ -192,6 +192,60 @@ fn a_cylinder_gets_a_round_sharp_rim_and_flat_caps() {
 }
 
 #[test]
+fn the_open_rim_of_a_cone_is_a_circle_and_a_flat_polygon_keeps_its_corners() {
+    let rings = (0..20).map(|at| {
+        let ring = [vec3(1.0, 0.0, 0.0), vec3(0.5, 0.4, 0.0)][at / 10];
+        Quat::from_rotation_y(at as f32 * std::f32::consts::TAU / 10.0) * ring
+    });
+    let quads = (0..10).flat_map(|at| {
+        let next = (at + 1) % 10;
+        [at, next, next + 10, at, next + 10, at + 10]
+    });
+    let cone = Mesh::new(PrimitiveTopology::TriangleList, default())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, rings.collect::<Vec<_>>())
+        .with_inserted_indices(Indices::U32(quads.collect()))
+        .with_computed_smooth_normals();
+    let sign = Mesh::from(RegularPolygon::new(1.0, 10));
+    let meshes = baked([cone, sign].map(|mesh| (mesh, Tessellated::level(8.0))));
+
+    let rim: Vec<_> = (positions(&meshes[0]).into_iter())
+        .filter(|at| at.y < 0.02)
+        .collect();
+    assert_eq!(rim.len(), 80);
+    for at in rim {
+        assert!(
+            at.y.abs() < 1e-4 && (at.length() - 1.0).abs() < 0.005,
+            "{at}"
+        );
+    }
+    let area = |[a, b, c]: &[Vec3; 3]| (b - a).cross(c - a).length() / 2.0;
+    let area: f32 = triangles(&meshes[1]).iter().map(area).sum();
+    assert!(
+        (area - RegularPolygon::new(1.0, 10).area()).abs() < 1e-3,
+        "{area}"
+    );
+}
+
+#[test]
+fn a_t_junction_stays_closed_when_the_surface_is_rounded() {
+    // One triangle lies above the X axis, and three share that edge from below.
+    let on_axis = |third: u8| Vec3::X * f32::from(third) / 3.0;
+    let mut faces = vec![[on_axis(0), on_axis(3), vec3(0.5, 1.0, 0.0)]];
+    faces.extend((0..3).map(|at| [on_axis(at + 1), on_axis(at), vec3(0.5, -1.0, 0.0)]));
+    let normals = (faces.iter().flatten()).map(|&at| (at - vec3(0.5, 0.0, -1.5)).normalize());
+    let normals: Vec<_> = normals.collect();
+    let source = mesh_of(&faces).with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, normals);
+    let points = positions(&baked([(source, Tessellated::level(6.0))])[0]);
+
+    let on_seam: Vec<_> = points.iter().filter(|at| at.y.abs() < 0.01).collect();
+    assert!(
+        on_seam.len() > 20 && on_seam.iter().all(|at| at.yz().length() < 1e-6),
+        "{on_seam:?}"
+    );
+    assert!(points.iter().any(|at| at.z > 0.05));
+}
+
+#[test]
 fn attributes_and_morph_targets_are_interpolated() {
     const HEAT: MeshVertexAttribute = MeshVertexAttribute::new("Heat", 900, VertexFormat::Float32);
     const KIND: MeshVertexAttribute = MeshVertexAttribute::new("Kind", 901, VertexFormat::Uint32);
