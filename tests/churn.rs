@@ -35,6 +35,7 @@ struct Game {
     tiles: [Handle<Mesh>; 2],
     materials: [Handle<StandardMaterial>; 3],
     images: [Handle<Image>; 3],
+    smoke: Handle<Image>,
 }
 
 fn mesh(random: &mut Rng) -> Mesh {
@@ -97,6 +98,7 @@ impl Game {
             tiles: [(); 2].map(|()| stage.add(tile(&mut random))),
             materials: [(); 3].map(|()| stage.add::<StandardMaterial>(material(&mut random))),
             images: [(); 3].map(|()| stage.add(strip(&mut random))),
+            smoke: stage.add(headless::textures::puffs(8)),
             nodes: [None; 16],
             second_camera: None,
             has_effects,
@@ -176,7 +178,7 @@ impl Game {
             color(random),
         );
         let image = self.images[random.usize(..3)].clone();
-        match random.u32(..11) {
+        match random.u32(..15) {
             0 => toggle(
                 stage,
                 node,
@@ -246,6 +248,32 @@ impl Game {
                     FogGlow(amount),
                 ),
             ),
+            10 => {
+                let ramp = Some(image).filter(|_| amount < 0.5);
+                toggle(stage, node, is_on, ToonShading { ramp, ..default() });
+            }
+            11 => {
+                let detail = DetailDisplacement(Displacement::new(image, 0.05 * amount));
+                toggle(stage, node, is_on, detail);
+            }
+            12 => {
+                let smoke = FogTexture {
+                    image: self.smoke.clone(),
+                    ..default()
+                };
+                toggle(stage, node, is_on, smoke);
+            }
+            13 => {
+                let paint = Projector {
+                    finish: [PaintFinish::Lit, PaintFinish::Multiply][random.usize(..2)],
+                    normal_map: Some(image.clone()).filter(|_| amount < 0.3),
+                    range: 0.5 + 2.0 * amount,
+                    // Paint of one order may overlap either way.
+                    order: random.i32(..),
+                    ..Projector::paint(image, 1.0)
+                };
+                toggle(stage, node, is_on, paint);
+            }
             _ => {
                 let light = ProjectorMode::Light { lumens: 300.0 };
                 toggle(

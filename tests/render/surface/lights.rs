@@ -1,7 +1,6 @@
 //! A light arrives the same for every lighting model, and as in stock Bevy.
 
 use bevy::{
-    camera::Hdr,
     light::{DirectionalLightTexture, PointLightTexture, RectLight, SpotLightTexture},
     prelude::*,
 };

@@ -90,6 +90,7 @@ impl Gallery {
         };
         gallery.add_surfaces(stage);
         gallery.add_others(stage, scale_factor);
+        gallery.add_small_ones(stage, scale_factor);
         let sun = stage.sun(Vec3::NEG_Z, false);
         stage.insert(sun, ChildOf(root));
         for part in stage.world().get::<Children>(root).unwrap().to_vec() {
@@ -107,8 +108,12 @@ impl Gallery {
     /// The next free place, with a probe at `offset` from its middle.
     fn place(&mut self, effect: &'static str, offset: Vec3, color: Vec3) -> (Transform, ChildOf) {
         let index = self.probes.len();
-        let middle =
-            vec3((index % 4) as f32 - 1.5, (index / 4) as f32 - 1.5, 0.0) * vec3(1.2, 0.95, 0.0);
+        // Small tiles lie between the corners of the first sixteen.
+        let cell = match index.checked_sub(16) {
+            None => vec2((index % 4) as f32, (index / 4) as f32),
+            Some(index) => vec2((index % 3) as f32, (index / 3) as f32) + 0.5,
+        };
+        let middle = ((cell - 1.5) * vec2(1.2, 0.95)).extend(0.0);
         let is_on_camera = effect.starts_with("FogLighting") || effect == "InkLines";
         self.probes.push(Probe {
             effect,
@@ -271,6 +276,60 @@ impl Gallery {
         let (mut place, parent) = self.place("FogLighting in a region", Vec3::NEG_Z * 2.6, GREEN);
         (place.translation.z, place.scale) = (-2.6, Vec3::splat(0.5));
         stage.spawn((smoke, place, parent));
+    }
+
+    fn add_small_ones(&mut self, stage: &mut Stage, scale_factor: f32) {
+        let small = || Rectangle::from_length(0.3);
+        let toon = ToonShading {
+            ramp: Some(stage.add(color_image(uvec2(2, 1), |_| LinearRgba::GREEN))),
+            highlight: Color::BLACK,
+            rim: Color::BLACK,
+            ..default()
+        };
+        stage.object(
+            small(),
+            matte(),
+            (self.place("ToonShading", Vec3::ZERO, GREEN), toon),
+        );
+
+        let inked = Inked {
+            color: InkColor::Fixed(color(RED + BLUE)),
+            width: Some(8.0 / scale_factor),
+            ..default()
+        };
+        let place = self.place("Inked", Vec3::X * 0.14, RED + BLUE);
+        stage.object(
+            small(),
+            unlit(Color::BLACK),
+            (place, inked, OptOut::<NoInk>::default()),
+        );
+
+        let (screen, parent) = self.place("NoPaint", Vec3::ZERO, GREEN);
+        stage.object(
+            small(),
+            unlit(color(GREEN)),
+            (screen, parent.clone(), NoPaint),
+        );
+        let paint = Projector {
+            tint: color(RED),
+            finish: PaintFinish::Unlit,
+            range: 1.0,
+            ..Projector::paint(default(), 0.4)
+        };
+        let place = Transform::from_translation(screen.translation + Vec3::Z * 0.5);
+        stage.spawn((paint, place, parent));
+
+        let swelling = (
+            Tessellated::level(3.0),
+            Displacement::new(stage.add(float_map(4, |_| 0.0)), 1.0),
+            DetailDisplacement(Displacement::new(stage.add(float_map(4, |_| 1.0)), 0.16)),
+        );
+        let place = self.place("DetailDisplacement", Vec3::X * 0.09, BLUE);
+        stage.object(
+            Sphere::new(0.03).mesh().uv(6, 4),
+            unlit(color(BLUE)),
+            (place, swelling),
+        );
     }
 
     /// The effects that `camera` does not show.

@@ -3,10 +3,10 @@
 use bevy::{
     anti_alias::{fxaa::Fxaa, taa::TemporalAntiAliasing},
     camera::{ImageRenderTarget, RenderTarget, Viewport, visibility::RenderLayers},
-    core_pipeline::{Skybox, prepass::DepthPrepass},
+    core_pipeline::{Skybox, oit::OrderIndependentTransparencySettings, prepass::DepthPrepass},
     image::ToExtents,
     pbr::ScreenSpaceAmbientOcclusion,
-    post_process::bloom::Bloom,
+    post_process::{bloom::Bloom, dof::DepthOfField, motion_blur::MotionBlur},
     prelude::*,
     render::{occlusion_culling::OcclusionCulling, view::NoIndirectDrawing},
 };
@@ -16,11 +16,13 @@ use super::gallery::*;
 use crate::stage::*;
 
 /// Of each line a case has one setting or none.
-const SETTINGS: [&[&str]; 10] = [
+const SETTINGS: [&[&str]; 12] = [
     &["msaa", "taa", "fxaa"],
     &["occlusion culling", "direct draws"],
     &["deferred"],
-    &["bloom"],
+    &["bloom", "depth of field"],
+    &["motion blur"],
+    &["order-independent"],
     &["ssao"],
     &["skybox"],
     &["orthographic"],
@@ -61,6 +63,7 @@ fn cases() -> Vec<Case> {
         let clashes = [
             ("msaa", "deferred"),
             ("msaa", "ssao"),
+            ("msaa", "order-independent"),
             ("taa", "split screen"),
         ];
         !clashes.iter().any(|(one, other)| has(one) && has(other))
@@ -93,6 +96,13 @@ fn apply(stage: &mut Stage, setting: &str) {
         "occlusion culling" => stage.on_camera((DepthPrepass, OcclusionCulling)),
         "direct draws" => stage.on_camera(NoIndirectDrawing),
         "bloom" => stage.on_camera(Bloom::NATURAL),
+        "depth of field" => stage.on_camera(DepthOfField {
+            focal_distance: eye().translation.z,
+            aperture_f_stops: 8.0,
+            ..default()
+        }),
+        "motion blur" => stage.on_camera(MotionBlur::default()),
+        "order-independent" => stage.on_camera(OrderIndependentTransparencySettings::default()),
         "ssao" => stage.on_camera(ScreenSpaceAmbientOcclusion::default()),
         "orthographic" => stage.on_camera(projection(true)),
         "skybox" => {
@@ -240,10 +250,17 @@ fn without_its_component_no_tile_passes() {
             CubeMapped,
             SurfaceLines,
             TextureEdges,
-            Projector,
             Displacement,
+            DetailDisplacement,
             Outlined,
+            Inked,
+            ToonShading,
         )>(part);
+        // The paint that `NoPaint` keeps off must stay.
+        let paint = stage.world().get::<Projector>(part);
+        if paint.is_none_or(|paint| paint.finish != PaintFinish::Unlit) {
+            stage.remove::<(Projector, NoPaint)>(part);
+        }
     }
     let picture = stage.shot();
     // All but the tile that asks for no fog.

@@ -6,14 +6,15 @@ use bevy::{
     ecs::entity::EntityHashMap,
     math::Affine2,
     prelude::*,
+    render::render_resource::TextureFormat,
     world_serialization::{DynamicWorld, DynamicWorldBuilder},
 };
 use bevy_shadecraft::prelude::*;
 
 use crate::stage::*;
 
-/// What a game may have saved. It must go on loading, so it is added to and never rewritten.
-const FIXTURE: &str = "every_component.scn.ron";
+/// What a game may have saved with each release. They must go on loading, and are never edited.
+const FIXTURES: [&str; 2] = ["every_component.scn.ron", "every_component_0_2.scn.ron"];
 
 fn data() -> PathBuf {
     Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("tests/data")
@@ -33,9 +34,12 @@ pub fn our_components(world: &World) -> Vec<ReflectComponent> {
         .collect()
 }
 
-/// No component with fields has its default. Files are named from the asset folder. The last entity has
-/// the components that are newer than the fixture.
 pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
+    [spawn_as_in_0_1(stage), spawn_new_in_0_2(stage)].concat()
+}
+
+/// No component with fields has its default. Files are named from the asset folder.
+fn spawn_as_in_0_1(stage: &mut Stage) -> Vec<Entity> {
     let image: Handle<Image> = stage.load("../tests/data/strip.png");
     let orange = Color::srgba(1.0, 0.5, 0.25, 0.75);
     let edges = Edges {
@@ -175,6 +179,13 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
         ImageEdges(edges),
         EdgeSmoothing { threshold: 0.2 },
     ));
+    vec![model, exempt, staged, lamp, stage.camera]
+}
+
+/// The components, fields and variants that the first fixture lacks.
+fn spawn_new_in_0_2(stage: &mut Stage) -> Vec<Entity> {
+    let image: Handle<Image> = stage.load("../tests/data/strip.png");
+    let orange = Color::srgba(1.0, 0.5, 0.25, 0.75);
     let detail = DetailDisplacement(Displacement::new(image.clone(), 0.05));
     let smoke = FogTexture {
         scroll: Vec3::Y,
@@ -183,7 +194,7 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
     let toon = ToonShading {
         bands: 3,
         softness: 0.25,
-        ramp: Some(image),
+        ramp: Some(image.clone()),
         ..default()
     };
     let place = Transform::from_xyz(0.0, 1.2, 0.0);
@@ -204,7 +215,66 @@ pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
             },
         ),
     );
-    vec![model, exempt, staged, lamp, stage.camera, newer]
+    let outline = Outlined {
+        scaling: OutlineScaling::Metres {
+            width: 0.1,
+            min_pixels: 1.5,
+        },
+        fade_distance: 30.0,
+        wobble: 1.0,
+        ..default()
+    };
+    let shade = Inked {
+        color: InkColor::Shade(0.5),
+        ..default()
+    };
+    let rounded = Tessellated {
+        detail: Detail::Distance(0.02),
+        ..default()
+    };
+    let place = Transform::from_xyz(0.0, -1.2, 0.0);
+    let lined = stage.object(
+        Sphere::new(0.3).mesh().uv(6, 4),
+        matte(),
+        (outline, shade, rounded, place),
+    );
+
+    let paint = Projector {
+        cell: Some(URect::new(0, 0, 2, 2)),
+        finish: PaintFinish::Glowing,
+        max_angle: 60.0,
+        normal_map: Some(image.clone()),
+        roughness: Some(0.25),
+        overrides_no_paint: true,
+        ..Projector::paint(image, 1.0)
+    };
+    let embers = FogRegion {
+        emissive: orange,
+        ..default()
+    };
+    let decal = stage.spawn((paint, embers, Transform::from_xyz(0.5, 0.0, 1.0)));
+
+    let ink = InkLines {
+        contacts: false,
+        wobble: 1.0,
+        only_inked: true,
+        ..default()
+    };
+    let fog = FogLighting {
+        sky_tint: 0.5,
+        noise: 0.5,
+        noise_size: 3.0,
+        wind: Vec3::Z,
+        ..default()
+    };
+    let target = stage.app.target(uvec2(8, 8), TextureFormat::Rgba16Float);
+    let camera = stage.spawn((
+        plain_camera(&target),
+        ink,
+        fog,
+        Transform::from_xyz(0.0, 0.0, 4.0),
+    ));
+    vec![newer, lined, decal, camera]
 }
 
 /// Our components on `entities`, as text in a fixed order.
@@ -241,11 +311,12 @@ fn load(stage: &mut Stage, path: PathBuf) -> Vec<String> {
 }
 
 #[test]
-fn every_component_survives_saving_and_the_fixture_still_loads() {
+fn every_component_survives_saving_and_the_fixtures_still_load() {
     let mut stage = Stage::new(uvec2(8, 8));
-    let entities = spawn_every_component(&mut stage);
+    let first = spawn_as_in_0_1(&mut stage);
+    let entities = [first.clone(), spawn_new_in_0_2(&mut stage)].concat();
     let (world, expected) = (stage.world(), describe(stage.world(), &entities));
-    let in_fixture = describe(world, &entities[..entities.len() - 1]);
+    let in_fixtures = [describe(world, &first), expected.clone()];
     let is_used = |kind: &ReflectComponent| {
         entities
             .iter()
@@ -269,9 +340,15 @@ fn every_component_survives_saving_and_the_fixture_still_loads() {
                 .starts_with("bevy_shadecraft::")
         });
     }
-    let saved = std::env::temp_dir().join(format!("{}-{FIXTURE}", std::process::id()));
+    let saved = std::env::temp_dir().join(format!("{}-saved.scn.ron", std::process::id()));
     std::fs::write(&saved, scene.serialize(&registry.read()).unwrap()).unwrap();
     assert_eq!(load(&mut stage, saved.clone()), expected);
-    assert_eq!(load(&mut stage, data().join(FIXTURE)), in_fixture);
+    for (fixture, expected) in FIXTURES.into_iter().zip(in_fixtures) {
+        assert_eq!(
+            load(&mut stage, data().join(fixture)),
+            expected,
+            "{fixture}"
+        );
+    }
     std::fs::remove_file(saved).unwrap();
 }
