@@ -31,6 +31,8 @@ fn show(world: &mut World, contexts: &mut SystemState<EguiContexts>) -> Result {
             switch::<Bump>(ui, world);
             switch::<CubeMapped>(ui, world);
             switch::<Projector>(ui, world);
+            switch::<ToonShading>(ui, world);
+            switch::<Inked>(ui, world);
             switch::<InkLines>(ui, world);
             switch::<Outlined>(ui, world);
         });

@@ -1,6 +1,6 @@
-//! Displaced ground, and the faceted trees, grass, rocks and mountains on it.
+//! Displaced ground, and the faceted trees, grass and rocks on it.
 
-use bevy::{light::NotShadowCaster, prelude::*};
+use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
 use headless::textures::{colors, heights};
 
@@ -10,6 +10,7 @@ use super::matte;
 const SIDE: f32 = 240.0;
 pub const LAKE_MIDDLE: Vec2 = vec2(-9.0, -10.0);
 pub const LAKE_RADII: Vec2 = vec2(10.5, 19.0);
+pub const MAGIC_LANTERN: Vec2 = vec2(3.75, 2.9);
 
 /// The middle of the path that follows the shore.
 pub fn path_x(z: f32) -> f32 {
@@ -141,31 +142,6 @@ pub fn rocks(mut commands: Commands, assets: Res<AssetServer>) {
             commands.spawn((stone.clone(), granite.clone(), place, rocks.clone()));
         }
     }
-
-    let slate = MeshMaterial3d(assets.add(matte(Color::srgb(0.36, 0.42, 0.58))));
-    for index in 0..44 {
-        let around = Vec2::from_angle(index as f32 * 0.143 + 0.1 * random.f32())
-            * (200.0 + 80.0 * random.f32());
-        let size = vec3(50.0, 26.0 + 26.0 * random.f32(), 50.0);
-        let place = Transform::from_xyz(around.x, 0.0, around.y).with_scale(size);
-        let peak = Mesh3d(assets.add(mountain(&mut random)));
-        commands.spawn((peak, slate.clone(), place, NotShadowCaster, rocks.clone()));
-    }
-}
-
-/// Of radius 1.5 and height 1.
-fn mountain(random: &mut fastrand::Rng) -> Mesh {
-    reshaped(
-        Plane3d::default()
-            .mesh()
-            .size(3.0, 3.0)
-            .subdivisions(9)
-            .build(),
-        |at| {
-            let jitter = vec3(random.f32(), random.f32(), random.f32()) - 0.5;
-            at.with_y(1.0 - at.length() / 1.5) + jitter * 0.24
-        },
-    )
 }
 
 pub fn meadow(mut commands: Commands, assets: Res<AssetServer>) {
@@ -199,7 +175,11 @@ pub fn meadow(mut commands: Commands, assets: Res<AssetServer>) {
         let at = vec2(11.0 * random.f32() - 2.0, 6.0 - 12.0 * random.f32());
         let is_in_clump =
             (at.x * 2.1 + (at.y * 1.7).sin()).sin() * (at.y * 1.9).sin() > random.f32() - 0.6;
-        if is_in_clump && from_shore(at) > 0.2 && (at.x - path_x(at.y)).abs() > 0.65 {
+        if is_in_clump
+            && at.distance(MAGIC_LANTERN) > 0.7
+            && from_shore(at) > 0.2
+            && (at.x - path_x(at.y)).abs() > 0.65
+        {
             let place =
                 on_ground(at.x, at.y).with_rotation(Quat::from_rotation_y(random.f32() * 6.0));
             let mut tuft = commands.spawn((

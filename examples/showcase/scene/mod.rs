@@ -3,10 +3,17 @@
 mod hours;
 mod lake;
 mod land;
+mod mountains;
 mod props;
 mod wanderer;
 
-use bevy::{post_process::bloom::Bloom, prelude::*};
+use bevy::{
+    light::AtmosphereEnvironmentMapLight,
+    pbr::AtmosphereSettings,
+    post_process::bloom::Bloom,
+    prelude::*,
+    render::view::{ColorGrading, ColorGradingGlobal, ColorGradingSection},
+};
 use bevy_shadecraft::prelude::*;
 
 pub use self::hours::Hour;
@@ -23,6 +30,7 @@ pub fn plugin(app: &mut App) {
                 land::forest,
                 land::rocks,
                 land::meadow,
+                mountains::spawn,
                 lake::water,
                 props::lanterns,
                 props::magic_lantern,
@@ -35,7 +43,29 @@ pub fn camera_effects() -> impl Bundle {
         thinning_distance: 7.0,
         ..default()
     };
-    (FogLighting::default(), ink, Bloom::NATURAL)
+    let lens = Projection::from(PerspectiveProjection {
+        far: 1e4,
+        ..default()
+    });
+    let skylight = AtmosphereEnvironmentMapLight {
+        size: UVec2::splat(128),
+        ..default()
+    };
+    let sky = (AtmosphereSettings::default(), skylight);
+    // Bevy's atmosphere takes one sample of each pixel, which leaves stairs along the skyline.
+    let smoothing = EdgeSmoothing::default();
+    let grading = ColorGrading::with_identical_sections(
+        ColorGradingGlobal {
+            post_saturation: 1.15,
+            ..default()
+        },
+        ColorGradingSection {
+            gamma: 0.72,
+            ..default()
+        },
+    );
+    let film = (Bloom::NATURAL, grading, smoothing);
+    (FogLighting::default(), ink, lens, sky, film)
 }
 
 fn matte(color: Color) -> StandardMaterial {

@@ -7,7 +7,7 @@ use bevy_shadecraft::prelude::*;
 use headless::textures::{heights, rosette};
 
 use super::{
-    land::{boulder, on_ground, path_x},
+    land::{MAGIC_LANTERN, boulder, on_ground, path_x},
     matte, part,
 };
 
@@ -111,10 +111,10 @@ pub fn magic_lantern(mut commands: Commands, assets: Res<AssetServer>) {
         weathered,
     ));
 
-    let lens = on_ground(4.2, 2.2).translation + Vec3::Y * 0.17;
+    let lens = on_ground(MAGIC_LANTERN.x, MAGIC_LANTERN.y).translation + Vec3::Y * 0.17;
     let projector = Projector {
-        lens: Lens::Perspective { fov: 21.0 },
-        mode: ProjectorMode::Light { lumens: 24_000.0 },
+        lens: Lens::Perspective { fov: 17.0 },
+        mode: ProjectorMode::Light { lumens: 20_000.0 },
         range: 6.0,
         ..Projector::light(assets.add(rosette(512)))
     };
@@ -123,7 +123,11 @@ pub fn magic_lantern(mut commands: Commands, assets: Res<AssetServer>) {
     let brass = Color::srgb(0.7, 0.5, 0.2);
     commands.spawn((
         Name::new("Magic lantern"),
-        projector,
+        (
+            projector,
+            FogGlow(80.0),
+            Outlined::new(LinearRgba::rgb(2.6, 1.9, 0.7), 2.0),
+        ),
         Transform::from_translation(lens).looking_at(foot + Vec3::Y * 1.15, Vec3::Y),
         children![
             part(&assets, Cylinder::new(0.06, 0.14), matte(brass), barrel),

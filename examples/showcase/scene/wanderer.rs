@@ -1,4 +1,4 @@
-//! A mushroom with a lantern: a few coarse, skinned rings that are rounded, inked and outlined.
+//! A mushroom with a lantern: a few coarse, skinned rings that are rounded, toon-shaded and inked.
 
 use std::f32::consts::TAU;
 
@@ -81,7 +81,15 @@ fn blob(assets: &AssetServer, color: Color, at: Vec3, radii: Vec3, out: Vec3) ->
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     let place = on_ground(2.3, 3.9).with_rotation(Quat::from_rotation_y(-0.25));
-    let selection = Outlined::new(LinearRgba::rgb(2.6, 1.9, 0.7), 2.5);
+    let toon = ToonShading {
+        shade: Color::srgb(0.5, 0.5, 0.62),
+        ..default()
+    };
+    let ink = Inked {
+        color: InkColor::Fixed(IRIS),
+        width: Some(3.0),
+        silhouettes_only: true,
+    };
     let root = (
         Name::new("Wanderer"),
         place,
@@ -90,7 +98,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             crease_angle: 85.0,
             ..Tessellated::pixel_error(0.5)
         },
-        selection,
+        (toon, ink),
     );
     let root = commands.spawn(root).id();
     let nodding = Sways {
@@ -120,7 +128,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         (0.23, 0.7),
         (0.22, 0.86),
     ]);
-    let gills = lathe(&[(0.2, 0.84), (0.4, 0.82), (0.56, 0.78)]);
+    let gills = lathe(&[(0.2, 0.84), (0.4, 0.82), (0.53, 0.8)]);
     let cap = lathe(&[
         (0.54, 0.77),
         (0.6, 0.83),
@@ -155,9 +163,9 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             turn * vec3(0.0, y - NECK, radius),
             turn * vec3(0.0, y - 0.55, radius * 0.8),
         );
+        let sunk = at - 0.33 * size * out.normalize();
         commands.spawn((
-            blob(&assets, CREAM, at, vec3(size, size, 0.025), out),
-            NoInk,
+            blob(&assets, CREAM, sunk, vec3(1.3, 1.3, 0.5) * size, out),
             ChildOf(head),
         ));
     }
@@ -168,12 +176,10 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         let (eye, cheek) = (on_face(0.38, 0.6, 0.248), on_face(0.72, 0.52, 0.264));
         commands.spawn((
             blob(&assets, IRIS, eye, vec3(0.028, 0.042, 0.02), eye),
-            NoInk,
             ChildOf(head),
         ));
         commands.spawn((
             blob(&assets, BLUSH, cheek, vec3(0.045, 0.028, 0.014), cheek),
-            NoInk,
             ChildOf(head),
         ));
         commands.spawn((
