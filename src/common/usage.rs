@@ -94,7 +94,12 @@ pub(super) fn plugin(app: &mut App) {
 
 /// Counts any `C` as use.
 pub(crate) fn wakes<C: Component>(app: &mut App) {
-    app.add_observer(|_: On<Add, C>, mut commands: Commands| wake::<C>(&mut commands));
+    wakes_as::<C, C>(app);
+}
+
+/// Counts any `C` as a use of `Shared`, which stands for systems that several components need.
+pub(crate) fn wakes_as<C: Component, Shared: 'static>(app: &mut App) {
+    app.add_observer(|_: On<Add, C>, mut commands: Commands| wake::<Shared>(&mut commands));
 }
 
 pub(crate) fn wake<C: 'static>(commands: &mut Commands) {

@@ -27,7 +27,10 @@ pub use self::{
     picture::{EdgeSmoothing, ImageEdges},
 };
 use crate::{
-    bevy_internals::order::{AfterTonemapping, AfterTransparency, BeforeGlass},
+    bevy_internals::{
+        order::{AfterTonemapping, AfterTransparency, BeforeGlass},
+        redraw::id_queue,
+    },
     common::{
         camera, checked, has_renderer,
         inherit::{self, OptOut},
@@ -81,6 +84,9 @@ impl Plugin for LinesPlugin {
             inherit::plugin::<NoInk>,
             checked::plugin::<InkLines>,
             camera::required_by::<InkLines>,
+            id_queue::woken_by::<Outlined>,
+            id_queue::woken_by::<Inked>,
+            id_queue::woken_by::<InkLines>,
             ids::plugin,
             views::plugin,
             passes::plugin,

@@ -16,7 +16,7 @@ use super::{
     passes::LineFields,
 };
 use crate::{
-    bevy_internals::redraw::id_queue::IdSystems,
+    bevy_internals::redraw::id_queue::{IdSystems, has_ids},
     common::{
         camera::{ExposeDepth, expose_depth},
         checked::Checked,
@@ -43,7 +43,7 @@ pub(super) struct ExtractViews;
 pub(super) fn plugin(app: &mut App) {
     let extract = || {
         extract
-            .run_if(can_compute)
+            .run_if(has_ids.and_then(can_compute))
             .in_set(IdSystems)
             .in_set(ExtractViews)
     };
@@ -52,6 +52,7 @@ pub(super) fn plugin(app: &mut App) {
         .add_effect_systems(ExtractSchedule, extract)
         .add_effect_systems(Render, move || {
             (note().before(ExposeDepth), expose_depth::<ViewLines>())
+                .run_if(any_with_component::<ViewLines>)
         });
 }
 

@@ -38,7 +38,7 @@ pub(crate) struct SurfaceExtension {
 
 /// The shader definitions that are on. No number belongs here, or animating it would compile pipelines.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Defs([&'static str; 16]);
+pub(crate) struct Defs([Option<&'static str>; 16]);
 
 /// What takes the place of Bevy's physically based model. A mesh has at most one.
 #[derive(Clone)]
@@ -105,8 +105,8 @@ pub(crate) fn plugin(app: &mut App) {
 impl Defs {
     pub fn add(&mut self, name: &'static str) {
         // They stay sorted, so that the order of the components makes no difference.
-        assert!(self.0[0].is_empty(), "there is room for every definition");
-        self.0[0] = name;
+        assert!(self.0[0].is_none(), "there is room for every definition");
+        self.0[0] = Some(name);
         self.0.sort_unstable();
     }
 }
@@ -159,7 +159,7 @@ impl MaterialExtension for SurfaceExtension {
         key: MaterialExtensionKey<Self>,
     ) -> Result<(), SpecializedMeshPipelineError> {
         let defs = key.bind_group_data.0;
-        if defs.contains(&"BACK_FACE") {
+        if defs.contains(&Some("BACK_FACE")) {
             pipeline.primitive.cull_mode = None;
         }
         // Shadows and the depth prepass then keep the shaders that they have without us.
@@ -168,11 +168,7 @@ impl MaterialExtension for SurfaceExtension {
         if pipeline.is_prepass() && !writes_normals {
             return Ok(());
         }
-        for def in defs
-            .into_iter()
-            .filter(|def| !def.is_empty())
-            .chain(["SURFACE_COMPONENTS"])
-        {
+        for def in defs.into_iter().flatten().chain(["SURFACE_COMPONENTS"]) {
             pipeline.add_def(def);
         }
         // The derivative of a normal from the prepass would reach across to other triangles.

@@ -6,7 +6,7 @@ use crate::{
     common::{
         heights::{HeightMaps, Tiling},
         relief::{ReliefMap, ReliefShading},
-        usage::AddEffectSystems,
+        usage::{self, AddEffectSystems, is_in_use},
     },
     shading::{
         extension::{Relief, SurfaceExtension},
@@ -20,12 +20,14 @@ pub(super) fn plugin(app: &mut App) {
                   mut removed: RemovedComponents<ReliefShading>| {
         outdated.extend(changed.iter().chain(removed.read()));
     };
-    app.add_effect_systems(PostUpdate, move || {
-        (
-            notice.in_set(MergeSystems::Notice),
-            apply.in_set(MergeSystems::Complete),
-        )
-    });
+    app.add_plugins(usage::wakes::<ReliefShading>)
+        .add_effect_systems(PostUpdate, move || {
+            (
+                notice.in_set(MergeSystems::Notice),
+                apply.in_set(MergeSystems::Complete),
+            )
+                .run_if(is_in_use::<ReliefShading>)
+        });
 }
 
 fn apply(

@@ -147,7 +147,10 @@ impl Plugin for TessellationPlugin {
             ))
             .add_plugins((
                 usage::wakes::<PatchSurface>,
-                usage::wakes::<BakeTessellation>,
+                usage::wakes_as::<PatchSurface, Self>,
+                usage::wakes_as::<Tessellated, Self>,
+                usage::wakes_as::<Displacement, Self>,
+                usage::wakes_as::<BakeTessellation, Self>,
             ))
             .add_effect_systems(PostUpdate, move || (collect(), start()));
         #[cfg(feature = "picking")]

@@ -11,6 +11,7 @@ use bevy::{
     core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView},
     ecs::{entity::EntityHashMap, schedule::ScheduleLabel},
     pbr::*,
+    platform::collections::HashMap,
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderSystems,
@@ -37,7 +38,8 @@ pub(crate) trait HasDepthViews: Component {
     const LABEL: &str;
     /// Tells its view from others on the same entity. Bevy's own numbers are below 100.
     const SUBVIEW: u32;
-    /// Whether its maps have one size, and are the layers of [`DepthMaps::texture`].
+    /// Whether its maps have one size, and are the layers of [`DepthMaps::texture`]. If not, maps of
+    /// one size share a texture, and each must be copied away before the next view is drawn.
     const IS_ONE_ARRAY: bool;
 }
 
@@ -244,6 +246,7 @@ fn prepare_views<C: HasDepthViews>(
         })
     });
 
+    let mut shared = HashMap::new();
     for (layer, own) in (0..).zip(wanted.iter()) {
         let target = match &array {
             Some(array) => array.create_view(&TextureViewDescriptor {
@@ -252,7 +255,9 @@ fn prepare_views<C: HasDepthViews>(
                 array_layer_count: Some(1),
                 ..default()
             }),
-            None => texture(own.side, 1).create_view(&default()),
+            None => (shared.entry(own.side))
+                .or_insert_with(|| texture(own.side, 1).create_view(&default()))
+                .clone(),
         };
         let light_entity = maps.views[&own.entity];
         let mut view = commands.entity(light_entity);

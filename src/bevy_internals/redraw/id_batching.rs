@@ -12,7 +12,7 @@ use bevy::{
     },
 };
 
-use super::id_phase::IdPhase;
+use super::{id_phase::IdPhase, id_queue::has_ids};
 use crate::common::usage::AddEffectSystems;
 
 pub(super) fn plugin(app: &mut App) {
@@ -35,6 +35,7 @@ pub(super) fn plugin(app: &mut App) {
                 .run_if(resource_exists::<on_cpu::BatchedInstanceBuffer<MeshUniform>>)
                 .in_set(PrepareResourcesBatchPhases),
         )
+            .run_if(has_ids)
     };
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<ViewBinnedRenderPhases<IdPhase>>()

@@ -36,7 +36,7 @@ use crate::{
     bevy_internals::mesh_parts::MeshParts,
     common::{
         pipeline_wait::{PipelineWait, is_compiling},
-        usage::AddEffectSystems,
+        usage::{self, AddEffectSystems, InUse, is_in_use},
     },
 };
 
@@ -112,6 +112,15 @@ impl<P: IdPass> Default for Known<P> {
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct IdSystems;
 
+/// The id pass and the systems under [`has_ids`] sleep until the first such `C`.
+pub(crate) fn woken_by<C: Component>(app: &mut App) {
+    usage::wakes_as::<C, IdPhase>(app);
+}
+
+pub(crate) fn has_ids(used: Res<InUse>) -> bool {
+    is_in_use::<IdPhase>(used)
+}
+
 pub(crate) fn plugin<P: IdPass>(app: &mut App) {
     app.add_plugins(id_batching::plugin)
         .sub_app_mut(RenderApp)
@@ -121,8 +130,14 @@ pub(crate) fn plugin<P: IdPass>(app: &mut App) {
         .init_gpu_resource::<Known<P>>()
         .add_render_command::<IdPhase, DrawAsPrepass>()
         .add_render_command::<IdPhase, DrawAsMainPass>()
-        .add_effect_systems(ExtractSchedule, || extract_phases::<P>.after(IdSystems))
-        .add_effect_systems(Render, || queue::<P>.in_set(RenderSystems::QueueMeshes));
+        .add_effect_systems(ExtractSchedule, || {
+            extract_phases::<P>.run_if(has_ids).after(IdSystems)
+        })
+        .add_effect_systems(Render, || {
+            queue::<P>
+                .run_if(has_ids)
+                .in_set(RenderSystems::QueueMeshes)
+        });
 }
 
 fn extract_phases<P: IdPass>(

@@ -37,7 +37,7 @@ use crate::{
         mesh_swap::SwapSystems,
         redraw::{
             id_phase::{LAYERS, draw_layer},
-            id_queue::{self, IdSystems, IdViews},
+            id_queue::{self, IdSystems, IdViews, has_ids},
         },
     },
     common::{
@@ -107,9 +107,15 @@ pub(super) fn plugin(app: &mut App) {
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<Requests>()
         .add_effect_systems(ExtractSchedule, move || {
-            extract().run_if(can_compute).in_set(IdSystems)
+            extract()
+                .run_if(has_ids.and_then(can_compute))
+                .in_set(IdSystems)
         })
-        .add_effect_systems(Render, || prepare.in_set(RenderSystems::PrepareResources));
+        .add_effect_systems(Render, || {
+            prepare
+                .run_if(has_ids)
+                .in_set(RenderSystems::PrepareResources)
+        });
 }
 
 fn prepare(

@@ -28,7 +28,7 @@ use bevy::{
 
 use self::{arena::Arena, dispatch::Pipelines};
 use super::{
-    Id, TessellationNode,
+    Id, TessellationNode, TessellationPlugin,
     plan::{GeneratedMesh, Tile},
     planning::{HiddenUntilPlanned, Planned},
     status::{GpuReport, GpuWork},
@@ -38,7 +38,10 @@ use crate::{
         gpu_mesh::GpuMeshes,
         mesh_swap::{MeshSwaps, SwapSystems},
     },
-    common::{limits::has_compute, usage::AddEffectSystems},
+    common::{
+        limits::has_compute,
+        usage::{AddEffectSystems, is_in_use},
+    },
 };
 
 /// No mesh has this id, so an entity that is given it draws nothing.
@@ -148,11 +151,14 @@ pub(super) fn plugin(app: &mut App) {
                 .before(camera_driver),
         )
         .add_effect_systems(ExtractSchedule, || {
-            (stages::extract, extract_surfaces.in_set(SwapSystems)).chain()
+            (stages::extract, extract_surfaces.in_set(SwapSystems))
+                .chain()
+                .run_if(is_in_use::<TessellationPlugin>)
         })
         .add_effect_systems(RenderGraph, || {
             (stages::run, dispatch::generate)
                 .chain()
+                .run_if(is_in_use::<TessellationPlugin>)
                 .in_set(TessellationNode)
         });
 }

@@ -11,7 +11,10 @@ use bevy::{
 
 use super::{PatchShader, PatchSurface, Patches};
 use crate::{
-    common::{ShadecraftSystems, usage::AddEffectSystems},
+    common::{
+        ShadecraftSystems,
+        usage::{AddEffectSystems, is_in_use},
+    },
     tessellation::control::bezier,
 };
 
@@ -26,6 +29,7 @@ pub(super) fn plugin(app: &mut App) {
     // It runs before asset events are sent, so that a new mesh reaches the GPU with its entity.
     app.add_effect_systems(PostUpdate, || {
         update
+            .run_if(is_in_use::<PatchSurface>)
             .before(AssetEventSystems)
             .before(ShadecraftSystems::Check)
     })

@@ -116,6 +116,10 @@ impl<'a> Gauge<'a> {
                 return true;
             }
         }
+        // A straight line across a saddle would else stay whole, between fans of slivers.
+        if patch.twist(start, end, chord) > 8.0 * limit {
+            return true;
+        }
         self.roughness(
             patch.uv(start.midpoint(end)),
             patch.uv_step(step),

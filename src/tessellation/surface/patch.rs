@@ -137,6 +137,14 @@ impl<'a> CurvedPatch<'a> {
         self.bulge * (6.0 * span * span).min(2.0)
     }
 
+    /// How far a Bézier patch turns about the `chord` between two points, in radians times its metres.
+    pub fn twist(&self, start: Vec2, end: Vec2, chord: Vec3A) -> f32 {
+        self.net.map_or(0.0, |_| {
+            let normal = |at| (self.base_normal(at) / self.scale).normalize_or_zero();
+            normal(start).cross(normal(end)).dot(chord).abs()
+        })
+    }
+
     /// Before displacement.
     #[inline]
     pub fn base(&self, at: Vec2) -> Vec3A {

@@ -181,3 +181,26 @@ fn no_ink_exempts_a_subtree_in_both_renderers() {
         assert_eq!(count(&stage.shot(), is_ink), 0);
     }
 }
+
+#[test]
+fn a_tessellated_saddle_has_no_specks_of_ink() {
+    let net = std::array::from_fn(|at| {
+        let (x, z) = ((at % 4) as f32 / 1.5 - 1.0, 1.0 - (at / 4) as f32 / 1.5);
+        vec3(x, 0.9 * (x * x - z * z), z)
+    });
+    let mut stage = Stage::new(uvec2(160, 160));
+    stage.on_camera((red_ink(), Msaa::Sample4));
+    let patches = stage.add(Patches::bicubic(&[net]).unwrap());
+    let material = stage.add::<StandardMaterial>(unlit(Color::BLACK));
+    stage.spawn((PatchSurface(patches), MeshMaterial3d(material)));
+    for step in 0..8 {
+        let eye = Quat::from_rotation_y(step as f32) * vec3(0.0, 5.0, 2.0);
+        stage.look(eye, Vec3::ZERO);
+        let picture = stage.shot();
+        let is_speck = |(at, color): &(UVec2, Vec4)| {
+            at.as_vec2().distance(Vec2::splat(80.0)) < 22.0 && color.x > 0.01
+        };
+        assert!(redness(&picture) > 500.0);
+        assert_eq!(picture.iter().filter(is_speck).count(), 0, "{step}");
+    }
+}
