@@ -7,7 +7,7 @@ use headless::{
     bench::{Clock, Report, SIZE, Scene},
 };
 
-use crate::{ALLOCATOR, stock, with_plugin};
+use crate::{megabytes_in_use, stock, with_plugin};
 
 #[derive(Component)]
 struct Restless;
@@ -41,11 +41,6 @@ fn crowd(mut scene: Scene, count: u32, some_move: bool) -> Scene {
 
 fn triangles(scene: &Scene) -> u64 {
     scene.world().resource::<TessellationStatus>().triangles
-}
-
-fn megabytes_in_use() -> f64 {
-    let stats = ALLOCATOR.stats();
-    (stats.bytes_allocated - stats.bytes_deallocated) as f64 / 1e6
 }
 
 pub fn still_and_moving(report: &mut Report) {

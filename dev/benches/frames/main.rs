@@ -1,8 +1,11 @@
 //! Frame times against stock Bevy and bevy_mod_outline. `tools/bench` runs these; `docs/performance.md` explains them.
 
+mod components;
 mod crowd;
 mod decals;
 mod fog;
+mod functions;
+mod herd;
 mod outlines;
 mod showcase;
 mod surface;
@@ -47,6 +50,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("decals_growth", decals::growth),
         ("crowd", crowd::still_and_moving),
         ("growth", crowd::growth),
+        ("components", components::each),
+        ("functions", functions::each),
         ("showcase", showcase::everything),
     ])
 }
@@ -59,4 +64,9 @@ fn with_plugin(size: UVec2) -> Scene {
     let mut scene = Scene::new(size, |app| _ = app.add_plugins(ShadecraftPlugins));
     scene.wait_while(|world| world.resource::<TessellationStatus>().is_busy);
     scene
+}
+
+fn megabytes_in_use() -> f64 {
+    let stats = ALLOCATOR.stats();
+    (stats.bytes_allocated - stats.bytes_deallocated) as f64 / 1e6
 }

@@ -30,7 +30,7 @@ fn showcase(name: &str, has_passes: bool, msaa: Msaa) -> Scene {
     for entity in entities.into_iter().filter(|_| !has_passes) {
         world
             .entity_mut(entity)
-            .remove::<(FogLighting, InkLines, Outlined, Projector)>();
+            .remove::<(FogLighting, InkLines, Inked, Outlined, Projector)>();
     }
     showcase.ready(name)
 }
