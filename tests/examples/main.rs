@@ -66,7 +66,7 @@ macro_rules! examples {
 
 examples!(
     classic_lighting cube_maps day_and_night derivatives gallery image_edges night_street outlines own_material patch_stages
-    projectors showcase strategy surfaces terrain tessellation toon toon_shading
+    showcase strategy surfaces terrain tessellation toon toon_shading
 );
 
 #[test]

@@ -5,6 +5,7 @@ mod cameras;
 mod fog;
 mod geometry;
 mod lines;
+mod manual;
 mod models;
 mod order;
 mod own_material;

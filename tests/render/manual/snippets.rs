@@ -1,0 +1,157 @@
+//! The Rust of the manual, word for word, with the variables that it leaves to the reader.
+
+#![allow(dead_code, unused_variables, reason = "it only has to compile")]
+
+use bevy::{core_pipeline::Skybox, prelude::*, render::render_resource::AsBindGroup};
+use bevy_shadecraft::prelude::*;
+
+#[derive(Asset, AsBindGroup, TypePath, Clone)]
+struct Marble {}
+
+impl Material for Marble {}
+
+#[derive(Component)]
+struct LoadingScreen;
+
+#[rustfmt::skip]
+fn warm_up(mut commands: Commands, [camera, enemy]: [Entity; 2]) {
+    // The enemy's outline without fog, and then in it.
+    commands.entity(camera).insert(WarmUp::new(()).then(FogLighting::default()));
+    commands.entity(enemy).insert(WarmUp::new(Outlined::default()).then(Outlined::default()));
+
+    fn finish_loading(mut commands: Commands, shaders: Res<ShaderStatus>, cover: Single<Entity, With<LoadingScreen>>) {
+        if shaders.is_ready() {
+            commands.entity(*cover).despawn();
+        }
+    }
+}
+
+#[rustfmt::skip]
+fn gouraud(mut commands: Commands, teapot: Handle<Mesh>, china: Handle<StandardMaterial>) {
+    commands.spawn((Mesh3d(teapot), MeshMaterial3d(china), ClassicShading::GOURAUD));
+}
+
+#[rustfmt::skip]
+fn glass(mut commands: Commands, ball: Handle<Mesh>, clear: Handle<StandardMaterial>) {
+    commands.spawn((Mesh3d(ball), MeshMaterial3d(clear), CubeMapped::GLASS));
+}
+
+#[rustfmt::skip]
+fn skies(mut commands: Commands, mut cube_maps: CubeMaps, assets: &AssetServer, camera: Entity) {
+    let day = cube_maps.from_strip(assets.load("day.png"));
+    let night = cube_maps.from_faces(["px", "nx", "py", "ny", "pz", "nz"].map(|face| assets.load(format!("{face}.png"))));
+    commands.entity(camera).insert(Skybox { image: Some(day), brightness: 1000.0, ..default() });
+}
+
+#[rustfmt::skip]
+fn fog(mut commands: Commands) {
+    commands.spawn((Camera3d::default(), FogLighting::default()));
+}
+
+#[rustfmt::skip]
+fn deferred(app: &mut App) {
+    app.add_plugins(DeferredRenderingPlugin);
+}
+
+#[rustfmt::skip]
+fn inspector(app: &mut App) {
+    app.add_plugins((DefaultPlugins, ShadecraftPlugins, InspectorPlugin));
+}
+
+#[rustfmt::skip]
+fn outline(mut commands: Commands, unit: Entity) {
+    commands.entity(unit).insert(Outlined::new(Color::WHITE, 4.0));
+}
+
+#[rustfmt::skip]
+fn ink(mut commands: Commands) {
+    commands.spawn((Camera3d::default(), InkLines::default()));
+}
+
+#[rustfmt::skip]
+fn own_ink(mut commands: Commands, [hero, sky]: [Entity; 2]) {
+    commands.entity(hero).insert(Inked { color: InkColor::Shade(0.7), ..default() });
+    commands.entity(sky).insert(NoInk);
+}
+
+#[rustfmt::skip]
+fn image_edges(mut commands: Commands, camera: Entity) {
+    commands.entity(camera).insert(ImageEdges(Edges::alone(EdgeMode::STEPPED_FWIDTH)));
+}
+
+#[rustfmt::skip]
+fn own_material(app: &mut App) {
+    app.add_plugins(ShadedMaterialPlugin::<Marble>::default());
+}
+
+#[rustfmt::skip]
+fn projectors(mut commands: Commands, [film, scorch]: [Handle<Image>; 2], screen: Vec3) {
+    commands.spawn((Projector::light(film), Transform::from_xyz(0.0, 3.0, 8.0).looking_at(screen, Vec3::Y)));
+    commands.spawn((Projector::paint(scorch, 2.0), Transform::from_xyz(0.0, 1.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z)));
+}
+
+#[rustfmt::skip]
+fn decals(mut commands: Commands, [ring, unseen]: [Handle<Image>; 2], unit: Entity) {
+    // A ring that keeps its colour at night, and lies on the ground under its unit.
+    let ring = Projector { finish: PaintFinish::Unlit, range: 1.0, ..Projector::paint(ring, 1.5) };
+    let above = Transform::from_xyz(0.0, 0.5, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z);
+    commands.entity(unit).insert(NoPaint).with_child((ring, above));
+
+    // The fog of war, over walls and units too.
+    let (finish, max_angle, overrides_no_paint) = (PaintFinish::Multiply, 180.0, true);
+    let fog = Projector { finish, max_angle, overrides_no_paint, shadows: false, ..Projector::paint(unseen, 200.0) };
+    commands.spawn((fog, Transform::from_xyz(0.0, 15.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z)));
+}
+
+#[rustfmt::skip]
+fn surfaces(mut commands: Commands, rock: Handle<Mesh>, stone: Handle<StandardMaterial>, cracks: Handle<Image>) {
+    commands.spawn((Mesh3d(rock), MeshMaterial3d(stone), FlatShaded, Bump::new(cracks, 0.02)));
+}
+
+#[rustfmt::skip]
+fn chunks(mut commands: Commands, meshes: &mut Assets<Mesh>, stones: Displacement, grass: Handle<StandardMaterial>, chunks: Vec<(Vec3, Handle<Image>)>) {
+    let terrain = commands.spawn((Transform::IDENTITY, Visibility::default(), DetailDisplacement(stones))).id();
+    let square = meshes.add(Plane3d::default().mesh().size(512.0, 512.0));
+    for (center, map) in chunks {
+        let place = Transform::from_translation(center);
+        commands.spawn((Mesh3d(square.clone()), MeshMaterial3d(grass.clone()), Displacement::new(map, 900.0), place, ChildOf(terrain)));
+    }
+}
+
+#[rustfmt::skip]
+fn dig(mut commands: Commands, hit: GroundHit, map: Handle<Image>, map_size: Vec2, depth: f32) -> Option<()> {
+    let center = (hit.map_uv? * map_size).as_ivec2();
+    let area = IRect::from_center_half_size(center, IVec2::splat(8));
+    commands.queue(EditHeights::new(&map, area, move |texel, value| {
+        value - depth * (1.0 - (texel - center).as_vec2().length() / 8.0).max(0.0)
+    }));
+    Some(())
+}
+
+#[rustfmt::skip]
+fn collider(mut commands: Commands, square: Handle<Mesh>, displacement: Displacement) {
+    let coarse = Tessellated { detail: Detail::Distance(0.1), ..default() };
+    commands
+        .spawn((Mesh3d(square), displacement, coarse, Visibility::Hidden, BakeTessellation))
+        .observe(|baked: On<TessellationBaked>| { /* make a collider from `baked.mesh` */ });
+}
+
+#[rustfmt::skip]
+fn round(mut commands: Commands, fox: Handle<WorldAsset>) {
+    commands.spawn((WorldAssetRoot(fox), Tessellated::default()));
+}
+
+#[rustfmt::skip]
+fn displace(mut commands: Commands, plane: Handle<Mesh>, grass: Handle<StandardMaterial>, heights: Handle<Image>) {
+    commands.spawn((Mesh3d(plane), MeshMaterial3d(grass), Displacement::new(heights, 40.0)));
+}
+
+#[rustfmt::skip]
+fn patches(mut commands: Commands, assets: &AssetServer, china: Handle<StandardMaterial>) {
+    commands.spawn((PatchSurface(assets.load("teapot.bpt")), MeshMaterial3d(china)));
+}
+
+#[rustfmt::skip]
+fn toon(mut commands: Commands, knight: Handle<WorldAsset>) {
+    commands.spawn((WorldAssetRoot(knight), ToonShading::default()));
+}
