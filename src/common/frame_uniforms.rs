@@ -1,20 +1,18 @@
-//! The small uniforms of one frame's passes. They share buffers, which are uploaded once and used again.
-
-use std::sync::Mutex;
+//! The small uniforms of one frame's passes. They share buffers, which the next frame uses again.
 
 use bevy::{
     prelude::*,
     render::{
-        GpuResourceAppExt, RenderApp,
+        GpuResourceAppExt, Render, RenderApp, RenderSystems,
         render_resource::*,
-        renderer::{RenderDevice, RenderGraph, RenderGraphSystems, RenderQueue},
+        renderer::{RenderDevice, RenderQueue},
     },
 };
 
 use super::usage::AddEffectSystems;
 
-/// In bytes. WebGL2 can bind no larger uniform.
-const PAGE_SIZE: usize = 16 << 10;
+/// In bytes, and far more than the largest value.
+const PAGE_SIZE: u64 = 16 << 10;
 
 /// A value that passes can read until the end of the frame.
 pub(crate) struct FrameUniform {
@@ -23,19 +21,21 @@ pub(crate) struct FrameUniform {
     size: BufferSize,
 }
 
-struct Page {
-    buffer: Buffer,
-    bytes: Vec<u8>,
+#[derive(Resource, Default)]
+pub(super) struct FrameUniforms {
+    pages: Vec<Buffer>,
+    /// The bytes that this frame has taken, over all pages.
+    used: u64,
 }
 
-#[derive(Resource, Default)]
-pub(super) struct FrameUniforms(Mutex<Vec<Page>>);
-
 pub(super) fn plugin(app: &mut App) {
-    let upload = || (upload.after(RenderGraphSystems::Render)).before(RenderGraphSystems::Submit);
+    let reuse = |mut uniforms: ResMut<FrameUniforms>| uniforms.used = 0;
+    let is_used = |uniforms: Res<FrameUniforms>| uniforms.used > 0;
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<FrameUniforms>()
-        .add_effect_systems(RenderGraph, upload);
+        .add_effect_systems(Render, move || {
+            reuse.run_if(is_used).in_set(RenderSystems::Cleanup)
+        });
 }
 
 impl FrameUniform {
@@ -55,49 +55,33 @@ impl FrameUniform {
 
 impl FrameUniforms {
     pub fn push<T: ShaderType + encase::internal::WriteInto>(
-        &self,
+        &mut self,
         value: &T,
         device: &RenderDevice,
+        queue: &RenderQueue,
     ) -> FrameUniform {
-        let mut pages = self.0.lock().expect("no holder panics");
-        let has_room = |page: &Page| page.bytes.len() + value.size().get() as usize <= PAGE_SIZE;
-        let index = pages.iter().position(has_room).unwrap_or_else(|| {
-            pages.push(Page::new(device));
-            pages.len() - 1
-        });
-        let Page { buffer, bytes } = &mut pages[index];
-        let offset = bytes.len();
-        bytes.extend(uniform_bytes(value));
         let alignment = device.limits().min_uniform_buffer_offset_alignment;
-        bytes.resize(bytes.len().next_multiple_of(alignment as usize), 0);
+        let (size, mut start) = (value.size(), self.used.next_multiple_of(alignment.into()));
+        if start % PAGE_SIZE + size.get() > PAGE_SIZE {
+            start = start.next_multiple_of(PAGE_SIZE);
+        }
+        self.used = start + size.get();
+        let (page, offset) = ((start / PAGE_SIZE) as usize, start % PAGE_SIZE);
+        if page == self.pages.len() {
+            self.pages.push(device.create_buffer(&BufferDescriptor {
+                label: Some("frame_uniforms"),
+                size: PAGE_SIZE,
+                usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            }));
+        }
+        let buffer = self.pages[page].clone();
+        queue.write_buffer(&buffer, offset, &uniform_bytes(value));
         FrameUniform {
-            buffer: buffer.clone(),
-            offset: offset as u64,
-            size: value.size(),
-        }
-    }
-}
-
-impl Page {
-    fn new(device: &RenderDevice) -> Self {
-        let buffer = device.create_buffer(&BufferDescriptor {
-            label: Some("frame_uniforms"),
-            size: PAGE_SIZE as u64,
-            usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        });
-        Self {
             buffer,
-            bytes: Vec::new(),
+            offset,
+            size,
         }
-    }
-}
-
-fn upload(uniforms: Res<FrameUniforms>, queue: Res<RenderQueue>) {
-    let mut pages = uniforms.0.lock().expect("no holder panics");
-    for page in pages.iter_mut().filter(|page| !page.bytes.is_empty()) {
-        queue.write_buffer(&page.buffer, 0, &page.bytes);
-        page.bytes.clear();
     }
 }
 

@@ -9,7 +9,7 @@ use bevy::{
         GpuResourceAppExt, RenderApp,
         diagnostic::RecordDiagnostics,
         render_resource::*,
-        renderer::{RenderContext, RenderDevice},
+        renderer::{RenderContext, RenderDevice, RenderQueue},
         texture::FallbackImageZero,
     },
     shader::ShaderDefVal,
@@ -63,7 +63,8 @@ pub(crate) struct Passes<'w, 's> {
     pub cache: ResMut<'w, PipelineCache>,
     pipelines: ResMut<'w, PassPipelines>,
     wait: ResMut<'w, PipelineWait>,
-    uniforms: Res<'w, FrameUniforms>,
+    uniforms: ResMut<'w, FrameUniforms>,
+    queue: Res<'w, RenderQueue>,
     assets: Res<'w, AssetServer>,
     vertex_shader: Res<'w, FullscreenShader>,
     blank: Res<'w, FallbackImageZero>,
@@ -106,8 +107,12 @@ impl Passes<'_, '_> {
         (layout, group)
     }
 
-    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&self, value: &T) -> FrameUniform {
-        self.uniforms.push(value, self.context.render_device())
+    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(
+        &mut self,
+        value: &T,
+    ) -> FrameUniform {
+        self.uniforms
+            .push(value, self.context.render_device(), &self.queue)
     }
 
     /// A linear and a nearest sampler, both clamping.

@@ -31,13 +31,15 @@ pub(crate) mod view_fog;
 pub(crate) mod warm_up;
 
 use bevy::{
+    asset::AssetEventSystems,
     prelude::*,
     render::{RenderApp, RenderStartup},
 };
 
 /// The steps in `PostUpdate` between a game's components and the effects that read them.
 ///
-/// A component that is written before [`Self::Check`] counts in the same frame.
+/// A component that is written before [`Self::Check`] counts in the same frame. Only the first
+/// of a game takes one more if it is written in `PostUpdate`, as it brings the systems.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ShadecraftSystems {
     /// Reads the components, and repairs their bad values.
@@ -59,7 +61,15 @@ pub(crate) fn plugin(app: &mut App) {
         .before(bevy::camera::CameraUpdateSystems);
     app.configure_sets(
         PostUpdate,
-        ((Check, Inherit, (Surfaces, Tessellation)).chain(), cameras),
+        (
+            (
+                Check.before(AssetEventSystems),
+                Inherit,
+                (Surfaces, Tessellation),
+            )
+                .chain(),
+            cameras,
+        ),
     )
     .add_plugins((
         frame_uniforms::plugin,

@@ -78,7 +78,7 @@ impl Lines<'_, '_> {
             lines: view.lines,
             table: self.labels.table(device).clone(),
             fog: view.fog,
-            air: view.air,
+            air: view.air.filter(|air| air.surrounds(view.main_pass.view)),
             has_late_meshes: view.fog.is_some()
                 && self.late.as_ref().is_some_and(|late| !late.is_empty()),
             distance_fog: (self.distance_fogs.gpu_fogs.buffer().cloned())

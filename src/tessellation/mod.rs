@@ -130,12 +130,14 @@ impl Plugin for TessellationPlugin {
                 .chain()
                 .run_if(in_use())
                 .in_set(ShadecraftSystems::Tessellation)
-                .after(HeightSystems)
-                .after(VisibilitySystems::VisibilityPropagate)
-                .after(VisibilitySystems::CalculateBounds)
-                .before(VisibilitySystems::CheckVisibility)
         };
-        app.init_resource::<planning::Planning>()
+        let in_order = ShadecraftSystems::Tessellation
+            .after(HeightSystems)
+            .after(VisibilitySystems::VisibilityPropagate)
+            .after(VisibilitySystems::CalculateBounds)
+            .before(VisibilitySystems::CheckVisibility);
+        app.configure_sets(PostUpdate, in_order)
+            .init_resource::<planning::Planning>()
             .init_resource::<sources::Sources>()
             .init_resource::<ShadedMaterials>()
             .add_plugins((

@@ -103,8 +103,14 @@ fn our_passes_are_ordered_against_all_others_on_the_same_textures() {
     let mut stage = Stage::with(UVec2::ONE, headless::plugins(), |app| {
         _ = app.add_plugins(WireframePlugin::default())
     });
-    // The first effect brings the systems of all.
-    stage.on_camera(EdgeSmoothing::default());
+    // The first effect brings the systems of all. A schedule that has run hides them in its executor.
+    stage.on_camera((
+        EdgeSmoothing::default(),
+        Camera {
+            is_active: false,
+            ..default()
+        },
+    ));
     stage.frames(1);
     let world = stage.sub_app_mut(RenderApp).world_mut();
     let (in_3d, pairs_in_3d) = unordered(world, Core3d);

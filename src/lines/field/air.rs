@@ -35,17 +35,27 @@ struct AirUniform {
 }
 
 impl AirItem<'_, '_> {
+    /// From the planet's centre.
+    fn eye(&self, view: &ExtractedView) -> Vec3 {
+        (self.planet.world_to_atmosphere).transform_point3(view.world_from_view.translation())
+    }
+
+    /// The tables say nothing of an eye in space.
+    pub fn surrounds(&self, view: &ExtractedView) -> bool {
+        self.eye(view).length() < self.planet.outer_radius
+    }
+
     pub(super) fn bind(
         &self,
         passes: &mut Passes,
         view: &ExtractedView,
     ) -> (BindGroupLayoutDescriptor, BindGroup) {
-        let eye =
-            (self.planet.world_to_atmosphere).transform_point3(view.world_from_view.translation());
         let uniform = passes.uniform(&AirUniform {
             planet: self.planet.clone(),
             // Bevy too keeps the eye a metre above the planet.
-            eye: eye.clamp_length_min(self.planet.inner_radius + 1.0),
+            eye: self
+                .eye(view)
+                .clamp_length_min(self.planet.inner_radius + 1.0),
             table_range: self.settings.aerial_view_lut_max_distance,
             exposure: self.camera.exposure,
         });

@@ -119,12 +119,14 @@ impl IdPass for Requests {
         let own = self.meshes.get(&mesh).copied().unwrap_or_default();
         let is_outlined = own.is_outlined && lines.has_outlines;
         let is_inked = (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_sheer);
+        let looks_solid =
+            !kind.is_sheer && fades.get(&mesh).is_none_or(|&fade| fade == FULL_OPACITY);
         let layers = |is_sheer: bool| {
             let is_drawn = |layer: &Layer| match layer {
                 Layer::Scene => is_outlined || (is_inked && !kind.is_sheer),
                 Layer::Sheer => is_sheer && (is_outlined || is_inked),
                 Layer::XRay => is_outlined && own.has_x_ray,
-                Layer::Veiled => !is_sheer && veiled.contains(&mesh),
+                Layer::Veiled => looks_solid && veiled.contains(&mesh),
             };
             Layer::ALL.map(|layer| {
                 Some(layer).filter(is_drawn).map(|layer| Variant {

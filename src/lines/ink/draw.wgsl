@@ -4,11 +4,11 @@
         haze::hazed,
         search::may_have_lines,
         strongest::COLOR_BITS,
-        view::{SKY, field, in_metres},
+        view::{SKY, depth_unit, field, in_metres},
     },
     ids::{
         encoding::{FULL_OPACITY, cover_byte},
-        layers::{scene_depth, sheer_label, sheer_surface},
+        layers::{scene_depth, sheer_depth, sheer_label, sheer_surface},
     },
     ink::{ink::{NO_EDGE, ink}, stroke::stroke_at},
 }
@@ -30,10 +30,12 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
 
 // Lines behind a dithered mesh are fainter, and its dots do not break them up as well.
 fn hidden_from(pixel: vec2<i32>) -> f32 {
-    if sheer_label(pixel, 0u) != 0u && f32(cover_byte(sheer_surface(pixel, 0u))) < FULL_OPACITY {
+    let depth = scene_depth(pixel, 0u);
+    if sheer_label(pixel, 0u) != 0u && f32(cover_byte(sheer_surface(pixel, 0u))) < FULL_OPACITY
+        && sheer_depth(pixel, 0u) + depth_unit(pixel, depth) >= depth {
         return SKY;
     }
-    return in_metres(pixel, scene_depth(pixel, 0u));
+    return in_metres(pixel, depth);
 }
 
 @fragment

@@ -188,7 +188,7 @@ fn a_tessellated_saddle_has_no_specks_of_ink() {
         let (x, z) = ((at % 4) as f32 / 1.5 - 1.0, 1.0 - (at / 4) as f32 / 1.5);
         vec3(x, 0.9 * (x * x - z * z), z)
     });
-    let mut stage = Stage::new(uvec2(160, 160));
+    let mut stage = Stage::new(uvec2(256, 256));
     stage.on_camera((red_ink(), Msaa::Sample4));
     let patches = stage.add(Patches::bicubic(&[net]).unwrap());
     let material = stage.add::<StandardMaterial>(unlit(Color::BLACK));
@@ -198,7 +198,7 @@ fn a_tessellated_saddle_has_no_specks_of_ink() {
         stage.look(eye, Vec3::ZERO);
         let picture = stage.shot();
         let is_speck = |(at, color): &(UVec2, Vec4)| {
-            at.as_vec2().distance(Vec2::splat(80.0)) < 22.0 && color.x > 0.01
+            at.as_vec2().distance(Vec2::splat(128.0)) < 28.0 && color.x > 0.01
         };
         assert!(redness(&picture) > 500.0);
         assert_eq!(picture.iter().filter(is_speck).count(), 0, "{step}");

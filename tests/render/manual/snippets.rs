@@ -15,7 +15,7 @@ struct LoadingScreen;
 
 #[rustfmt::skip]
 fn warm_up(mut commands: Commands, [camera, enemy]: [Entity; 2]) {
-    // The enemy's outline without fog, and then in it.
+    // Two steps: the enemy's outline with nothing on the camera, and then in fog.
     commands.entity(camera).insert(WarmUp::new(()).then(FogLighting::default()));
     commands.entity(enemy).insert(WarmUp::new(Outlined::default()).then(Outlined::default()));
 
@@ -81,7 +81,7 @@ fn image_edges(mut commands: Commands, camera: Entity) {
 
 #[rustfmt::skip]
 fn own_material(app: &mut App) {
-    app.add_plugins(ShadedMaterialPlugin::<Marble>::default());
+    app.add_plugins((MaterialPlugin::<Marble>::default(), ShadedMaterialPlugin::<Marble>::default()));
 }
 
 #[rustfmt::skip]
@@ -154,4 +154,13 @@ fn patches(mut commands: Commands, assets: &AssetServer, china: Handle<StandardM
 #[rustfmt::skip]
 fn toon(mut commands: Commands, knight: Handle<WorldAsset>) {
     commands.spawn((WorldAssetRoot(knight), ToonShading::default()));
+}
+
+#[rustfmt::skip]
+fn stages(mut commands: Commands, assets: &AssetServer, water: Handle<StandardMaterial>) {
+    let corners = vec![vec4(0.0, 0.0, 0.0, 1.0), vec4(2.0, 0.0, 0.0, 1.0)];
+    let patches = Patches::new(1, corners).expect("each patch has one point");
+    let pattern = Pattern { domain: Domain::Quads, spacing: Spacing::FractionalOdd, ..default() };
+    let stages = PatchShader { shader: assets.load("wave.wgsl"), pattern, reach: Some(1.5), ..default() };
+    commands.spawn((PatchSurface(assets.add(patches)), stages, MeshMaterial3d(water)));
 }
