@@ -16,7 +16,9 @@ const SOFTNESS: u32 = 3u;
 const FIRST_STEP: u32 = 4u;
 
 // What curves less than a ball of this radius, in metres, has no rim. Or a floor would be all rim.
-const FLATTEST_RIM: f32 = 10.0;
+const FLATTEST_RIM: f32 = 20.0;
+// The rim grows over a tenfold curvature. That is known only for each triangle, which a quicker rise would show.
+const RIM_RISE: f32 = 10.0;
 
 struct Sum {
     slot: u32,
@@ -51,7 +53,8 @@ fn begin(surface: PbrInput, slot: u32) -> Sum {
     let steps = surface.V * sum.normal_steps + surface.N * sum.eye_steps;
     let turn = length(fwidth(surface.world_normal)) / max(length(abs(sum.position_steps[0]) + abs(sum.position_steps[1])), 1e-12);
     let width = model_parameter(slot, SOFTNESS).x * rim.w;
-    sum.rim = rim.rgb * (soft_step(rim.w - dot(surface.N, surface.V), width, steps) * saturate(turn * FLATTEST_RIM - 1.0));
+    let roundness = saturate(log(max(turn * FLATTEST_RIM, 1.0)) / log(RIM_RISE));
+    sum.rim = rim.rgb * (soft_step(rim.w - dot(surface.N, surface.V), width, steps) * roundness);
     return sum;
 }
 
