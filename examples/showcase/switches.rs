@@ -19,6 +19,7 @@ fn show(world: &mut World, contexts: &mut SystemState<EguiContexts>) -> Result {
     let corner = (egui::Align2::RIGHT_TOP, [-16.0, 16.0]);
     egui::Window::new("Showcase")
         .anchor(corner.0, corner.1)
+        .default_width(150.0)
         .resizable(false)
         .show(&context, |ui| {
             let mut hour = *world.resource::<Hour>();

@@ -2,14 +2,15 @@
 
 use bevy::{
     light::{
-        Atmosphere, CascadeShadowConfigBuilder, NotShadowCaster, SunDisk,
-        atmosphere::ScatteringMedium,
+        Atmosphere, AtmosphereEnvironmentMapLight, CascadeShadowConfigBuilder, NotShadowCaster,
+        SunDisk, atmosphere::ScatteringMedium,
     },
+    pbr::AtmosphereSettings,
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
 
-use super::part;
+use super::{part, plain_sky};
 
 /// Toward the sun at dusk.
 pub const SUNSET: Vec3 = vec3(-0.56, 0.165, -0.82);
@@ -62,16 +63,40 @@ impl Hour {
 }
 
 pub fn plugin(app: &mut App) {
-    app.add_systems(Startup, spawn).add_systems(
-        Update,
-        (change_light.run_if(resource_changed::<Hour>), change_fog),
-    );
+    app.add_systems(Startup, spawn)
+        .add_systems(
+            PostStartup,
+            add_atmosphere.run_if(not(plain_sky::is_needed)),
+        )
+        .add_systems(
+            Update,
+            (
+                (change_light, plain_sky::paint.run_if(plain_sky::is_needed))
+                    .chain()
+                    .run_if(resource_changed::<Hour>),
+                change_fog,
+            ),
+        );
 }
 
-fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
+fn add_atmosphere(
+    mut commands: Commands,
+    assets: Res<AssetServer>,
+    camera: Single<Entity, With<Camera3d>>,
+) {
     // Thicker air reddens a sun that is still above the trees.
     let air = ScatteringMedium::earth(256, 256).with_density_multiplier(2.3);
     commands.spawn(Atmosphere::earth(assets.add(air)));
+    let skylight = AtmosphereEnvironmentMapLight {
+        size: UVec2::splat(128),
+        ..default()
+    };
+    commands
+        .entity(*camera)
+        .insert((AtmosphereSettings::default(), skylight));
+}
+
+fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     let cascades = CascadeShadowConfigBuilder {
         num_cascades: 3,
         maximum_distance: 90.0,

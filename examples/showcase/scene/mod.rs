@@ -4,12 +4,11 @@ mod hours;
 mod lake;
 mod land;
 mod mountains;
+mod plain_sky;
 mod props;
 mod wanderer;
 
 use bevy::{
-    light::AtmosphereEnvironmentMapLight,
-    pbr::AtmosphereSettings,
     post_process::bloom::Bloom,
     prelude::*,
     render::view::{ColorGrading, ColorGradingGlobal, ColorGradingSection},
@@ -47,11 +46,6 @@ pub fn camera_effects() -> impl Bundle {
         far: 1e4,
         ..default()
     });
-    let skylight = AtmosphereEnvironmentMapLight {
-        size: UVec2::splat(128),
-        ..default()
-    };
-    let sky = (AtmosphereSettings::default(), skylight);
     // Bevy's atmosphere takes one sample of each pixel, which leaves stairs along the skyline.
     let smoothing = EdgeSmoothing::default();
     let grading = ColorGrading::with_identical_sections(
@@ -65,7 +59,7 @@ pub fn camera_effects() -> impl Bundle {
         },
     );
     let film = (Bloom::NATURAL, grading, smoothing);
-    (FogLighting::default(), ink, lens, sky, film)
+    (FogLighting::default(), ink, lens, film)
 }
 
 fn matte(color: Color) -> StandardMaterial {

@@ -1,0 +1,35 @@
+//! A sky of one colour, for where Bevy's atmosphere cannot run.
+
+use bevy::{
+    prelude::*,
+    render::renderer::{RenderAdapterInfo, RenderDevice},
+};
+
+use super::Hour;
+
+/// It needs compute shaders, and it crashes the software driver of Debian 12.
+pub fn is_needed(device: Res<RenderDevice>, adapter: Res<RenderAdapterInfo>) -> bool {
+    device.limits().max_compute_workgroup_size_x == 0
+        || (adapter.driver == "llvmpipe" && adapter.driver_info.starts_with("Mesa 22"))
+}
+
+pub fn paint(
+    mut commands: Commands,
+    mut images: ResMut<Assets<Image>>,
+    hour: Res<Hour>,
+    camera: Single<Entity, With<Camera3d>>,
+    mut sun: Single<&mut DirectionalLight>,
+) {
+    let (sky, through_air) = match *hour {
+        Hour::Day => (Color::srgb(0.6, 0.78, 1.0), vec3(0.8, 0.7, 0.6)),
+        Hour::Dusk => (Color::srgb(0.9, 0.68, 0.6), vec3(0.4, 0.15, 0.05)),
+        Hour::Night => (Color::srgb(0.14, 0.18, 0.34), vec3(0.6, 0.5, 0.4)),
+    };
+    sun.color = LinearRgba::from_vec3(sun.color.to_linear().to_vec3() * through_air).into();
+    commands.insert_resource(ClearColor(sky));
+    let skylight = EnvironmentMapLight {
+        intensity: 600.0,
+        ..EnvironmentMapLight::solid_color(&mut images, sky)
+    };
+    commands.entity(*camera).insert(skylight);
+}
