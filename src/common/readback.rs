@@ -18,6 +18,9 @@ use bevy::{
 
 use crate::common::usage::AddEffectSystems;
 
+/// Reads share a staging buffer up to this many bytes.
+const GROUP_SIZE: u64 = 1 << 20;
+
 /// Bytes that arrive a few frames after they were asked for; `None` inside if the device was lost.
 #[derive(Clone, Default)]
 pub(crate) struct Reading(Arc<OnceLock<Option<Vec<u8>>>>);
@@ -62,20 +65,34 @@ fn copy_and_map(
     queue: Res<RenderQueue>,
 ) {
     let mut encoder = device.create_command_encoder(&default());
-    for (source, bytes, reading) in readbacks.0.drain(..) {
-        let length = bytes.end - bytes.start;
-        let size = length.next_multiple_of(COPY_BUFFER_ALIGNMENT);
+    let padded =
+        |bytes: &Range<u64>| (bytes.end - bytes.start).next_multiple_of(COPY_BUFFER_ALIGNMENT);
+    let mut due = std::mem::take(&mut readbacks.0).into_iter().peekable();
+    while due.peek().is_some() {
+        let (mut size, mut group) = (0, Vec::new());
+        while let Some(read) =
+            due.next_if(|(_, bytes, _)| size == 0 || size + padded(bytes) <= GROUP_SIZE)
+        {
+            let start = size;
+            size += padded(&read.1);
+            group.push((start, read));
+        }
         let staging = device.create_buffer(&BufferDescriptor {
             label: Some("shadecraft_readback"),
             size,
             usage: BufferUsages::COPY_DST | BufferUsages::MAP_READ,
             mapped_at_creation: false,
         });
-        encoder.copy_buffer_to_buffer(&source, bytes.start, &staging, 0, size);
+        for (start, (source, bytes, _)) in &group {
+            encoder.copy_buffer_to_buffer(source, bytes.start, &staging, *start, padded(bytes));
+        }
         let mapped = staging.clone();
         encoder.map_buffer_on_submit(&staging, MapMode::Read, .., move |result| {
-            let copy = |()| mapped.get_mapped_range(..)[..length as usize].to_vec();
-            reading.0.get_or_init(|| result.ok().map(copy));
+            let all = result.ok().map(|()| mapped.get_mapped_range(..));
+            for (start, (_, bytes, reading)) in group {
+                let own = start as usize..(start + bytes.end - bytes.start) as usize;
+                reading.0.get_or_init(|| Some(all.as_ref()?[own].to_vec()));
+            }
         });
     }
     queue.submit([encoder.finish()]);

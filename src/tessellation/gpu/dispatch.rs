@@ -17,6 +17,7 @@ use super::{
     Outputs,
     arena::Arena,
     jobs::{self, Job, Output},
+    packer::Packer,
 };
 use crate::{
     bevy_internals::gpu_mesh,
@@ -168,15 +169,11 @@ impl Batcher<'_> {
         batches
     }
 
-    pub fn bind(&self, arena: &Arena, batch: &Batch) -> BindGroup {
-        let storage = |contents| {
-            let descriptor = BufferInitDescriptor {
-                label: Some("tessellation_jobs"),
-                contents,
-                usage: BufferUsages::STORAGE,
-            };
-            self.device.create_buffer_with_data(&descriptor)
-        };
+    pub fn packer(&self) -> Packer<'_> {
+        Packer::new(&self.device, &self.queue)
+    }
+
+    pub fn bind(&self, arena: &Arena, batch: &Batch, packer: &mut Packer) -> BindGroup {
         let output = BufferBinding {
             buffer: batch.slab,
             offset: batch.bytes.start,
@@ -191,9 +188,9 @@ impl Batcher<'_> {
                     .as_ref()
                     .expect("uploading made one")
                     .as_entire_binding(),
-                storage(bytemuck::cast_slice(&batch.jobs)).as_entire_binding(),
+                packer.pack(bytemuck::cast_slice(&batch.jobs)).binding(),
                 output,
-                storage(bytemuck::cast_slice(&batch.shapes)).as_entire_binding(),
+                packer.pack(bytemuck::cast_slice(&batch.shapes)).binding(),
             )),
         )
     }
@@ -212,6 +209,7 @@ pub(super) fn generate(
     let Some(ids) = pipelines.0.filter(|_| !fresh.is_empty()) else {
         return;
     };
+    let mut packer = batcher.packer();
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let descriptor = ComputePassDescriptor {
@@ -242,7 +240,7 @@ pub(super) fn generate(
                 continue;
             };
             pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, &*batcher.bind(arena, &batch), &[]);
+            pass.set_bind_group(0, &*batcher.bind(arena, &batch, &mut packer), &[]);
             batch.dispatch(&mut pass);
             work.dispatches += 1;
         }

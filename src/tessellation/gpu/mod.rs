@@ -4,6 +4,7 @@
 mod arena;
 mod dispatch;
 mod jobs;
+mod packer;
 mod stage_pipelines;
 mod stages;
 

@@ -23,6 +23,7 @@ use super::{
     Outputs,
     dispatch::{Batcher, dispatch_groups},
     jobs::Output,
+    packer::Packed,
     stage_pipelines::{Progress, StagePipelines, empty_layout, stage_layout},
 };
 use crate::{
@@ -223,6 +224,7 @@ pub(super) fn run(
         work,
         ..
     } = outputs.into_inner();
+    let mut packer = batcher.packer();
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let descriptor = ComputePassDescriptor {
@@ -259,9 +261,6 @@ pub(super) fn run(
             )
         });
         let textures = textures.map(|texture| texture.unwrap_or(&fallback.d2));
-        let bind = |uniform: StageUniform, motion: Option<BufferBinding>| {
-            instance.bind(uniform, motion, textures, &batcher)
-        };
 
         let vertices = tile.map(|tile| {
             let tiles = std::slice::from_ref(tile);
@@ -269,8 +268,16 @@ pub(super) fn run(
             let batch = batcher
                 .batches(arena, tiles, |_, output| output == Output::Vertices)
                 .remove(0);
-            (batcher.bind(arena, &batch), batch)
+            (batcher.bind(arena, &batch, &mut packer), batch)
         });
+        let mut bind = |uniform: StageUniform, motion: Option<BufferBinding>| {
+            instance.bind(
+                packer.pack(bytemuck::bytes_of(&uniform)),
+                motion,
+                textures,
+                &batcher,
+            )
+        };
         let motion = tile.and_then(|tile| motion_target(tile, &batcher));
         let evaluate = |pass: &mut ComputePass, stage: &BindGroup| {
             if let Some((jobs, batch)) = &vertices {
@@ -329,23 +336,16 @@ fn motion_target<'a>(mesh: &Tile, batcher: &'a Batcher) -> Option<(BufferBinding
 impl StagedInstance {
     fn bind(
         &self,
-        uniform: StageUniform,
+        uniform: Packed,
         motion: Option<BufferBinding>,
         [a, b]: [&GpuImage; 2],
         batcher: &Batcher,
     ) -> BindGroup {
-        let uniform = batcher
-            .device
-            .create_buffer_with_data(&BufferInitDescriptor {
-                label: Some("patch_stage"),
-                contents: bytemuck::bytes_of(&uniform),
-                usage: BufferUsages::UNIFORM,
-            });
         batcher.device.create_bind_group(
             "patch_stages",
             &batcher.cache.get_bind_group_layout(&stage_layout()),
             &BindGroupEntries::sequential((
-                uniform.as_entire_binding(),
+                uniform.binding(),
                 self.inputs.as_entire_binding(),
                 self.outputs.as_entire_binding(),
                 &a.texture_view,
