@@ -355,15 +355,17 @@ pub fn each(report: &mut Report) {
         (chosen.as_ref()).is_none_or(|all| all.split(',').any(|name| name == case.name))
     };
     for (setting, count, size) in SIZES {
-        let Some(mut plain) = herd(stock(size), count) else {
-            return println!("components: SHADECRAFT_MODELS lacks khronos/Fox.glb");
-        };
         report.setting = setting;
         let cases = [surfaces(), projectors(), geometry(), fog_and_lines()]
             .into_iter()
             .flatten();
         for case in cases.filter(is_chosen) {
-            let mut ours = herd(with_plugin(size), count).expect("it loaded before");
+            // A peer leaves traces, so the baseline is new each time too.
+            let [Some(mut ours), Some(mut plain)] =
+                [with_plugin, stock].map(|new| herd(new(size), count))
+            else {
+                return println!("components: SHADECRAFT_MODELS lacks khronos/Fox.glb");
+            };
             equip(&mut ours);
             (case.needs)(&mut ours);
             measure(report, &case, ours.ready("herd"), &mut plain);

@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Report, SIZE, Scene};
+use headless::{
+    Headless,
+    bench::{Clock, Report, SIZE, Scene},
+};
 
 use crate::{stock, with_plugin};
 
@@ -26,13 +29,17 @@ pub fn idle_cpu(report: &mut Report) {
         scene.ready("idle_cpu")
     });
     ours.assert_unlike(&baseline, 0.0..=0.0);
-    let [ours, baseline] = report.interleave_cpu(1001, [&mut ours, &mut baseline]);
-    report.add(
-        "idle_cpu",
-        &ours,
-        &baseline,
-        &[("added_ms", ours.added_to(&baseline).median())],
-    );
+    let [idle, baseline] = report.interleave_cpu(1001, [&mut ours, &mut baseline]);
+    // This needs no pipeline, so the frame shows what it takes to add the systems.
+    ours.world_mut().spawn(NoInk);
+    let details = [
+        ("added_ms", idle.added_to(&baseline).median()),
+        (
+            "first_use_ms",
+            Clock::Recording.time(&mut ours, Headless::frame),
+        ),
+    ];
+    report.add("idle_cpu", &idle, &baseline, &details);
 }
 
 /// `unlike` is the share of the pixels that the component must change.
