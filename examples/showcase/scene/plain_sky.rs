@@ -1,21 +1,27 @@
 //! A sky of one colour, for where Bevy's atmosphere cannot run.
 
 use bevy::{
+    core_pipeline::Skybox,
     prelude::*,
-    render::renderer::{RenderAdapterInfo, RenderDevice},
+    render::{
+        render_resource::WgpuFeatures,
+        renderer::{RenderAdapterInfo, RenderDevice},
+    },
 };
 
 use super::Hour;
 
-/// It needs compute shaders, and it crashes the software driver of Debian 12.
+/// The atmosphere and its light need more than WebGPU promises, and crash the software driver of Debian 12.
 pub fn is_needed(device: Res<RenderDevice>, adapter: Res<RenderAdapterInfo>) -> bool {
-    device.limits().max_compute_workgroup_size_x == 0
+    device.limits().max_storage_textures_per_shader_stage < 6
+        || !device.features().contains(WgpuFeatures::FLOAT32_FILTERABLE)
         || (adapter.driver == "llvmpipe" && adapter.driver_info.starts_with("Mesa 22"))
 }
 
 pub fn paint(
     mut commands: Commands,
     mut images: ResMut<Assets<Image>>,
+    mut ambient: ResMut<GlobalAmbientLight>,
     hour: Res<Hour>,
     camera: Single<Entity, With<Camera3d>>,
     mut sun: Single<&mut DirectionalLight>,
@@ -26,10 +32,12 @@ pub fn paint(
         Hour::Night => (Color::srgb(0.14, 0.18, 0.34), vec3(0.6, 0.5, 0.4)),
     };
     sun.color = LinearRgba::from_vec3(sun.color.to_linear().to_vec3() * through_air).into();
-    commands.insert_resource(ClearColor(sky));
-    let skylight = EnvironmentMapLight {
-        intensity: 600.0,
-        ..EnvironmentMapLight::solid_color(&mut images, sky)
+    // An environment map would take the textures that the projector needs on such a device.
+    let skybox = Skybox {
+        image: Some(EnvironmentMapLight::solid_color(&mut images, sky).specular_map),
+        brightness: 900.0,
+        ..default()
     };
-    commands.entity(*camera).insert(skylight);
+    commands.entity(*camera).insert(skybox);
+    ambient.brightness *= 1.5;
 }
