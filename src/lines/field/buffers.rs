@@ -20,19 +20,21 @@ impl Buffers {
     pub fn fit(
         kept: Option<Self>,
         (view_size, area): (UVec2, UVec2),
-        (has_motion, has_wide_lines): (bool, bool),
+        (record_words, has_wide_lines): (u64, bool),
         device: &RenderDevice,
     ) -> Option<Self> {
         let cells = |size: UVec2, side: u32| (size / side + 2).as_u64vec2().element_product();
         let bytes = |size: UVec2| {
-            let record = if has_motion { 12 } else { 8 };
             let lattice = 16
                 * if has_wide_lines {
                     cells(size, LATTICE_STEP)
                 } else {
                     1
                 };
-            [record * size.as_u64vec2().element_product(), lattice]
+            [
+                4 * record_words * size.as_u64vec2().element_product(),
+                lattice,
+            ]
         };
         let (needed, most) = (bytes(area), bytes(view_size));
         let limit = device.limits().max_storage_buffer_binding_size;

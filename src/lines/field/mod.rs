@@ -101,10 +101,11 @@ impl Field {
         let Some(mut area) = area else { return };
         // A lattice that moved with the area would make wide lines shimmer.
         area.min -= area.min % LATTICE_STEP;
+        let record_words = 2 + u64::from(kind == Kind::Ink) + u64::from(view.motion.is_some());
         self.buffers = Buffers::fit(
             self.buffers.take(),
             (view.main_pass.size(), area.size()),
-            (view.motion.is_some(), reach.wide > 0.0),
+            (record_words, reach.wide > 0.0),
             passes.context.render_device(),
         );
         let Some(buffers) = &self.buffers else { return };

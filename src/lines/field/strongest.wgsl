@@ -4,7 +4,7 @@
 // one pixel long on one axis of the screen and offset along the other.
 
 #import bevy_shadecraft::lines::field::{
-    seeds::{NOWHERE, Seed, pack_pixel, seed_at},
+    seeds::{NOWHERE, Seed, has_twin, pack_pixel, seed_at, twin_at},
     view::{SKY, pixel_size},
 }
 
@@ -59,7 +59,13 @@ fn found_pixels(found: Found) -> vec4<u32> {
 }
 
 fn consider(found: ptr<function, Found>, pixel: vec2<i32>, source: vec2<i32>, margin: f32) {
-    let seed = seed_at(source);
+    consider_seed(found, pixel, source, seed_at(source));
+    if has_twin(source) {
+        consider_seed(found, pixel, source, twin_at(source));
+    }
+}
+
+fn consider_seed(found: ptr<function, Found>, pixel: vec2<i32>, source: vec2<i32>, seed: Seed) {
     let along = vec2(1.0, f32(seed.id >> SLOPE_SHIFT) / 7.0 - 1.0);
     let step = vec2<f32>(pixel - source);
     let from_middle = select(step, step.yx, (seed.id & IS_UPRIGHT) != 0u) - vec2(0.0, seed.offset);

@@ -1,10 +1,6 @@
 #define_import_path bevy_shadecraft::lines::ink::edges
 
 // Decides whether a pixel has an edge toward a neighbour. Only one of the two has it.
-//
-// Each test looks at three differences along a row of four pixels. An edge lies between the middle
-// two where the middle difference stands out from both others. Device depth is linear across a
-// plane's pixels, so no plane has a silhouette, however grazing the view.
 
 #import bevy_shadecraft::lines::{
     field::view::{field, neighbour},
@@ -13,15 +9,19 @@
         table::{NO_INK, OWN_INK, SILHOUETTES_ONLY, has_flag},
     },
     ink::{
-        ink::{COLOR_EDGE, CREASE, NO_EDGE, SCENE_LAYER, SILHOUETTE, ink},
-        layer::{color_at, device_depth, normal_at, surface_at},
+        creases::crease_strength,
+        ink::{BY_LABEL, COLOR_EDGE, CREASE, NO_EDGE, SCENE_LAYER, SILHOUETTE, ink},
+        layer::{color_at, device_depth, surface_at},
+        steps::{Step, step_between},
     },
 }
 
-// These three are in the depth that equals one pixel's width at the surface.
+// These four are in the depth that equals one pixel's width at the surface.
 // Less of a kink than this is a plane.
 const LEAST_KINK: f32 = 0.1;
-// A step must be about this deep.
+// A step between parallel planes starts to show as a crease, and does so fully.
+const LEDGE: vec2<f32> = vec2(0.4, 1.0);
+// A step this deep is a silhouette.
 const LEAST_STEP: f32 = 3.0;
 // A shallower step is a detail within a shape, and the first to fade in a crowd.
 const DEEP_STEP: f32 = 40.0;
@@ -44,9 +44,17 @@ struct Cross {
 
 struct Edge {
     kind: u32,
+    // What tells its two sides apart.
+    measure: u32,
     // From 0 to 1. An edge fades near its threshold, where it would otherwise break into dashes.
     strength: f32,
+    // From 0 for the width of its kind to 1 for that of a silhouette, which a step grows into.
+    boldness: f32,
     is_detail: bool,
+}
+
+fn no_edge() -> Edge {
+    return Edge(NO_EDGE, NO_EDGE, 0.0, 0.0, true);
 }
 
 // For each axis.
@@ -58,38 +66,12 @@ fn takes_ink(label: u32) -> bool {
     return !has_flag(label, NO_INK) && (ink.only_inked == 0u || has_flag(label, OWN_INK));
 }
 
-fn angle_between(a: vec3<f32>, b: vec3<f32>) -> f32 {
-    return acos(clamp(dot(a, b), -1.0, 1.0));
-}
-
 // How much a surface's device depth changes from pixel to pixel, along the screen's steeper axis.
 // On each axis it takes the gentler side, as the other may be a step.
 fn steepness(at: Cross) -> f32 {
     let sides = abs(select(at.depths, at.depths.yxwz, at.depths == vec4(0.0)) - at.depth);
     let axes = min(sides.xz, sides.yw) * vec2<f32>(max(at.depths.xz, at.depths.yw) > vec2(0.0));
     return max(axes.x, axes.y);
-}
-
-// How far the surface drops in the middle of a row of four device depths, beyond its slope.
-fn step_down(depths: vec4<f32>) -> f32 {
-    let slopes = depths.yzw - depths.xyz;
-    return select(0.0, min(slopes.x, slopes.z) - slopes.y, slopes.y < 0.0);
-}
-
-// `is_shared` leaves the crease to one of its two faces, always the same.
-fn crease_strength(pixel: vec2<i32>, step: vec2<i32>, is_shared: bool) -> f32 {
-    let here = normal_at(pixel, 0u);
-    let there = normal_at(pixel + step, 0u);
-    let angle = angle_between(here, there);
-    if angle <= 0.9 * ink.crease_angle || (is_shared && dot(here - there, vec3(0.37, 0.81, 0.23)) < 0.0) {
-        return 0.0;
-    }
-    // A small or distant ball turns as fast as this at every pixel.
-    let turn = min(
-        angle_between(normal_at(pixel - step, 0u), here),
-        angle_between(there, normal_at(pixel + 2 * step, 0u)),
-    );
-    return saturate(5.0 * angle / ink.crease_angle - 4.5) * saturate(0.5 * angle / max(turn, 1e-3) - 1.0);
 }
 
 fn is_color_edge(pixel: vec2<i32>, step: vec2<i32>) -> bool {
@@ -101,14 +83,14 @@ fn is_color_edge(pixel: vec2<i32>, step: vec2<i32>) -> bool {
 }
 
 // Where two objects touch. The one with the lower label has the line, so that `Inked` decides its look.
-fn contact(at: Cross, side: i32) -> Edge {
+fn contact(at: Cross, side: i32, boldness: f32) -> Edge {
     let other = at.labels[side];
     if other < at.label && takes_ink(other) {
-        return Edge(NO_EDGE, 0.0, true);
+        return no_edge();
     } else if has_flag(at.label, OWN_INK) {
-        return Edge(SILHOUETTE, 1.0, false);
+        return Edge(SILHOUETTE, BY_LABEL, 1.0, 1.0, false);
     }
-    return Edge(CREASE, 1.0, true);
+    return Edge(CREASE, BY_LABEL, 1.0, boldness, true);
 }
 
 // In the scene's layer, a dithered mesh is full of holes, and a blended one hides what the depth is of.
@@ -119,53 +101,72 @@ fn cover_of(pixel: vec2<i32>, label: u32) -> u32 {
     return cover_byte(surface_at(pixel, 0u));
 }
 
-fn edge_toward(at: Cross, side: i32) -> Edge {
-    let none = Edge(NO_EDGE, 0.0, true);
-    let step = neighbour(side);
-    let cover = min(cover_of(at.pixel, at.label), cover_of(at.pixel + step, at.labels[side]));
+// The pixel nearer to a crease has it: the other may be too far from it to have a kink.
+fn is_nearer(depths: vec4<f32>, side: i32) -> bool {
+    let kinks = abs(depths.xy + depths.zw - 2.0 * depths.yz);
+    return kinks.x > kinks.y || (kinks.x == kinks.y && (side & 1) == 0);
+}
+
+fn stronger(edge: Edge, other: Edge) -> Edge {
+    if other.strength > 0.0 && other.strength >= edge.strength {
+        return other;
+    }
+    return edge;
+}
+
+fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
+    let toward = neighbour(side);
+    let cover = min(cover_of(at.pixel, at.label), cover_of(at.pixel + toward, at.labels[side]));
     // The viewport's border repeats its last pixel, which would look like a fold.
-    let ends = vec4(at.pixel - step, at.pixel + 2 * step);
+    let ends = vec4(at.pixel - toward, at.pixel + 2 * toward);
     if any(ends < vec4(0)) || any(ends >= field.viewport.zwzw) || cover_of(at.pixel, at.label) < BLENDED {
-        return none;
+        return no_edge();
     }
 
     let is_other = at.labels[side] != at.label;
     let is_bent = is_kinked(at)[side / 2];
-    var silhouette = none;
+    let by_depth = select(SILHOUETTE, BY_LABEL, is_other);
     if at.depths[side] == 0.0 {
         let nearest = max(max(at.depths.x, at.depths.y), max(at.depths.z, at.depths.w));
-        return Edge(SILHOUETTE, f32(is_bent && at.depth >= HORIZON * (nearest - at.depth)), false);
-    } else if is_bent {
-        let depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(ends.zw, 0u));
-        let least = LEAST_STEP * at.unit + SNAPPING * steepness(at);
-        let drop = step_down(depths);
-        if step_down(depths.wzyx) > least {
-            return none;
-        }
-        silhouette = Edge(SILHOUETTE, saturate(2.0 * drop / least - 1.5), drop < DEEP_STEP * at.unit);
-        if drop > least {
-            silhouette.strength = select(silhouette.strength, 1.0, is_other);
-            return silhouette;
-        }
+        return Edge(SILHOUETTE, by_depth, f32(is_bent && at.depth >= HORIZON * (nearest - at.depth)), 1.0, false);
     }
+
+    var step = Step();
+    var depths = vec4(0.0);
+    if is_bent {
+        depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(ends.zw, 0u));
+        step = step_between(at.pixel, toward, depths, LEAST_KINK * at.unit);
+    }
+    let noise = SNAPPING * steepness(at);
+    let height = abs(step.drop) / (LEAST_STEP * at.unit + noise);
+    let ledge = saturate(((step.ledge - noise) / at.unit - LEDGE.x) / (LEDGE.y - LEDGE.x));
+    var edge = Edge(SILHOUETTE, by_depth, f32(step.is_own) * saturate(2.0 * height - 1.5), 1.0, abs(step.drop) < DEEP_STEP * at.unit);
+    if height > 1.0 {
+        edge.strength = max(edge.strength, f32(step.is_own) * max(ledge, f32(is_other)));
+        return edge;
+    }
+
+    let boldness = saturate(2.0 * height - 1.0);
     if cover != OPAQUE || at.label == 0u || (at.labels[side] == 0u && ink.only_inked == 0u) {
-        return silhouette;
+        return edge;
     } else if is_other && (ink.has_contacts != 0u || has_flag(at.label, OWN_INK) || has_flag(at.labels[side], OWN_INK)) {
-        return contact(at, side);
+        return contact(at, side, boldness);
     } else if has_flag(at.label, SILHOUETTES_ONLY) {
-        return silhouette;
+        return edge;
     }
 
     if is_bent && ink.widths[CREASE] > 0.0 {
-        let strength = crease_strength(at.pixel, step, takes_ink(at.labels[side]));
-        if strength > 0.0 && strength >= silhouette.strength {
-            return Edge(CREASE, strength, true);
+        edge = stronger(edge, Edge(CREASE, by_depth, f32(step.is_own) * ledge, boldness, true));
+        let is_own = select(is_nearer(depths, side) || !takes_ink(at.labels[side]), step.is_own, ledge + boldness > 0.0);
+        if is_own && !step.is_spread {
+            let strength = crease_strength(at.pixel, toward, clutter);
+            edge = stronger(edge, Edge(CREASE, select(CREASE, BY_LABEL, is_other), strength, boldness, true));
         }
     }
 #ifdef COLOR_EDGES
-    if silhouette.strength == 0.0 && (side & 1) == 0 && ink.layer == SCENE_LAYER && is_color_edge(at.pixel, step) {
-        return Edge(COLOR_EDGE, 1.0, true);
+    if edge.strength == 0.0 && (side & 1) == 0 && ink.layer == SCENE_LAYER && is_color_edge(at.pixel, toward) {
+        return Edge(COLOR_EDGE, COLOR_EDGE, 1.0, 0.0, true);
     }
 #endif
-    return silhouette;
+    return edge;
 }

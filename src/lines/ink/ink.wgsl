@@ -6,6 +6,9 @@ const CREASE: u32 = 1u;
 const COLOR_EDGE: u32 = 2u;
 const NO_EDGE: u32 = 3u;
 
+// The sides of an edge differ in their labels, or in what makes its kind: depth, normal or colour.
+const BY_LABEL: u32 = 4u;
+
 const SCENE_LAYER: u32 = 0u;
 const VEILED_LAYER: u32 = 1u;
 const SHEER_LAYER: u32 = 2u;

@@ -4,7 +4,7 @@
 
 #import bevy_render::color_operations::linear_to_srgb
 #import bevy_shadecraft::lines::{
-    field::view::on_target,
+    field::view::{field, on_target, view_point},
     ids::encoding::{decode_label, normal_of},
 }
 
@@ -33,6 +33,14 @@ fn surface_at(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
 
 fn normal_at(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
     return normal_of(surface_at(pixel, sample));
+}
+
+// How the device depth of the plane that touches a pixel's surface changes from pixel to pixel.
+fn depth_gradient(pixel: vec2<i32>) -> vec2<f32> {
+    let point = view_point(pixel, device_depth(pixel, 0u));
+    let normal = (vec4(normal_at(pixel, 0u), 0.0) * field.world_from_view).xyz;
+    let plane = vec4(normal * point.w, -dot(normal, point.xyz)) * field.view_from_clip;
+    return plane.xy * vec2(-2.0, 2.0) / vec2<f32>(field.viewport.zw) / select(plane.z, 1e-20, plane.z == 0.0);
 }
 
 // Squeezed from HDR as a tonemapper would.

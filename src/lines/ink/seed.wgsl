@@ -2,7 +2,7 @@
 
 #import bevy_shadecraft::lines::{
     field::{
-        seeds::{Seed, plant},
+        seeds::{Seed, plant, plant_twin},
         strongest::stroke_id,
         view::{depth_unit, field, has_perspective, in_metres, neighbour},
     },
@@ -14,9 +14,9 @@
     ink::{
         crowding::count_seed,
         edges::{Cross, Edge, edge_toward, is_kinked, takes_ink},
-        ink::{COLOR_EDGE, NO_EDGE, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
+        ink::{COLOR_EDGE, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
         layer::{device_depth, label_at, surface_at},
-        subpixel::{BY_LABEL, Crossing, Probe, cross_stairs, probe_between, sampled_offset},
+        subpixel::{Crossing, cross_stairs, probe_between, sampled_offset},
     },
 }
 
@@ -44,20 +44,51 @@ fn is_seen(at: Cross) -> bool {
     return ink.layer != SHEER_LAYER || at.depth + at.unit >= scene_depth(at.pixel, 0u) || dithering_at(at.pixel) < BLENDED;
 }
 
-fn plant_stroke(at: Cross, edge: Edge, step: vec2<i32>, crossing: Crossing) {
+// A pixel's piece of an edge.
+struct Piece {
+    edge: Edge,
+    toward: vec2<i32>,
+    crossing: Crossing,
+    // Zero if there is none. The corner of a stair has edges on both axes, and the longer run is along the line.
+    rank: f32,
+}
+
+fn piece_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Piece {
+    let edge = edge_toward(at, side, clutter);
+    if edge.strength == 0.0 || full_width(at.label, edge.kind) == 0.0 {
+        return Piece();
+    }
+    let toward = neighbour(side);
+    let probe = probe_between(at.pixel, toward, edge.measure, at.label);
+    var crossing = cross_stairs(probe, at.pixel, toward);
+    // That is a speck, or the end of a slit that only some pixels hit.
+    if crossing.extent < 2 {
+        return Piece();
+    }
+    if sample_count() > 1u && edge.kind != COLOR_EDGE {
+        crossing.offset = sampled_offset(probe, at.pixel, toward, crossing);
+    }
+    return Piece(edge, toward, crossing, crossing.run + 0.1 * f32(crossing.extent) + edge.strength * (1.0 + edge.boldness));
+}
+
+fn plant_piece(at: Cross, piece: Piece, is_twin: bool) {
+    let edge = piece.edge;
+    let slope = piece.crossing.slope;
+    let sign = f32(piece.toward.x + piece.toward.y);
     let depth = in_metres(at.pixel, at.depth);
-    let full = full_width(at.label, edge.kind);
-    let half_width = 0.5 * full * thinning(depth);
-    var offset = crossing.offset;
+    let widths = vec2(full_width(at.label, edge.kind), full_width(at.label, SILHOUETTE));
+    let half_width = 0.5 * mix(widths.x, widths.y, edge.boldness) * thinning(depth);
+    var offset = piece.crossing.offset;
     var opacity = edge.strength;
     // Both move the line at right angles to itself.
-    let stretch = sqrt(1.0 + crossing.slope * crossing.slope);
+    let stretch = sqrt(1.0 + slope * slope);
     if edge.kind == SILHOUETTE && has_flag(at.label, SHADE) {
         offset -= max(half_width, 0.5) * stretch;
     }
     if ink.wobble > 0.0 || ink.layer == SHEER_LAYER {
         let surface = surface_at(at.pixel, 0u);
-        offset += ink.wobble * wobble_of(surface) * stretch * f32(at.label != 0u);
+        // Either side may have a crease, so it strays along a diagonal of the screen.
+        offset += ink.wobble * wobble_of(surface) * mix(0.7 * (sign - slope), stretch, edge.boldness) * f32(at.label != 0u);
         opacity *= select(1.0, opacity_of(surface), ink.layer == SHEER_LAYER);
     }
     if ink.layer == VEILED_LAYER {
@@ -67,52 +98,41 @@ fn plant_stroke(at: Cross, edge: Edge, step: vec2<i32>, crossing: Crossing) {
     opacity *= min(4.0 * half_width, 1.0);
 
     let own_color = styles[style_index(at.label)].ink_color;
-    let sign = f32(step.x + step.y);
-    let id = stroke_id(select(own_color, edge.kind, own_color == 0u), edge.is_detail, step.y == 0, sign * crossing.slope);
-    plant(at.pixel, Seed(id, half_width, sign * offset, depth, opacity), full_reach(at.label, full), scene_motion(at.pixel, 0u));
-    count_seed(at.pixel, edge.is_detail, edge.strength);
+    let id = stroke_id(select(own_color, edge.kind, own_color == 0u), edge.is_detail, piece.toward.y == 0, sign * slope);
+    let seed = Seed(id, half_width, sign * offset, depth, opacity);
+    let reach = full_reach(at.label, max(widths.x, widths.y * f32(edge.boldness > 0.0)));
+    if is_twin {
+        plant_twin(at.pixel, seed, reach);
+    } else {
+        plant(at.pixel, seed, reach, scene_motion(at.pixel, 0u));
+    }
 }
 
+// Plants the best of a pixel's pieces, and the one opposite to it.
 fn find_edges(at: Cross) {
-    var best = Edge(NO_EDGE, 0.0, true);
-    // A bit for each side that has an edge like that one.
-    var sides = 0u;
+    var best = Piece();
+    var twin = Piece();
+    var last = Piece();
+    var clutter = 0.0;
     for (var side = 0; side < 4; side++) {
-        let edge = edge_toward(at, side);
-        if edge.kind == NO_EDGE || edge.strength == 0.0 || full_width(at.label, edge.kind) == 0.0 {
-            continue;
+        let piece = piece_toward(at, side, &clutter);
+        if piece.rank > best.rank {
+            best = piece;
+            twin = last;
+        } else if all(piece.toward == -best.toward) {
+            twin = piece;
         }
-        let is_alike = edge.kind == best.kind && abs(edge.strength - best.strength) < 0.5;
-        if is_alike {
-            best = Edge(edge.kind, max(edge.strength, best.strength), edge.is_detail && best.is_detail);
-            sides |= 1u << u32(side);
-        } else if edge.strength - 0.25 * f32(edge.kind) > best.strength - 0.25 * f32(best.kind) {
-            best = edge;
-            sides = 1u << u32(side);
-        }
+        last = piece;
     }
-    if sides == 0u {
-        return;
+    if best.rank + clutter > 0.0 {
+        count_seed(at.pixel, best.edge.is_detail || best.rank == 0.0, max(best.edge.strength, clutter));
     }
-
-    // The corner of a stair has edges on both axes. The longer run is along the line.
-    var crossing = Crossing();
-    var probe = Probe();
-    var toward = vec2(0);
-    for (; sides != 0u; sides &= sides - 1u) {
-        let side = i32(firstTrailingBit(sides));
-        let own = probe_between(at.pixel, neighbour(side), select(best.kind, BY_LABEL, at.labels[side] != at.label), at.label);
-        let found = cross_stairs(own, at.pixel, neighbour(side));
-        if found.run + 0.5 * f32(found.is_whole) > crossing.run + 0.5 * f32(crossing.is_whole) {
-            crossing = found;
-            probe = own;
-            toward = neighbour(side);
+    if best.rank > 0.0 {
+        plant_piece(at, best, false);
+        if all(twin.toward == -best.toward) {
+            plant_piece(at, twin, true);
         }
     }
-    if sample_count() > 1u && best.kind != COLOR_EDGE {
-        crossing.offset = sampled_offset(probe, at.pixel, toward, crossing);
-    }
-    plant_stroke(at, best, toward, crossing);
 }
 
 @compute @workgroup_size(8, 8)

@@ -2,6 +2,7 @@
 
 use bevy::{
     camera::{ImageRenderTarget, RenderTarget},
+    mesh::PrimitiveTopology,
     prelude::*,
 };
 use bevy_shadecraft::prelude::*;
@@ -58,6 +59,114 @@ fn a_line_is_even_and_true_at_every_width_slope_and_msaa() {
             "{msaa:?}: width within {:.2} of itself, place within {:.2} px",
             worst.x, worst.y
         );
+    }
+}
+
+/// Slides `model` across the pixels as a line that leans from the upright, and gives the least and the most
+/// ink in any row of the picture's middle, in pixels.
+fn ink_in_rows(stage: &mut Stage, model: Mesh) -> (f32, f32) {
+    let model = stage.object(model, unlit(Color::BLACK), ());
+    let mut sums = Vec::new();
+    for lean in [0.03, 0.11, -0.3] {
+        stage.insert(model, Transform::from_rotation(Quat::from_rotation_z(lean)));
+        let picture = stage.shot();
+        let row = |y| (28..68).map(|x| picture.at(x, y).x).sum::<f32>() * lean.cos();
+        sums.extend((16..80).map(row));
+    }
+    stage.world_mut().despawn(model);
+    (sums.iter()).fold((f32::MAX, 0.0), |(least, most), &sum| {
+        (least.min(sum), most.max(sum))
+    })
+}
+
+/// An upright wall that goes through these points in X and Z, with a normal for each end of each face.
+fn wall(points: &[Vec2], normal: impl Fn(usize, usize) -> Vec2) -> Mesh {
+    let corners = (0..points.len() - 1).flat_map(|face| {
+        [(0, -1), (1, -1), (1, 1), (0, -1), (1, 1), (0, 1)].map(|(end, up)| (face, end, up))
+    });
+    let (positions, normals): (Vec<_>, Vec<_>) = corners
+        .map(|(face, end, up)| {
+            let position = points[face + end].extend(99.0 * up as f32).xzy();
+            (position, normal(face, end).extend(0.0).xzy())
+        })
+        .unzip();
+    Mesh::new(PrimitiveTopology::TriangleList, default())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, positions)
+        .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, normals)
+}
+
+fn face_normal(points: &[Vec2], face: usize) -> Vec2 {
+    (points[face + 1] - points[face]).perp().normalize()
+}
+
+#[test]
+fn a_step_has_an_even_line_however_narrow_its_side_is() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = pixel_stage(UVec2::splat(96));
+        stage.on_camera((msaa, white_ink(2.0)));
+        for height in [1.2, 2.0, 3.0, 4.5, 7.0] {
+            for turn in [-0.3, 0.1, 0.3, 0.6] {
+                let points = [(-99.0, height), (0.0, height), (0.0, 0.0), (99.0, 0.0)]
+                    .map(|point| Vec2::from_angle(turn).rotate(point.into()));
+                let step = wall(&points, |face, _| face_normal(&points, face));
+                let (least, most) = ink_in_rows(&mut stage, step);
+                assert!(
+                    least > 0.9 && least > 0.55 * most,
+                    "{least} to {most} px on a step of {height} px at {turn} rad, {msaa:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_fold_has_an_even_line_if_it_is_sharp_or_has_a_bevel_narrower_than_a_pixel() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = pixel_stage(UVec2::splat(96));
+        stage.on_camera((msaa, white_ink(2.0)));
+        for (degrees, width) in [
+            (42.0, 1e-3),
+            (62.0, 0.4),
+            (62.0, 0.9),
+            (90.0, 0.4),
+            (90.0, 0.9),
+        ] {
+            for is_rounded in [false, true] {
+                let back = -99.0 * (0.5 * f32::to_radians(degrees)).tan();
+                let points = [
+                    (-99.0, back),
+                    (-0.5 * width, 0.0),
+                    (0.5 * width, 0.0),
+                    (99.0, back),
+                ]
+                .map(Vec2::from);
+                let fold = wall(&points, |face, end| {
+                    face_normal(
+                        &points,
+                        if is_rounded && face == 1 {
+                            2 * end
+                        } else {
+                            face
+                        },
+                    )
+                });
+                let (least, most) = ink_in_rows(&mut stage, fold);
+                assert!(
+                    least > 0.9 && most < 2.5,
+                    "{least} to {most} px on {degrees}° over {width} px, rounded: {is_rounded}, {msaa:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_wire_has_ink_on_both_sides() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = pixel_stage(UVec2::splat(96));
+        stage.on_camera((msaa, white_ink(2.0)));
+        let (least, most) = ink_in_rows(&mut stage, Rectangle::new(1.4, 200.0).into());
+        assert!(least > 2.8 && most < 4.0, "{least} to {most} px, {msaa:?}");
     }
 }
 
