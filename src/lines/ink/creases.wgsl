@@ -34,21 +34,21 @@ fn bevel(angle: f32, rest: f32, outer: vec2<f32>) -> f32 {
 
 // A quick turn raises `clutter` also if it is no crease, so that the scraps of line in fine relief fade.
 fn crease_strength(pixel: vec2<i32>, toward: vec2<i32>, clutter: ptr<function, f32>) -> f32 {
-    let here = normal_at(pixel, 0u);
-    let there = normal_at(pixel + toward, 0u);
+    let here = normal_at(pixel);
+    let there = normal_at(pixel + toward);
     let angle = acos(clamp(dot(here, there), -1.0, 1.0)) / ink.crease_angle;
     if angle <= 0.5 * ONSET || runs_along(pixel, toward) {
         return 0.0;
     }
     *clutter = max(*clutter, saturate(2.5 * angle - 1.5));
-    let before = normal_at(pixel - toward, 0u);
-    let after = normal_at(pixel + 2 * toward, 0u);
+    let before = normal_at(pixel - toward);
+    let after = normal_at(pixel + 2 * toward);
     let turn = there - here;
     let turns = vec4(
-        dot(before - normal_at(pixel - 2 * toward, 0u), turn),
+        dot(before - normal_at(pixel - 2 * toward), turn),
         dot(here - before, turn),
         dot(after - there, turn),
-        dot(normal_at(pixel + 3 * toward, 0u) - after, turn),
+        dot(normal_at(pixel + 3 * toward) - after, turn),
     ) / max(dot(turn, turn), 1e-12);
     let row = select(turns.wzy, turns.xyz, turns.y > turns.z);
     // The greater part of a bevel has its line, unless the lesser is a crease too.

@@ -10,19 +10,17 @@
     },
     ink::{
         creases::crease_strength,
-        ink::{BY_LABEL, COLOR_EDGE, CREASE, NO_EDGE, SCENE_LAYER, SILHOUETTE, ink},
+        ink::{BY_LABEL, COLOR_EDGE, CREASE, LEAST_STEP, NO_EDGE, SCENE_LAYER, SILHOUETTE, ink},
         layer::{color_at, device_depth, surface_at},
         steps::{Step, step_between},
     },
 }
 
-// These four are in the depth that equals one pixel's width at the surface.
+// These three are in the depth that equals one pixel's width at the surface.
 // Less of a kink than this is a plane.
 const LEAST_KINK: f32 = 0.1;
 // A step between parallel planes starts to show as a crease, and does so fully.
 const LEDGE: vec2<f32> = vec2(0.4, 1.0);
-// A step this deep is a silhouette.
-const LEAST_STEP: f32 = 3.0;
 // A shallower step is a detail within a shape, and the first to fade in a crowd.
 const DEEP_STEP: f32 = 40.0;
 
@@ -98,7 +96,7 @@ fn cover_of(pixel: vec2<i32>, label: u32) -> u32 {
     if field.has_sheer == 0u || ink.layer != SCENE_LAYER || label == 0u {
         return OPAQUE;
     }
-    return cover_byte(surface_at(pixel, 0u));
+    return cover_byte(surface_at(pixel));
 }
 
 // The pixel nearer to a crease has it: the other may be too far from it to have a kink.
@@ -134,7 +132,7 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
     var step = Step();
     var depths = vec4(0.0);
     if is_bent {
-        depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(ends.zw, 0u));
+        depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(ends.zw));
         step = step_between(at.pixel, toward, depths, LEAST_KINK * at.unit);
     }
     let noise = SNAPPING * steepness(at);

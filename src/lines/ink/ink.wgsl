@@ -9,6 +9,9 @@ const NO_EDGE: u32 = 3u;
 // The sides of an edge differ in their labels, or in what makes its kind: depth, normal or colour.
 const BY_LABEL: u32 = 4u;
 
+// A step as deep as so many pixels are wide is a silhouette.
+const LEAST_STEP: f32 = 3.0;
+
 const SCENE_LAYER: u32 = 0u;
 const VEILED_LAYER: u32 = 1u;
 const SHEER_LAYER: u32 = 2u;

@@ -4,8 +4,9 @@
 
 #import bevy_render::color_operations::linear_to_srgb
 #import bevy_shadecraft::lines::{
-    field::view::{field, on_target, view_point},
-    ids::encoding::{decode_label, normal_of},
+    field::view::{depth_unit, field, on_target, view_point},
+    ids::{encoding::{decode_label, normal_of}, layers::sample_count},
+    ink::ink::LEAST_STEP,
 }
 
 #ifdef MULTISAMPLED
@@ -19,26 +20,58 @@
 #endif
 @group(1) @binding(4) var picture: texture_2d<f32>;
 
-fn device_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+// The sample of each pixel in which edges are looked for.
+var<private> lead: u32;
+
+fn lead_sample() -> u32 {
+    return lead;
+}
+
+// A thin wire may slip between the first samples, of which `nearest` is the nearest here. If another
+// sample has hit one, that becomes the lead.
+fn lead_with_wire(pixel: vec2<i32>, nearest: f32) -> bool {
+    for (var sample = 1u; sample < sample_count(); sample++) {
+        let depth = sample_depth(pixel, sample);
+        if depth > nearest && depth > nearest + LEAST_STEP * depth_unit(pixel, depth) {
+            lead = sample;
+            return true;
+        }
+    }
+    return false;
+}
+
+fn sample_depth(pixel: vec2<i32>, sample: u32) -> f32 {
     return textureLoad(depths, on_target(pixel), i32(sample)).x;
 }
 
-fn label_at(pixel: vec2<i32>, sample: u32) -> u32 {
+fn sample_label(pixel: vec2<i32>, sample: u32) -> u32 {
     return decode_label(textureLoad(labels, on_target(pixel), i32(sample)));
 }
 
-fn surface_at(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
-    return textureLoad(surfaces, on_target(pixel), i32(sample));
+fn sample_normal(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
+    return normal_of(textureLoad(surfaces, on_target(pixel), i32(sample)));
 }
 
-fn normal_at(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
-    return normal_of(surface_at(pixel, sample));
+fn device_depth(pixel: vec2<i32>) -> f32 {
+    return sample_depth(pixel, lead);
+}
+
+fn label_at(pixel: vec2<i32>) -> u32 {
+    return sample_label(pixel, lead);
+}
+
+fn surface_at(pixel: vec2<i32>) -> vec4<f32> {
+    return textureLoad(surfaces, on_target(pixel), i32(lead));
+}
+
+fn normal_at(pixel: vec2<i32>) -> vec3<f32> {
+    return sample_normal(pixel, lead);
 }
 
 // How the device depth of the plane that touches a pixel's surface changes from pixel to pixel.
 fn depth_gradient(pixel: vec2<i32>) -> vec2<f32> {
-    let point = view_point(pixel, device_depth(pixel, 0u));
-    let normal = (vec4(normal_at(pixel, 0u), 0.0) * field.world_from_view).xyz;
+    let point = view_point(pixel, device_depth(pixel));
+    let normal = (vec4(normal_at(pixel), 0.0) * field.world_from_view).xyz;
     let plane = vec4(normal * point.w, -dot(normal, point.xyz)) * field.view_from_clip;
     return plane.xy * vec2(-2.0, 2.0) / vec2<f32>(field.viewport.zw) / select(plane.z, 1e-20, plane.z == 0.0);
 }

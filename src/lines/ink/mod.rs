@@ -11,7 +11,7 @@ use super::{
     ids::{Labels, LayerTextures},
     premultiplied,
 };
-use crate::common::{frame_uniforms::FrameUniform, fullscreen::Passes};
+use crate::common::{fullscreen::Passes, packer::Packed};
 
 /// `Ink` in `ink.wgsl`.
 #[derive(ShaderType)]
@@ -64,11 +64,7 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
     });
 }
 
-fn seeding<'a>(
-    view: &'a FieldView,
-    layer: &'a LayerTextures,
-    ink: &'a FrameUniform,
-) -> FieldShader<'a> {
+fn seeding<'a>(view: &'a FieldView, layer: &'a LayerTextures, ink: &'a Packed) -> FieldShader<'a> {
     let has_color_edges = (view.lines.ink).is_some_and(|ink| ink.color_edges.width > 0.0);
     FieldShader {
         label: "ink_seeds",

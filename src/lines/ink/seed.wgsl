@@ -14,8 +14,8 @@
     ink::{
         crowding::count_seed,
         edges::{Cross, Edge, edge_toward, is_kinked, takes_ink},
-        ink::{COLOR_EDGE, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
-        layer::{device_depth, label_at, surface_at},
+        ink::{COLOR_EDGE, LEAST_STEP, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
+        layer::{device_depth, label_at, lead_sample, lead_with_wire, surface_at},
         subpixel::{Crossing, cross_stairs, probe_between, sampled_offset},
     },
 }
@@ -61,8 +61,9 @@ fn piece_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Piece {
     let toward = neighbour(side);
     let probe = probe_between(at.pixel, toward, edge.measure, at.label);
     var crossing = cross_stairs(probe, at.pixel, toward);
-    // That is a speck, or the end of a slit that only some pixels hit.
-    if crossing.extent < 2 {
+    // A short edge is a speck or the end of a slit, unless it is a wire that goes on in other samples.
+    let is_wire = at.depth > max(at.depths[side], at.depths[side ^ 1]) + LEAST_STEP * at.unit;
+    if crossing.extent < 2 && !(is_wire && sample_count() > 1u) {
         return Piece();
     }
     if sample_count() > 1u && edge.kind != COLOR_EDGE {
@@ -71,13 +72,22 @@ fn piece_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Piece {
     return Piece(edge, toward, crossing, crossing.run + 0.1 * f32(crossing.extent) + edge.strength * (1.0 + edge.boldness));
 }
 
-fn plant_piece(at: Cross, piece: Piece, is_twin: bool) {
+// Ink thins on a wire that is narrower than a pixel. Without MSAA such a wire is a row of dashes, which get none.
+fn share_on_wire(one: Piece, other: Piece) -> f32 {
+    if one.edge.kind != SILHOUETTE || other.edge.kind != SILHOUETTE {
+        return 1.0;
+    }
+    let width = one.crossing.offset + other.crossing.offset;
+    return saturate(0.25 + 0.75 * width) * f32(!one.crossing.is_dash || sample_count() > 1u);
+}
+
+fn plant_piece(at: Cross, piece: Piece, share: f32, is_twin: bool) {
     let edge = piece.edge;
     let slope = piece.crossing.slope;
     let sign = f32(piece.toward.x + piece.toward.y);
     let depth = in_metres(at.pixel, at.depth);
     let widths = vec2(full_width(at.label, edge.kind), full_width(at.label, SILHOUETTE));
-    let half_width = 0.5 * mix(widths.x, widths.y, edge.boldness) * thinning(depth);
+    let half_width = 0.5 * mix(widths.x, widths.y, edge.boldness) * thinning(depth) * share;
     var offset = piece.crossing.offset;
     var opacity = edge.strength;
     // Both move the line at right angles to itself.
@@ -86,7 +96,7 @@ fn plant_piece(at: Cross, piece: Piece, is_twin: bool) {
         offset -= max(half_width, 0.5) * stretch;
     }
     if ink.wobble > 0.0 || ink.layer == SHEER_LAYER {
-        let surface = surface_at(at.pixel, 0u);
+        let surface = surface_at(at.pixel);
         // Either side may have a crease, so it strays along a diagonal of the screen.
         offset += ink.wobble * wobble_of(surface) * mix(0.7 * (sign - slope), stretch, edge.boldness) * f32(at.label != 0u);
         opacity *= select(1.0, opacity_of(surface), ink.layer == SHEER_LAYER);
@@ -104,7 +114,7 @@ fn plant_piece(at: Cross, piece: Piece, is_twin: bool) {
     if is_twin {
         plant_twin(at.pixel, seed, reach);
     } else {
-        plant(at.pixel, seed, reach, scene_motion(at.pixel, 0u));
+        plant(at.pixel, seed, reach, scene_motion(at.pixel, lead_sample()));
     }
 }
 
@@ -128,11 +138,22 @@ fn find_edges(at: Cross) {
         count_seed(at.pixel, best.edge.is_detail || best.rank == 0.0, max(best.edge.strength, clutter));
     }
     if best.rank > 0.0 {
-        plant_piece(at, best, false);
-        if all(twin.toward == -best.toward) {
-            plant_piece(at, twin, true);
+        let has_twin = all(twin.toward == -best.toward);
+        let share = select(1.0, share_on_wire(best, twin), has_twin);
+        plant_piece(at, best, share, false);
+        if has_twin {
+            plant_piece(at, twin, share, true);
         }
     }
+}
+
+fn depths_round(pixel: vec2<i32>) -> vec4<f32> {
+    return vec4(
+        device_depth(pixel + neighbour(0)),
+        device_depth(pixel + neighbour(1)),
+        device_depth(pixel + neighbour(2)),
+        device_depth(pixel + neighbour(3)),
+    );
 }
 
 @compute @workgroup_size(8, 8)
@@ -142,23 +163,25 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if ink.layer == VEILED_LAYER && f32(dithering_at(pixel)) >= FULL_OPACITY {
         return;
     }
-    let depth = device_depth(pixel, 0u);
-    if depth == 0.0 || any(pixel >= field.area.zw) {
+    if any(pixel >= field.area.zw) {
         return;
     }
-    let depths = vec4(
-        device_depth(pixel + neighbour(0), 0u),
-        device_depth(pixel + neighbour(1), 0u),
-        device_depth(pixel + neighbour(2), 0u),
-        device_depth(pixel + neighbour(3), 0u),
-    );
+    var depth = device_depth(pixel);
+    var depths = depths_round(pixel);
+    if sample_count() > 1u && lead_with_wire(pixel, max(max(max(depths.x, depths.y), max(depths.z, depths.w)), depth)) {
+        depth = device_depth(pixel);
+        depths = depths_round(pixel);
+    }
+    if depth == 0.0 {
+        return;
+    }
     let labels = vec4(
-        label_at(pixel + neighbour(0), 0u),
-        label_at(pixel + neighbour(1), 0u),
-        label_at(pixel + neighbour(2), 0u),
-        label_at(pixel + neighbour(3), 0u),
+        label_at(pixel + neighbour(0)),
+        label_at(pixel + neighbour(1)),
+        label_at(pixel + neighbour(2)),
+        label_at(pixel + neighbour(3)),
     );
-    let at = Cross(pixel, depth, depths, label_at(pixel, 0u), labels, depth_unit(pixel, depth));
+    let at = Cross(pixel, depth, depths, label_at(pixel), labels, depth_unit(pixel, depth));
 
 #ifdef COLOR_EDGES
     let may_have_edges = true;

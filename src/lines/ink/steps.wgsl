@@ -35,7 +35,7 @@ fn is_thin_face(pixel: vec2<i32>, toward: vec2<i32>, height: f32) -> bool {
 // rows and missed by others. It counts as a part of its step, so that all rows have the same line.
 fn step_between(pixel: vec2<i32>, toward: vec2<i32>, depths: vec4<f32>, least: f32) -> Step {
     let slopes = depths.yzw - depths.xyz;
-    let outer = vec2(depths.x - device_depth(pixel - 2 * toward, 0u), device_depth(pixel + 3 * toward, 0u) - depths.w);
+    let outer = vec2(depths.x - device_depth(pixel - 2 * toward), device_depth(pixel + 3 * toward) - depths.w);
     let bends = abs(outer - slopes.xz);
     let drop = beyond(slopes.y, slopes.xz);
 

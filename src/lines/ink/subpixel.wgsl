@@ -6,7 +6,7 @@
     ids::layers::sample_count,
     ink::{
         ink::{BY_LABEL, COLOR_EDGE, SILHOUETTE},
-        layer::{color_at, depth_gradient, device_depth, label_at, normal_at},
+        layer::{color_at, depth_gradient, lead_sample, sample_depth, sample_label, sample_normal},
     },
 }
 
@@ -44,6 +44,8 @@ struct Crossing {
     run: f32,
     // For how many pixels it goes on, up to three each way.
     extent: i32,
+    // Whether it was followed to both its ends.
+    is_dash: bool,
 }
 
 // From a pixel's centre, in the standard patterns of 2, 4 and 8 samples.
@@ -55,17 +57,17 @@ fn sample_place(sample: u32) -> vec2<f32> {
 
 fn measured(probe: Probe, pixel: vec2<i32>, sample: u32) -> vec3<f32> {
     if probe.measure == BY_LABEL {
-        return vec3(f32(label_at(pixel, sample) == probe.label), 0.0, 0.0);
+        return vec3(f32(sample_label(pixel, sample) == probe.label), 0.0, 0.0);
     } else if probe.measure == SILHOUETTE {
         let tilt = dot(probe.tilt, vec2<f32>(pixel - probe.pixel) + sample_place(sample));
-        return vec3((device_depth(pixel, sample) - tilt) * 1e6, 0.0, 0.0);
+        return vec3((sample_depth(pixel, sample) - tilt) * 1e6, 0.0, 0.0);
     }
 #ifdef COLOR_EDGES
     if probe.measure == COLOR_EDGE {
         return color_at(pixel);
     }
 #endif
-    return normal_at(pixel, sample);
+    return sample_normal(pixel, sample);
 }
 
 fn probe_between(pixel: vec2<i32>, step: vec2<i32>, measure: u32, label: u32) -> Probe {
@@ -74,8 +76,8 @@ fn probe_between(pixel: vec2<i32>, step: vec2<i32>, measure: u32, label: u32) ->
         let near = depth_gradient(pixel - step);
         probe.tilt = clamp(depth_gradient(pixel + 2 * step), min(near, vec2(0.0)), max(near, vec2(0.0)));
     }
-    probe.origin = measured(probe, pixel + step, 0u);
-    let difference = measured(probe, pixel, 0u) - probe.origin;
+    probe.origin = measured(probe, pixel + step, lead_sample());
+    let difference = measured(probe, pixel, lead_sample()) - probe.origin;
     probe.gradient = difference / max(dot(difference, difference), 1e-20);
     return probe;
 }
@@ -93,17 +95,18 @@ struct Trace {
     // In the next three pixels.
     heights: vec3<f32>,
     extent: i32,
+    is_lost: bool,
 }
 
 fn trace(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, along: vec2<i32>) -> Trace {
-    var found = Trace(f32(LONGEST_RUN) + 0.5, 0.0, vec3(0.0), 0);
+    var found = Trace(f32(LONGEST_RUN) + 0.5, 0.0, vec3(0.0), 0, false);
     var height = 0;
     for (var count = 1; count <= LONGEST_RUN && (count <= 3 || found.turn == 0.0); count++) {
         let at = pixel + along * count + step * height;
-        let pair = vec2(side_at(probe, at, 0u), side_at(probe, at + step, 0u));
+        let pair = vec2(side_at(probe, at, lead_sample()), side_at(probe, at + step, lead_sample()));
         if pair.x - pair.y < 0.7 {
             // The edge follows the greatest jump: inward, straight on or outward.
-            let jumps = vec3(side_at(probe, at - step, 0u), pair) - vec3(pair, side_at(probe, at + 2 * step, 0u));
+            let jumps = vec3(side_at(probe, at - step, lead_sample()), pair) - vec3(pair, side_at(probe, at + 2 * step, lead_sample()));
             let greatest = max(jumps.y, max(jumps.x, jumps.z));
             let is_lost = greatest < 0.4;
             let turn = select(select(-1, 1, jumps.z == greatest), 0, is_lost || jumps.y == greatest);
@@ -112,6 +115,7 @@ fn trace(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, along: vec2<i32>) -> T
                 found.turn = f32(turn);
             }
             if is_lost {
+                found.is_lost = true;
                 break;
             }
             height += turn;
@@ -131,22 +135,24 @@ fn cross_stairs(probe: Probe, pixel: vec2<i32>, step: vec2<i32>) -> Crossing {
     let extent = forward.extent + backward.extent;
     if run < SHORT_RUN && extent == WHOLE {
         let offset = 0.5 + dot(forward.heights + backward.heights, vec3(3.0, 2.0, 1.0) / 16.0);
-        return Crossing(offset, dot(forward.heights - backward.heights, vec3(1.0, 2.0, 3.0) / 28.0), run, extent);
+        return Crossing(offset, dot(forward.heights - backward.heights, vec3(1.0, 2.0, 3.0) / 28.0), run, extent, false);
     }
     let heights = max(0.5 - vec2(forward.run, backward.run) / run, vec2(0.0));
     let offset = 0.5 + dot(heights, vec2(forward.turn, backward.turn));
-    return Crossing(offset, 0.5 * (forward.turn - backward.turn) / (forward.run + backward.run), run, extent);
+    let slope = 0.5 * (forward.turn - backward.turn) / (forward.run + backward.run);
+    return Crossing(offset, slope, run, extent, forward.is_lost && backward.is_lost);
 }
 
 // Counts how many samples of both pixels are on this side of the edge. That is true to a step of one
 // sample, while a line fitted to short stairs is smooth but may be off as a whole.
 fn sampled_offset(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, stairs: Crossing) -> f32 {
-    // The stairs are those of the first sample, so the edge is between the first samples of the two pixels.
+    // The stairs are those of the lead sample, so the edge is between the lead samples of the two pixels.
     // What lies outside these may be beyond another edge.
     let across = vec2<f32>(step) - stairs.slope * vec2<f32>(abs(step.yx));
-    let first = dot(sample_place(0u), across);
+    let first = dot(sample_place(lead_sample()), across);
     var count = 1u;
-    for (var sample = 1u; sample < sample_count(); sample++) {
+    for (var index = 1u; index < sample_count(); index++) {
+        let sample = index ^ lead_sample();
         let is_behind = dot(sample_place(sample), across) < first;
         count += u32(is_behind) + u32(side_at(probe, pixel + step * i32(is_behind), sample) > 0.5);
     }

@@ -161,12 +161,19 @@ fn a_fold_has_an_even_line_if_it_is_sharp_or_has_a_bevel_narrower_than_a_pixel()
 }
 
 #[test]
-fn a_wire_has_ink_on_both_sides() {
+fn a_wire_has_ink_on_both_sides_and_a_very_thin_one_has_no_dashes() {
     for msaa in [Msaa::Off, Msaa::Sample4] {
         let mut stage = pixel_stage(UVec2::splat(96));
         stage.on_camera((msaa, white_ink(2.0)));
         let (least, most) = ink_in_rows(&mut stage, Rectangle::new(1.4, 200.0).into());
         assert!(least > 2.8 && most < 4.0, "{least} to {most} px, {msaa:?}");
+        let (least, most) = ink_in_rows(&mut stage, Rectangle::new(0.7, 200.0).into());
+        assert!(
+            msaa == Msaa::Off || least > 0.5 * most,
+            "{least} to {most} px"
+        );
+        let (_, most) = ink_in_rows(&mut stage, Rectangle::new(0.4, 200.0).into());
+        assert!(msaa != Msaa::Off || most == 0.0, "{most} px");
     }
 }
 
