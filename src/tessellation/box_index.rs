@@ -2,7 +2,7 @@
 
 use bevy::{ecs::entity::EntityHashMap, math::bounding::Aabb3d, prelude::*};
 use rstar::{
-    AABB, RTree, SelectionFunction,
+    AABB, RTree, RTreeObject, SelectionFunction,
     primitives::{GeomWithData, Rectangle},
 };
 
@@ -16,15 +16,18 @@ pub(super) struct BoxIndex {
     items: EntityHashMap<Item>,
 }
 
-struct Accepted<F>(F);
+/// Selects by a test that any box round an accepted one passes too.
+pub(super) struct Accepted<F>(pub F);
 
-impl<F: Fn(Aabb3d) -> bool> SelectionFunction<Item> for Accepted<F> {
+impl<T: RTreeObject<Envelope = Envelope>, F: Fn(Aabb3d) -> bool> SelectionFunction<T>
+    for Accepted<F>
+{
     fn should_unpack_parent(&self, envelope: &Envelope) -> bool {
         self.0(bounds(envelope))
     }
 
-    fn should_unpack_leaf(&self, item: &Item) -> bool {
-        self.0(bounds(&rstar::RTreeObject::envelope(item)))
+    fn should_unpack_leaf(&self, item: &T) -> bool {
+        self.0(bounds(&item.envelope()))
     }
 }
 
@@ -47,9 +50,7 @@ impl BoxIndex {
     }
 
     pub fn get(&self, entity: Entity) -> Option<Aabb3d> {
-        Some(bounds(&rstar::RTreeObject::envelope(
-            self.items.get(&entity)?,
-        )))
+        Some(bounds(&self.items.get(&entity)?.envelope()))
     }
 
     /// Of all boxes together.

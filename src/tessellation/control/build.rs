@@ -4,7 +4,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{
     Attributes, ControlMesh, Member, Patch, PatchTree, Plane, Wedge,
-    open_edges::OpenEdges,
+    rims::Rims,
     smoothing::{Smoothing, corner_angle},
     soup::Soup,
     weld::{NONE, corner_of},
@@ -20,7 +20,7 @@ impl ControlMesh {
     pub async fn new(members: &[Member], own: usize) -> Self {
         let soup = Soup::new(members, own).await;
         let smoothing = Smoothing::new(&soup, members).await;
-        let open = OpenEdges::new(&soup, members).await;
+        let rims = Rims::new(&soup, members).await;
         let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members).await;
 
         let mut nets = Vec::new();
@@ -41,7 +41,7 @@ impl ControlMesh {
                 net,
                 edge_owners: sides.map(|side| edge_owner(&soup, side)),
                 bulges: sides
-                    .map(|side| [0, 1].map(|end| bulge(&soup, &smoothing, &open, side, end))),
+                    .map(|side| [0, 1].map(|end| bulge(&soup, &smoothing, &rims, side, end))),
             });
         }
 
@@ -56,7 +56,7 @@ impl ControlMesh {
         }
         let mut mesh = Self {
             id: Id::new(),
-            attributes: Attributes::new(&source.mesh, &own_vertices)
+            attributes: Attributes::new(source, &own_vertices)
                 .await
                 .expect("welding has checked the layout"),
             own_wedge_count: own_vertices.len() as u32,
@@ -126,7 +126,7 @@ async fn wedges(
             };
             let normal =
                 smoothing.shading_normal[corner].normalize_or(direction.normalize_or(Vec3::Y));
-            let uv = source.uvs().map(|uvs| Vec2::from(uvs[vertex as usize]));
+            let uv = source.uv(vertex);
             if soup.is_own(corner) {
                 own_vertices.push((vertex, source.normal(vertex).unwrap_or(normal)));
             }
@@ -158,12 +158,12 @@ fn edge_owner(soup: &Soup, side: usize) -> u32 {
 }
 
 /// How far the inner control point near one end of a side lies from the straight edge.
-fn bulge(soup: &Soup, smoothing: &Smoothing, open: &OpenEdges, side: usize, end: usize) -> Vec3 {
+fn bulge(soup: &Soup, smoothing: &Smoothing, rims: &Rims, side: usize, end: usize) -> Vec3 {
     let edge = soup.position(corner_of(side, 1 - end)) - soup.position(corner_of(side, end));
     let mut normals = (soup.rings.around(side))
         .map(|other| smoothing.shape_normal[soup.rings.matching_corner(side, end, other)])
         .filter(|&normal| normal != Vec3::ZERO);
-    let Some(normal) = normals.next().filter(|_| !open.must_stay_straight(side)) else {
+    let Some(normal) = normals.next() else {
         return Vec3::ZERO;
     };
     // Vlachos et al. 2001, "Curved PN triangles": drop the point a third along onto the tangent plane.
@@ -171,8 +171,8 @@ fn bulge(soup: &Soup, smoothing: &Smoothing, open: &OpenEdges, side: usize, end:
     let onto_line = |tangent: Vec3| (edge.project_onto_normalized(tangent) - edge) / 3.0;
 
     let bulge = match normals.find(|&other| normal.cross(other).length() > 1e-3) {
-        None if soup.is_open(side) => open
-            .rim_tangent(soup.point(corner_of(side, end)), edge, normal)
+        None if soup.is_open(side) => rims
+            .tangent(soup.point(corner_of(side, end)), edge, normal)
             .map_or(onto_plane(normal), onto_line),
         None => onto_plane(normal),
         // A crease leaves along the line that both tangent planes share. That keeps a cylinder's

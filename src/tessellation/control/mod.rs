@@ -6,8 +6,9 @@
 mod attributes;
 pub(super) mod bezier;
 mod build;
-mod open_edges;
+mod junctions;
 mod plane;
+mod rims;
 mod smoothing;
 mod soup;
 mod source;
@@ -20,7 +21,8 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::{
-    attributes::{Attributes, VertexLayout},
+    attributes::{Attributes, VertexLayout, blended_morph},
+    junctions::{Cut, Spokes, sort_cuts},
     plane::Plane,
     soup::{Member, axis_lengths, max_scale},
     source::{Source, Welded, has_faces},

@@ -1,6 +1,6 @@
 //! A game's mesh or Bézier patches, read into welded triangles.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bevy::{
     math::bounding::{Aabb3d, BoundingVolume},
@@ -11,6 +11,7 @@ use bevy::{
 use super::{
     Attributes,
     bezier::{self, Net},
+    junctions::{Between, Cut},
     weld::{EdgePoints, NONE, Rings, Welder},
 };
 use crate::tessellation::{
@@ -26,20 +27,27 @@ const WELD_FRACTION: f32 = 4e-6;
 /// Geometry to tessellate. It is cheap to make; the planner does the work.
 pub(in crate::tessellation) struct Source {
     pub id: Id,
-    pub mesh: Mesh,
+    pub mesh: Arc<Mesh>,
     /// For Bézier patches, one for every two triangles of `mesh`.
     pub nets: Vec<Net>,
+    /// The source that it is a copy of, and where it is cut to match its neighbours.
+    origin: Option<(Arc<Self>, Vec<Cut>)>,
     welded: OnceLock<Result<Welded, Refusal>>,
 }
 
+#[derive(Clone)]
 pub(in crate::tessellation) struct Welded {
-    /// Indices of the mesh's vertices.
+    /// Indices of the mesh's vertices, and from `first_added` on of those in `added`.
     pub triangles: Vec<[u32; 3]>,
+    pub(super) first_added: u32,
+    pub(super) added: Vec<Between>,
     pub points: Vec<Vec3>,
     /// Three for each triangle, as indices of `points`.
     pub(super) sides: Vec<EdgePoints>,
     /// The points on edges with only one triangle, where another mesh may go on.
     pub border: Vec<u32>,
+    /// The straight sides that no other triangle shares.
+    pub open: Vec<u32>,
     pub bounds: Aabb3d,
     pub tolerance: f32,
 }
@@ -54,8 +62,9 @@ impl Source {
     pub fn from_mesh(mesh: Mesh) -> Self {
         Self {
             id: Id::new(),
-            mesh,
+            mesh: Arc::new(mesh),
             nets: Vec::new(),
+            origin: None,
             welded: OnceLock::new(),
         }
     }
@@ -68,10 +77,29 @@ impl Source {
         }
     }
 
-    pub async fn prepare(&self) {
-        if self.welded.get().is_none() {
-            _ = self.welded.set(self.weld().await);
+    /// A copy of a source that has been welded.
+    pub fn with_cuts(self: &Arc<Self>, cuts: Vec<Cut>) -> Self {
+        Self {
+            id: Id::new(),
+            mesh: self.mesh.clone(),
+            nets: Vec::new(),
+            origin: Some((self.clone(), cuts)),
+            welded: OnceLock::new(),
         }
+    }
+
+    pub async fn prepare(&self) {
+        if self.is_prepared() {
+            return;
+        }
+        _ = self.welded.set(match &self.origin {
+            None => self.weld().await,
+            Some((origin, cuts)) => {
+                let mut welded = origin.accepted().clone();
+                welded.cut(cuts).await;
+                Ok(welded)
+            }
+        });
     }
 
     pub fn welded(&self) -> Result<&Welded, Refusal> {
@@ -95,9 +123,32 @@ impl Source {
             / 3
     }
 
+    /// `None` for the mesh's own vertices.
+    pub(super) fn between(&self, vertex: u32) -> Option<Between> {
+        let welded = self.accepted();
+        Some(welded.added[vertex.checked_sub(welded.first_added)? as usize])
+    }
+
     pub fn normal(&self, vertex: u32) -> Option<Vec3> {
+        if let Some(Between {
+            ends: [a, b],
+            share,
+        }) = self.between(vertex)
+        {
+            return self.normal(a)?.lerp(self.normal(b)?, share).try_normalize();
+        }
         let normals = self.mesh.attribute(Mesh::ATTRIBUTE_NORMAL)?.as_float3()?;
         Vec3::from(*normals.get(vertex as usize)?).try_normalize()
+    }
+
+    pub fn uv(&self, vertex: u32) -> Option<Vec2> {
+        match self.between(vertex) {
+            Some(Between {
+                ends: [a, b],
+                share,
+            }) => Some(self.uv(a)?.lerp(self.uv(b)?, share)),
+            None => Some(self.uvs()?[vertex as usize].into()),
+        }
     }
 
     pub fn uvs(&self) -> Option<&[[f32; 2]]> {
@@ -113,7 +164,7 @@ impl Source {
             .and_then(VertexAttributeValues::as_float3)
             .map(bytemuck::cast_slice)
             .ok_or(Refusal::NoTriangles)?;
-        Attributes::new(&self.mesh, &[]).await?;
+        Attributes::new(self, &[]).await?;
         let triangles = triangles(&self.mesh)?.into_iter();
         // Squares of anything larger overflow.
         let is_sane = |point: &Vec3| point.abs().cmplt(Vec3::splat(1e15)).all();
@@ -171,14 +222,41 @@ impl Source {
                 sides.push([corners[side], leaving, arriving, corners[(side + 1) % 3]]);
             }
         }
-        Ok(Welded {
-            border: border(&sides).await,
+        let mut welded = Welded {
             triangles,
+            first_added: positions.len() as u32,
+            added: Vec::new(),
             points: welder.positions,
             sides,
+            border: Vec::new(),
+            open: Vec::new(),
             bounds,
             tolerance,
-        })
+        };
+        welded.find_border().await;
+        welded.mend().await;
+        Ok(welded)
+    }
+}
+
+impl Welded {
+    pub(super) async fn find_border(&mut self) {
+        let rings = Rings::new(&self.sides).await;
+        (self.border, self.open) = default();
+        for (side, ends) in self.sides.iter().enumerate() {
+            let count = rings.around(side).count();
+            // An odd count also finds the edges where a third face may be joined by a fourth.
+            if count % 2 == 1 {
+                self.border
+                    .extend(ends.iter().filter(|&&point| point != NONE));
+            }
+            if count == 1 && ends[1] == NONE {
+                self.open.push(side as u32);
+            }
+            checkpoint().await;
+        }
+        self.border.sort_unstable();
+        self.border.dedup();
     }
 }
 
@@ -214,19 +292,4 @@ fn triangles(mesh: &Mesh) -> Result<Vec<[u32; 3]>, Refusal> {
         true => Ok(triangles),
         false => Err(Refusal::IndexOutOfRange),
     }
-}
-
-async fn border(sides: &[EdgePoints]) -> Vec<u32> {
-    let rings = Rings::new(sides).await;
-    let mut points = Vec::new();
-    for (side, ends) in sides.iter().enumerate() {
-        // An odd count also finds the edges where a third face may be joined by a fourth.
-        if rings.around(side).count() % 2 == 1 {
-            points.extend(ends.iter().filter(|&&point| point != NONE));
-        }
-        checkpoint().await;
-    }
-    points.sort_unstable();
-    points.dedup();
-    points
 }

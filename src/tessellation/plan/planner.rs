@@ -13,10 +13,15 @@ use super::{
     GeneratedMesh, Instance, Limits, MeshInstance, Request,
     budget::{Budget, Share},
     density::Cameras,
-    seams::{Link, Meetings, border_bounds},
+    seams::{Cuts, Link, Meetings, border_bounds},
     task::{Caches, Finished, Item, Membership, Task},
 };
-use crate::tessellation::{Id, box_index::BoxIndex, control::Member, refusal::Refusal};
+use crate::tessellation::{
+    Id,
+    box_index::BoxIndex,
+    control::{Member, Source},
+    refusal::Refusal,
+};
 
 /// An instance, with a number that changes when its entity has lost the result that it had.
 #[derive(Clone)]
@@ -41,6 +46,8 @@ pub(super) struct Planner {
     /// Entities keep their links while they move, as the parts of one model must.
     pub moving: EntityHashSet,
     unlinked: EntityHashSet,
+    /// The entities whose cuts may have changed.
+    recut: EntityHashSet,
     borders: BoxIndex,
     caches: Arc<Caches>,
 }
@@ -48,7 +55,9 @@ pub(super) struct Planner {
 pub(super) struct Entry {
     versioned: Versioned,
     /// All entities whose borders meet its own. Each of them lists this one too.
-    neighbours: Vec<Link>,
+    neighbours: Vec<(Link, Cuts)>,
+    /// Its source with all those cuts, if there are any.
+    cut_source: Option<Arc<Source>>,
     /// What it was last planned with.
     pub request: Option<Arc<Request>>,
     members: Vec<Link>,
@@ -113,6 +122,7 @@ impl Planner {
                     Entry {
                         versioned,
                         neighbours,
+                        cut_source: None,
                         request: None,
                         members,
                         result: None,
@@ -138,8 +148,9 @@ impl Planner {
 
     fn unlink(&mut self, entity: Entity, round: u64) {
         self.borders.set(entity, None);
+        self.recut.insert(entity);
         let entry = self.entries.get_mut(&entity);
-        for link in entry
+        for (link, _) in entry
             .map(|entry| std::mem::take(&mut entry.neighbours))
             .unwrap_or_default()
         {
@@ -147,7 +158,10 @@ impl Planner {
                 .entries
                 .get_mut(&link.entity)
                 .expect("links go both ways");
-            neighbour.neighbours.retain(|link| link.entity != entity);
+            neighbour
+                .neighbours
+                .retain(|(link, _)| link.entity != entity);
+            self.recut.insert(link.entity);
             self.due.entry(link.entity).or_insert(round);
             self.due.entry(entity).or_insert(round);
         }
@@ -190,7 +204,28 @@ impl Planner {
                     .expect("it was just read")
                     .neighbours
                     .push(link);
+                self.recut.insert(owner);
                 self.due.entry(owner).or_insert(round);
+            }
+        }
+    }
+
+    /// After linking, cuts each mesh where its neighbours have corners on its edges.
+    pub fn match_borders(&mut self, round: u64) {
+        for entity in self.recut.drain() {
+            let Some(entry) = self.entries.get_mut(&entity) else {
+                continue;
+            };
+            let cuts = (entry.neighbours.iter()).flat_map(|(_, cuts)| cuts.iter().copied());
+            let cuts = Vec::from_iter(cuts);
+            let mesh = entry.mesh().filter(|_| !cuts.is_empty());
+            let source = mesh.map(|mesh| self.caches.cut_source(&mesh.source, cuts));
+            if source == entry.cut_source {
+                continue;
+            }
+            entry.cut_source = source;
+            for (link, _) in &entry.neighbours {
+                self.due.entry(link.entity).or_insert(round);
             }
         }
     }
@@ -221,7 +256,7 @@ impl Planner {
                 let neighbours = self.entries[&entity]
                     .neighbours
                     .iter()
-                    .map(|link| link.entity);
+                    .map(|(link, _)| link.entity);
                 group.extend(neighbours.filter(|other| {
                     (is_due || self.due.contains_key(other)) && seen.insert(*other)
                 }));
@@ -292,7 +327,12 @@ impl Planner {
         {
             return default();
         }
-        let mut links = self.entries[&entity].neighbours.clone();
+        let mut links = Vec::from_iter(
+            self.entries[&entity]
+                .neighbours
+                .iter()
+                .map(|(link, _)| *link),
+        );
         links.sort_unstable_by_key(|link| link.entity);
         links.insert(
             0,
@@ -321,7 +361,7 @@ impl Planner {
                 source, settings, ..
             } = self.mesh(entity);
             Member {
-                source: source.clone(),
+                source: (self.entries[&entity].cut_source.as_ref().unwrap_or(source)).clone(),
                 transform,
                 slop,
                 crease_angle: settings.crease_angle,

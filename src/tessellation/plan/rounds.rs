@@ -133,6 +133,8 @@ impl SharedPlanner {
             checkpoint().await;
         }
 
+        self.lock().planner.match_borders(number);
+
         let mut suspects: Vec<(Entity, u64)> = Vec::new();
         {
             let State {

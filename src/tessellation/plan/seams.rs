@@ -1,5 +1,7 @@
 //! Finds the entities whose open borders meet: the primitives of one model, or chunks of terrain.
 
+use std::sync::Arc;
+
 use bevy::{
     math::{
         Affine3A,
@@ -14,7 +16,7 @@ use crate::{
     common::bounds::transformed,
     tessellation::{
         Id,
-        control::{Welded, Welder, max_scale},
+        control::{Cut, Spokes, Welded, Welder, max_scale},
     },
 };
 
@@ -28,9 +30,12 @@ pub(super) struct Link {
     pub slop: f32,
 }
 
-/// Which pairs of meshes, placed how, were found to meet.
+/// Where a mesh is cut to match a neighbour.
+pub(super) type Cuts = Arc<[Cut]>;
+
+/// Which pairs of meshes, placed how, were found to meet, with the cuts in each.
 #[derive(Default)]
-pub(super) struct Meetings(HashMap<(Id, Id, [u32; 12]), bool>);
+pub(super) struct Meetings(HashMap<(Id, Id, [u32; 12]), Option<[Cuts; 2]>>);
 
 /// The box in the world within which another mesh may meet this one. `None` if it has no open border.
 pub(super) fn border_bounds(instance: &MeshInstance) -> Option<Aabb3d> {
@@ -49,7 +54,7 @@ impl Meetings {
         &mut self,
         first: (Entity, &MeshInstance),
         second: (Entity, &MeshInstance),
-    ) -> Option<[Link; 2]> {
+    ) -> Option<[(Link, Cuts); 2]> {
         let (ours, theirs, forward) = (&first.1.source, &second.1.source, link(first.1, second));
         let is_copy = ours.id == theirs.id && forward.transform == Affine3A::IDENTITY;
         let key = (
@@ -57,9 +62,19 @@ impl Meetings {
             theirs.id,
             forward.transform.to_cols_array().map(f32::to_bits),
         );
-        let meet = || borders_meet(ours.accepted(), theirs.accepted(), &forward);
-        (!is_copy && *self.0.entry(key).or_insert_with(meet))
-            .then(|| [forward, link(second.1, first)])
+        if is_copy {
+            return None;
+        }
+        let (ours, theirs, back) = (ours.accepted(), theirs.accepted(), link(second.1, first));
+        let meet = || {
+            let is_joined = share_a_point(ours, theirs, &forward);
+            // The search is slow, so plants that merely stand in each other are spared it.
+            let cuts = (is_joined || is_aligned(&forward.transform))
+                .then(|| [cuts(ours, theirs, &forward), cuts(theirs, ours, &back)])?;
+            (is_joined || cuts.iter().any(|cuts| !cuts.is_empty())).then_some(cuts)
+        };
+        let [our_cuts, their_cuts] = self.0.entry(key).or_insert_with(meet).clone()?;
+        Some([(forward, our_cuts), (back, their_cuts)])
     }
 }
 
@@ -91,11 +106,32 @@ fn rounding(instance: &MeshInstance) -> f32 {
     2.0 * f32::EPSILON * instance.transform.translation.abs().max_element()
 }
 
-fn borders_meet(ours: &Welded, theirs: &Welded, link: &Link) -> bool {
-    let tolerance = ours
-        .tolerance
-        .max(theirs.tolerance * max_scale(&link.transform))
-        + link.slop;
+/// Whether it turns by right angles at most.
+fn is_aligned(transform: &Affine3A) -> bool {
+    (0..3).all(|axis| {
+        let column = transform.matrix3.col(axis).abs();
+        column.max_element() > 0.9999 * column.element_sum()
+    })
+}
+
+fn tolerance(ours: &Welded, theirs: &Welded, link: &Link) -> f32 {
+    (ours.tolerance).max(theirs.tolerance * max_scale(&link.transform)) + link.slop
+}
+
+fn cuts(ours: &Welded, theirs: &Welded, link: &Link) -> Cuts {
+    let tolerance = tolerance(ours, theirs, link);
+    let reach = ours.bounds.grow(Vec3A::splat(tolerance));
+    let spokes = Spokes::of_neighbour(
+        theirs,
+        |point| link.transform.transform_point3(point),
+        |point| reach.closest_point(point) == point.into(),
+    );
+    let cuts = (ours.open.iter()).flat_map(|&side| spokes.cuts(ours, side, tolerance));
+    cuts.take(spokes.most_cuts()).collect()
+}
+
+fn share_a_point(ours: &Welded, theirs: &Welded, link: &Link) -> bool {
+    let tolerance = tolerance(ours, theirs, link);
     let reach = ours.bounds.grow(Vec3A::splat(tolerance));
     let mut welder = Welder::new(tolerance);
     for &point in &theirs.border {

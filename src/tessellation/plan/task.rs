@@ -14,7 +14,7 @@ use super::{
 };
 use crate::tessellation::{
     Detail, Id,
-    control::{ControlMesh, Member},
+    control::{ControlMesh, Cut, Member, Source, sort_cuts},
     refusal::Refusal,
     slices::{self, checkpoint},
 };
@@ -58,6 +58,19 @@ pub(super) struct Finished {
 pub(super) struct Caches {
     controls: Cache<ControlMesh>,
     meshes: Cache<GeneratedMesh>,
+    cut_sources: Cache<Source>,
+}
+
+impl Caches {
+    pub fn cut_source(&self, source: &Arc<Source>, mut cuts: Vec<Cut>) -> Arc<Source> {
+        sort_cuts(&mut cuts);
+        let words = bytemuck::cast_slice::<_, u32>(&cuts).iter();
+        let key = words
+            .map(|&word| word.into())
+            .chain([source.id.0])
+            .collect();
+        (self.cut_sources).insert(key, Arc::new(source.with_cuts(cuts)))
+    }
 }
 
 struct Cache<T>(Mutex<HashMap<Vec<u64>, Weak<T>>>);
@@ -159,6 +172,9 @@ impl Task {
             {
                 for map in &instance.maps {
                     slices::run_steps(map.heights.current().preparation(false)).await;
+                }
+                for member in membership {
+                    member.source.prepare().await;
                 }
                 let own = item
                     .members

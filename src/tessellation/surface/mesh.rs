@@ -1,12 +1,12 @@
 //! Makes on the CPU the vertices that `vertices.wgsl` and `morphs.wgsl` make on the GPU.
 
 use bevy::{
-    mesh::{Indices, PrimitiveTopology, morph::MorphAttributes},
+    mesh::{Indices, PrimitiveTopology},
     prelude::*,
 };
 
 use super::{CurvedPatch, FULL, Form, Geometry, ListedVertex, Site, coordinates};
-use crate::{bevy_internals::mesh_readback::unpack_vertices, tessellation::control::VertexLayout};
+use crate::{bevy_internals::mesh_readback::unpack_vertices, tessellation::control::blended_morph};
 
 /// A site's wedges by falling weight. Both sides of an edge then add the same terms in the same order.
 type Blend = [(u32, f32); 3];
@@ -51,7 +51,7 @@ impl Geometry {
                     weight,
                 )
             });
-            push_attributes(&mut words, &attributes.layout, sources, normal);
+            (attributes.layout).push_blend(&mut words, sources, normal);
         }
 
         let mut mesh = Mesh::new(PrimitiveTopology::TriangleList, default())
@@ -61,7 +61,13 @@ impl Geometry {
             let targets = attributes.morphs.chunks(control.own_wedge_count as usize);
             mesh.set_morph_targets(
                 targets
-                    .flat_map(|target| blends.iter().map(|blend| morph(target, blend)))
+                    .flat_map(|target| {
+                        blends.iter().map(|blend| {
+                            blended_morph(
+                                blend.map(|(wedge, weight)| (target[wedge as usize], weight)),
+                            )
+                        })
+                    })
                     .collect(),
             );
         }
@@ -75,83 +81,4 @@ impl Geometry {
         blend.sort_by(|a, b| b.1.total_cmp(&a.1));
         blend
     }
-}
-
-/// All that follows the position and the normal.
-fn push_attributes(
-    words: &mut Vec<u32>,
-    layout: &VertexLayout,
-    sources: [(&[u32], f32); 3],
-    normal: Vec3,
-) {
-    let mixed = |word: usize| -> f32 {
-        sources
-            .iter()
-            .map(|(source, weight)| f32::from_bits(source[word]) * weight)
-            .sum()
-    };
-    let (start, nearest) = (words.len() - 6, sources[0].0);
-    while words.len() < start + layout.stride as usize {
-        let word = words.len() - start;
-        if word == layout.skin as usize {
-            words.extend(merged_skin(
-                sources.map(|(source, weight)| (&source[word..word + 6], weight)),
-            ));
-        } else if word == layout.tangent as usize {
-            let tangent = vec3(mixed(word), mixed(word + 1), mixed(word + 2));
-            words.extend(
-                tangent
-                    .reject_from_normalized(normal)
-                    .normalize_or(tangent)
-                    .to_array()
-                    .map(f32::to_bits),
-            );
-            words.push(nearest[word + 3]);
-        } else if layout.copied[word / 32] >> (word % 32) & 1 == 1 {
-            words.push(nearest[word]);
-        } else {
-            words.push(mixed(word).to_bits());
-        }
-    }
-}
-
-/// Merges the up to twelve joints of three corners into the strongest four. Ties go to the lower joint.
-fn merged_skin(sources: [(&[u32], f32); 3]) -> [u32; 6] {
-    let mut merged: Vec<(u16, f32)> = Vec::with_capacity(12);
-    for (source, share) in sources {
-        for (&joint, &weight) in bytemuck::cast_slice::<_, u16>(&source[4..])
-            .iter()
-            .zip(source)
-        {
-            match merged.iter_mut().find(|(other, _)| *other == joint) {
-                Some((_, sum)) => *sum += f32::from_bits(weight) * share,
-                None => merged.push((joint, f32::from_bits(weight) * share)),
-            }
-        }
-    }
-    merged.retain(|&(_, weight)| weight > 0.0);
-    merged.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    merged.resize(4, (0, 0.0));
-    let total = merged
-        .iter()
-        .map(|(_, weight)| weight)
-        .sum::<f32>()
-        .max(1e-20);
-    let [a, b, c, d] = [0, 1, 2, 3].map(|slot| (merged[slot].1 / total).to_bits());
-    let [first, second] = bytemuck::cast([0, 1, 2, 3].map(|slot| merged[slot].0));
-    [a, b, c, d, first, second]
-}
-
-fn morph(target: &[MorphAttributes], blend: &Blend) -> MorphAttributes {
-    let mixed = |field: fn(&MorphAttributes) -> Vec3| {
-        blend
-            .iter()
-            .map(|&(wedge, weight)| field(&target[wedge as usize]) * weight)
-            .sum()
-    };
-    MorphAttributes::new(
-        mixed(|morph| morph.position),
-        mixed(|morph| morph.normal),
-        mixed(|morph| morph.tangent),
-    )
 }

@@ -227,25 +227,6 @@ fn the_open_rim_of_a_cone_is_a_circle_and_a_flat_polygon_keeps_its_corners() {
 }
 
 #[test]
-fn a_t_junction_stays_closed_when_the_surface_is_rounded() {
-    // One triangle lies above the X axis, and three share that edge from below.
-    let on_axis = |third: u8| Vec3::X * f32::from(third) / 3.0;
-    let mut faces = vec![[on_axis(0), on_axis(3), vec3(0.5, 1.0, 0.0)]];
-    faces.extend((0..3).map(|at| [on_axis(at + 1), on_axis(at), vec3(0.5, -1.0, 0.0)]));
-    let normals = (faces.iter().flatten()).map(|&at| (at - vec3(0.5, 0.0, -1.5)).normalize());
-    let normals: Vec<_> = normals.collect();
-    let source = mesh_of(&faces).with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, normals);
-    let points = positions(&baked([(source, Tessellated::level(6.0))])[0]);
-
-    let on_seam: Vec<_> = points.iter().filter(|at| at.y.abs() < 0.01).collect();
-    assert!(
-        on_seam.len() > 20 && on_seam.iter().all(|at| at.yz().length() < 1e-6),
-        "{on_seam:?}"
-    );
-    assert!(points.iter().any(|at| at.z > 0.05));
-}
-
-#[test]
 fn attributes_and_morph_targets_are_interpolated() {
     const HEAT: MeshVertexAttribute = MeshVertexAttribute::new("Heat", 900, VertexFormat::Float32);
     const KIND: MeshVertexAttribute = MeshVertexAttribute::new("Kind", 901, VertexFormat::Uint32);

@@ -106,6 +106,75 @@ fn the_primitives_of_one_model_curve_as_one_surface() {
     assert_eq!(open_edges(&joined(&mut stage)).len(), 0);
 }
 
+/// A square of 8 m as three strips: one quad, then four, then three. Its UVs are its X and Z.
+fn uneven_quads() -> Vec<Vec<Triangle>> {
+    let rows = [
+        (0.0, 3.0, &[0.0, 8.0][..]),
+        (3.0, 5.0, &[0.0, 1.0, 4.0, 6.5, 8.0]),
+        (5.0, 8.0, &[0.0, 2.0, 4.0, 8.0]),
+    ];
+    let quads = rows.iter().flat_map(|&(near, far, cuts)| {
+        cuts.windows(2).map(move |x| {
+            let [a, b, c, d] =
+                [(0, near), (0, far), (1, far), (1, near)].map(|(at, z)| vec3(x[at], 0.0, z));
+            vec![[a, b, c], [a, c, d]]
+        })
+    });
+    quads.collect()
+}
+
+#[test]
+fn t_junctions_stay_closed_within_a_mesh_and_between_entities() {
+    let mut stage = Stage::new(uvec2(128, 128));
+    stage.look(vec3(4.0, 6.0, 12.0), vec3(4.0, 0.0, 4.0));
+    let map = stage.add(float_map(16, noise));
+    for parts in [vec![uneven_quads().concat()], uneven_quads()] {
+        let displaced = Displacement::new(map.clone(), 0.5);
+        let root = stage.spawn((displaced, Transform::IDENTITY, Visibility::default()));
+        // They come one by one, so each changes the cuts in those before it.
+        let spawn = |part: &Vec<Triangle>| {
+            let corners = || part.iter().flatten();
+            let uvs = Vec::from_iter(corners().map(|at| at.xz() / 8.0));
+            let normals =
+                Vec::from_iter(corners().map(|&at| (at - vec3(4.0, -20.0, 4.0)).normalize()));
+            let mesh = (mesh_of(part).with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, normals))
+                .with_inserted_attribute(Mesh::ATTRIBUTE_UV_1, uvs.clone())
+                .with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, uvs);
+            let entity = stage.object(mesh, matte(), ChildOf(root));
+            stage.shot();
+            entity
+        };
+        let mut entities: Vec<_> = parts.iter().map(spawn).collect();
+        for settings in [Tessellated::level(1.0), Tessellated::level(5.0), default()] {
+            stage.insert(root, settings);
+            assert_eq!(
+                open_loops(&world_triangles(&mut stage, &entities)),
+                1,
+                "{settings:?}"
+            );
+        }
+        if entities.len() > 1 {
+            stage.world_mut().despawn(entities.remove(2));
+            assert_eq!(open_loops(&world_triangles(&mut stage, &entities)), 2);
+        }
+
+        stage.remove::<Displacement>(root);
+        stage.insert(
+            root,
+            Tessellated {
+                curvature: Curvature::Linear,
+                ..Tessellated::level(3.0)
+            },
+        );
+        let mesh = stage.bake(entities[0]);
+        let uvs: Vec<Vec2> = attribute(&mesh, Mesh::ATTRIBUTE_UV_1);
+        assert!(
+            (positions(&mesh).iter().zip(uvs)).all(|(at, uv)| at.xz().abs_diff_eq(8.0 * uv, 1e-4))
+        );
+        stage.world_mut().despawn(root);
+    }
+}
+
 /// Nine chunks of 8 m, each with its own map, so that not even their heights agree on the borders.
 fn chunks(stage: &mut Stage) -> Vec<Entity> {
     let mesh = stage.add(Plane3d::default().mesh().size(8.0, 8.0).subdivisions(1));
