@@ -16,6 +16,7 @@ use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideAtlas};
 use crate::common::{
     ShadecraftSystems,
     assembly::{Assembler, Square, check_texture},
+    bounds::in_world,
     checked::Checked,
     limits::has_compute,
     usage::{AddEffectSystems, is_in_use},
@@ -24,6 +25,11 @@ use crate::common::{
 
 /// Of a perspective lens, in metres.
 const NEAR: f32 = 0.05;
+
+/// How many times as wide as a moving beam its depth map is.
+const MARGIN: f32 = 1.5;
+/// How far such a beam may move along its axis and keep its map, as a share of the map's height.
+const LIFT: f32 = 0.03;
 
 /// The space that a projector reaches.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +55,8 @@ pub(super) struct Beam {
     pub normal_map: Option<Square>,
     /// Whether the normal map was loaded as if it held colours.
     pub has_srgb_normals: bool,
-    pub depth_map: Option<Square>,
+    /// With the space that it shows.
+    pub depth_map: Option<(Square, Shape)>,
 }
 
 /// In both worlds. Paint comes first, in its order, and then light, the nearest first.
@@ -113,6 +120,44 @@ impl Shape {
 
     pub fn clip_from_world(&self) -> Mat4 {
         self.clip_from_view() * self.world_from_view.inverse()
+    }
+
+    /// A parallel beam with room for it to move or grow, so that one depth map lasts for many frames.
+    pub fn with_margin(self) -> Self {
+        match self.lens {
+            Lens::Perspective { .. } => self,
+            Lens::Orthographic { height } => Self {
+                lens: Lens::Orthographic {
+                    height: MARGIN * height,
+                },
+                range: self.range + MARGIN * LIFT * height,
+                ..self
+            },
+        }
+    }
+
+    /// Whether a depth map of this shape has all the rays of `other`, and sharply enough.
+    pub fn covers(&self, other: &Self) -> bool {
+        let (Lens::Orthographic { height }, Lens::Orthographic { height: own }) =
+            (self.lens, other.lens)
+        else {
+            return self == other;
+        };
+        let placed = self.world_from_view.inverse() * other.world_from_view;
+        let bounds = in_world(&other.bounds(), &placed);
+        self == other
+            || (placed
+                .z_axis
+                .abs_diff_eq(Vec3A::Z, 1e-3 * height / self.range)
+                && placed.translation.z.abs() <= LIFT * height
+                && bounds.min.cmpge(self.bounds().min()).all()
+                && bounds.max.xy().cmple(self.bounds().max().xy()).all()
+                && 2.0 * MARGIN * own >= height)
+    }
+
+    /// Of the picture at the end of the range, in metres.
+    pub fn diagonal(&self) -> f32 {
+        self.bounds().half_extents.xy().length() * 2.0
     }
 
     pub fn frustum(&self) -> Frustum {

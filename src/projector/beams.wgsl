@@ -113,8 +113,8 @@ fn pixel_steps(surface: PbrInput, normal: vec3<f32>) -> mat2x4<f32> {
 fn unblocked(beam: Beam, position: vec3<f32>, normal: vec3<f32>, to_projector: vec3<f32>, height: f32) -> f32 {
     let texel = depth_texel(beam.depth_map);
     // The four filtered taps reach 1.5 texels along each axis, and must not meet the surface itself.
-    let margin = height * texel * length(vec2(beam.aspect, 1.0));
-    let clip = beam.clip_from_world * vec4(position + (1.5 * normal + 0.5 * to_projector) * margin, 1.0);
+    let margin = height * beam.map_scale * texel * length(vec2(beam.aspect, 1.0));
+    let clip = beam.map_from_world * vec4(position + (1.5 * normal + 0.5 * to_projector) * margin, 1.0);
     var sum = 0.0;
     for (var tap = 0u; tap < 4u; tap++) {
         let uv = slide_uv(clip) + (vec2<f32>(vec2(tap & 1u, tap >> 1u)) - 0.5) * texel;

@@ -63,6 +63,7 @@ struct GpuSquare {
 #[repr(C)]
 struct GpuBeam {
     clip_from_world: Mat4,
+    map_from_world: Mat4,
     tint: Vec4,
     position: Vec3,
     range: f32,
@@ -81,7 +82,7 @@ struct GpuBeam {
     classes: u32,
     finish: u32,
     has_srgb_normals: u32,
-    padding: u32,
+    map_scale: f32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -156,8 +157,12 @@ impl GpuBeam {
             (_, angle) if angle >= std::f32::consts::PI => (0.0, vec2(-3.0, -2.0)),
             (_, angle) => (0.0, vec2(angle.cos(), (0.75 * angle).cos())),
         };
+        let (depth_map, drawn) = beam.depth_map.unzip();
+        let clip_from_world = shape.clip_from_world();
+        let drawn = drawn.filter(|drawn| drawn != shape);
         Self {
-            clip_from_world: shape.clip_from_world(),
+            clip_from_world,
+            map_from_world: drawn.map_or(clip_from_world, |drawn| drawn.clip_from_world()),
             tint: projector.tint.to_linear().to_vec4(),
             position: shape.world_from_view.translation.into(),
             range: shape.range,
@@ -166,7 +171,7 @@ impl GpuBeam {
             cell: (beam.cell.min, beam.cell.size()).into(),
             slide: GpuSquare::new(beam.slide, slides),
             normal_map: GpuSquare::new(beam.normal_map, slides),
-            depth_map: GpuSquare::new(beam.depth_map, depth_maps),
+            depth_map: GpuSquare::new(depth_map, depth_maps),
             spread: shape.spread(),
             facing,
             edge_fade: projector.edge_fade,
@@ -179,7 +184,7 @@ impl GpuBeam {
             ),
             finish: projector.finish as u32,
             has_srgb_normals: beam.has_srgb_normals.into(),
-            padding: 0,
+            map_scale: drawn.map_or(1.0, |drawn| drawn.diagonal() / shape.diagonal()),
         }
     }
 }

@@ -11,6 +11,8 @@ struct Square {
 
 struct Beam {
     clip_from_world: mat4x4<f32>,
+    // Into its depth map, which for moving paint is wider than the beam.
+    map_from_world: mat4x4<f32>,
     tint: vec4<f32>,
     position: vec3<f32>,
     range: f32,
@@ -35,6 +37,8 @@ struct Beam {
     // A `PaintFinish`.
     finish: u32,
     has_srgb_normals: u32,
+    // The size of its depth map over that of the beam.
+    map_scale: f32,
 }
 
 struct Beams {

@@ -39,17 +39,26 @@ const MIN_SIDE: u32 = 32;
 /// So many lights have the largest maps, and the others half that side.
 const SHARP_LIGHTS: usize = 8;
 
-/// Why a map is to be drawn.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Need {
-    Light,
-    MovingPaint,
-    NewPaint,
+/// Why a map that its beam can use is to be drawn again.
+#[derive(Clone, Copy)]
+enum Flaw {
+    /// A mesh in it was not ready.
+    Unfinished,
+    StaleLight,
     StalePaint,
 }
 
-/// How many maps are drawn in one frame, for each [`Need`].
-const BUDGETS: [usize; 4] = [32, 32, 16, 8];
+/// How many maps are drawn again in one frame, for each [`Flaw`].
+const BUDGETS: [usize; 3] = [32, 32, 8];
+
+/// A beam whose map is to be drawn.
+struct Due<'a> {
+    beam: &'a Beam,
+    shape: Shape,
+    side: u32,
+    /// The flaw and the frame of the map that it has. Without one it cannot wait.
+    old: Option<(Flaw, u64)>,
+}
 
 struct Map {
     square: Square,
@@ -63,13 +72,13 @@ struct Map {
     bounds: Aabb3d,
     casters: Vec<Entity>,
     is_stale: bool,
+    is_unfinished: bool,
     drawn_in: u64,
 }
 
 struct Pool {
     squares: Squares,
     maps: EntityHashMap<Map>,
-    last_shapes: EntityHashMap<Shape>,
     frame: u64,
 }
 
@@ -78,7 +87,6 @@ impl Default for Pool {
         Self {
             squares: Squares::new(SIDE, MAX_LAYERS),
             maps: default(),
-            last_shapes: default(),
             frame: 0,
         }
     }
@@ -190,48 +198,67 @@ fn wanted_side(beam: &Beam, rank: usize) -> Option<u32> {
         .then(|| side.clamp(MIN_SIDE, SIDE).next_power_of_two())
 }
 
+impl Map {
+    fn flaw(&self) -> Option<Flaw> {
+        match (self.is_unfinished, self.is_stale, self.is_paint) {
+            (true, ..) => Some(Flaw::Unfinished),
+            (_, true, false) => Some(Flaw::StaleLight),
+            (_, true, true) => Some(Flaw::StalePaint),
+            (_, false, _) => None,
+        }
+    }
+
+    fn serves(&self, beam: &Beam, side: u32) -> bool {
+        (&self.layers, self.is_paint) == (&beam.layers, beam.is_paint())
+            && match self.is_paint {
+                true => self.shape.covers(&beam.shape),
+                false => (self.shape, self.wanted_side) == (beam.shape, side),
+            }
+    }
+}
+
 impl Pool {
-    /// Frees the maps that no longer fit their beams, and returns the beams that need a new picture,
+    /// Frees the maps that no longer serve their beams, and returns the beams that need a new picture,
     /// the most urgent first.
-    fn due<'a>(&mut self, beams: &'a [Beam]) -> Vec<(Need, &'a Beam, u32)> {
+    fn due<'a>(&mut self, beams: &'a [Beam]) -> Vec<Due<'a>> {
         let (mut before, mut due) = (std::mem::take(&mut self.maps), Vec::new());
-        let last_shapes = std::mem::take(&mut self.last_shapes);
         let mut rank = 0;
         for beam in beams {
             let Some(side) = wanted_side(beam, rank) else {
                 continue;
             };
             rank += usize::from(!beam.is_paint());
-            self.last_shapes.insert(beam.entity, beam.shape);
-            let fits = |map: &Map| {
-                (map.shape, &map.layers, map.wanted_side, map.is_paint)
-                    == (beam.shape, &beam.layers, side, beam.is_paint())
+            let old = before.get(&beam.entity);
+            let shape = match old.is_some_and(|map| map.shape != beam.shape) && beam.is_paint() {
+                true => beam.shape.with_margin(),
+                false => beam.shape,
             };
-            let kept = before.get(&beam.entity).is_some_and(fits);
-            let map = kept.then(|| before.remove(&beam.entity)).flatten();
-            let has_moved = last_shapes
-                .get(&beam.entity)
-                .is_some_and(|last| *last != beam.shape);
-            let need = match &map {
-                Some(map) if !map.is_stale => None,
-                _ if !beam.is_paint() => {
-                    Some((Need::Light, map.as_ref().map_or(0, |map| map.drawn_in)))
-                }
-                Some(map) => Some((Need::StalePaint, map.drawn_in)),
-                None if has_moved => Some((Need::MovingPaint, 0)),
-                None => Some((Need::NewPaint, 0)),
-            };
-            due.extend(need.map(|need| (need, beam, side)));
+            let is_kept = old.is_some_and(|map| map.serves(beam, side));
+            let map = is_kept.then(|| before.remove(&beam.entity)).flatten();
+            let old = map
+                .as_ref()
+                .and_then(|map| Some((map.flaw()?, map.drawn_in)));
+            if map.is_none() || old.is_some() {
+                due.push(Due {
+                    beam,
+                    shape,
+                    side,
+                    old,
+                });
+            }
             self.maps.extend(map.map(|map| (beam.entity, map)));
         }
         before
             .values()
             .for_each(|map| self.squares.give_back(map.square));
-
-        due.sort_by_key(|&(need, beam, _)| (need, beam.distance.to_bits()));
-        (due.into_iter()
-            .map(|((need, _), beam, side)| (need, beam, side)))
-        .collect()
+        due.sort_by_key(|due| {
+            (
+                due.beam.is_paint(),
+                due.old.map(|(_, drawn_in)| drawn_in),
+                due.beam.distance.to_bits(),
+            )
+        });
+        due
     }
 
     /// A smaller one if the pool is nearly full. A light takes its room from the furthest paint.
@@ -275,19 +302,30 @@ fn schedule(
     for entity in redraws.failed.lock().expect("no holder panics").drain(..) {
         pool.maps
             .entry(entity)
-            .and_modify(|map| map.is_stale = true);
+            .and_modify(|map| map.is_unfinished = true);
     }
     changes.mark(&mut pool.maps);
 
     redraws.maps.clear();
     let mut budgets = BUDGETS;
-    for (need, beam, side) in pool.due(&beams.list) {
-        let budget = &mut budgets[need as usize];
-        let Some(square) = (*budget > 0).then(|| pool.square_for(beam, side)).flatten() else {
+    for Due {
+        beam,
+        shape,
+        side,
+        old,
+    } in pool.due(&beams.list)
+    {
+        if let Some((flaw, _)) = old {
+            let budget = &mut budgets[flaw as usize];
+            let Some(left) = budget.checked_sub(1) else {
+                continue;
+            };
+            *budget = left;
+        }
+        let Some(square) = pool.square_for(beam, side) else {
             continue;
         };
-        *budget -= 1;
-        let (shape, frustum) = (beam.shape, beam.shape.frustum());
+        let frustum = shape.frustum();
         let bounds = in_world(&shape.bounds(), &shape.world_from_view);
         let mut found = casters.find(&beam.layers, |aabb, transform| {
             in_world(aabb, transform).intersects(&bounds)
@@ -307,6 +345,7 @@ fn schedule(
             is_paint: beam.is_paint(),
             bounds,
             is_stale: has_unlisted || found.iter().any(|&mesh| changes.restless.contains(mesh)),
+            is_unfinished: false,
             casters: found.clone(),
             drawn_in: pool.frame,
         };
@@ -324,6 +363,6 @@ fn schedule(
     }
     redraws.layers = pool.squares.size().z;
     for beam in &mut beams.list {
-        beam.depth_map = pool.maps.get(&beam.entity).map(|map| map.square);
+        beam.depth_map = (pool.maps.get(&beam.entity)).map(|map| (map.square, map.shape));
     }
 }

@@ -228,6 +228,40 @@ fn nothing_lands_behind_it_on_faces_turned_away_or_beyond_a_blocker() {
 }
 
 #[test]
+fn hundreds_that_come_and_move_at_once_are_blocked_in_every_frame() {
+    let mut stage = Stage::new(uvec2(200, 200));
+    stage.look(vec3(0.0, 0.0, 8.0), Vec3::ZERO);
+    let wall = wall(&mut stage, unlit(Color::BLACK));
+    stage.insert(wall, Transform::from_rotation(Quat::from_rotation_y(0.3)));
+    // The camera sees only its back, which is culled.
+    let hidden = Transform::from_xyz(0.0, 0.0, -2.0).with_rotation(Quat::from_rotation_y(3.1));
+    let screen = stage.object(Rectangle::from_length(9.0), unlit(Color::BLACK), hidden);
+    let paint = Projector {
+        max_angle: 180.0,
+        ..Projector::paint(default(), 0.3)
+    };
+    let place = |index: u32, frame: u32| {
+        let at = uvec2(index % 15, index / 15).as_vec2() * 0.35 - 2.5 + 0.01 * frame as f32;
+        Transform::from_translation(at.extend(-4.0)).looking_to(Vec3::Z, Vec3::Y)
+    };
+    let first = stage.spawn((paint.clone(), place(0, 0)));
+    stage.shot();
+    let mut decals = vec![first];
+    decals.extend((1..225).map(|index| stage.spawn((paint.clone(), place(index, 0)))));
+    let painted = |stage: &Stage| count(&stage.picture(), |color| color.x > 0.9);
+    for frame in 0..12 {
+        for (index, &decal) in (0..).zip(&decals) {
+            stage.insert(decal, place(index, frame));
+        }
+        stage.frames(1);
+        assert_eq!(painted(&stage), 0, "in frame {frame}");
+    }
+    stage.world_mut().despawn(screen);
+    stage.frames(30);
+    assert!(painted(&stage) > 225 * 20, "{}", painted(&stage));
+}
+
+#[test]
 fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
     let mut stage = Stage::new(SIZE);
     wall(&mut stage, unlit(Color::BLACK));
