@@ -25,6 +25,14 @@ use crate::common::usage::AddEffectSystems;
 
 pub(crate) type Extended<B, E> = ExtendedMaterial<B, LikeBase<B, E>>;
 
+/// The binding of a texture that an extension has only on a device with room for it.
+const SPARE_TEXTURE: u32 = 207;
+
+/// WebGPU promises only 16, which Bevy's view and material all but fill.
+pub(crate) fn has_spare_texture(device: &RenderDevice) -> bool {
+    device.limits().max_sampled_textures_per_shader_stage >= 32
+}
+
 /// An extension that has the passes of its base `B`, and is bindless exactly when that is.
 ///
 /// Bevy lets each half of an `ExtendedMaterial` decide by its own number of samplers. Where a device has
@@ -119,7 +127,11 @@ impl<B: Material, E: Asset + AsBindGroup> AsBindGroup for LikeBase<B, E> {
         force_no_bindless: bool,
     ) -> Result<UnpreparedBindGroup, AsBindGroupError> {
         let force_no_bindless = force_no_bindless || !Self::bindless_supported(device);
-        (self.0).unprepared_bind_group(layout, device, param, force_no_bindless)
+        let mut group = (self.0).unprepared_bind_group(layout, device, param, force_no_bindless)?;
+        if force_no_bindless && !has_spare_texture(device) {
+            (group.bindings).retain(|&(binding, _)| binding != SPARE_TEXTURE);
+        }
+        Ok(group)
     }
 
     fn bind_group_layout_entries(
@@ -127,7 +139,9 @@ impl<B: Material, E: Asset + AsBindGroup> AsBindGroup for LikeBase<B, E> {
         force_no_bindless: bool,
     ) -> Vec<BindGroupLayoutEntry> {
         let force_no_bindless = force_no_bindless || !Self::bindless_supported(device);
-        E::bind_group_layout_entries(device, force_no_bindless)
+        let mut entries = E::bind_group_layout_entries(device, force_no_bindless);
+        entries.retain(|entry| entry.binding != SPARE_TEXTURE || has_spare_texture(device));
+        entries
     }
 
     fn bindless_slot_count() -> Option<BindlessSlabResourceLimit> {

@@ -22,8 +22,10 @@ struct Relief {
     // The gradients of the mesh's u and v, and its normal, in its own space.
     plane: mat3x3<f32>,
     map_from_uv: mat3x3<f32>,
+    detail_from_uv: mat3x3<f32>,
     wrap: vec2<u32>,
     height: f32,
+    detail_height: f32,
 }
 
 struct Settings {
@@ -33,6 +35,8 @@ struct Settings {
     relief: Relief,
     back_color: vec4<f32>,
     bump_from_uv: mat3x3<f32>,
+    // A viewport's size and its scale factor. The first also stands for all that are not listed.
+    scale_factors: array<vec4<f32>, 4>,
     // Lines for each metre along each axis; all zero for a rim.
     line_frequencies: vec3<f32>,
     line_width: f32,
@@ -57,6 +61,7 @@ struct Indices {
     cube_sampler: u32,
     relief_slopes: u32,
     relief_sampler: u32,
+    detail_slopes: u32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(300) var<storage> indices: array<Indices>;
@@ -69,6 +74,7 @@ struct Indices {
 @group(#{MATERIAL_BIND_GROUP}) @binding(204) var cube_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(205) var relief_slopes: texture_2d<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(206) var relief_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(207) var detail_slopes: texture_2d<f32>;
 #endif
 
 fn material_slot(instance: u32) -> u32 {
@@ -99,22 +105,51 @@ fn material_of(slot: u32) -> StandardMaterial {
 #endif
 }
 
-// The change of the bump map's value over one whole tile, along u and v.
-fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
+// An element of a binding array cannot be passed to a function in SPIR-V, so these two choose the map.
+fn slope_texel(slot: u32, is_detail: bool, uv: vec2<f32>, level: f32) -> vec2<f32> {
 #ifdef BINDLESS
-    let texture = bindless_textures_2d[indices[slot].slopes];
-    let filtering = bindless_samplers_filtering[indices[slot].slope_sampler];
+    let index = select(indices[slot].slopes, indices[slot].detail_slopes, is_detail);
+    return textureSampleLevel(bindless_textures_2d[index], bindless_samplers_filtering[indices[slot].slope_sampler], uv, level).xy;
 #else
-    let texture = slopes;
-    let filtering = slope_sampler;
+#ifdef DETAIL_BESIDE_BUMP
+    if is_detail {
+        return textureSampleLevel(detail_slopes, slope_sampler, uv, level).xy;
+    }
 #endif
+    return textureSampleLevel(slopes, slope_sampler, uv, level).xy;
+#endif
+}
+
+fn slope_size(slot: u32, is_detail: bool) -> vec2<u32> {
+#ifdef BINDLESS
+    return textureDimensions(bindless_textures_2d[select(indices[slot].slopes, indices[slot].detail_slopes, is_detail)]);
+#else ifdef DETAIL_BESIDE_BUMP
+    return select(textureDimensions(slopes), textureDimensions(detail_slopes), is_detail);
+#else
+    return textureDimensions(slopes);
+#endif
+}
+
+// The change of a map's value over one whole tile, along u and v.
+fn tiled_slope(slot: u32, is_detail: bool, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
     // Two taps along the pixel's longer side keep bumps sharp at a grazing angle.
-    let size = vec2<f32>(textureDimensions(texture));
+    let size = vec2<f32>(slope_size(slot, is_detail));
     let sides = vec2(length(steps[0] * size), length(steps[1] * size));
     let level = log2(max(max(0.5 * max(sides.x, sides.y), min(sides.x, sides.y)), 1.0));
     let apart = 0.25 * select(steps[0], steps[1], sides.y > sides.x);
-    let first = textureSampleLevel(texture, filtering, uv - apart, level).xy;
-    return 0.5 * size * (first + textureSampleLevel(texture, filtering, uv + apart, level).xy);
+    return 0.5 * size * (slope_texel(slot, is_detail, uv - apart, level) + slope_texel(slot, is_detail, uv + apart, level));
+}
+
+fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
+    return tiled_slope(slot, false, uv, steps);
+}
+
+fn detail_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
+#ifdef DETAIL_BESIDE_BUMP
+    return tiled_slope(slot, true, uv, steps);
+#else
+    return bump_slope(slot, uv, steps);
+#endif
 }
 
 fn relief_texel(slot: u32, uv: vec2<f32>, level: f32) -> vec2<f32> {

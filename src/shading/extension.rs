@@ -16,10 +16,13 @@ const PREPASS_SHADER: Handle<Shader> = uuid_handle!("7d6f3c52-1f0b-4a59-8a37-c4b
 /// How many vectors a lighting model has for its settings. `bindings.wgsl` has the same.
 pub(crate) const MODEL_PARAMETERS: usize = 28;
 
+/// So many sizes of viewport can each have a scale factor. `bindings.wgsl` has the same.
+pub(crate) const SCALE_FACTORS: usize = 4;
+
 /// Its binding numbers are above those that a game's own material is likely to have.
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
 #[data(200, ExtensionUniform, binding_array(301))]
-#[bindless(index_table(range(200..207), binding(300)))]
+#[bindless(index_table(range(200..208), binding(300)))]
 #[bind_group_data(Defs)]
 pub(crate) struct SurfaceExtension {
     pub defs: Defs,
@@ -34,6 +37,9 @@ pub(crate) struct SurfaceExtension {
     #[texture(205)]
     #[sampler(206)]
     pub relief_slopes: Option<Handle<Image>>,
+    /// Only a device with a spare texture has this one.
+    #[texture(207)]
+    pub detail_slopes: Option<Handle<Image>>,
 }
 
 /// The shader definitions that are on. No number belongs here, or animating it would compile pipelines.
@@ -57,9 +63,10 @@ pub(crate) struct Settings {
     pub relief: Relief,
     pub back_color: Vec4,
     pub bump_from_uv: Mat3,
+    pub scale_factors: [Vec4; SCALE_FACTORS],
     /// Lines for each metre along each axis; all zero for a rim.
     pub line_frequencies: Vec3,
-    /// In physical pixels.
+    /// In logical pixels.
     pub line_width: f32,
     pub bump_height: f32,
     pub bump_tile_size: f32,
@@ -83,8 +90,10 @@ pub(crate) struct CubeMix {
 pub(crate) struct Relief {
     pub plane: Mat3,
     pub map_from_uv: Mat3,
+    pub detail_from_uv: Mat3,
     pub wrap: UVec2,
     pub height: f32,
+    pub detail_height: f32,
 }
 
 /// `Extension` in `bindings.wgsl`.
@@ -96,7 +105,7 @@ struct ExtensionUniform {
 
 /// Equal for extensions that shade alike.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Fingerprint(Defs, [Option<AssetId<Image>>; 3], Vec<u8>);
+pub(super) struct Fingerprint(Defs, [Option<AssetId<Image>>; 4], Vec<u8>);
 
 pub(crate) fn plugin(app: &mut App) {
     load_internal_asset!(app, PREPASS_SHADER, "prepass.wgsl", Shader::from_wgsl);
@@ -121,8 +130,13 @@ impl SurfaceExtension {
         bytes
             .write(&ExtensionUniform::from(self))
             .expect("a vector grows to fit");
-        let images = [&self.slopes, &self.cube_map, &self.relief_slopes]
-            .map(|image| image.as_ref().map(Handle::id));
+        let images = [
+            &self.slopes,
+            &self.cube_map,
+            &self.relief_slopes,
+            &self.detail_slopes,
+        ]
+        .map(|image| image.as_ref().map(Handle::id));
         Fingerprint(self.into(), images, bytes.into_inner())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use bevy::{ecs::system::lifetimeless::SRes, prelude::*};
+use bevy::{camera::CameraUpdateSystems, ecs::system::lifetimeless::SRes, prelude::*};
 
 use super::{cube::CubeMapped, derived::DerivedImages, settings::*};
 use crate::{
@@ -11,29 +11,47 @@ use crate::{
         usage::{AddEffectSystems, is_in_use},
     },
     shading::{
-        extension::{CubeMix, SurfaceExtension},
+        extension::{CubeMix, SCALE_FACTORS, SurfaceExtension},
         merge::{MergeSystems, Outdated, SurfaceComponent},
     },
 };
 
-/// The largest of any camera, as a material does not know which one draws it.
+/// The size of each camera's viewport and its scale factor. A shader knows its camera only by that size.
 #[derive(Resource, Default, PartialEq)]
-pub(crate) struct ScaleFactor(Option<f32>);
+pub(crate) struct ScaleFactors([Vec4; SCALE_FACTORS]);
+
+impl ScaleFactors {
+    fn new<'a>(cameras: impl Iterator<Item = &'a Camera>) -> Self {
+        let mut views = Vec::from_iter(cameras.filter_map(|camera| {
+            let size = camera.physical_viewport_size()?.as_vec2();
+            Some(size.extend(camera.target_scaling_factor()?).extend(0.0))
+        }));
+        views.sort_by_key(|view| view.zxy().to_array().map(f32::to_bits));
+        // Only those that differ from the least are listed, so that most games change no material on a resize.
+        let least = views.first().map_or(1.0, |view| view.z);
+        views.retain(|view| view.z > least);
+        views.dedup();
+        views.insert(0, Vec4::Z * least);
+        Self(std::array::from_fn(|at| {
+            views.get(at).copied().unwrap_or_default()
+        }))
+    }
+}
 
 pub(super) fn plugin(app: &mut App) {
     let notice = |mut outdated: ResMut<Outdated>,
-                  mut known: ResMut<ScaleFactor>,
+                  mut known: ResMut<ScaleFactors>,
                   cameras: Query<&Camera, With<Camera3d>>,
                   lined: Query<Entity, With<Inherited<SurfaceLines>>>| {
-        let factors = cameras.iter().filter_map(Camera::target_scaling_factor);
-        if known.set_if_neq(ScaleFactor(factors.reduce(f32::max))) {
+        if known.set_if_neq(ScaleFactors::new(cameras.iter())) {
             outdated.extend(lined);
         }
     };
-    app.init_resource::<ScaleFactor>()
+    app.init_resource::<ScaleFactors>()
         .add_effect_systems(PostUpdate, move || {
             notice
                 .run_if(is_in_use::<SurfaceLines>)
+                .after(CameraUpdateSystems)
                 .in_set(MergeSystems::Notice)
         });
 }
@@ -99,12 +117,18 @@ impl SurfaceComponent for SpecularSmoothing {
 }
 
 impl SurfaceComponent for SurfaceLines {
-    type Param = SRes<ScaleFactor>;
+    type Param = SRes<ScaleFactors>;
 
-    fn apply(&self, surface: &mut SurfaceExtension, scale: &mut Res<ScaleFactor>, _: &dyn Display) {
+    fn apply(
+        &self,
+        surface: &mut SurfaceExtension,
+        scale: &mut Res<ScaleFactors>,
+        _: &dyn Display,
+    ) {
         surface.defs.add("SURFACE_LINES");
         surface.settings.line_color = self.color.to_linear().to_vec4();
-        surface.settings.line_width = self.width * scale.0.unwrap_or(1.0);
+        surface.settings.line_width = self.width;
+        surface.settings.scale_factors = scale.0;
         surface.settings.line_frequencies = match self.pattern {
             LinePattern::Grid { spacing } => Vec3::ONE / spacing,
             LinePattern::Contours { spacing } => Vec3::Y / spacing,

@@ -37,6 +37,14 @@ fn apply_components(surface: ptr<function, PbrInput>, in: VertexOutput, is_front
 #endif
 }
 
+fn scale_factor(views: array<vec4<f32>, 4>) -> f32 {
+    var factor = views[0].z;
+    for (var index = 1; index < 4; index++) {
+        factor = select(factor, views[index].z, all(views[index].xy == view.viewport.zw));
+    }
+    return factor;
+}
+
 fn painted(in: VertexOutput, surface: PbrInput, is_back: bool) -> vec3<f32> {
     let slot = material_slot(in.instance_index);
     let settings = settings_of(slot);
@@ -58,7 +66,7 @@ fn painted(in: VertexOutput, surface: PbrInput, is_back: bool) -> vec3<f32> {
         + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
     let is_level = all(settings.line_frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
     // An upscaler will widen the lines.
-    let width = settings.line_width * (view.main_pass_viewport.w / view.viewport.w);
+    let width = settings.line_width * scale_factor(settings.scale_factors) * (view.main_pass_viewport.w / view.viewport.w);
     let grid = grid_coverage(coordinates, width) * f32(!is_level);
     let rim = rim_coverage(normalize(in.world_normal), surface.V, width);
     color = mix(

@@ -1,8 +1,9 @@
 //! Shades displaced meshes with normals from their height maps, so that the light does not follow the triangles.
 
-use bevy::prelude::*;
+use bevy::{prelude::*, render::renderer::RenderDevice};
 
 use crate::{
+    bevy_internals::extended_material::has_spare_texture,
     common::{
         heights::{HeightMaps, Tiling},
         relief::{ReliefMap, ReliefShading},
@@ -35,10 +36,11 @@ fn apply(
     mut maps: ResMut<HeightMaps>,
     mut images: ResMut<Assets<Image>>,
     reliefs: Query<&ReliefShading>,
+    device: Res<RenderDevice>,
 ) {
     for (mesh, surface) in outdated.drafts() {
         if let Ok(shading) = reliefs.get(mesh) {
-            add_relief(surface, shading, |map, tiling| {
+            add_relief(surface, shading, &device, |map, tiling| {
                 maps.slopes(map.image, tiling, &mut images)
             });
         }
@@ -48,6 +50,7 @@ fn apply(
 fn add_relief(
     surface: &mut SurfaceExtension,
     shading: &ReliefShading,
+    device: &RenderDevice,
     mut slopes: impl FnMut(&ReliefMap, Tiling) -> Option<Handle<Image>>,
 ) {
     let ReliefShading { map, detail, plane } = shading;
@@ -65,14 +68,24 @@ fn add_relief(
         map_from_uv: map.uv_transform.into(),
         wrap: uvec2(map.wrap[0] as u32, map.wrap[1] as u32),
         height: map.height,
+        ..default()
     };
-    // WebGPU has no texture to spare, so the detail takes that of `Bump`, unless the mesh has one.
-    if let Some(detail) = detail.as_ref().filter(|_| surface.slopes.is_none()) {
-        surface.slopes = slopes(detail, Tiling::Always);
-        if surface.slopes.is_some() {
-            surface.defs.add("RELIEF_DETAIL");
-            surface.settings.bump_from_uv = detail.uv_transform.into();
-            surface.settings.bump_height = detail.height;
-        }
+    let Some((detail, Some(image))) =
+        (detail.as_ref()).map(|map| (map, slopes(map, Tiling::Always)))
+    else {
+        return;
+    };
+    // It takes the texture of `Bump` unless the mesh has one, as not every device has another.
+    if surface.slopes.is_none() {
+        surface.slopes = Some(image);
+    } else if has_spare_texture(device) {
+        surface.detail_slopes = Some(image);
+        surface.defs.add("DETAIL_BESIDE_BUMP");
+    } else {
+        warn_once!("This device has too few textures to shade a DetailDisplacement beside a Bump");
+        return;
     }
+    surface.defs.add("RELIEF_DETAIL");
+    surface.settings.relief.detail_from_uv = detail.uv_transform.into();
+    surface.settings.relief.detail_height = detail.height;
 }

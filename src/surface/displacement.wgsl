@@ -6,7 +6,7 @@
 #import bevy_render::maths::mat2x4_f32_to_mat3x3_unpack
 #import bevy_shadecraft::{
     derivatives::surface_gradient,
-    shading::bindings::{bump_slope, relief_size, relief_texel, settings_of},
+    shading::bindings::{detail_slope, relief_size, relief_texel, settings_of},
 }
 
 #ifdef PREPASS_PIPELINE
@@ -47,10 +47,9 @@ fn displaced_normal(in: VertexOutput, slot: u32) -> vec3<f32> {
     // In metres for each unit of the mesh's u and v.
     var slope = relief.height * map_slope(slot, (relief.map_from_uv * vec3(in.uv, 1.0)).xy, stretch * steps, relief.wrap) * stretch;
 #ifdef RELIEF_DETAIL
-    let detail_from_uv = settings_of(slot).bump_from_uv;
-    let detail_stretch = mat2x2(detail_from_uv[0].xy, detail_from_uv[1].xy);
-    let detail = bump_slope(slot, (detail_from_uv * vec3(in.uv, 1.0)).xy, detail_stretch * steps);
-    slope += settings_of(slot).bump_height * detail * detail_stretch;
+    let detail_stretch = mat2x2(relief.detail_from_uv[0].xy, relief.detail_from_uv[1].xy);
+    let detail = detail_slope(slot, (relief.detail_from_uv * vec3(in.uv, 1.0)).xy, detail_stretch * steps);
+    slope += relief.detail_height * detail * detail_stretch;
 #endif
 
 #ifdef RELIEF_ON_PLANE

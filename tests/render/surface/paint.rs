@@ -1,6 +1,9 @@
 //! Lines on a surface, and its back.
 
-use bevy::prelude::*;
+use bevy::{
+    camera::{ImageRenderTarget, RenderTarget},
+    prelude::*,
+};
 use bevy_shadecraft::prelude::*;
 
 use super::every_path;
@@ -47,6 +50,33 @@ fn lines_keep_their_width_in_pixels() {
         let picture = stage.shot();
         let drawn: f32 = (0..200).map(|x| picture.at(x, 100).x).sum();
         assert!((drawn / 2.0 - 4.0).abs() < 1.0, "{drawn} from {distance} m");
+    }
+}
+
+#[test]
+fn each_camera_draws_lines_by_its_own_scale_factor() {
+    let mut stage = Stage::new(uvec2(200, 200));
+    let lines = white_lines(LinePattern::Grid { spacing: 1.0 }, 2.0);
+    stage.object(Rectangle::from_length(100.0), unlit(Color::BLACK), lines);
+    stage.look(vec3(0.003, 0.002, 1.0), vec3(0.003, 0.002, 0.0));
+    let format = bevy::render::render_resource::TextureFormat::Rgba16Float;
+    let minimap = stage.add(Image::new_target_texture(64, 64, format, None));
+    let other = stage.spawn(plain_camera(&minimap));
+    let target = |handle, scale_factor| {
+        RenderTarget::Image(ImageRenderTarget {
+            handle,
+            scale_factor,
+        })
+    };
+    for (own, others) in [(1.0, 2.0), (2.0, 1.0), (1.5, 1.5)] {
+        stage.on_camera((target(stage.target.clone(), own), Projection::default()));
+        stage.insert(
+            other,
+            (target(minimap.clone(), others), Projection::default()),
+        );
+        let picture = stage.shot();
+        let drawn: f32 = (80..120).map(|x| picture.at(x, 80).x).sum();
+        assert!((drawn - 2.0 * own).abs() < 0.05, "{drawn} at {own}");
     }
 }
 

@@ -5,7 +5,10 @@ use bevy::{
     image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor},
     math::{Affine2, DVec2},
     prelude::*,
-    render::render_resource::{AsBindGroup, TextureFormat},
+    render::{
+        render_resource::{AsBindGroup, TextureFormat},
+        settings::{WgpuFeatures, WgpuSettings},
+    },
     shader::ShaderRef,
 };
 use bevy_shadecraft::prelude::*;
@@ -176,6 +179,41 @@ fn normals_are_those_of_the_maps_at_any_detail_placement_and_tiling() {
                 .iter()
                 .all(|at| off(at) < 0.01)
         );
+    }
+}
+
+#[test]
+fn detail_is_shaded_beside_a_bump() {
+    let mut settings = WgpuSettings::default();
+    for disabled in [None, Some(WgpuFeatures::TEXTURE_BINDING_ARRAY)] {
+        settings.disabled_features = disabled;
+        let mut stage = Stage::on_device(UVec2::splat(SIDE), settings.clone());
+        let lens = OrthographicProjection {
+            scale: 16.0 / SIDE as f32,
+            ..OrthographicProjection::default_3d()
+        };
+        stage.on_camera((Projection::from(lens), DerivativeView::Normals));
+        stage.look(Vec3::Y * 100.0, Vec3::ZERO);
+        let (waves_map, level) = (stage.add(wave_map(64)), stage.add(float_map(4, |_| 0.0)));
+        let across = stage.add(headless::textures::heights(64, |uv| {
+            waves(uv.yx().as_dvec2()) as f32
+        }));
+        let detail = Displacement {
+            uv_transform: Affine2::from_scale(vec2(3.0, 2.0)),
+            ..Displacement::new(waves_map, 0.3)
+        };
+        let maps = (
+            Displacement::new(level, 1.0),
+            DetailDisplacement(detail),
+            Bump::new(across, 0.5),
+        );
+        stage.object(square(16.0), matte(), maps);
+        let height = |xz: DVec2| {
+            let uv = xz / 16.0 + 0.5;
+            0.3 * waves(uv * DVec2::new(3.0, 2.0)) + 0.5 * waves(uv.yx())
+        };
+        let degrees = worst_angle(&stage.shot(), |xz| Some(normal_of(height, xz)));
+        assert!(degrees < 2.0, "{degrees} degrees without {disabled:?}");
     }
 }
 
