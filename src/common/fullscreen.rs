@@ -9,15 +9,15 @@ use bevy::{
         GpuResourceAppExt, RenderApp,
         diagnostic::RecordDiagnostics,
         render_resource::*,
-        renderer::{RenderContext, RenderDevice, RenderQueue},
+        renderer::{RenderContext, RenderDevice},
         texture::FallbackImageZero,
     },
     shader::ShaderDefVal,
 };
 
 use super::{
-    frame_uniforms::{FrameUniform, FrameUniforms, uniform_bytes},
     limits::check_bindings,
+    packer::{Packed, Packer},
     pipeline_wait::{PipelineWait, is_compiling},
 };
 
@@ -63,8 +63,7 @@ pub(crate) struct Passes<'w, 's> {
     pub cache: ResMut<'w, PipelineCache>,
     pipelines: ResMut<'w, PassPipelines>,
     wait: ResMut<'w, PipelineWait>,
-    uniforms: ResMut<'w, FrameUniforms>,
-    queue: Res<'w, RenderQueue>,
+    packer: Packer<'w>,
     assets: Res<'w, AssetServer>,
     vertex_shader: Res<'w, FullscreenShader>,
     blank: Res<'w, FallbackImageZero>,
@@ -107,12 +106,8 @@ impl Passes<'_, '_> {
         (layout, group)
     }
 
-    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(
-        &mut self,
-        value: &T,
-    ) -> FrameUniform {
-        self.uniforms
-            .push(value, self.context.render_device(), &self.queue)
+    pub fn uniform<T: ShaderType + encase::internal::WriteInto>(&mut self, value: &T) -> Packed {
+        self.packer.pack(&uniform_bytes(value))
     }
 
     /// A linear and a nearest sampler, both clamping.
@@ -325,6 +320,12 @@ pub(crate) fn uniform_buffer<T: ShaderType + encase::internal::WriteInto>(
         contents: &uniform_bytes(value),
         usage: BufferUsages::UNIFORM,
     })
+}
+
+fn uniform_bytes<T: ShaderType + encase::internal::WriteInto>(value: &T) -> Vec<u8> {
+    let mut bytes = encase::UniformBuffer::new(Vec::new());
+    bytes.write(value).expect("a vector grows to fit");
+    bytes.into_inner()
 }
 
 /// A two-dimensional texture with one sample and one mip level, for `TextureCache`.

@@ -15,11 +15,11 @@ pub(crate) mod assembly;
 pub(crate) mod bounds;
 pub(crate) mod camera;
 pub(crate) mod checked;
-pub(crate) mod frame_uniforms;
 pub(crate) mod fullscreen;
 pub(crate) mod heights;
 pub(crate) mod inherit;
 pub(crate) mod limits;
+pub(crate) mod packer;
 pub(crate) mod pipeline_wait;
 pub(crate) mod readback;
 pub(crate) mod relief;
@@ -72,7 +72,7 @@ pub(crate) fn plugin(app: &mut App) {
         ),
     )
     .add_plugins((
-        frame_uniforms::plugin,
+        packer::plugin,
         fullscreen::plugin,
         pipeline_wait::plugin,
         readback::plugin,

@@ -15,8 +15,8 @@ use self::buffers::{Buffers, LATTICE_STEP};
 pub(super) use self::{air::Air, view::FieldView};
 use super::THIN_REACH;
 use crate::common::{
-    frame_uniforms::FrameUniform,
     fullscreen::{PassShader, PassTarget, Passes, loaded},
+    packer::Packed,
     view_fog::ViewFog,
 };
 
@@ -81,7 +81,7 @@ pub(super) struct Field {
 
 struct Seeded {
     kind: Kind,
-    uniform: FrameUniform,
+    uniform: Packed,
     area: URect,
 }
 

@@ -17,10 +17,10 @@ use super::{
     Outputs,
     arena::Arena,
     jobs::{self, Job, Output},
-    packer::Packer,
 };
 use crate::{
     bevy_internals::gpu_mesh,
+    common::packer::Packer,
     tessellation::{
         control::Shape,
         plan::{GROUP_SIZE, Plan, Tile},
@@ -169,10 +169,6 @@ impl Batcher<'_> {
         batches
     }
 
-    pub fn packer(&self) -> Packer<'_> {
-        Packer::new(&self.device, &self.queue)
-    }
-
     pub fn bind(&self, arena: &Arena, batch: &Batch, packer: &mut Packer) -> BindGroup {
         let output = BufferBinding {
             buffer: batch.slab,
@@ -188,9 +184,9 @@ impl Batcher<'_> {
                     .as_ref()
                     .expect("uploading made one")
                     .as_entire_binding(),
-                packer.pack(bytemuck::cast_slice(&batch.jobs)).binding(),
+                packer.pack(bytemuck::cast_slice(&batch.jobs)).part(),
                 output,
-                packer.pack(bytemuck::cast_slice(&batch.shapes)).binding(),
+                packer.pack(bytemuck::cast_slice(&batch.shapes)).part(),
             )),
         )
     }
@@ -200,7 +196,7 @@ impl Batcher<'_> {
 pub(super) fn generate(
     outputs: ResMut<Outputs>,
     pipelines: Res<Pipelines>,
-    batcher: Batcher,
+    (batcher, mut packer): (Batcher, Packer),
     mut context: RenderContext,
 ) {
     let Outputs {
@@ -209,7 +205,6 @@ pub(super) fn generate(
     let Some(ids) = pipelines.0.filter(|_| !fresh.is_empty()) else {
         return;
     };
-    let mut packer = batcher.packer();
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let descriptor = ComputePassDescriptor {

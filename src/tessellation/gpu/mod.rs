@@ -4,7 +4,6 @@
 mod arena;
 mod dispatch;
 mod jobs;
-mod packer;
 mod stage_pipelines;
 mod stages;
 

@@ -23,13 +23,13 @@ use super::{
     Outputs,
     dispatch::{Batcher, dispatch_groups},
     jobs::Output,
-    packer::Packed,
     stage_pipelines::{Progress, StagePipelines, empty_layout, stage_layout},
 };
 use crate::{
     bevy_internals::gpu_mesh,
     common::{
         checked::Checked,
+        packer::{Packed, Packer},
         readback::{Readbacks, Reading},
     },
     tessellation::{
@@ -210,7 +210,7 @@ pub(super) fn run(
     mut stages: ResMut<Stages>,
     outputs: ResMut<Outputs>,
     mut readbacks: ResMut<Readbacks>,
-    batcher: Batcher,
+    (batcher, mut packer): (Batcher, Packer),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     mut context: RenderContext,
 ) {
@@ -224,7 +224,6 @@ pub(super) fn run(
         work,
         ..
     } = outputs.into_inner();
-    let mut packer = batcher.packer();
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let descriptor = ComputePassDescriptor {
@@ -345,7 +344,7 @@ impl StagedInstance {
             "patch_stages",
             &batcher.cache.get_bind_group_layout(&stage_layout()),
             &BindGroupEntries::sequential((
-                uniform.binding(),
+                uniform.part(),
                 self.inputs.as_entire_binding(),
                 self.outputs.as_entire_binding(),
                 &a.texture_view,
