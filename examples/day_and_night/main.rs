@@ -2,6 +2,8 @@
 //!
 //! Walk with W, A, S and D, and drag to look round. The door is open.
 
+#[path = "../common/atmosphere.rs"]
+mod atmosphere;
 #[path = "../common/mod.rs"]
 mod common;
 mod house;
@@ -67,9 +69,15 @@ fn main() -> std::process::ExitCode {
                     spawn_camera(commands, inside)
                 }),
             )
+            .add_systems(PreStartup, give_up.run_if(atmosphere::lacks_atmosphere))
             .add_systems(Update, (move_sun, follow_ground, expose))
             .add_systems(EguiPrimaryContextPass, show_slider);
     }))
+}
+
+fn give_up() {
+    error!("This example needs Bevy's atmosphere, which this device cannot run");
+    std::process::exit(1);
 }
 
 fn spawn_camera(mut commands: Commands, inside: bool) {

@@ -7,10 +7,11 @@ use bevy::{
     },
     pbr::AtmosphereSettings,
     prelude::*,
+    render::renderer::RenderDevice,
 };
 use bevy_shadecraft::prelude::*;
 
-use super::{part, plain_sky};
+use super::{atmosphere::lacks_atmosphere, part, plain_sky};
 
 /// Toward the sun at dusk.
 pub const SUNSET: Vec3 = vec3(-0.56, 0.165, -0.82);
@@ -64,14 +65,11 @@ impl Hour {
 
 pub fn plugin(app: &mut App) {
     app.add_systems(Startup, spawn)
-        .add_systems(
-            PostStartup,
-            add_atmosphere.run_if(not(plain_sky::is_needed)),
-        )
+        .add_systems(PostStartup, add_atmosphere.run_if(not(lacks_atmosphere)))
         .add_systems(
             Update,
             (
-                (change_light, plain_sky::paint.run_if(plain_sky::is_needed))
+                (change_light, plain_sky::paint.run_if(lacks_atmosphere))
                     .chain()
                     .run_if(resource_changed::<Hour>),
                 change_fog,
@@ -159,11 +157,14 @@ fn change_light(
     };
 }
 
-fn change_fog(hour: Res<Hour>, mut fog: Single<&mut FogLighting>) {
+fn change_fog(hour: Res<Hour>, mut fog: Single<&mut FogLighting>, device: Res<RenderDevice>) {
     if hour.is_changed() || fog.is_added() {
+        // On WebGL2 the fog is as dense at every height, and would hide the mountains.
+        let is_even = device.limits().max_compute_invocations_per_workgroup == 0;
+        let clearing = if is_even { 12.0 } else { 1.0 };
         **fog = FogLighting {
             falloff: FogShape::Height {
-                visibility: hour.mood().visibility,
+                visibility: clearing * hour.mood().visibility,
                 base: 0.0,
                 thickness: 6.0,
             },

@@ -92,7 +92,7 @@ pub fn forest(mut commands: Commands, assets: Res<AssetServer>) {
         let tree = commands
             .spawn((trunk.clone(), bark.clone(), place, forest.clone()))
             .id();
-        let needles = &needles[random.usize(..2)];
+        let needles = &needles[random.u32(..2) as usize];
         for tier in [0.0, 1.0, 2.0, 3.0] {
             let place = Transform::from_xyz(0.0, 1.8 + 0.72 * tier, 0.0)
                 .with_rotation(Quat::from_rotation_y(random.f32() * 6.0))
@@ -188,7 +188,7 @@ pub fn meadow(mut commands: Commands, assets: Res<AssetServer>) {
                 place.with_scale(Vec3::splat(0.5 + 0.7 * random.f32())),
                 meadow.clone(),
             ));
-            if let Some(bloom) = blooms.get(random.usize(..10)) {
+            if let Some(bloom) = blooms.get(random.u32(..10) as usize) {
                 tuft.with_child((
                     petals.clone(),
                     bloom.clone(),

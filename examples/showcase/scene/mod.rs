@@ -1,5 +1,7 @@
 //! The scene, all made in code. The `showcase` benchmark times it too.
 
+#[path = "../../common/atmosphere.rs"]
+mod atmosphere;
 mod hours;
 mod lake;
 mod land;

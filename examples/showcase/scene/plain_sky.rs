@@ -1,22 +1,8 @@
 //! A sky of one colour, for where Bevy's atmosphere cannot run.
 
-use bevy::{
-    core_pipeline::Skybox,
-    prelude::*,
-    render::{
-        render_resource::WgpuFeatures,
-        renderer::{RenderAdapterInfo, RenderDevice},
-    },
-};
+use bevy::{core_pipeline::Skybox, prelude::*};
 
 use super::Hour;
-
-/// The atmosphere and its light need more than WebGPU promises, and crash the software driver of Debian 12.
-pub fn is_needed(device: Res<RenderDevice>, adapter: Res<RenderAdapterInfo>) -> bool {
-    device.limits().max_storage_textures_per_shader_stage < 6
-        || !device.features().contains(WgpuFeatures::FLOAT32_FILTERABLE)
-        || (adapter.driver == "llvmpipe" && adapter.driver_info.starts_with("Mesa 22"))
-}
 
 pub fn paint(
     mut commands: Commands,
