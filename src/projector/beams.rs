@@ -28,8 +28,8 @@ const NEAR: f32 = 0.05;
 
 /// How many times as wide as a moving beam its depth map is.
 const MARGIN: f32 = 1.5;
-/// How far such a beam may move along its axis and keep its map, as a share of the map's height.
-const LIFT: f32 = 0.03;
+/// How far such a beam may move along its axis and keep its map, in metres.
+const LIFT: f32 = 0.05;
 
 /// The space that a projector reaches.
 #[derive(Clone, Copy, PartialEq)]
@@ -130,7 +130,7 @@ impl Shape {
                 lens: Lens::Orthographic {
                     height: MARGIN * height,
                 },
-                range: self.range + MARGIN * LIFT * height,
+                range: self.range + 2.0 * LIFT,
                 ..self
             },
         }
@@ -145,11 +145,11 @@ impl Shape {
         };
         let placed = self.world_from_view.inverse() * other.world_from_view;
         let bounds = in_world(&other.bounds(), &placed);
-        self == other
+        [*other, other.with_margin()].contains(self)
             || (placed
                 .z_axis
                 .abs_diff_eq(Vec3A::Z, 1e-3 * height / self.range)
-                && placed.translation.z.abs() <= LIFT * height
+                && placed.translation.z.abs() <= LIFT
                 && bounds.min.cmpge(self.bounds().min()).all()
                 && bounds.max.xy().cmple(self.bounds().max().xy()).all()
                 && 2.0 * MARGIN * own >= height)

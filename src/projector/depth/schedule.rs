@@ -38,6 +38,8 @@ const PAINT_TEXELS_PER_METRE: f32 = 64.0;
 const MIN_SIDE: u32 = 32;
 /// So many lights have the largest maps, and the others half that side.
 const SHARP_LIGHTS: usize = 8;
+/// Paint that has been still for so many frames gets a map without a margin again.
+const REST: u64 = 10;
 
 /// Why a map that its beam can use is to be drawn again.
 #[derive(Clone, Copy)]
@@ -58,12 +60,16 @@ struct Due<'a> {
     side: u32,
     /// The flaw and the frame of the map that it has. Without one it cannot wait.
     old: Option<(Flaw, u64)>,
+    moving_until: u64,
 }
 
 struct Map {
     square: Square,
     wanted_side: u32,
     shape: Shape,
+    /// That of its beam in the last frame.
+    beam_shape: Shape,
+    moving_until: u64,
     layers: RenderLayers,
     is_paint: bool,
     /// From the camera when it was drawn, in metres.
@@ -211,7 +217,9 @@ impl Map {
     fn serves(&self, beam: &Beam, side: u32) -> bool {
         (&self.layers, self.is_paint) == (&beam.layers, beam.is_paint())
             && match self.is_paint {
-                true => self.shape.covers(&beam.shape),
+                true => {
+                    self.shape.covers(&beam.shape) && (side..=4 * side).contains(&self.wanted_side)
+                }
                 false => (self.shape, self.wanted_side) == (beam.shape, side),
             }
     }
@@ -229,12 +237,25 @@ impl Pool {
             };
             rank += usize::from(!beam.is_paint());
             let old = before.get(&beam.entity);
-            let shape = match old.is_some_and(|map| map.shape != beam.shape) && beam.is_paint() {
-                true => beam.shape.with_margin(),
-                false => beam.shape,
+            let moving_until = old.map_or(0, |map| match map.beam_shape == beam.shape {
+                true => map.moving_until,
+                false => self.frame + REST,
+            });
+            let is_moving = beam.is_paint() && self.frame < moving_until;
+            let shape = if is_moving {
+                beam.shape.with_margin()
+            } else {
+                beam.shape
             };
             let is_kept = old.is_some_and(|map| map.serves(beam, side));
             let map = is_kept.then(|| before.remove(&beam.entity)).flatten();
+            let map = map.map(|map| Map {
+                beam_shape: beam.shape,
+                moving_until,
+                is_stale: map.is_stale || (!is_moving && map.shape != shape),
+                ..map
+            });
+            let side = map.as_ref().map_or(side, |map| map.wanted_side);
             let old = map
                 .as_ref()
                 .and_then(|map| Some((map.flaw()?, map.drawn_in)));
@@ -244,6 +265,7 @@ impl Pool {
                     shape,
                     side,
                     old,
+                    moving_until,
                 });
             }
             self.maps.extend(map.map(|map| (beam.entity, map)));
@@ -313,6 +335,7 @@ fn schedule(
         shape,
         side,
         old,
+        moving_until,
     } in pool.due(&beams.list)
     {
         if let Some((flaw, _)) = old {
@@ -341,6 +364,8 @@ fn schedule(
             square,
             wanted_side: side,
             shape,
+            beam_shape: beam.shape,
+            moving_until,
             layers: beam.layers.clone(),
             is_paint: beam.is_paint(),
             bounds,

@@ -262,6 +262,35 @@ fn hundreds_that_come_and_move_at_once_are_blocked_in_every_frame() {
 }
 
 #[test]
+fn paint_that_has_grown_and_moved_has_the_shadow_of_new_paint() {
+    let mut stage = Stage::new(SIZE);
+    wall(&mut stage, unlit(Color::BLACK));
+    // A range of visibility makes its depth maps stale in every frame.
+    let blocker = (
+        Transform::from_xyz(0.0, 0.0, 1.0),
+        VisibilityRange::abrupt(0.0, 99.0),
+    );
+    stage.object(Sphere::new(0.2), unlit(Color::BLACK), blocker);
+    let paint = |size: f32| {
+        let place = Transform::from_xyz(0.0, 0.01 * size, 0.0)
+            * Transform::from_xyz(2.0, 0.0, 3.0).looking_at(Vec3::ZERO, Vec3::Y);
+        (Projector::paint(default(), size), place)
+    };
+    let grown = stage.spawn(paint(0.3));
+    stage.shot();
+    for step in (0..30).rev() {
+        stage.insert(grown, paint(6.0 * 0.9_f32.powi(step)));
+        stage.frames(1);
+    }
+    stage.frames(12);
+    let picture = stage.shot();
+    stage.world_mut().despawn(grown);
+    stage.spawn(paint(6.0));
+    assert!(count(&picture, |color| color.x > 0.9) > 2000);
+    assert_eq!(differing(&picture, &stage.shot(), 0.01), 0);
+}
+
+#[test]
 fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
     let mut stage = Stage::new(SIZE);
     wall(&mut stage, unlit(Color::BLACK));
