@@ -160,8 +160,11 @@ fn change_light(
 fn change_fog(hour: Res<Hour>, mut fog: Single<&mut FogLighting>, device: Res<RenderDevice>) {
     if hour.is_changed() || fog.is_added() {
         // On WebGL2 the fog is as dense at every height, and would hide the mountains.
-        let is_even = device.limits().max_compute_invocations_per_workgroup == 0;
-        let clearing = if is_even { 12.0 } else { 1.0 };
+        let clearing = if super::has_compute(&device) {
+            1.0
+        } else {
+            80.0
+        };
         **fog = FogLighting {
             falloff: FogShape::Height {
                 visibility: clearing * hour.mood().visibility,

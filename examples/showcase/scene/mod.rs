@@ -85,3 +85,8 @@ fn part(
         place,
     )
 }
+
+/// WebGL2 has none.
+fn has_compute(device: &bevy::render::renderer::RenderDevice) -> bool {
+    device.limits().max_compute_invocations_per_workgroup > 0
+}
