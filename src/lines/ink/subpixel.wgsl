@@ -44,8 +44,6 @@ struct Crossing {
     run: f32,
     // For how many pixels it goes on, up to three each way.
     extent: i32,
-    // Whether it was followed to both its ends.
-    is_dash: bool,
 }
 
 // From a pixel's centre, in the standard patterns of 2, 4 and 8 samples.
@@ -95,11 +93,10 @@ struct Trace {
     // In the next three pixels.
     heights: vec3<f32>,
     extent: i32,
-    is_lost: bool,
 }
 
 fn trace(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, along: vec2<i32>) -> Trace {
-    var found = Trace(f32(LONGEST_RUN) + 0.5, 0.0, vec3(0.0), 0, false);
+    var found = Trace(f32(LONGEST_RUN) + 0.5, 0.0, vec3(0.0), 0);
     var height = 0;
     for (var count = 1; count <= LONGEST_RUN && (count <= 3 || found.turn == 0.0); count++) {
         let at = pixel + along * count + step * height;
@@ -115,7 +112,6 @@ fn trace(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, along: vec2<i32>) -> T
                 found.turn = f32(turn);
             }
             if is_lost {
-                found.is_lost = true;
                 break;
             }
             height += turn;
@@ -135,12 +131,12 @@ fn cross_stairs(probe: Probe, pixel: vec2<i32>, step: vec2<i32>) -> Crossing {
     let extent = forward.extent + backward.extent;
     if run < SHORT_RUN && extent == WHOLE {
         let offset = 0.5 + dot(forward.heights + backward.heights, vec3(3.0, 2.0, 1.0) / 16.0);
-        return Crossing(offset, dot(forward.heights - backward.heights, vec3(1.0, 2.0, 3.0) / 28.0), run, extent, false);
+        return Crossing(offset, dot(forward.heights - backward.heights, vec3(1.0, 2.0, 3.0) / 28.0), run, extent);
     }
     let heights = max(0.5 - vec2(forward.run, backward.run) / run, vec2(0.0));
     let offset = 0.5 + dot(heights, vec2(forward.turn, backward.turn));
     let slope = 0.5 * (forward.turn - backward.turn) / (forward.run + backward.run);
-    return Crossing(offset, slope, run, extent, forward.is_lost && backward.is_lost);
+    return Crossing(offset, slope, run, extent);
 }
 
 // Counts how many samples of both pixels are on this side of the edge. That is true to a step of one

@@ -161,7 +161,7 @@ fn a_fold_has_an_even_line_if_it_is_sharp_or_has_a_bevel_narrower_than_a_pixel()
 }
 
 #[test]
-fn a_wire_has_ink_on_both_sides_and_a_very_thin_one_has_no_dashes() {
+fn a_wire_has_ink_on_both_sides_and_no_gaps_with_msaa_and_a_speck_has_none() {
     for msaa in [Msaa::Off, Msaa::Sample4] {
         let mut stage = pixel_stage(UVec2::splat(96));
         stage.on_camera((msaa, white_ink(2.0)));
@@ -172,8 +172,8 @@ fn a_wire_has_ink_on_both_sides_and_a_very_thin_one_has_no_dashes() {
             msaa == Msaa::Off || least > 0.5 * most,
             "{least} to {most} px"
         );
-        let (_, most) = ink_in_rows(&mut stage, Rectangle::new(0.4, 200.0).into());
-        assert!(msaa != Msaa::Off || most == 0.0, "{most} px");
+        let speck = Mesh::from(Rectangle::new(0.9, 0.9)).translated_by(vec3(0.5, 0.5, 0.0));
+        assert_eq!(ink_in_rows(&mut stage, speck).1, 0.0, "{msaa:?}");
     }
 }
 
