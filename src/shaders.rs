@@ -70,6 +70,7 @@ pub(crate) fn plugin(app: &mut App) {
         "lines/ink/edges.wgsl",
         "lines/ink/ink.wgsl",
         "lines/ink/layer.wgsl",
+        "lines/ink/pieces.wgsl",
         "lines/ink/seed.wgsl",
         "lines/ink/steps.wgsl",
         "lines/ink/stroke.wgsl",

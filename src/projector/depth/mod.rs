@@ -1,5 +1,6 @@
 //! The depth maps that let meshes block projectors. They are kept in a pool from frame to frame.
 
+mod changes;
 mod copy;
 mod schedule;
 

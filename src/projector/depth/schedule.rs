@@ -2,33 +2,23 @@
 
 use bevy::{
     asset::AssetEventSystems,
-    camera::{
-        primitives::Aabb,
-        visibility::{NoCpuCulling, RenderLayers, VisibilityRange},
-    },
-    ecs::{
-        entity::{EntityHashMap, EntityHashSet},
-        system::SystemParam,
-    },
-    light::NotShadowCaster,
+    camera::visibility::RenderLayers,
+    ecs::entity::EntityHashMap,
     math::bounding::{Aabb3d, IntersectsVolume},
-    mesh::{morph::MeshMorphWeights, skinning::SkinnedMesh},
     prelude::*,
 };
 
-use super::{MAX_LAYERS, Redraws, SIDE};
+use super::{MAX_LAYERS, Redraws, SIDE, changes::Changes};
 use crate::{
     bevy_internals::depth_views::{CasterSystems, Casters, DepthView},
     common::{
         ShadecraftSystems,
         assembly::Square,
         bounds::in_world,
-        inherit::Inherited,
-        relief::Reshaped,
         usage::{AddEffectSystems, is_in_use},
     },
     projector::{
-        Lens, NoPaint, Projector,
+        Lens, Projector,
         beams::{Beam, Beams, Shape, select},
         squares::Squares,
     },
@@ -63,7 +53,7 @@ struct Due<'a> {
     moving_until: u64,
 }
 
-struct Map {
+pub(super) struct Map {
     square: Square,
     wanted_side: u32,
     shape: Shape,
@@ -71,13 +61,13 @@ struct Map {
     beam_shape: Shape,
     moving_until: u64,
     layers: RenderLayers,
-    is_paint: bool,
+    pub is_paint: bool,
     /// From the camera when it was drawn, in metres.
     distance: f32,
     /// In the world.
-    bounds: Aabb3d,
-    casters: Vec<Entity>,
-    is_stale: bool,
+    pub bounds: Aabb3d,
+    pub casters: Vec<Entity>,
+    pub is_stale: bool,
     is_unfinished: bool,
     drawn_in: u64,
 }
@@ -107,87 +97,6 @@ pub(super) fn plugin(app: &mut App) {
             .after(ShadecraftSystems::Inherit)
             .after(AssetEventSystems)
     });
-}
-
-type HasChanged = Or<(
-    Changed<GlobalTransform>,
-    Changed<Mesh3d>,
-    AssetChanged<Mesh3d>,
-    Changed<Aabb>,
-    Changed<InheritedVisibility>,
-    Changed<RenderLayers>,
-    Changed<NotShadowCaster>,
-    Changed<Inherited<NoPaint>>,
-    Changed<MeshMaterial3d<StandardMaterial>>,
-    AssetChanged<MeshMaterial3d<StandardMaterial>>,
-)>;
-
-/// These may change their shape with no sign of it.
-type IsRestless = Or<(
-    With<SkinnedMesh>,
-    With<MeshMorphWeights>,
-    With<Reshaped>,
-    Without<MeshMaterial3d<StandardMaterial>>,
-)>;
-
-/// These may come into a map or leave it with no sign of it, and so may be missing from its casters.
-type IsUnlisted = Or<(With<VisibilityRange>, With<NoCpuCulling>)>;
-
-type Placement = (
-    &'static GlobalTransform,
-    Option<&'static Aabb>,
-    Has<Inherited<NoPaint>>,
-);
-type Casts = (With<Mesh3d>, Without<NotShadowCaster>);
-
-#[derive(SystemParam)]
-struct Changes<'w, 's> {
-    changed: Query<'w, 's, Entity, (With<Mesh3d>, HasChanged)>,
-    meshes: Query<'w, 's, Placement, Casts>,
-    unlisted: Query<'w, 's, Placement, (Casts, IsUnlisted)>,
-    removed: (
-        RemovedComponents<'w, 's, Mesh3d>,
-        RemovedComponents<'w, 's, NotShadowCaster>,
-        RemovedComponents<'w, 's, RenderLayers>,
-        RemovedComponents<'w, 's, Inherited<NoPaint>>,
-    ),
-    restless: Query<'w, 's, (), IsRestless>,
-    unpainted: Query<'w, 's, (), With<Inherited<NoPaint>>>,
-}
-
-impl Changes<'_, '_> {
-    /// Marks the maps that a changed mesh was in, or may now be in.
-    fn mark(&mut self, maps: &mut EntityHashMap<Map>) {
-        let (a, b, c, d) = &mut self.removed;
-        let removed = a.read().chain(b.read()).chain(c.read()).chain(d.read());
-        if maps.is_empty() {
-            removed.count();
-            return;
-        }
-        let changed: EntityHashSet = removed.chain(&self.changed).collect();
-        let mut boxes = Vec::from_iter(self.meshes.iter_many(&changed).map(placed));
-        boxes.sort_by_key(|&(_, has_no_paint)| has_no_paint);
-        let painted = boxes.partition_point(|&(_, has_no_paint)| !has_no_paint);
-        for map in maps.values_mut().filter(|map| !map.is_stale) {
-            let near = &boxes[..if map.is_paint { painted } else { boxes.len() }];
-            map.is_stale = near
-                .iter()
-                .any(|(bounds, _)| bounds.intersects(&map.bounds))
-                || (!changed.is_empty()
-                    && map.casters.iter().any(|caster| changed.contains(caster)));
-        }
-    }
-}
-
-/// A mesh's bounds in the world, and whether it has `NoPaint`.
-fn placed(
-    (transform, aabb, has_no_paint): (&GlobalTransform, Option<&Aabb>, bool),
-) -> (Aabb3d, bool) {
-    let everywhere = Aabb3d::new(Vec3::ZERO, Vec3::splat(1e30));
-    (
-        aabb.map_or(everywhere, |aabb| in_world(aabb, &transform.affine())),
-        has_no_paint,
-    )
 }
 
 /// `None` if it needs no map. `rank` counts the lights that are nearer.
@@ -354,11 +263,7 @@ fn schedule(
             in_world(aabb, transform).intersects(&bounds)
                 && frustum.intersects_obb(aabb, transform, true, true)
         });
-        found.retain(|&mesh| !(beam.is_paint() && changes.unpainted.contains(mesh)));
-        let mut unlisted = changes.unlisted.iter().map(placed);
-        let has_unlisted = unlisted.any(|(other, has_no_paint)| {
-            other.intersects(&bounds) && !(beam.is_paint() && has_no_paint)
-        });
+        found.retain(|&mesh| !(beam.is_paint() && changes.has_no_paint(mesh)));
         let map = Map {
             distance: beam.distance,
             square,
@@ -369,7 +274,7 @@ fn schedule(
             layers: beam.layers.clone(),
             is_paint: beam.is_paint(),
             bounds,
-            is_stale: has_unlisted || found.iter().any(|&mesh| changes.restless.contains(mesh)),
+            is_stale: changes.is_restless(&found, &bounds, beam.is_paint()),
             is_unfinished: false,
             casters: found.clone(),
             drawn_in: pool.frame,
