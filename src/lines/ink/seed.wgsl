@@ -121,10 +121,11 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if ink.layer == VEILED_LAYER && f32(dithering_at(pixel)) >= FULL_OPACITY {
         return;
     }
-    if any(pixel >= field.area.zw) {
+    var depth = device_depth(pixel);
+    // With MSAA, another sample of a pixel in the sky may have hit a wire.
+    if any(pixel >= field.area.zw) || (depth == 0.0 && sample_count() == 1u) {
         return;
     }
-    var depth = device_depth(pixel);
     var depths = depths_round(pixel);
     if sample_count() > 1u && lead_with_wire(pixel, max(max(max(depths.x, depths.y), max(depths.z, depths.w)), depth)) {
         depth = device_depth(pixel);
