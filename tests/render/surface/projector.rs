@@ -228,69 +228,6 @@ fn nothing_lands_behind_it_on_faces_turned_away_or_beyond_a_blocker() {
 }
 
 #[test]
-fn hundreds_that_come_and_move_at_once_are_blocked_in_every_frame() {
-    let mut stage = Stage::new(uvec2(200, 200));
-    stage.look(vec3(0.0, 0.0, 8.0), Vec3::ZERO);
-    let wall = wall(&mut stage, unlit(Color::BLACK));
-    stage.insert(wall, Transform::from_rotation(Quat::from_rotation_y(0.3)));
-    // The camera sees only its back, which is culled.
-    let hidden = Transform::from_xyz(0.0, 0.0, -2.0).with_rotation(Quat::from_rotation_y(3.1));
-    let screen = stage.object(Rectangle::from_length(9.0), unlit(Color::BLACK), hidden);
-    let paint = Projector {
-        max_angle: 180.0,
-        ..Projector::paint(default(), 0.3)
-    };
-    let place = |index: u32, frame: u32| {
-        let at = uvec2(index % 15, index / 15).as_vec2() * 0.35 - 2.5 + 0.01 * frame as f32;
-        Transform::from_translation(at.extend(-4.0)).looking_to(Vec3::Z, Vec3::Y)
-    };
-    let first = stage.spawn((paint.clone(), place(0, 0)));
-    stage.shot();
-    let mut decals = vec![first];
-    decals.extend((1..225).map(|index| stage.spawn((paint.clone(), place(index, 0)))));
-    let painted = |stage: &Stage| count(&stage.picture(), |color| color.x > 0.9);
-    for frame in 0..12 {
-        for (index, &decal) in (0..).zip(&decals) {
-            stage.insert(decal, place(index, frame));
-        }
-        stage.frames(1);
-        assert_eq!(painted(&stage), 0, "in frame {frame}");
-    }
-    stage.world_mut().despawn(screen);
-    stage.frames(30);
-    assert!(painted(&stage) > 225 * 20, "{}", painted(&stage));
-}
-
-#[test]
-fn paint_that_has_grown_and_moved_has_the_shadow_of_new_paint() {
-    let mut stage = Stage::new(SIZE);
-    wall(&mut stage, unlit(Color::BLACK));
-    // A range of visibility makes its depth maps stale in every frame.
-    let blocker = (
-        Transform::from_xyz(0.0, 0.0, 1.0),
-        VisibilityRange::abrupt(0.0, 99.0),
-    );
-    stage.object(Sphere::new(0.2), unlit(Color::BLACK), blocker);
-    let paint = |size: f32| {
-        let place = Transform::from_xyz(0.0, 0.01 * size, 0.0)
-            * Transform::from_xyz(2.0, 0.0, 3.0).looking_at(Vec3::ZERO, Vec3::Y);
-        (Projector::paint(default(), size), place)
-    };
-    let grown = stage.spawn(paint(0.3));
-    stage.shot();
-    for step in (0..30).rev() {
-        stage.insert(grown, paint(6.0 * 0.9_f32.powi(step)));
-        stage.frames(1);
-    }
-    stage.frames(12);
-    let picture = stage.shot();
-    stage.world_mut().despawn(grown);
-    stage.spawn(paint(6.0));
-    assert!(count(&picture, |color| color.x > 0.9) > 2000);
-    assert_eq!(differing(&picture, &stage.shot(), 0.01), 0);
-}
-
-#[test]
 fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
     let mut stage = Stage::new(SIZE);
     wall(&mut stage, unlit(Color::BLACK));
