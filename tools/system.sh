@@ -132,3 +132,8 @@ need_peer_libraries() {
     install_packages pkg-config libasound2-dev libudev-dev libwayland-dev
   fi
 }
+
+# Runs a command that builds as a game builds its dependencies, Bevy and this crate alike.
+like_a_game() {
+  CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false CARGO_PROFILE_DEV_OVERFLOW_CHECKS=false "$@"
+}

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use bevy::{ecs::system::RunSystemOnce, prelude::*};
 use bevy_shadecraft::prelude::*;
 use headless::{
-    bench::{Clock, Cost, Report, Scene},
+    bench::{Cost, Report, Sample, Scene},
     textures,
 };
 
@@ -26,17 +26,17 @@ fn time<T>(
     scene: &mut Scene,
     work: impl FnOnce(&mut World) -> T,
     is_done: impl Fn(&World, &T) -> bool,
-) -> f64 {
-    let start = Clock::process_milliseconds();
+) -> Sample {
+    let start = Sample::now();
     let result = work(scene.world_mut());
     while !is_done(scene.world(), &result) {
         scene.frame().expect("the frame renders");
         std::thread::sleep(std::time::Duration::from_millis(16));
     }
-    Clock::process_milliseconds() - start
+    start.elapsed()
 }
 
-fn bake(scene: &mut Scene, scale: u32) -> f64 {
+fn bake(scene: &mut Scene, scale: u32) -> Sample {
     let mesh = scene
         .world_mut()
         .add_asset(Sphere::new(1.0).mesh().uv(50 * scale, 51));
@@ -56,7 +56,7 @@ fn bake(scene: &mut Scene, scale: u32) -> f64 {
     })
 }
 
-fn cube_map(scene: &mut Scene, scale: u32) -> f64 {
+fn cube_map(scene: &mut Scene, scale: u32) -> Sample {
     let side = (160.0 * (scale as f32).sqrt()) as u32;
     let strip = textures::cube_strip(side, |toward| LinearRgba::from_vec3(toward.abs()));
     let strip = scene.world_mut().add_asset(strip);
@@ -69,7 +69,7 @@ fn cube_map(scene: &mut Scene, scale: u32) -> f64 {
     })
 }
 
-fn patches(scene: &mut Scene, scale: u32) -> f64 {
+fn patches(scene: &mut Scene, scale: u32) -> Sample {
     let nets: Vec<_> = (0..6000 * scale).map(net).collect();
     time(
         scene,
@@ -78,7 +78,7 @@ fn patches(scene: &mut Scene, scale: u32) -> f64 {
     )
 }
 
-fn patch_file(scene: &mut Scene, scale: u32) -> f64 {
+fn patch_file(scene: &mut Scene, scale: u32) -> Sample {
     let mut text = format!("{}\n", 3000 * scale);
     for net in (0..3000 * scale).map(net) {
         text += "3 3\n";
@@ -96,7 +96,7 @@ fn patch_file(scene: &mut Scene, scale: u32) -> f64 {
 }
 
 /// Until an outline on each of 100 or 1,000 spheres has been warmed up again.
-fn warm_up(scene: &mut Scene, scale: u32) -> f64 {
+fn warm_up(scene: &mut Scene, scale: u32) -> Sample {
     let spheres = scene.add_spheres(100 * scale);
     let warm = |world: &mut World| {
         for &sphere in &spheres {
@@ -115,7 +115,7 @@ fn warm_up(scene: &mut Scene, scale: u32) -> f64 {
 }
 
 pub fn each(report: &mut Report) {
-    let functions: [(&str, fn(&mut Scene, u32) -> f64); 5] = [
+    let functions: [(&str, fn(&mut Scene, u32) -> Sample); 5] = [
         ("BakeTessellation", bake),
         ("CubeMaps", cube_map),
         ("Patches", patches),
@@ -126,10 +126,8 @@ pub fn each(report: &mut Report) {
         let mut scene = with_plugin(UVec2::splat(8)).ready(name);
         // The first run compiles the pipelines.
         run(&mut scene, 1);
-        let [small, large] = [1, 10].map(|scale| Cost {
-            milliseconds: (0..3).map(|_| run(&mut scene, scale)).collect(),
-            ..default()
-        });
+        let [small, large] =
+            [1, 10].map(|scale| Cost::from_iter((0..3).map(|_| run(&mut scene, scale))));
         report.add(name, &large, &small, &[]);
     }
 }

@@ -46,6 +46,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("outline_one", outlines::one),
         ("outline_many", outlines::thousands),
         ("outline_x_ray", outlines::x_ray),
+        ("ink_frame", outlines::ink_in_frame),
         ("decals", decals::thousand),
         ("decals_growth", decals::growth),
         ("crowd", crowd::still_and_moving),

@@ -164,3 +164,22 @@ pub fn x_ray(report: &mut Report) {
         report.add(name, &ours.added_to(&plain), &plain, &[]);
     }
 }
+
+/// A whole frame with ink, against one without. `dev/peers` has the comparison with another crate.
+pub fn ink_in_frame(report: &mut Report) {
+    report.with_each_msaa(|report, msaa| {
+        let mut scenes = [true, false].map(|has_ink| {
+            let mut scene = crate::with_plugin(SIZE);
+            scene.add_sun();
+            scene.add_spheres(100);
+            scene.on_camera(msaa);
+            if has_ink {
+                scene.on_camera(InkLines::default());
+            }
+            scene.ready(&format!("ink_frame_{has_ink}_{msaa:?}"))
+        });
+        scenes[0].assert_unlike(&scenes[1], 0.005..=0.2);
+        let [inked, plain] = report.interleave(15, scenes.each_mut());
+        report.add("ink_frame", &inked, &plain, &[]);
+    });
+}

@@ -10,7 +10,7 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::{
     Headless,
-    bench::{Clock, Cost, Report, SIZE, Scene},
+    bench::{Clock, Report, SIZE, Scene},
 };
 
 use crate::{stock, with_plugin};
@@ -230,12 +230,10 @@ fn landscape(method: Method, msaa: Msaa) -> Scene {
 /// their planning and generation, and one of them is drawn. Returns the mean cost of a drawn frame.
 pub fn run_one_round(scene: &mut Scene, clock: Clock) -> f64 {
     let undrawn = (1..FRAMES_PER_ROUND).map(|_| clock.time(scene, Headless::frame_without_drawing));
-    let undrawn = Cost {
-        milliseconds: undrawn.collect(),
-        ..default()
-    };
-    let drawing = clock.time(scene, Headless::frame) - undrawn.median();
-    undrawn.milliseconds.iter().sum::<f64>() / f64::from(FRAMES_PER_ROUND - 1) + drawing
+    let mut undrawn: Vec<f64> = undrawn.collect();
+    undrawn.sort_by(f64::total_cmp);
+    let drawing = clock.time(scene, Headless::frame) - undrawn[undrawn.len() / 2];
+    undrawn.iter().sum::<f64>() / f64::from(FRAMES_PER_ROUND - 1) + drawing
 }
 
 pub fn adaptive(report: &mut Report) {

@@ -10,8 +10,7 @@ use bevy::{
 };
 use bevy_shadecraft::prelude::*;
 use headless::{
-    Headless,
-    bench::{Clock, Cost, Report, SIZE, Scene},
+    bench::{Cost, Report, SIZE, Sample, Scene},
     land::mountains,
     textures,
 };
@@ -28,11 +27,15 @@ fn status(scene: &Scene) -> TessellationStatus {
     *scene.world().resource()
 }
 
-fn once(milliseconds: f64) -> Cost {
-    Cost {
-        milliseconds: vec![milliseconds],
-        ..default()
-    }
+/// Times `work` by the clock on the wall.
+fn waited<T>(work: impl FnOnce() -> T) -> (Sample, T) {
+    let (start, cpu) = (Instant::now(), Sample::now());
+    let result = work();
+    let sample = Sample {
+        milliseconds: start.elapsed().as_secs_f64() * 1e3,
+        ..cpu.elapsed()
+    };
+    (sample, result)
 }
 
 fn spawn_ground(scene: &mut Scene, mesh: impl Into<Mesh>, extra: impl Bundle) -> Entity {
@@ -201,16 +204,21 @@ pub fn area(report: &mut Report) {
             900.0 * mountains(vec2(x, 0.0) / 2000.0, 10) + 50.0,
             0.0,
         ));
-        f64::from(settle_in_real_time(&mut scene).0) * FRAME.as_secs_f64() * 1e3
+        let (sample, (frames, _)) = waited(|| settle_in_real_time(&mut scene));
+        Sample {
+            milliseconds: f64::from(frames) * FRAME.as_secs_f64() * 1e3,
+            ..sample
+        }
     });
+    let three_frames = Sample {
+        milliseconds: 3e3 * FRAME.as_secs_f64(),
+        game_milliseconds: 0.0,
+    };
     let triangles = status(&scene).triangles as f64;
     report.add(
         "tess_cut",
-        &Cost {
-            milliseconds: cuts.into(),
-            ..default()
-        },
-        &once(3e3 * FRAME.as_secs_f64()),
+        &Cost::from_iter(cuts),
+        &Cost::from_iter([three_frames]),
         &[("triangles", triangles)],
     );
 }
@@ -250,26 +258,16 @@ pub fn edits(report: &mut Report) {
     // The CPU time of an edit with all that follows from it, and the frames until it has been planned.
     let cost = |(scene, map): &mut (Scene, Handle<Image>),
                 edit: &dyn Fn(&mut World, &Handle<Image>)| {
-        let (mut frames, mut milliseconds) = (Vec::new(), Vec::new());
+        let (mut frames, mut samples) = (Vec::new(), Vec::new());
         for _ in 0..9 {
-            let idle = Clock::Process.time(scene, Headless::frame_without_drawing);
-            let start = Clock::process_milliseconds();
+            let idle = Sample::of_undrawn_frame(scene);
+            let start = Sample::now();
             edit(scene.world_mut(), map);
             frames.push(settle_in_real_time(scene).0);
-            milliseconds.push(
-                Clock::process_milliseconds()
-                    - start
-                    - idle * f64::from(frames[frames.len() - 1] + 1),
-            );
+            samples.push(start.elapsed().less(idle, frames[frames.len() - 1] + 1));
         }
         frames.sort_unstable();
-        (
-            Cost {
-                milliseconds,
-                ..default()
-            },
-            f64::from(frames[4]),
-        )
+        (Cost::from_iter(samples), f64::from(frames[4]))
     };
 
     let (upload, _) = cost(&mut scene(|_, _| {}), &by_asset);
@@ -343,15 +341,8 @@ pub fn questions(report: &mut Report) {
                 )
             };
             let time = |is_hit: &dyn Fn(Vec2) -> bool| {
-                let rounds = (0..5).map(|_| {
-                    let start = Instant::now();
-                    assert!(places.iter().filter(|&&at| is_hit(at)).count() > 900);
-                    start.elapsed().as_secs_f64() * 1e3
-                });
-                Cost {
-                    milliseconds: rounds.collect(),
-                    ..default()
-                }
+                let round = || assert!(places.iter().filter(|&&at| is_hit(at)).count() > 900);
+                Cost::from_iter((0..5).map(|_| waited(round).0))
             };
             [
                 time(&|at| ground.height(root, at).is_some()),
@@ -369,16 +360,13 @@ pub fn questions(report: &mut Report) {
     let [long, short] = [16_000, 160].map(|count| {
         let (mut scene, _, chunk) = placed(count, 1);
         let add = |index| {
-            let idle = Clock::Process.time(&mut scene, Headless::frame_without_drawing);
-            let start = Clock::process_milliseconds();
+            let idle = Sample::of_undrawn_frame(&mut scene);
+            let start = Sample::now();
             scene.world_mut().spawn(chunk(index));
             let frames = settle_in_real_time(&mut scene).0 + 1;
-            Clock::process_milliseconds() - start - idle * f64::from(frames)
+            start.elapsed().less(idle, frames)
         };
-        Cost {
-            milliseconds: (count..count + 9).map(add).collect(),
-            ..default()
-        }
+        Cost::from_iter((count..count + 9).map(add))
     });
     report.add("tess_one_more_tile_100x", &long, &short, &[]);
 }
@@ -390,14 +378,12 @@ pub fn largest(report: &mut Report) {
         scene.on_camera(Transform::from_xyz(0.0, 700.0, 0.0));
         scene.settle_large_scene().expect("the scene renders");
         spawn(&mut scene);
-        let start = Instant::now();
-        let (_, longest) = settle_in_real_time(&mut scene);
-        let cost = once(start.elapsed().as_secs_f64() * 1e3);
+        let (sample, (_, longest)) = waited(|| settle_in_real_time(&mut scene));
         scene.settle_large_scene().expect("the scene renders");
         (
             Cost {
-                bytes: scene.gpu_bytes() as i64,
-                ..cost
+                samples: vec![sample],
+                ..Cost::of_frame(&mut scene)
             },
             longest,
             status(&scene).triangles as f64,

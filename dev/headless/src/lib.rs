@@ -6,6 +6,7 @@ mod bounds;
 pub mod land;
 mod log;
 mod picture;
+mod platforms;
 mod progress;
 #[cfg(not(target_family = "wasm"))]
 mod recording;
@@ -36,6 +37,7 @@ use bevy::{
 pub use bounds::{bounding_box, bounding_sphere, meshes_under, placement};
 pub use log::logged;
 pub use picture::Picture;
+pub use platforms::Bindings;
 pub use progress::{Pipelines, Progress};
 #[cfg(not(target_family = "wasm"))]
 pub use recording::{blinks, game_plugins};
@@ -53,6 +55,8 @@ pub enum Fault {
     Render(String),
     #[error("a pipeline failed to compile: {0}")]
     Pipeline(String),
+    #[error("a pipeline would not run on every platform: {0}")]
+    Platform(String),
     #[error("assets or pipelines are not ready, and nothing has changed for minutes")]
     Timeout,
     #[error("stopped; the cause is above")]
@@ -73,6 +77,8 @@ pub struct Headless {
     busy: Vec<fn(&World) -> bool>,
     /// Lets a test go on after a shader that it broke on purpose.
     pub allow_failed_pipelines: bool,
+    /// Whether a pipeline past the limits of Metal, DirectX 12 or WebGPU is a fault. On by default.
+    pub checks_platforms: bool,
     /// Has [`Self::settle`] say on the standard error what it waits for.
     pub shows_progress: bool,
 }
@@ -127,6 +133,7 @@ impl Headless {
             app,
             busy: Vec::new(),
             allow_failed_pipelines: false,
+            checks_platforms: true,
             shows_progress: false,
         }
     }
@@ -152,6 +159,10 @@ impl Headless {
     pub fn frame(&mut self) -> Result<(), Fault> {
         self.update();
         self.wait_for_gpu();
+        let excess = self.world().resource::<Progress>().pipelines().excess;
+        if let Some(excess) = excess.filter(|_| self.checks_platforms) {
+            return Err(Fault::Platform(excess));
+        }
         match self.world().resource::<RenderErrors>().0.first() {
             Some(error) => Err(Fault::Render(error.clone())),
             None if self.should_exit().is_some_and(|exit| exit.is_error()) => Err(Fault::Exit),

@@ -11,6 +11,8 @@ use bevy::{
     shader::ShaderCacheError,
 };
 
+use crate::Bindings;
+
 /// The pipelines at the end of a frame.
 #[derive(Clone, Default)]
 pub struct Pipelines {
@@ -18,6 +20,8 @@ pub struct Pipelines {
     /// All that are still to come, also those whose shaders have not loaded.
     pub waiting: usize,
     pub failure: Option<String>,
+    /// The first limit of another platform that any pipeline has exceeded.
+    pub excess: Option<String>,
 }
 
 /// In both worlds.
@@ -41,9 +45,13 @@ impl Progress {
 }
 
 /// Bevy only logs a failed shader and drops it from the waiting set, so states are read too.
-fn publish(progress: Res<Progress>, cache: Res<PipelineCache>) {
+fn publish(progress: Res<Progress>, cache: Res<PipelineCache>, mut checked: Local<usize>) {
+    let first_new = std::mem::replace(&mut *checked, cache.pipelines().count());
+    let mut new = cache.pipelines().skip(first_new);
+    let excess = || new.find_map(|pipeline| Bindings::of(&pipeline.descriptor).excess());
     let mut pipelines = Pipelines {
         waiting: cache.waiting_pipelines().count(),
+        excess: progress.pipelines().excess.or_else(excess),
         ..default()
     };
     for pipeline in cache.pipelines() {

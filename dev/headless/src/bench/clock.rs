@@ -19,7 +19,7 @@ use bevy::{
 };
 use cpu_time::ProcessTime;
 
-use super::Scene;
+use super::{Scene, driver};
 use crate::{Fault, Headless};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -32,6 +32,45 @@ pub enum Clock {
     /// The time that passes until the frame's commands are recorded.
     #[value(skip)]
     Recording,
+}
+
+/// Two readings of CPU time, or the time between two such.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// By the case's own clock. [`Self::now`] counts all threads.
+    pub milliseconds: f64,
+    /// The CPU time of the game's own threads, without those of the driver.
+    pub game_milliseconds: f64,
+}
+
+impl Sample {
+    pub fn now() -> Self {
+        let (process, driver) = (ProcessTime::now().as_duration(), driver::cpu_time());
+        Self {
+            milliseconds: process.as_secs_f64() * 1e3,
+            game_milliseconds: process.saturating_sub(driver).as_secs_f64() * 1e3,
+        }
+    }
+
+    pub fn elapsed(self) -> Self {
+        Self::now().less(self, 1)
+    }
+
+    /// Takes `other` away so many times.
+    pub fn less(self, other: Self, times: u32) -> Self {
+        let times = f64::from(times);
+        Self {
+            milliseconds: self.milliseconds - times * other.milliseconds,
+            game_milliseconds: self.game_milliseconds - times * other.game_milliseconds,
+        }
+    }
+
+    /// Times a frame in which no camera draws, with the background work that it starts.
+    pub fn of_undrawn_frame(scene: &mut Scene) -> Self {
+        let start = Self::now();
+        Clock::Process.time(scene, Headless::frame_without_drawing);
+        start.elapsed()
+    }
 }
 
 /// When the last frame was ready to be submitted.
@@ -81,11 +120,6 @@ fn stamp<const INDEX: u32>(
 }
 
 impl Clock {
-    /// The CPU time of all threads so far.
-    pub fn process_milliseconds() -> f64 {
-        ProcessTime::now().as_duration().as_secs_f64() * 1e3
-    }
-
     /// The clock for drawing on the scene's device.
     pub(super) fn for_drawing(scene: &Scene) -> Self {
         let adapter = scene.world().resource::<RenderAdapterInfo>();

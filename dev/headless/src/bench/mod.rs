@@ -2,7 +2,10 @@
 
 mod clock;
 mod cost;
+mod driver;
 mod scene;
+#[cfg(target_os = "linux")]
+mod vulkan;
 
 use std::{
     error::Error,
@@ -10,16 +13,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bevy::{prelude::*, render::renderer::RenderAdapterInfo};
+use bevy::{diagnostic::FrameCount, prelude::*, render::renderer::RenderAdapterInfo};
 use clap::Parser;
 use serde_json::{Value, json};
 
-pub use self::{clock::Clock, cost::Cost, scene::Scene};
-use crate::{Headless, log};
+pub use self::{
+    clock::{Clock, Sample},
+    cost::Cost,
+    scene::Scene,
+};
+use crate::Headless;
 
 pub const SIZE: UVec2 = uvec2(1280, 720);
 
 const LEAST_TIME: Duration = Duration::from_secs(2);
+const QUICK_ROUNDS: usize = 3;
 
 /// A name for the command line, and what it measures.
 pub type Case = (&'static str, fn(&mut Report));
@@ -35,6 +43,9 @@ struct Options {
     /// By default `process` on a software driver, and `gpu` on any other
     #[arg(long)]
     clock: Option<Clock>,
+    /// Run fewer rounds where frames are slow
+    #[arg(long)]
+    quick: bool,
     /// Cargo passes this to every benchmark
     #[arg(long, hide = true)]
     bench: bool,
@@ -47,6 +58,7 @@ pub struct Report {
     rows: Vec<Value>,
     adapter: String,
     clock: Option<Clock>,
+    is_quick: bool,
     /// The camera's settings for the rows that are added next.
     pub setting: &'static str,
 }
@@ -67,21 +79,34 @@ pub fn main(cases: &[Case]) -> Result<(), Box<dyn Error>> {
     }
     let mut report = Report {
         clock: options.clock,
+        is_quick: options.quick,
         ..default()
     };
     if let Some(path) = options.json.as_ref().filter(|_| options.append) {
         report.rows = serde_json::from_slice(&std::fs::read(path)?)?;
     }
+    print_header();
     for (name, measure) in cases {
         if options.cases.is_empty() || options.cases.iter().any(|wanted| wanted == name) {
             measure(&mut report);
         }
     }
+    println!();
     report.mark_headlines();
     println!("on {}", report.adapter);
     Ok(options.json.map_or(Ok(()), |path| {
         std::fs::write(path, format!("{:#}\n", Value::from(report.rows)))
     })?)
+}
+
+/// Starts a table in Markdown. Each figure is ours and then the baseline's.
+fn print_header() {
+    let figures = Cost::default().figures().map(|figure| figure.heading);
+    println!(
+        "| Case | Setting | Ratio | {} | Details |",
+        figures.join(" | ")
+    );
+    println!("{}|", "|---".repeat(figures.len() + 4));
 }
 
 impl Report {
@@ -129,20 +154,21 @@ impl Report {
     ) -> [Cost; N] {
         let info = scenes[0].world().resource::<RenderAdapterInfo>();
         self.adapter = format!("{} ({})", info.name, info.driver_info);
-        let mut costs = scenes.each_mut().map(|scene| {
-            let before = log::pass_count();
-            scene.frame().expect("the frame renders");
-            Cost {
-                milliseconds: Vec::new(),
-                passes: log::pass_count() - before,
-                bytes: scene.gpu_bytes() as i64,
-            }
-        });
+        let mut costs = scenes.each_mut().map(|scene| Cost::of_frame(scene));
+        let rounds = if self.is_quick { QUICK_ROUNDS } else { rounds };
+        let frames = |scene: &Scene| f64::from(scene.world().resource::<FrameCount>().0);
         let began = Instant::now();
         for count in (0..).take_while(|&count| count < rounds || began.elapsed() < LEAST_TIME) {
             // The first to run changes, so that none always follows the same one.
             for index in (0..N).map(|step| (step + count) % N) {
-                costs[index].milliseconds.push(round(scenes[index]));
+                let scene = &mut *scenes[index];
+                let (start, first_frame) = (Sample::now(), frames(scene));
+                let milliseconds = round(scene);
+                costs[index].samples.push(Sample {
+                    milliseconds,
+                    game_milliseconds: start.elapsed().game_milliseconds
+                        / (frames(scene) - first_frame),
+                });
             }
         }
         costs
@@ -153,19 +179,17 @@ impl Report {
         // An added time may be lost in the noise, or even negative. The ratio is then at least this.
         let ratio = ours.median() / baseline.median().max(baseline.spread());
         let mut row = json!({ "case": case, "setting": self.setting, "ratio": ratio, "adapter": self.adapter });
-        print!("{case:28} {:9} ratio {ratio:6.3}", self.setting);
-        for (side, cost) in [("ours", ours), ("baseline", baseline)] {
-            let (median, spread, passes) = (cost.median(), cost.spread(), cost.passes);
-            let megabytes = cost.bytes as f64 / 1e6;
-            print!("  {side} {median:8.2} ± {spread:<6.2} ms {passes:4} passes {megabytes:6.1} MB");
-            row[side] =
-                json!({ "ms": median, "spread_ms": spread, "passes": passes, "bytes": cost.bytes });
+        print!("| {case} | {} | {ratio:.3} |", self.setting);
+        for (ours, baseline) in ours.figures().into_iter().zip(baseline.figures()) {
+            print!(" {ours} / {baseline} |");
+            row["ours"][ours.key] = ours.value.into();
+            row["baseline"][baseline.key] = baseline.value.into();
         }
         for &(name, value) in details {
-            print!("  {name} {value:.3}");
+            print!(" {name} {value:.3}");
             row[name] = value.into();
         }
-        println!();
+        println!(" |");
         self.rows.push(row);
     }
 

@@ -4,8 +4,16 @@ use std::{ops::RangeInclusive, path::PathBuf};
 
 use bevy::{
     camera::{RenderTarget, ShadowLodOrigin},
+    pbr::RenderMeshInstances,
     prelude::*,
-    render::render_resource::TextureFormat,
+    render::{
+        RenderApp, RenderPlugin,
+        camera::ExtractedCamera,
+        mesh::{RenderMesh, RenderMeshBufferInfo},
+        render_asset::RenderAssets,
+        render_resource::TextureFormat,
+        view::RenderVisibleEntities,
+    },
 };
 
 use crate::{Headless, Picture};
@@ -22,9 +30,15 @@ impl Scene {
     /// An empty world with one camera, and whatever plugins `configure` adds.
     pub fn new(size: UVec2, configure: impl FnOnce(&mut App)) -> Self {
         let mut app = App::new();
-        configure(app.add_plugins(crate::plugins()));
+        configure(app.add_plugins(crate::plugins().set(RenderPlugin {
+            render_creation: super::driver::open(),
+            synchronous_pipeline_compilation: true,
+            ..default()
+        })));
         app.add_plugins(super::clock::plugin);
         let mut app = Headless::new(app);
+        // The baselines are other people's pipelines.
+        app.checks_platforms = false;
         let target = app.target(size, TextureFormat::Rgba8UnormSrgb);
         let place = Transform::from_xyz(0.0, 9.0, 22.0).looking_at(vec3(0.0, 0.0, 3.0), Vec3::Y);
         let camera = app
@@ -110,6 +124,24 @@ impl Scene {
 
     pub fn picture(&self) -> Picture {
         self.read(&self.target)
+    }
+
+    /// The triangles of the meshes that the cameras did not cull in the last frame, for each camera once.
+    pub fn triangles_in_view(&mut self) -> u64 {
+        let world = self.sub_app_mut(RenderApp).world_mut();
+        let mut views = world.query_filtered::<&RenderVisibleEntities, With<ExtractedCamera>>();
+        let (instances, meshes) = (
+            world.resource::<RenderMeshInstances>(),
+            world.resource::<RenderAssets<RenderMesh>>(),
+        );
+        let visible = views.iter(world).filter_map(|view| view.get::<Mesh3d>());
+        (visible.flat_map(|visible| visible.iter_visible()))
+            .filter_map(|(_, &entity)| meshes.get(instances.mesh_asset_id(entity)?))
+            .map(|mesh| match mesh.buffer_info {
+                RenderMeshBufferInfo::Indexed { count, .. } => u64::from(count / 3),
+                RenderMeshBufferInfo::NonIndexed => u64::from(mesh.vertex_count / 3),
+            })
+            .sum()
     }
 
     /// The share of the pixels, from 0 to 1, in which two scenes visibly differ.
