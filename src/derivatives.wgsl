@@ -2,6 +2,11 @@
 
 // Shading from screen-space derivatives. Call these from uniform control flow in a fragment shader.
 
+// The derivatives of a vector along x and y.
+fn steps_of(value: vec3<f32>) -> mat2x3<f32> {
+    return mat2x3(dpdxFine(value), dpdyFine(value));
+}
+
 // The unit normal of the triangle being drawn, on the side that faces `to_viewer`.
 fn face_normal(position: vec3<f32>, to_viewer: vec3<f32>) -> vec3<f32> {
     return normal_from_steps(dpdxFine(position), dpdyFine(position), to_viewer);
@@ -24,8 +29,13 @@ fn longest_axis(v: vec3<f32>) -> f32 {
 // The direction and rate in which a value rises along the surface, per metre. `change` is the
 // value's two derivatives on screen. Mikkelsen, "Surface gradient-based bump mapping framework", 2020.
 fn surface_gradient(position: vec3<f32>, normal: vec3<f32>, change: vec2<f32>) -> vec3<f32> {
-    let step_x = dpdxFine(position);
-    let across_y = cross(dpdyFine(position), normal);
+    return gradient_from_steps(steps_of(position), normal, change);
+}
+
+// The same from the two derivatives of the position.
+fn gradient_from_steps(steps: mat2x3<f32>, normal: vec3<f32>, change: vec2<f32>) -> vec3<f32> {
+    let step_x = steps[0];
+    let across_y = cross(steps[1], normal);
     let area = dot(step_x, across_y);
     return (change.x * across_y + change.y * cross(normal, step_x)) / select(area, 1e-30, abs(area) < 1e-30);
 }
@@ -37,8 +47,13 @@ fn bumped_normal(shading_normal: vec3<f32>, surface_normal: vec3<f32>, gradient:
 
 // Tangent, bitangent and normal for a glTF normal map, as MikkTSpace would give them.
 fn tangent_frame(position: vec3<f32>, normal: vec3<f32>, uv: vec2<f32>) -> mat3x3<f32> {
-    let u_gradient = surface_gradient(position, normal, vec2(dpdxFine(uv.x), dpdyFine(uv.x)));
-    let v_gradient = surface_gradient(position, normal, vec2(dpdxFine(uv.y), dpdyFine(uv.y)));
+    return frame_from_steps(steps_of(position), normal, mat2x2(dpdxFine(uv), dpdyFine(uv)));
+}
+
+// The same from the derivatives of the position and of the UV.
+fn frame_from_steps(steps: mat2x3<f32>, normal: vec3<f32>, uv_steps: mat2x2<f32>) -> mat3x3<f32> {
+    let u_gradient = gradient_from_steps(steps, normal, transpose(uv_steps)[0]);
+    let v_gradient = gradient_from_steps(steps, normal, transpose(uv_steps)[1]);
     // The tangent runs where v is constant, and the bitangent points toward less v.
     let bitangent = -v_gradient / max(length(v_gradient), 1e-20);
     let tangent = cross(bitangent, normal);
@@ -56,8 +71,13 @@ fn smoothed_roughness(roughness: f32, normal: vec3<f32>, strength: f32) -> f32 {
 
 // How much of the pixel is covered by lines `width` pixels wide, where any coordinate is whole.
 fn grid_coverage(coordinates: vec3<f32>, width: f32) -> f32 {
-    let step_x = dpdxFine(coordinates);
-    let step_y = dpdyFine(coordinates);
+    return grid_from_steps(coordinates, steps_of(coordinates), width);
+}
+
+// The same, given the derivatives of the coordinates.
+fn grid_from_steps(coordinates: vec3<f32>, steps: mat2x3<f32>, width: f32) -> f32 {
+    let step_x = steps[0];
+    let step_y = steps[1];
     let per_pixel = sqrt(step_x * step_x + step_y * step_y);
     let pixels = abs(coordinates - round(coordinates)) / max(per_pixel, vec3(1e-20));
     let cover = saturate(0.5 * max(width, 1.0) + 0.5 - pixels) * min(width, 1.0);
@@ -68,7 +88,7 @@ fn grid_coverage(coordinates: vec3<f32>, width: f32) -> f32 {
     return 1.0 - clear.x * clear.y * clear.z;
 }
 
-// The same for a line along the silhouette of a smooth surface.
+// How much of the pixel is covered by a line along the silhouette of a smooth surface.
 fn rim_coverage(normal: vec3<f32>, to_viewer: vec3<f32>, width: f32) -> f32 {
     // Near a silhouette it is the square of this cosine that grows evenly with distance.
     let facing = dot(normal, to_viewer) * dot(normal, to_viewer);
@@ -91,5 +111,10 @@ fn anisotropy(steps: mat2x2<f32>) -> f32 {
 
 // Texels for each metre of the surface.
 fn texel_density(steps: mat2x2<f32>, position: vec3<f32>) -> f32 {
-    return sqrt(abs(determinant(steps)) / max(length(cross(dpdxFine(position), dpdyFine(position))), 1e-30));
+    return density_from_steps(steps, steps_of(position));
+}
+
+// The same, given the derivatives of the position.
+fn density_from_steps(steps: mat2x2<f32>, position_steps: mat2x3<f32>) -> f32 {
+    return sqrt(abs(determinant(steps)) / max(length(cross(position_steps[0], position_steps[1])), 1e-30));
 }

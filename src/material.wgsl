@@ -9,7 +9,7 @@
 #import bevy_shadecraft::shading::output
 
 #ifdef RELIEF
-#import bevy_shadecraft::{shading::bindings::material_slot, surface::displacement::displaced_normal}
+#import bevy_shadecraft::{shading::{bindings::material_slot, footprint::footprint}, surface::displacement::displaced_normal}
 #endif
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}
@@ -21,7 +21,7 @@
 // texturing by slope does not move with the triangles.
 fn surface_normal(in: VertexOutput) -> vec3<f32> {
 #ifdef RELIEF
-    return displaced_normal(in, material_slot(in.instance_index));
+    return displaced_normal(in, footprint(in.position, in.world_position.xyz), material_slot(in.instance_index));
 #else
     return normalize(in.world_normal);
 #endif

@@ -1,9 +1,8 @@
 //! Extends any material, with a material that only the render world knows.
 
-use std::{any::TypeId, marker::PhantomData, sync::Arc};
+use std::{any::TypeId, hash::Hash};
 
 use bevy::{
-    asset::UntypedAssetId,
     ecs::system::SystemParamItem,
     material::OpaqueRendererMethod,
     mesh::MeshVertexBufferLayoutRef,
@@ -19,12 +18,13 @@ use bevy::{
         renderer::RenderDevice,
         texture::GpuImage,
     },
+    shader::ShaderRef,
 };
 
 use crate::common::usage::AddEffectSystems;
 
-pub(crate) type Extended<B, E> = ExtendedMaterial<B, LikeBase<B, E>>;
-
+/// An extension's own bindings start here.
+const FIRST_BINDING: u32 = 200;
 /// The binding of a texture that an extension has only on a device with room for it.
 const SPARE_TEXTURE: u32 = 207;
 
@@ -33,15 +33,26 @@ pub(crate) fn has_spare_texture(device: &RenderDevice) -> bool {
     device.limits().max_sampled_textures_per_shader_stage >= 32
 }
 
-/// An extension that has the passes of its base `B`, and is bindless exactly when that is.
-///
-/// Bevy lets each half of an `ExtendedMaterial` decide by its own number of samplers. Where a device has
-/// room for ours but not for those of the base, as Macs may, the halves would not fit together.
+/// Whether the vertex stage of a material's pipeline can read its extension's buffers.
+pub(crate) fn vertices_see_extension(pipeline: &RenderPipelineDescriptor) -> bool {
+    let material = pipeline.layout.get(MATERIAL_BIND_GROUP_INDEX);
+    let mut entries = material.into_iter().flat_map(|layout| &layout.entries);
+    entries.any(|entry| {
+        entry.binding >= FIRST_BINDING && entry.visibility.contains(ShaderStages::VERTEX)
+    })
+}
+
+/// Bevy's `ExtendedMaterial`, with the shaders and passes of its base `B` and with bindings that fit
+/// wherever those of the base do.
 #[derive(Asset, TypePath, Clone)]
-pub(crate) struct LikeBase<B: Material, E: Asset>(pub E, pub PhantomData<B>);
+pub(crate) struct Extended<B: Material, E: MaterialExtension> {
+    pub halves: ExtendedMaterial<B, E>,
+    /// Keeps it out of the G-buffer.
+    pub is_forward: bool,
+}
 
 /// Of `MaterialPlugin`, such a material needs just these parts. The rest would run in every frame.
-pub(crate) fn plugin<M: Material<Data: Eq + std::hash::Hash + Clone>>(app: &mut App) {
+pub(crate) fn plugin<M: Material<Data: Eq + Hash + Clone>>(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<ExtractedAssets<MeshMaterial3d<M>>>()
         .init_gpu_resource::<PrepareNextFrameAssets<MeshMaterial3d<M>>>()
@@ -81,42 +92,66 @@ fn start_over<M: Material>(
     allocators.insert(TypeId::of::<M>(), allocator);
 }
 
-impl<B: Material, E: MaterialExtension> MaterialExtension for LikeBase<B, E> {
-    fn enable_prepass() -> bool {
-        B::enable_prepass()
+/// Defines functions of `Material` that return what those of the base `B` do.
+macro_rules! like_base {
+    ($($function:ident -> $result:ty),* $(,)?) => {
+        $(fn $function() -> $result { B::$function() })*
+    };
+}
+
+impl<B: Material, E: MaterialExtension> Material for Extended<B, E> {
+    like_base!(
+        vertex_shader -> ShaderRef,
+        fragment_shader -> ShaderRef,
+        prepass_vertex_shader -> ShaderRef,
+        prepass_fragment_shader -> ShaderRef,
+        deferred_vertex_shader -> ShaderRef,
+        deferred_fragment_shader -> ShaderRef,
+        enable_prepass -> bool,
+        enable_shadows -> bool,
+    );
+
+    fn alpha_mode(&self) -> AlphaMode {
+        self.halves.alpha_mode()
     }
 
-    fn enable_shadows() -> bool {
-        B::enable_shadows()
+    fn opaque_render_method(&self) -> OpaqueRendererMethod {
+        match self.is_forward {
+            true => OpaqueRendererMethod::Forward,
+            false => self.halves.opaque_render_method(),
+        }
+    }
+
+    fn depth_bias(&self) -> f32 {
+        self.halves.depth_bias()
+    }
+
+    fn reads_view_transmission_texture(&self) -> bool {
+        self.halves.reads_view_transmission_texture()
     }
 
     fn specialize(
-        pipeline: &MaterialExtensionPipeline,
+        pipeline: &MaterialPipeline,
         descriptor: &mut RenderPipelineDescriptor,
         layout: &MeshVertexBufferLayoutRef,
-        MaterialExtensionKey {
-            mesh_key,
-            bind_group_data,
-        }: MaterialExtensionKey<Self>,
+        key: MaterialPipelineKey<Self>,
     ) -> Result<(), SpecializedMeshPipelineError> {
-        E::specialize(
-            pipeline,
-            descriptor,
-            layout,
-            MaterialExtensionKey {
-                mesh_key,
-                bind_group_data,
-            },
-        )
+        let key = MaterialPipelineKey {
+            mesh_key: key.mesh_key,
+            bind_group_data: key.bind_group_data,
+        };
+        ExtendedMaterial::<B, E>::specialize(pipeline, descriptor, layout, key)
     }
 }
 
-impl<B: Material, E: Asset + AsBindGroup> AsBindGroup for LikeBase<B, E> {
-    type Data = E::Data;
-    type Param = E::Param;
+/// Bevy lets each half decide by its own number of samplers whether it is bindless. Where a device has room
+/// for ours but not for those of the base, as Macs may, the halves would not fit together. Here both decide.
+impl<B: Material, E: MaterialExtension> AsBindGroup for Extended<B, E> {
+    type Data = <ExtendedMaterial<B, E> as AsBindGroup>::Data;
+    type Param = <ExtendedMaterial<B, E> as AsBindGroup>::Param;
 
     fn bindless_supported(device: &RenderDevice) -> bool {
-        B::bindless_supported(device) && E::bindless_supported(device)
+        ExtendedMaterial::<B, E>::bindless_supported(device)
     }
 
     fn unprepared_bind_group(
@@ -126,50 +161,54 @@ impl<B: Material, E: Asset + AsBindGroup> AsBindGroup for LikeBase<B, E> {
         param: &mut SystemParamItem<'_, '_, Self::Param>,
         force_no_bindless: bool,
     ) -> Result<UnpreparedBindGroup, AsBindGroupError> {
-        let force_no_bindless = force_no_bindless || !Self::bindless_supported(device);
-        let mut group = (self.0).unprepared_bind_group(layout, device, param, force_no_bindless)?;
+        let force_no_bindless =
+            force_no_bindless || !material_uses_bindless_resources::<Self>(device);
+        let mut group =
+            (self.halves).unprepared_bind_group(layout, device, param, force_no_bindless)?;
         if force_no_bindless && !has_spare_texture(device) {
             (group.bindings).retain(|&(binding, _)| binding != SPARE_TEXTURE);
         }
         Ok(group)
     }
 
+    /// Metal gives a vertex stage 16 slots, and a skinned and morphed mesh may take them all. So the
+    /// extension has none there. Only with a `StandardMaterial` is it known that no vertex shader reads
+    /// the base, and then the extension's buffers take its place.
     fn bind_group_layout_entries(
         device: &RenderDevice,
         force_no_bindless: bool,
     ) -> Vec<BindGroupLayoutEntry> {
-        let force_no_bindless = force_no_bindless || !Self::bindless_supported(device);
-        let mut entries = E::bind_group_layout_entries(device, force_no_bindless);
+        let force_no_bindless =
+            force_no_bindless || !material_uses_bindless_resources::<Self>(device);
+        let base = B::bind_group_layout_entries(device, force_no_bindless);
+        let is_standard = TypeId::of::<B>() == TypeId::of::<StandardMaterial>();
+        let mut entries =
+            ExtendedMaterial::<B, E>::bind_group_layout_entries(device, force_no_bindless);
         entries.retain(|entry| entry.binding != SPARE_TEXTURE || has_spare_texture(device));
+        for entry in &mut entries {
+            let is_buffer = matches!(entry.ty, BindingType::Buffer { .. });
+            entry.visibility = match (base.contains(entry), is_standard) {
+                (true, false) => entry.visibility,
+                (false, true) if is_buffer => ShaderStages::VERTEX_FRAGMENT,
+                _ => ShaderStages::FRAGMENT,
+            };
+        }
         entries
     }
 
     fn bindless_slot_count() -> Option<BindlessSlabResourceLimit> {
-        E::bindless_slot_count()
+        ExtendedMaterial::<B, E>::bindless_slot_count()
     }
 
     fn bindless_descriptor() -> Option<BindlessDescriptor> {
-        E::bindless_descriptor()
+        ExtendedMaterial::<B, E>::bindless_descriptor()
     }
 
     fn bind_group_data(&self) -> Self::Data {
-        self.0.bind_group_data()
+        self.halves.bind_group_data()
     }
 
     fn label() -> &'static str {
         E::label()
     }
-}
-
-/// Keeps a material out of the G-buffer. Returns false if it has not been prepared yet.
-pub(crate) fn draw_forward(
-    prepared: &mut ErasedRenderAssets<PreparedMaterial>,
-    id: UntypedAssetId,
-) -> bool {
-    let properties = prepared
-        .get_mut(id)
-        .and_then(|material| Arc::get_mut(&mut material.properties));
-    properties
-        .map(|properties| properties.render_method = OpaqueRendererMethod::Forward)
-        .is_some()
 }

@@ -68,6 +68,8 @@ impl MeshShape {
             &vec![0; self.vertex_bytes() as usize],
         );
         mesh.insert_indices(Indices::U32(vec![0]));
+        // Solari would build an acceleration structure from it.
+        mesh.enable_raytracing = false;
         if self.morph_target_count > 0 {
             mesh.set_morph_targets(vec![default()]);
         }

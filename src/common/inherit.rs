@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 
 use bevy::{
-    ecs::{entity::EntityHashSet, system::SystemParam},
+    ecs::{
+        archetype::Archetype, component::Components, entity::EntityHashSet, system::SystemParam,
+    },
     prelude::*,
 };
 
@@ -55,6 +57,32 @@ impl<C: Check + Default> Nearest<'_, '_, C> {
     }
 }
 
+/// Bevy draws meshlets in a way of their own, which no effect reaches.
+#[derive(SystemParam)]
+struct Meshlets<'w, 's> {
+    types: Res<'w, AppTypeRegistry>,
+    components: &'w Components,
+    entities: Query<'w, 's, (&'static Archetype, NameOrEntity)>,
+    has_warned: Local<'s, bool>,
+}
+
+impl Meshlets<'_, '_> {
+    fn warn_if_reached<C>(&mut self, entity: Entity, source: Entity) -> Option<()> {
+        // The type is behind a feature of Bevy's that we do not ask for.
+        let types = self.types.read();
+        let meshlet = types.get_with_type_path("bevy_pbr::meshlet::MeshletMesh3d")?;
+        let meshlet = self.components.get_id(meshlet.type_id())?;
+        let [(archetype, _), (_, name)] = self.entities.get_many([entity, source]).ok()?;
+        if archetype.contains(meshlet) && !std::mem::replace(&mut *self.has_warned, true) {
+            warn!(
+                "{} on {name} reaches a meshlet mesh, and does nothing there. Use a Mesh3d, or an `OptOut`",
+                ShortName::of::<C>()
+            );
+        }
+        Some(())
+    }
+}
+
 /// Keeps an [`Inherited<C>`] on every mesh that a `C` reaches.
 pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
     let in_use =
@@ -87,6 +115,7 @@ fn inherit<C: Check + Default>(
     nearest: Nearest<C>,
     checked: Query<&Checked<C>>,
     mut nodes: Query<(Has<Mesh3d>, Option<&mut Inherited<C>>, Option<&Children>)>,
+    mut meshlets: Meshlets,
 ) {
     let roots: EntityHashSet = (changed.iter())
         .chain(removed.0.read())
@@ -106,6 +135,9 @@ fn inherit<C: Check + Default>(
             let Ok((is_mesh, current, children)) = nodes.get_mut(entity) else {
                 continue;
             };
+            if let Some((source, _)) = reaching.filter(|_| !is_mesh) {
+                meshlets.warn_if_reached::<C>(entity, source);
+            }
             let wanted = reaching
                 .filter(|_| is_mesh)
                 .map(|(source, value)| Inherited {

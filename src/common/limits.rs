@@ -8,6 +8,10 @@ use bevy::{
 
 use crate::common::usage::AddEffectSystems;
 
+/// Metal has one table of so many slots for all of a stage's buffers and arrays of bindings. wgpu reports
+/// its size as the limit of each kind of buffer.
+const METAL_SLOTS: u32 = 31;
+
 /// Whether the device runs our compute shaders. WebGL2 does not; WebGPU's default limits do.
 pub(crate) fn has_compute(device: &RenderDevice) -> bool {
     let limits = device.limits();
@@ -56,10 +60,19 @@ pub(crate) fn check_bindings(
             limits.max_storage_buffers_per_shader_stage,
         ),
     ];
-    // Arrays of bindings have limits of their own, and we add none.
     let entries = (groups.iter().flat_map(|group| &group.entries))
-        .filter(|entry| entry.count.is_none() && entry.visibility.contains(ShaderStages::FRAGMENT));
-    for entry in entries {
+        .filter(|entry| entry.visibility.contains(ShaderStages::FRAGMENT));
+    let is_slot = |entry: &&BindGroupLayoutEntry| {
+        entry.count.is_some() || matches!(entry.ty, BindingType::Buffer { .. })
+    };
+    // wgpu takes one more slot, for the sizes of the buffers.
+    if [left[2].1, left[3].1] == [METAL_SLOTS; 2]
+        && entries.clone().filter(is_slot).count() >= METAL_SLOTS as usize
+    {
+        return Err("buffers");
+    }
+    // Arrays of bindings have far higher limits of their own.
+    for entry in entries.filter(|entry| entry.count.is_none()) {
         let (name, left) = &mut left[match entry.ty {
             BindingType::Texture { .. } => 0,
             BindingType::Sampler(_) => 1,

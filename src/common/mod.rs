@@ -20,6 +20,7 @@ pub(crate) mod heights;
 pub(crate) mod inherit;
 pub(crate) mod limits;
 pub(crate) mod packer;
+pub(crate) mod patience;
 pub(crate) mod pipeline_wait;
 pub(crate) mod readback;
 pub(crate) mod relief;

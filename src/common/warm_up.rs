@@ -3,6 +3,7 @@
 use std::{
     collections::VecDeque,
     sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
 };
 
 use bevy::{
@@ -16,6 +17,7 @@ use bevy::{
 };
 
 use super::{
+    patience::frame_time,
     pipeline_wait::{PipelineWait, ResetWait, is_compiling},
     trial::Trials,
     usage::{self, AddEffectSystems},
@@ -23,8 +25,8 @@ use super::{
 
 /// One step often leads to the next a few frames later, as the two worlds take turns.
 const QUIET_FRAMES: u32 = 6;
-/// A pipeline that has found its shader missing this often may never get it, and is not waited for.
-const PATIENCE: u32 = 60;
+/// A pipeline that has found its shader missing for this long may never get it, and is not waited for.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Whether the effects have their shaders. For tessellated geometry, see `TessellationStatus`.
 #[derive(Resource, Default)]
@@ -117,13 +119,15 @@ pub(super) fn plugin(app: &mut App) {
 fn report(
     status: Extract<Res<ShaderStatus>>,
     (wait, cache): (Res<PipelineWait>, Res<PipelineCache>),
-    mut failures: Local<HashMap<CachedRenderPipelineId, u32>>,
+    time: Res<Time>,
+    mut failures: Local<HashMap<CachedRenderPipelineId, Duration>>,
 ) {
     let waiting = cache.waiting_pipelines().map(CachedRenderPipelineId::new);
     let count = |id| {
         (
             id,
-            failures.get(&id).unwrap_or(&0) + u32::from(!is_compiling(&cache, id)),
+            failures.get(&id).copied().unwrap_or_default()
+                + frame_time(&time) * u32::from(!is_compiling(&cache, id)),
         )
     };
     *failures = waiting.map(count).collect();

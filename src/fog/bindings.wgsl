@@ -73,6 +73,7 @@ struct Fog {
     noise_start: f32,
     // Negative if there is no roof map.
     roof_layer: i32,
+    region_count: u32,
     // The first so many regions carve.
     carver_count: u32,
     shaft_samples: u32,

@@ -27,20 +27,45 @@ fn local_fog(position: vec3<f32>) -> LocalFog {
     let at = on_shade_map(position);
     if fog.regions_shade_surfaces != 0u && is_on_shade_map(at) {
         local.sunlit = exp(-shade_depth(position));
-        var left = 1.0;
+        var effect = vec2(0.0, 1.0);
         var walk = walk_tile(fog.shade.tiles, at.xy);
         while fog.dims_lights != 0u && advance(&walk) {
-            let region = &fog.regions[walk.index];
-            let covered = coverage(walk.index, position);
-            // Materials have no room for the textures, which are taken to be half full.
-            local.change += covered * (*region).density * select(1.0, 0.5, (*region).texture != 0u);
-            left *= 1.0 - covered * (*region).carve;
+            effect = with_region(effect, walk.index, position);
         }
-        local.change -= local.air.density * (1.0 - left);
+        local.change = density_change(effect, local.air);
     }
 #endif
     return local;
 }
+
+// The same from the uniform alone, as Metal leaves a vertex stage no slots for more. The sun is not shaded.
+fn fog_at_vertex(position: vec3<f32>) -> LocalFog {
+    var local = LocalFog(medium::air_at(fog.medium, position.y), 0.0, 1.0);
+#ifdef FOG_REGIONS
+    var effect = vec2(0.0, 1.0);
+    let count = fog.region_count * fog.regions_shade_surfaces * fog.dims_lights;
+    for (var index = 0u; index < count; index++) {
+        effect = with_region(effect, index, position);
+    }
+    local.change = density_change(effect, local.air);
+#endif
+    return local;
+}
+
+#ifdef FOG_REGIONS
+// `effect` is the density that regions add, and the share of the camera's own fog that they leave.
+fn with_region(effect: vec2<f32>, index: u32, position: vec3<f32>) -> vec2<f32> {
+    let region = &fog.regions[index];
+    let covered = coverage(index, position);
+    // Materials have no room for the textures, which are taken to be half full.
+    let density = (*region).density * select(1.0, 0.5, (*region).texture != 0u);
+    return vec2(effect.x + covered * density, effect.y * (1.0 - covered * (*region).carve));
+}
+
+fn density_change(effect: vec2<f32>, air: medium::Air) -> f32 {
+    return effect.x - air.density * (1.0 - effect.y);
+}
+#endif
 
 // The share of a lamp's light that arrives.
 fn lamp_transmittance(local: LocalFog, to_lamp: vec3<f32>) -> f32 {
@@ -52,12 +77,16 @@ fn through_own_fog(local: LocalFog, to_sun: vec3<f32>) -> f32 {
     return select(medium::sun_transmittance(local.air, to_sun), 1.0, fog.dims_lights == 0u);
 }
 
-fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> f32 {
+fn through_regions(local: LocalFog, to_sun: vec3<f32>) -> f32 {
 #ifdef FOG_REGIONS
-    return through_own_fog(local, to_sun) * select(1.0, local.sunlit, is_shaded(to_sun));
+    return select(1.0, local.sunlit, is_shaded(to_sun));
 #else
-    return through_own_fog(local, to_sun);
+    return 1.0;
 #endif
+}
+
+fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> f32 {
+    return through_own_fog(local, to_sun) * through_regions(local, to_sun);
 }
 
 // What the camera's own fog takes from a sun comes back from the upper half of the sky, so that level ground

@@ -19,9 +19,8 @@ pub(super) const REGIONS_DEF: &str = "FOG_REGIONS";
 
 pub(super) fn plugin(app: &mut App) {
     // Gouraud shading dims its lights at the vertices.
-    let in_both =
-        |kind: BindGroupLayoutEntryBuilder| kind.visibility(ShaderStages::VERTEX_FRAGMENT);
-    let list = in_both(storage_buffer_read_only_sized(false, None));
+    let settings = uniform_buffer_sized(false, None).visibility(ShaderStages::VERTEX_FRAGMENT);
+    let list = storage_buffer_read_only_sized(false, None);
     let volume = [
         texture_3d(TextureSampleType::Float { filterable: true }),
         sampler(SamplerBindingType::Filtering),
@@ -30,12 +29,8 @@ pub(super) fn plugin(app: &mut App) {
         .register(app, [list, list], take_shade)
         .optional(app)
         .only_in::<HasRegions>(app);
-    FOG.register(
-        app,
-        [in_both(uniform_buffer_sized(false, None))],
-        dim_lights,
-    )
-    .only_in::<FogBuffers>(app);
+    FOG.register(app, [settings], dim_lights)
+        .only_in::<FogBuffers>(app);
     FOG_COLOR
         .register(app, volume, fog_blended)
         .only_in::<FogBuffers>(app);

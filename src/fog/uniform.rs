@@ -66,6 +66,7 @@ pub(super) struct FogUniform {
     region_tiles: Tiles,
     noise_start: f32,
     roof_layer: i32,
+    region_count: u32,
     carver_count: u32,
     shaft_samples: u32,
     pub has_regions: u32,
@@ -277,6 +278,7 @@ impl Scene<'_, '_> {
                 (origin.distance(eye) - NOISE_BEFORE_ORIGIN * settings.noise_size).max(0.0)
             }),
             roof_layer,
+            region_count: regions.list.len() as u32,
             carver_count: regions.carver_count(),
             shaft_samples: settings.shaft_samples,
             has_regions: (view.shows_regions && (settings.noise > 0.0 || !regions.list.is_empty()))

@@ -85,6 +85,12 @@ impl Plugin for InspectorPlugin {
                 stay_in_the_window.before(EguiPreUpdateSet::InitContexts),
             );
             (app.sub_app_mut(RenderApp)).add_systems(ExtractSchedule, forget_former_panels);
+        } else if !app.world().contains_resource::<EguiGlobalSettings>() {
+            // Bevy knows a plugin by its name, which is the same in every version.
+            error!(
+                "The inspector cannot show, as the game has two versions of bevy_egui. `cargo tree \
+                 --duplicates` lists them, and `cargo update bevy_egui@NEWER --precise OLDER` makes them one"
+            );
         }
     }
 }

@@ -32,6 +32,9 @@ pub struct InkLines {
     pub wobble: f32,
     /// Inks only what has [`Inked`]. Default off.
     pub only_inked: bool,
+    /// Whether surfaces that are no `Mesh3d` with a `Material` get silhouettes: meshlets, or the grass and
+    /// particles that another crate draws with a pipeline of its own. [`NoInk`] cannot reach those. Default on.
+    pub foreign_surfaces: bool,
 }
 
 /// One kind of line of [`InkLines`].
@@ -103,6 +106,7 @@ impl Default for InkLines {
             contacts: true,
             wobble: 0.0,
             only_inked: false,
+            foreign_surfaces: true,
         }
     }
 }

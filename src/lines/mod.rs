@@ -87,6 +87,7 @@ impl Plugin for LinesPlugin {
             id_queue::woken_by::<Outlined>,
             id_queue::woken_by::<Inked>,
             id_queue::woken_by::<InkLines>,
+            area::plugin,
             ids::plugin,
             views::plugin,
             passes::plugin,

@@ -11,16 +11,19 @@ use bevy::{
 
 use super::{
     InkLines, Inked, Outlined,
-    area::{Area, Areas, MeshBounds},
+    area::Areas,
     ids::{CameraLines, Labels, Requests, ViewIds},
     passes::LineFields,
 };
 use crate::{
-    bevy_internals::redraw::id_queue::{IdSystems, has_ids},
+    bevy_internals::redraw::{
+        id_phase::IdInputs,
+        id_queue::{IdSystems, has_ids},
+    },
     common::{
         camera::{ExposeDepth, expose_depth},
         checked::Checked,
-        inherit::{Inherited, OptOut},
+        inherit::OptOut,
         limits::can_compute,
         usage::AddEffectSystems,
     },
@@ -58,7 +61,7 @@ pub(super) fn plugin(app: &mut App) {
 
 type LinedCamera = (
     (Entity, RenderEntity),
-    (&'static Camera, &'static GlobalTransform),
+    &'static Camera,
     Option<&'static Checked<InkLines>>,
     (Has<OptOut<Outlined>>, Has<OptOut<Inked>>),
 );
@@ -67,13 +70,11 @@ fn extract(
     mut commands: Commands,
     (labels, mut requests): (Res<Labels>, ResMut<Requests>),
     cameras: Extract<Query<LinedCamera, With<Camera3d>>>,
-    outlined: Extract<Query<(MeshBounds, &Inherited<Outlined>)>>,
-    inked: Extract<Query<MeshBounds, With<Inherited<Inked>>>>,
     lined: Query<(), With<ViewLines>>,
 ) {
     let any_outline = |test: fn(&Outlined) -> bool| labels.outline_kinds.iter().any(test);
     let mut chosen = Vec::new();
-    for ((entity, view), (camera, transform), ink, (skips_outlines, skips_inked)) in &cameras {
+    for ((entity, view), camera, ink, (skips_outlines, skips_inked)) in &cameras {
         let has_inked = !labels.ink_kinds.is_empty();
         let for_inked = (has_inked && !skips_inked).then(|| InkLines {
             only_inked: true,
@@ -83,7 +84,7 @@ fn extract(
         let has_outlines = any_outline(|_| true) && !skips_outlines;
         if !camera.is_active || !(has_outlines || ink.is_some()) {
             if lined.contains(view) {
-                (commands.entity(view)).remove::<(ViewLines, ViewIds, LineFields)>();
+                (commands.entity(view)).remove::<(ViewLines, ViewIds, IdInputs, LineFields)>();
             }
             continue;
         }
@@ -96,25 +97,10 @@ fn extract(
         };
         chosen.push((entity, kinds));
 
-        let clip_from_world = camera.clip_from_view() * transform.affine().inverse();
-        let area_of = |test: fn(&Outlined) -> bool| {
-            let meshes = outlined.iter().filter(|(_, outline)| test(outline));
-            match has_outlines && any_outline(test) {
-                true => Area::of(meshes.map(|(bounds, _)| bounds), &clip_from_world),
-                false => Area::NONE,
-            }
-        };
         let lines = ViewLines {
             kinds,
             ink,
-            areas: Areas {
-                outlined: area_of(|_| true),
-                x_rayed: area_of(|outline| outline.hidden_color.is_some()),
-                inked: match kinds.inks_everything {
-                    true => Area::ALL,
-                    false => Area::of(inked.iter(), &clip_from_world),
-                },
-            },
+            areas: Areas::ALL,
             scale_factor: camera.target_scaling_factor().unwrap_or(1.0),
             is_depth_read: false,
         };

@@ -44,11 +44,14 @@ struct Settings {
     bump_tile_size: f32,
     smoothness: f32,
     specular_smoothing: f32,
+    uv_gradient_count: u32,
 }
 
 struct Extension {
     // Each lighting model gives these a meaning of its own.
     model: array<vec4<f32>, 28>,
+    // For some triangles of a large mesh, in its space: the centre, and the gradients of u and v.
+    uv_gradients: array<mat3x3<f32>, 8>,
     settings: Settings,
 }
 
@@ -94,6 +97,14 @@ fn model_parameter(slot: u32, index: u32) -> vec4<f32> {
     return extensions[indices[slot].settings].model[index];
 #else
     return extension.model[index];
+#endif
+}
+
+fn uv_gradients(slot: u32, index: u32) -> mat3x3<f32> {
+#ifdef BINDLESS
+    return extensions[indices[slot].settings].uv_gradients[index];
+#else
+    return extension.uv_gradients[index];
 #endif
 }
 

@@ -6,12 +6,12 @@ use std::{hash::Hash, marker::PhantomData};
 
 use bevy::{
     asset::uuid::Uuid,
-    pbr::{ExtendedMaterial, PreparedMaterial},
+    pbr::ExtendedMaterial,
     platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
-        erased_render_asset::{ErasedRenderAssets, ExtractedAssets, prepare_erased_assets},
+        Extract, GpuResourceAppExt, RenderApp,
+        erased_render_asset::ExtractedAssets,
         sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
     },
 };
@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     bevy_internals::{
-        extended_material::{self, LikeBase},
+        extended_material,
         material_swap::{MaterialSwapSystems, MaterialSwaps},
     },
     common::{has_renderer, relief::ShadedMaterials, usage::AddEffectSystems},
@@ -66,8 +66,6 @@ struct ExtendedMaterials<M: Material> {
     outdated: HashSet<AssetId<Extended<M>>>,
     /// No entity wants these, but some may be drawn with them until their next material is ready.
     retired: Vec<AssetId<Extended<M>>>,
-    /// The G-buffer has no room for a lighting model. These have one, and are yet to be told.
-    forward: HashSet<AssetId<Extended<M>>>,
 }
 
 struct Entry<M: Material> {
@@ -97,11 +95,6 @@ where
                 (assign::<M>, extract::<M>)
                     .chain()
                     .in_set(MaterialSwapSystems)
-            })
-            .add_effect_systems(Render, || {
-                draw_forward::<M>
-                    .in_set(RenderSystems::PrepareAssets)
-                    .after(prepare_erased_assets::<MeshMaterial3d<Extended<M>>>)
             });
     }
 }
@@ -115,7 +108,6 @@ impl<M: Material> Default for ExtendedMaterials<M> {
             of_entity: default(),
             outdated: default(),
             retired: default(),
-            forward: default(),
         }
     }
 }
@@ -246,7 +238,6 @@ fn extract<M: Material>(
         entries,
         outdated,
         retired,
-        forward,
         ..
     } = materials.into_inner();
     extracted.added.clear();
@@ -255,7 +246,6 @@ fn extract<M: Material>(
         extracted
             .removed
             .extend(retired.extract_if(.., |id| !outgoing.contains(&id.untyped())));
-        forward.retain(|id| entries.contains_key(id));
     }
     let edited = events.read().filter_map(|event| match *event {
         AssetEvent::Added { id } | AssetEvent::Modified { id } => Some(id),
@@ -277,28 +267,19 @@ fn extract<M: Material>(
         else {
             continue;
         };
-        let extension = LikeBase(entry.extension.clone(), PhantomData);
-        extracted.extracted.push((
-            id,
-            ExtendedMaterial {
+        let material = Extended {
+            halves: ExtendedMaterial {
                 base: base.clone(),
-                extension,
+                extension: entry.extension.clone(),
             },
-        ));
+            // The G-buffer has no room for a lighting model.
+            is_forward: entry.extension.model.is_some(),
+        };
+        extracted.extracted.push((id, material));
         extracted.added.insert(id);
-        forward.extend(entry.extension.model.as_ref().map(|_| id));
         // A material that is prepared again may move to another slot.
         for &user in &entry.users {
             swaps.set(user, entry.key.0.into(), id.into());
         }
     }
-}
-
-fn draw_forward<M: Material>(
-    mut materials: ResMut<ExtendedMaterials<M>>,
-    mut prepared: ResMut<ErasedRenderAssets<PreparedMaterial>>,
-) {
-    materials
-        .forward
-        .retain(|id| !extended_material::draw_forward(&mut prepared, id.untyped()));
 }

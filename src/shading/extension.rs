@@ -9,7 +9,12 @@ use bevy::{
 };
 
 use super::take_over;
-use crate::{bevy_internals::standard_material::MaterialPipelineExt, edges::GpuEdges};
+use crate::{
+    bevy_internals::{
+        extended_material::vertices_see_extension, standard_material::MaterialPipelineExt,
+    },
+    edges::GpuEdges,
+};
 
 const PREPASS_SHADER: Handle<Shader> = uuid_handle!("7d6f3c52-1f0b-4a59-8a37-c4b9e02d5f14");
 
@@ -18,6 +23,9 @@ pub(crate) const MODEL_PARAMETERS: usize = 28;
 
 /// So many sizes of viewport can each have a scale factor. `bindings.wgsl` has the same.
 pub(crate) const SCALE_FACTORS: usize = 4;
+
+/// So many triangles can tell the gradients of their UVs. `bindings.wgsl` has the same.
+pub(crate) const UV_GRADIENTS: usize = 8;
 
 /// Its binding numbers are above those that a game's own material is likely to have.
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
@@ -28,6 +36,7 @@ pub(crate) struct SurfaceExtension {
     pub defs: Defs,
     pub settings: Settings,
     pub model: Option<Model>,
+    pub uv_gradients: Vec<Mat3>,
     #[texture(201)]
     #[sampler(202)]
     pub slopes: Option<Handle<Image>>,
@@ -72,6 +81,7 @@ pub(crate) struct Settings {
     pub bump_tile_size: f32,
     pub smoothness: f32,
     pub specular_smoothing: f32,
+    pub uv_gradient_count: u32,
 }
 
 /// `CubeMix` in `bindings.wgsl`.
@@ -100,6 +110,7 @@ pub(crate) struct Relief {
 #[derive(ShaderType)]
 struct ExtensionUniform {
     model: [Vec4; MODEL_PARAMETERS],
+    uv_gradients: [Mat3; UV_GRADIENTS],
     settings: Settings,
 }
 
@@ -146,6 +157,9 @@ impl From<&SurfaceExtension> for ExtensionUniform {
         let parameter = |at| extension.model.as_ref()?.parameters.get(at).copied();
         Self {
             model: std::array::from_fn(|at| parameter(at).unwrap_or_default()),
+            uv_gradients: std::array::from_fn(|at| {
+                extension.uv_gradients.get(at).copied().unwrap_or_default()
+            }),
             settings: extension.settings.clone(),
         }
     }
@@ -229,6 +243,10 @@ fn choose_rate(pipeline: &mut RenderPipelineDescriptor, has_normals: bool) {
     }
     // Those vertices have the normals from before displacement.
     if pipeline.has_def("RELIEF_ON_CURVES") {
+        pipeline.remove_def("PER_VERTEX");
+    }
+    // A game's own material leaves the vertex stage no slot for the model's settings.
+    if !vertices_see_extension(pipeline) {
         pipeline.remove_def("PER_VERTEX");
     }
     // Their light travels between two stages that must both be ours.

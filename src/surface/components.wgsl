@@ -4,8 +4,8 @@
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types::PbrInput}
 #import bevy_shadecraft::{
-    derivatives::{grid_coverage, rim_coverage, smoothed_roughness},
-    shading::bindings::{material_slot, settings_of},
+    derivatives::{grid_from_steps, rim_coverage, smoothed_roughness},
+    shading::{bindings::{material_slot, settings_of}, footprint::{Footprint, footprint}},
     surface::{normals::{reshaped, shape_at, shows_back, turned}, texture_edges::with_texture_edges},
 }
 
@@ -21,13 +21,16 @@
 fn apply_components(surface: ptr<function, PbrInput>, in: VertexOutput, is_front: bool) {
     let slot = material_slot(in.instance_index);
     let is_back = shows_back(in.instance_index, (*surface).material.flags, is_front);
-    let shape = shape_at(in, is_back);
+    let pixel = footprint(in.position, in.world_position.xyz);
+    let shape = shape_at(in, pixel, is_back);
+    // Rims and reflections take its derivatives.
+    (*surface).V = pixel.to_eye;
     (*surface).world_normal = shape.surface_normal;
     (*surface).N = reshaped((*surface).N, shape);
 #ifdef STANDARD_MATERIAL_CLEARCOAT
     (*surface).clearcoat_N = turned((*surface).clearcoat_N, shape);
 #endif
-    (*surface).material.base_color = vec4(painted(in, *surface, is_back), (*surface).material.base_color.a);
+    (*surface).material.base_color = vec4(painted(in, pixel, *surface, is_back), (*surface).material.base_color.a);
 #ifdef SPECULAR_SMOOTHING
     let roughness = (*surface).material.perceptual_roughness;
     (*surface).material.perceptual_roughness = smoothed_roughness(roughness, (*surface).N, settings_of(slot).specular_smoothing);
@@ -45,7 +48,7 @@ fn scale_factor(views: array<vec4<f32>, 4>) -> f32 {
     return factor;
 }
 
-fn painted(in: VertexOutput, surface: PbrInput, is_back: bool) -> vec3<f32> {
+fn painted(in: VertexOutput, pixel: Footprint, surface: PbrInput, is_back: bool) -> vec3<f32> {
     let slot = material_slot(in.instance_index);
     let settings = settings_of(slot);
     var color = surface.material.base_color.rgb;
@@ -62,17 +65,17 @@ fn painted(in: VertexOutput, surface: PbrInput, is_back: bool) -> vec3<f32> {
 #endif
 #ifdef SURFACE_LINES
     // An axis without lines is held half-way between two.
-    let coordinates = in.world_position.xyz * settings.line_frequencies
-        + 0.5 * vec3<f32>(settings.line_frequencies == vec3(0.0));
-    let is_level = all(settings.line_frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
+    let frequencies = settings.line_frequencies;
+    let coordinates = fract(view.world_position * frequencies) + pixel.offset * frequencies + 0.5 * vec3<f32>(frequencies == vec3(0.0));
+    let is_level = all(frequencies.xz == vec2(0.0)) && abs(normalize(surface.world_normal).y) > 0.99999;
     // An upscaler will widen the lines.
     let width = settings.line_width * scale_factor(settings.scale_factors) * (view.main_pass_viewport.w / view.viewport.w);
-    let grid = grid_coverage(coordinates, width) * f32(!is_level);
+    let grid = grid_from_steps(coordinates, mat2x3(pixel.steps[0] * frequencies, pixel.steps[1] * frequencies), width) * f32(!is_level);
     let rim = rim_coverage(normalize(in.world_normal), surface.V, width);
     color = mix(
         color,
         settings.line_color.rgb,
-        settings.line_color.a * select(grid, rim, settings.line_frequencies.y == 0.0),
+        settings.line_color.a * select(grid, rim, frequencies.y == 0.0),
     );
 #endif
     return color;

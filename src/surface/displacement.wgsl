@@ -5,8 +5,9 @@
 #import bevy_pbr::mesh_bindings::mesh
 #import bevy_render::maths::mat2x4_f32_to_mat3x3_unpack
 #import bevy_shadecraft::{
-    derivatives::surface_gradient,
-    shading::bindings::{detail_slope, relief_size, relief_texel, settings_of},
+    derivatives::gradient_from_steps,
+    shading::{bindings::{detail_slope, relief_size, relief_texel, settings_of}, footprint::Footprint},
+    surface::uv_steps::uv_steps,
 }
 
 #ifdef PREPASS_PIPELINE
@@ -40,8 +41,8 @@ fn map_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>, wrap: vec2<u32>) -> v
 }
 
 // On the front of the surface. It takes derivatives.
-fn displaced_normal(in: VertexOutput, slot: u32) -> vec3<f32> {
-    let steps = mat2x2(dpdxFine(in.uv), dpdyFine(in.uv));
+fn displaced_normal(in: VertexOutput, pixel: Footprint, slot: u32) -> vec3<f32> {
+    let steps = uv_steps(in.uv, pixel, in.instance_index, slot);
     let relief = settings_of(slot).relief;
     let stretch = mat2x2(relief.map_from_uv[0].xy, relief.map_from_uv[1].xy);
     // In metres for each unit of the mesh's u and v.
@@ -53,7 +54,7 @@ fn displaced_normal(in: VertexOutput, slot: u32) -> vec3<f32> {
 #endif
 
 #ifdef RELIEF_ON_PLANE
-    // Exact gradients stay smooth kilometres from the origin, where those from derivatives get noisy.
+    // A plane's gradients are known exactly, and do not follow its displaced triangles.
     let placement = mesh[in.instance_index];
     let plane = mat2x4_f32_to_mat3x3_unpack(placement.local_from_world_transpose_a, placement.local_from_world_transpose_b) * relief.plane;
     let up = normalize(plane[2]);
@@ -61,7 +62,7 @@ fn displaced_normal(in: VertexOutput, slot: u32) -> vec3<f32> {
     let gradient = rise - up * dot(up, rise);
 #else
     let up = in.world_normal / max(length(in.world_normal), 1e-20);
-    let gradient = surface_gradient(in.world_position.xyz, up, slope * steps);
+    let gradient = gradient_from_steps(pixel.steps, up, slope * steps);
 #endif
     return normalize(up - gradient);
 }

@@ -8,6 +8,7 @@ mod cube;
 mod derived;
 mod displacement;
 mod settings;
+mod uv_gradients;
 mod view;
 
 use bevy::{
@@ -74,6 +75,7 @@ impl Plugin for SurfacePlugin {
                 extension::plugin,
                 merge::plugin,
                 projector::plugin,
+                uv_gradients::plugin,
                 vertex_light::plugin,
                 view::plugin,
             ))

@@ -5,13 +5,11 @@
 #import bevy_pbr::{
     mesh_bindings::mesh,
     mesh_types::MESH_FLAGS_SIGN_DETERMINANT_MODEL_3X3_BIT,
-    mesh_view_bindings::view,
     pbr_types::STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT,
-    view_transformations::uv_to_ndc,
 }
 #import bevy_shadecraft::{
     derivatives::{bumped_normal, normal_from_steps},
-    shading::bindings::{material_slot, settings_of},
+    shading::{bindings::{material_slot, settings_of}, footprint::Footprint},
     surface::relief::{bump_gradient, mapped_normal},
 }
 
@@ -36,23 +34,6 @@ struct Shape {
     gradient: vec3<f32>,
 }
 
-// Beyond this many times its distance from the camera, a point's distance from the origin makes
-// its f32 world position noisier than one rebuilt from the pixel's depth.
-const FAR_FROM_ORIGIN: f32 = 30.0;
-
-fn world_face_normal(in: VertexOutput) -> vec3<f32> {
-    let world = in.world_position.xyz;
-    let uv = (in.position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
-    let clip = view.view_from_clip * vec4(uv_to_ndc(uv), in.position.z, 1.0);
-    let from_camera = (view.world_from_view * vec4(clip.xyz / clip.w, 0.0)).xyz;
-
-    let is_far = length(world) > FAR_FROM_ORIGIN * length(from_camera);
-    let step_x = select(dpdxFine(world), dpdxFine(from_camera), is_far);
-    let step_y = select(dpdyFine(world), dpdyFine(from_camera), is_far);
-    let is_orthographic = view.clip_from_view[3].w == 1.0;
-    return normal_from_steps(step_x, step_y, select(-from_camera, view.world_from_view[2].xyz, is_orthographic));
-}
-
 // Whether a two-sided material is seen from behind. A mirroring transform reverses the winding.
 fn shows_back(instance: u32, material_flags: u32, is_front: bool) -> bool {
 #ifdef BACK_FACE
@@ -64,18 +45,18 @@ fn shows_back(instance: u32, material_flags: u32, is_front: bool) -> bool {
 }
 
 // It takes derivatives, so call it before any `discard`.
-fn shape_at(in: VertexOutput, is_back: bool) -> Shape {
+fn shape_at(in: VertexOutput, pixel: Footprint, is_back: bool) -> Shape {
     let slot = material_slot(in.instance_index);
     let own = in.world_normal / max(length(in.world_normal), 1e-20);
     let side = select(1.0, -1.0, is_back);
     var shape: Shape;
 #ifdef RELIEF
-    let curved = displaced_normal(in, slot);
+    let curved = displaced_normal(in, pixel, slot);
 #else
     let curved = own;
 #endif
 #ifdef FLAT_SHADED
-    let face = world_face_normal(in);
+    let face = normal_from_steps(pixel.steps[0], pixel.steps[1], pixel.to_eye);
     let seen_side = select(1.0, -1.0, dot(face, own) < 0.0);
     shape.vertex_normal = own * seen_side;
     shape.surface_normal = normalize(mix(face, curved * seen_side + face * 1e-6, settings_of(slot).smoothness));
@@ -84,10 +65,10 @@ fn shape_at(in: VertexOutput, is_back: bool) -> Shape {
     shape.surface_normal = curved * side;
 #endif
 #ifdef DERIVED_TANGENTS
-    shape.detail_normal = mapped_normal(in, shape.surface_normal * side) * side;
+    shape.detail_normal = mapped_normal(in, pixel, shape.surface_normal * side) * side;
 #endif
 #ifdef BUMP
-    shape.gradient = bump_gradient(in, slot, shape.surface_normal) * settings_of(slot).bump_height * side;
+    shape.gradient = bump_gradient(in, pixel, slot, shape.surface_normal) * settings_of(slot).bump_height * side;
 #endif
     return shape;
 }

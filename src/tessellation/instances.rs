@@ -8,7 +8,6 @@ use bevy::{
         primitives::Aabb,
         visibility::{RenderLayers, VisibilityRange},
     },
-    diagnostic::FrameCount,
     ecs::{archetype::Archetype, entity::EntityHashSet, query::QueryData, system::SystemParam},
     math::bounding::Aabb3d,
     mesh::{
@@ -155,7 +154,6 @@ pub(super) fn gather(
     staged: Query<(), (With<PatchShader>, With<PatchSurface>)>,
     mut unskinned: RemovedComponents<SkinnedMesh>,
     skins: Skins,
-    frame: Res<FrameCount>,
 ) {
     let mut due = changes.read();
     due.extend(&planning.waiting);
@@ -189,7 +187,7 @@ pub(super) fn gather(
             commands.entity(entity).try_insert(HiddenUntilPlanned);
         }
         if candidate.is_hidden() {
-            planning.hide(entity, *frame);
+            planning.hide(entity);
             continue;
         }
         match instance(&candidate, &mut assets, &mut planning, &skins) {

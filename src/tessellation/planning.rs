@@ -4,7 +4,6 @@ use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use bevy::{
     asset::UntypedAssetId,
-    diagnostic::FrameCount,
     ecs::{
         entity::{EntityHashMap, EntityHashSet},
         entity_disabling::Disabled,
@@ -26,7 +25,9 @@ use super::{
 };
 use crate::{
     bevy_internals::gpu_mesh,
-    common::{heights::HeightMaps, limits::has_compute, relief::ReliefShading},
+    common::{
+        heights::HeightMaps, limits::has_compute, patience::frame_time, relief::ReliefShading,
+    },
 };
 
 /// What an entity is drawn with.
@@ -44,8 +45,10 @@ pub(super) struct HiddenUntilPlanned;
 
 /// With no thread of its own, the planner gets a quarter of each frame's time, within these bounds.
 const SLICE: RangeInclusive<Duration> = Duration::from_millis(3)..=Duration::from_millis(100);
-/// A hidden entity keeps its result for this many frames, so that one that blinks needs no new one.
-const HIDDEN_FRAMES: u32 = 60;
+/// A hidden entity keeps its result for this long, so that one that blinks needs no new one.
+const HIDDEN_TIME: Duration = Duration::from_secs(1);
+/// What has stood still for this long has stopped, unless two steps of `FixedUpdate` take longer.
+const LEAST_REST: Duration = Duration::from_millis(45);
 
 #[derive(Resource, Default)]
 pub(super) struct Planning {
@@ -56,8 +59,8 @@ pub(super) struct Planning {
     changes: EntityHashMap<Option<Versioned>>,
     /// Entities whose assets are on their way.
     pub waiting: EntityHashSet,
-    /// With the frame in which each was hidden.
-    hidden: EntityHashMap<u32>,
+    /// How long each has been hidden.
+    hidden: EntityHashMap<Duration>,
     disabled: EntityHashSet,
     /// Entities whose last answer was a refusal.
     pub refused: EntityHashSet,
@@ -75,24 +78,23 @@ pub(super) struct Planning {
     camera_motion: Motion,
 }
 
-/// Motion is news when it starts and when it stops. A loading screen cannot wait for more.
+/// A loading screen waits for a plan when motion starts and when it stops, but not in between.
 #[derive(Default)]
 struct Motion {
     is_moving: bool,
-    /// The frames that it must yet stand still for, to count as stopped. What moves in `FixedUpdate` skips some.
-    grace: u8,
+    /// How much longer it must stand still to count as stopped. What moves in `FixedUpdate` skips frames.
+    grace: Duration,
 }
 
 impl Motion {
-    /// Returns whether the frame has news.
-    fn end_frame(&mut self) -> bool {
-        let was_moving = self.grace > 0;
-        self.grace = if std::mem::take(&mut self.is_moving) {
-            3
-        } else {
-            self.grace.saturating_sub(1)
+    /// Returns whether it has started or stopped in this frame.
+    fn end_frame(&mut self, frame_time: Duration, fixed_step: Duration) -> bool {
+        let was_moving = !self.grace.is_zero();
+        self.grace = match std::mem::take(&mut self.is_moving) {
+            true => LEAST_REST.max(2 * fixed_step),
+            false => self.grace.saturating_sub(frame_time),
         };
-        was_moving != (self.grace > 0)
+        was_moving == self.grace.is_zero()
     }
 }
 
@@ -150,10 +152,10 @@ impl Planning {
     }
 
     /// Takes the entity out of planning and of the budget. It keeps its result for a while.
-    pub fn hide(&mut self, entity: Entity, frame: FrameCount) {
+    pub fn hide(&mut self, entity: Entity) {
         self.waiting.remove(&entity);
         if self.stop(entity) {
-            self.hidden.insert(entity, frame.0);
+            self.hidden.insert(entity, Duration::ZERO);
         }
     }
 
@@ -226,7 +228,7 @@ pub(super) fn collect(
     mut planning: ResMut<Planning>,
     mut status: ResMut<TessellationStatus>,
     mut maps: ResMut<HeightMaps>,
-    (time, frame): (Res<Time<Real>>, Res<FrameCount>),
+    time: Res<Time<Real>>,
     entities: Query<(NameOrEntity, Option<&ReliefShading>), IsTessellated>,
     mut undisplaced: RemovedComponents<crate::common::inherit::Inherited<super::Displacement>>,
     mut has_warned: Local<bool>,
@@ -292,7 +294,8 @@ pub(super) fn collect(
         entity.try_insert(Planned { mesh, asset });
     }
 
-    let is_forgotten = |(_, since): &(&Entity, &u32)| frame.0.wrapping_sub(**since) > HIDDEN_FRAMES;
+    (planning.hidden.values_mut()).for_each(|hidden| *hidden += frame_time(&time));
+    let is_forgotten = |(_, hidden): &(&Entity, &Duration)| **hidden > HIDDEN_TIME;
     let forgotten: Vec<Entity> = planning
         .hidden
         .iter()
@@ -312,6 +315,7 @@ pub(super) fn start(
     planning: ResMut<Planning>,
     mut status: ResMut<TessellationStatus>,
     mut viewers: Viewers,
+    (time, fixed): (Res<Time<Virtual>>, Res<Time<Fixed>>),
     (budget, device, maps, gpu): (
         Res<TriangleBudget>,
         Res<RenderDevice>,
@@ -325,7 +329,9 @@ pub(super) fn start(
         && (planning.viewers.iter().zip(viewers))
             .all(|(old, new)| old.is_like(new, planning.report.leeway));
     planning.camera_motion.is_moving = have_moved;
-    planning.has_news |= planning.camera_motion.end_frame() | planning.entity_motion.end_frame();
+    for motion in [&mut planning.camera_motion, &mut planning.entity_motion] {
+        planning.has_news |= motion.end_frame(frame_time(&time), fixed.timestep());
+    }
 
     let limits = limits(&device, *budget);
     let has_edited_maps = planning.map_revision != maps.revision;

@@ -7,19 +7,20 @@ use std::{
 
 use bevy::{
     core_pipeline::prepass::OpaqueNoLightmap3dBinKey,
-    ecs::system::{SystemParamItem, lifetimeless::SRes},
+    ecs::system::{
+        SystemParamItem,
+        lifetimeless::{Read, SRes},
+    },
     pbr::*,
     prelude::*,
     render::{
         mesh::allocator::MeshSlabs,
         render_phase::*,
-        render_resource::{CachedRenderPipelineId, PipelineCache},
+        render_resource::{BindGroup, CachedRenderPipelineId, PipelineCache},
         sync_world::MainEntity,
         view::ExtractedView,
     },
 };
-
-use crate::bevy_internals::view_bindings::SetViewBindings;
 
 /// How many sets of textures the id pass can draw a mesh into.
 pub(crate) const LAYERS: usize = 4;
@@ -55,11 +56,33 @@ pub(super) type DrawAsPrepass = (
 pub(super) type DrawAsMainPass = (
     SetLayerPipeline,
     SetMeshViewBindGroup<0>,
-    SetMeshViewBindingArrayBindGroup<1>,
-    SetViewBindings<false>,
+    SetIdInputs,
     DrawObject,
 );
 type DrawObject = (SetMeshBindGroup<2>, SetMaterialBindGroup<3>, DrawMesh);
+
+/// On a view: the second bind group of the meshes that are drawn with a pipeline made from the main pass's.
+#[derive(Component)]
+pub(crate) struct IdInputs(pub BindGroup);
+
+pub(super) struct SetIdInputs;
+
+impl RenderCommand<IdPhase> for SetIdInputs {
+    type Param = ();
+    type ViewQuery = Read<IdInputs>;
+    type ItemQuery = ();
+
+    fn render<'w>(
+        _: &IdPhase,
+        inputs: &'w IdInputs,
+        _: Option<()>,
+        (): (),
+        pass: &mut TrackedRenderPass<'w>,
+    ) -> RenderCommandResult {
+        pass.set_bind_group(1, &inputs.0, &[]);
+        RenderCommandResult::Success
+    }
+}
 
 pub(super) struct SetLayerPipeline;
 
@@ -162,7 +185,7 @@ impl BinnedPhaseItem for IdPhase {
 
 impl CachedRenderPipelinePhaseItem for IdPhase {
     fn cached_pipeline(&self) -> CachedRenderPipelineId {
-        // All of them have the same layouts, which is what this is asked for.
+        // Bevy asks only to tell batches apart, which their keys do already.
         let mut pipelines = self.key.pipelines.into_iter().flatten();
         pipelines.next().unwrap_or(CachedRenderPipelineId::INVALID)
     }

@@ -91,6 +91,8 @@ pub(crate) struct IdView {
     pub layers: [MainEntityHashSet; LAYERS],
     /// Those that a vertex shader may move out of their bounds.
     pub unbounded: MainEntityHashSet,
+    /// Those that are drawn with [`IdInputs`](super::id_phase::IdInputs).
+    pub with_inputs: MainEntityHashSet,
     /// The meshes whose assets were not ready. `None` before the phase is first filled.
     waiting: Option<Vec<MainEntity>>,
     /// By owner, and also for those that are out of sight.
@@ -201,7 +203,11 @@ fn queue<P: IdPass>(
 
 impl IdView {
     fn remove(&mut self, mesh: &MainEntity) {
-        for set in self.layers.iter_mut().chain([&mut self.unbounded]) {
+        for set in self
+            .layers
+            .iter_mut()
+            .chain([&mut self.unbounded, &mut self.with_inputs])
+        {
             set.remove(mesh);
         }
     }
@@ -303,6 +309,7 @@ impl<P: IdPass> Binner<'_, P> {
             members.extend(pipeline.and(Some(entity)));
         }
         (state.unbounded).extend(moves_vertices(&material.properties).then_some(entity));
+        (state.with_inputs).extend((kind.interface != Interface::Prepass).then_some(entity));
         let key = BatchKey {
             is_last: request.is_last,
             pipelines,

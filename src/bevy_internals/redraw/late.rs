@@ -18,10 +18,7 @@ use bevy::{
 };
 
 use crate::{
-    bevy_internals::{
-        mesh_parts::MeshParts,
-        view_bindings::{DrawExempt, DrawWithBindings},
-    },
+    bevy_internals::{mesh_parts::MeshParts, view_bindings::DrawExempt},
     common::usage::AddEffectSystems,
 };
 
@@ -60,7 +57,7 @@ fn choose_function<V: Component, P: SortedPhaseItem>(
 ) {
     move |views, mut phases, functions, exempt, parts| {
         let choices = [
-            functions.read().id::<DrawWithBindings>(),
+            functions.read().id::<DrawMaterial>(),
             functions.read().id::<DrawExempt>(),
         ];
         for view in &views {

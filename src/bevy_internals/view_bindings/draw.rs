@@ -1,4 +1,6 @@
 //! Bevy's draw functions for materials, with one more step that binds the features.
+//!
+//! They are registered under the names of Bevy's. For a pipeline without features they do just what those do.
 
 use bevy::{
     core_pipeline::{
@@ -17,7 +19,7 @@ use bevy::{
 
 use super::{ViewBindings, group};
 
-pub(crate) type DrawWithBindings<const IS_EXEMPT: bool = false> = (
+type DrawWithBindings<const IS_EXEMPT: bool = false> = (
     SetItemPipeline,
     SetMeshViewBindGroup<0>,
     SetMeshViewBindingArrayBindGroup<1>,
@@ -38,57 +40,50 @@ type DrawObject<const IS_EXEMPT: bool> = (
     DrawMesh,
 );
 
-/// For each phase: its label in a material, Bevy's function, and ours.
+/// For each phase: its label in a material, and the function that binds the features.
 #[derive(Resource)]
-pub(super) struct Replacements([(InternedDrawFunctionLabel, DrawFunctionId, DrawFunctionId); 6]);
+pub(super) struct BindingFunctions([(InternedDrawFunctionLabel, DrawFunctionId); 6]);
 
 pub(super) fn plugin(app: &mut App) {
     let app = app.sub_app_mut(RenderApp);
     app.add_render_command::<Transmissive3d, DrawExempt>()
         .add_render_command::<Transparent3d, DrawExempt>();
-    let replacements = Replacements([
-        add::<Opaque3d, DrawMaterial, DrawWithBindings>(app, MainPassOpaqueDrawFunction),
-        add::<AlphaMask3d, DrawMaterial, DrawWithBindings>(app, MainPassAlphaMaskDrawFunction),
-        add::<Transmissive3d, DrawMaterial, DrawWithBindings>(
+    let functions = BindingFunctions([
+        replace::<Opaque3d, DrawMaterial, DrawWithBindings>(app, MainPassOpaqueDrawFunction),
+        replace::<AlphaMask3d, DrawMaterial, DrawWithBindings>(app, MainPassAlphaMaskDrawFunction),
+        replace::<Transmissive3d, DrawMaterial, DrawWithBindings>(
             app,
             MainPassTransmissiveDrawFunction,
         ),
-        add::<Transparent3d, DrawMaterial, DrawWithBindings>(app, MainPassTransparentDrawFunction),
-        add::<Opaque3dDeferred, DrawPrepass, DrawDeferred>(app, DeferredOpaqueDrawFunction),
-        add::<AlphaMask3dDeferred, DrawPrepass, DrawDeferred>(app, DeferredAlphaMaskDrawFunction),
+        replace::<Transparent3d, DrawMaterial, DrawWithBindings>(
+            app,
+            MainPassTransparentDrawFunction,
+        ),
+        replace::<Opaque3dDeferred, DrawPrepass, DrawDeferred>(app, DeferredOpaqueDrawFunction),
+        replace::<AlphaMask3dDeferred, DrawPrepass, DrawDeferred>(
+            app,
+            DeferredAlphaMaskDrawFunction,
+        ),
     ]);
-    app.insert_resource(replacements);
+    app.insert_resource(functions);
 }
 
-fn add<P: PhaseItem, Bevys: 'static, Ours>(
+fn replace<P: PhaseItem, Bevys: 'static, Ours>(
     app: &mut SubApp,
     label: impl DrawFunctionLabel,
-) -> (InternedDrawFunctionLabel, DrawFunctionId, DrawFunctionId)
+) -> (InternedDrawFunctionLabel, DrawFunctionId)
 where
     Ours: RenderCommand<P, Param: ReadOnlySystemParam> + Send + Sync + 'static,
 {
-    app.add_render_command::<P, Ours>();
-    let functions = app.world().resource::<DrawFunctions<P>>().read();
-    (
-        label.intern(),
-        functions.id::<Bevys>(),
-        functions.id::<Ours>(),
-    )
+    let ours = RenderCommandState::<P, Ours>::new(app.world_mut());
+    let mut functions = app.world().resource::<DrawFunctions<P>>().write();
+    (label.intern(), functions.add_with::<Bevys, _>(ours))
 }
 
-impl Replacements {
-    /// Returns false, and changes nothing, unless the material has all of Bevy's functions.
-    pub fn apply(&self, material: &mut MaterialProperties) -> bool {
-        let functions = &mut material.draw_functions;
-        let is_bevys =
-            (self.0.iter()).all(|&(label, bevys, _)| functions.contains(&(label, bevys)));
-        for &(label, _, ours) in self.0.iter().filter(|_| is_bevys) {
-            functions
-                .iter_mut()
-                .filter(|function| function.0 == label)
-                .for_each(|function| function.1 = ours);
-        }
-        is_bevys
+impl BindingFunctions {
+    /// Whether these draw the material in every phase. One that another crate has prepared may have its own.
+    pub fn draw(&self, material: &MaterialProperties) -> bool {
+        (self.0.iter()).all(|function| material.draw_functions.contains(function))
     }
 }
 

@@ -20,12 +20,16 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::{FEATURES, Feature, Features, ViewBindings};
+use super::{Feature, Features, ViewBindings};
 use crate::{
     bevy_internals::standard_material::MaterialPipelineExt, common::limits::check_bindings,
 };
 
 const LABEL: &str = "view_bindings";
+/// Marks a pipeline whose vertex stage reads the features. Metal has few slots there, and Bevy may take all.
+pub(crate) const VERTEX_STAGE_DEF: &str = "VERTEX_READS_VIEW_BINDINGS";
+/// More than the layouts that the features can be combined to, each for an exempt draw and another.
+const MOST_GROUPS: usize = 128;
 const BEVYS_GROUPS: usize = 4;
 const PROBE_GROUP: usize = 1;
 /// In that group, Bevy's bindings for clustered decals start here.
@@ -43,13 +47,21 @@ pub(crate) struct ViewGroups {
     /// By binding number.
     pub(super) resources: HashMap<u32, OwnedBindingResource>,
     exempt: Option<(u32, OwnedBindingResource)>,
-    /// By whether the draw is exempt, and by a bit for the probes and for each feature.
-    groups: [[OnceLock<Option<BindGroup>>; 2 << FEATURES]; 2],
+    /// In the order in which they were first asked for.
+    groups: [OnceLock<(GroupKey, Option<BindGroup>)>; MOST_GROUPS],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct GroupKey {
+    /// A bit for the probes and for each feature.
+    parts: u32,
+    stages: ShaderStages,
+    is_exempt: bool,
 }
 
 impl Default for ViewGroups {
     fn default() -> Self {
-        let groups = std::array::from_fn(|_| std::array::from_fn(|_| OnceLock::new()));
+        let groups = std::array::from_fn(|_| OnceLock::new());
         Self {
             switched_on: 0,
             resources: default(),
@@ -73,8 +85,16 @@ impl ViewGroups {
         cache: &PipelineCache,
         device: &RenderDevice,
     ) -> Option<&BindGroup> {
-        let parts =
-            (layout.entries.iter()).fold(0, |parts, entry| parts | 1 << (entry.binding / 16));
+        let key = GroupKey {
+            parts: (layout.entries.iter())
+                .fold(0, |parts, entry| parts | 1 << (entry.binding / 16)),
+            stages: layout
+                .entries
+                .iter()
+                .map(|entry| entry.visibility)
+                .collect(),
+            is_exempt,
+        };
         let create = || {
             let entry = |&BindGroupLayoutEntry { binding, .. }| {
                 let resource = match &self.exempt {
@@ -89,15 +109,21 @@ impl ViewGroups {
             let entries: Option<Vec<_>> = layout.entries.iter().map(entry).collect();
             Some(device.create_bind_group(LABEL, &cache.get_bind_group_layout(layout), &entries?))
         };
-        self.groups[usize::from(is_exempt)][parts]
-            .get_or_init(create)
-            .as_ref()
+        let mut groups = (self.groups.iter()).map(|slot| slot.get_or_init(|| (key, create())));
+        groups.find(|(other, _)| *other == key)?.1.as_ref()
     }
 }
 
 pub(super) fn layout(
     entries: impl Iterator<Item = BindGroupLayoutEntry>,
+    is_read_by_vertices: bool,
 ) -> BindGroupLayoutDescriptor {
+    let entries = entries.map(|mut entry| {
+        if !is_read_by_vertices {
+            entry.visibility.remove(ShaderStages::VERTEX);
+        }
+        entry
+    });
     BindGroupLayoutDescriptor::new(LABEL, &entries.collect::<Vec<_>>())
 }
 
@@ -152,8 +178,11 @@ pub(super) fn add_features(
         return Ok(());
     }
 
+    let is_read_by_vertices = pipeline.has_def(VERTEX_STAGE_DEF);
     if limits.max_bind_groups as usize > BEVYS_GROUPS && !is_prepass {
-        pipeline.layout.push(layout(entries.into_iter()));
+        pipeline
+            .layout
+            .push(layout(entries.into_iter(), is_read_by_vertices));
         pipeline.add_def(group_def(BEVYS_GROUPS));
     } else {
         // A group cannot have both arrays of textures and uniform buffers. So a device that has arrays,
@@ -164,7 +193,7 @@ pub(super) fn add_features(
                 count: None,
                 ..entry
             });
-        pipeline.layout[PROBE_GROUP] = layout(probes.chain(entries));
+        pipeline.layout[PROBE_GROUP] = layout(probes.chain(entries), is_read_by_vertices);
         ARRAY_DEFS.iter().for_each(|def| pipeline.remove_def(def));
         pipeline.add_def(group_def(PROBE_GROUP));
     }

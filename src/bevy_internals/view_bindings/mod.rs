@@ -19,8 +19,8 @@ use bevy::{
 };
 
 pub(crate) use self::{
-    draw::{DrawExempt, DrawWithBindings, SetViewBindings},
-    group::{ViewGroups, group_def, sampled},
+    draw::DrawExempt,
+    group::{VERTEX_STAGE_DEF, ViewGroups, group_def, sampled},
 };
 use crate::common::usage::AddEffectSystems;
 
@@ -44,7 +44,7 @@ struct Registered {
 }
 
 #[derive(Resource, Default, Clone)]
-pub(crate) struct Features([Option<Registered>; FEATURES]);
+pub(crate) struct Features(Arc<[Option<Registered>; FEATURES]>);
 
 /// The part of `Render` in which effects call [`ViewBindings::provide`].
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -86,7 +86,8 @@ pub(crate) fn plugin(app: &mut App) {
 
 impl Feature {
     /// Says what the feature binds, and how it changes pipelines. It is on in all views unless
-    /// [`Self::only_in`] is called.
+    /// [`Self::only_in`] is called. A binding that is visible to the vertex stage stays so only in
+    /// pipelines with [`VERTEX_STAGE_DEF`].
     pub fn register(
         self,
         app: &mut App,
@@ -97,11 +98,7 @@ impl Feature {
         let layout = numbered
             .map(|(number, kind)| kind.build(number, ShaderStages::FRAGMENT))
             .collect();
-        let mut features = app
-            .sub_app_mut(RenderApp)
-            .world_mut()
-            .resource_mut::<Features>();
-        features.0[self.0] = Some(Registered {
+        *self.registered(app) = Some(Registered {
             layout,
             edit: Arc::new(edit),
             is_on_everywhere: true,
@@ -112,12 +109,7 @@ impl Feature {
 
     /// Lets a pipeline go without it where the device has no room, and keep the other features.
     pub fn optional(self, app: &mut App) -> Self {
-        if let Some(feature) = &mut app
-            .sub_app_mut(RenderApp)
-            .world_mut()
-            .resource_mut::<Features>()
-            .0[self.0]
-        {
+        if let Some(feature) = self.registered(app) {
             feature.is_optional = true;
         }
         self
@@ -134,9 +126,17 @@ impl Feature {
         render_app.add_effect_systems(Render, move || {
             switch.run_if(any_with_component::<C>).in_set(SwitchSystems)
         });
-        if let Some(feature) = &mut render_app.world_mut().resource_mut::<Features>().0[self.0] {
+        if let Some(feature) = self.registered(app) {
             feature.is_on_everywhere = false;
         }
+    }
+
+    fn registered(self, app: &mut App) -> &mut Option<Registered> {
+        let features = app
+            .sub_app_mut(RenderApp)
+            .world_mut()
+            .resource_mut::<Features>();
+        &mut Arc::make_mut(&mut features.into_inner().0)[self.0]
     }
 
     const fn bit(self) -> u8 {
@@ -166,7 +166,7 @@ impl Features {
         let registered = features
             .iter()
             .filter_map(|feature| self.0[feature.0].as_ref());
-        group::layout(registered.flat_map(|feature| feature.layout.clone()))
+        group::layout(registered.flat_map(|feature| feature.layout.clone()), false)
     }
 }
 

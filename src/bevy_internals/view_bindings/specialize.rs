@@ -1,4 +1,7 @@
 //! Puts the features into the key and the specialisation of every material's pipelines.
+//!
+//! Other crates read a prepared material, so its key and its own specialisation stay as they are. Only the two
+//! functions through which Bevy asks for a pipeline are ours. They hand Bevy's a copy that adds the features.
 
 use std::{
     any::Any,
@@ -8,7 +11,11 @@ use std::{
 
 use bevy::{
     core_pipeline::prepass::DeferredPrepass,
-    material::{key::*, specialize::UserSpecializeFn},
+    material::{
+        MaterialProperties,
+        key::*,
+        specialize::{BaseSpecializeFn, UserSpecializeFn},
+    },
     mesh::MeshVertexBufferLayoutRef,
     pbr::{MeshPipelineKey, PreparedMaterial, ViewKeyCache, ViewKeyPrepassCache},
     platform::collections::HashMap,
@@ -19,12 +26,12 @@ use bevy::{
         erased_render_asset::ErasedRenderAssets,
         render_resource::*,
         renderer::RenderDevice,
-        settings::WgpuLimits,
         view::{ExtractedView, RetainedViewEntity},
     },
+    utils::TypeIdMap,
 };
 
-use super::{FEATURES, Features, SwitchSystems, ViewBindings, draw::Replacements, group};
+use super::{FEATURES, Features, SwitchSystems, ViewBindings, draw::BindingFunctions, group};
 use crate::common::usage::AddEffectSystems;
 
 /// Where the features' bits start in a `MeshPipelineKey`. Bevy leaves them unused.
@@ -32,21 +39,29 @@ const KEY_SHIFT: u32 = 50;
 const KEY_BITS: MeshPipelineKey =
     MeshPipelineKey::from_bits_retain(((1 << FEATURES) - 1) << KEY_SHIFT);
 
-/// Stands in for a material's key, as that is all that its specialisation can be given.
+/// Our functions for the main pass and the prepass. Being static, they have one address each.
+static OURS: [BaseSpecializeFn; 2] = [pipeline_for::<0>, pipeline_for::<1>];
+
+/// The functions that ours have replaced, for each type of material.
+#[derive(Resource, Default)]
+struct Replaced(TypeIdMap<[BaseSpecializeFn; 2]>);
+
+/// The key of the copy. A key is all that a specialisation can be given.
 #[derive(Clone)]
-struct WrappedKey {
+struct KeyWithFeatures {
     key: ErasedMaterialKey,
     specialize: Option<UserSpecializeFn>,
-    context: Arc<(Features, WgpuLimits)>,
+    features: Features,
+    device: RenderDevice,
 }
 
-impl PartialEq for WrappedKey {
+impl PartialEq for KeyWithFeatures {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key
     }
 }
 
-impl Hash for WrappedKey {
+impl Hash for KeyWithFeatures {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.key.hash(state);
     }
@@ -54,9 +69,10 @@ impl Hash for WrappedKey {
 
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
+        .init_resource::<Replaced>()
         .add_systems(
             Render,
-            wrap_materials
+            replace_functions
                 .run_if(resource_changed::<ErasedRenderAssets<PreparedMaterial>>)
                 .in_set(SwitchSystems),
         )
@@ -72,22 +88,50 @@ pub(super) fn plugin(app: &mut App) {
         });
 }
 
-fn wrap_materials(
+fn replace_functions(
     mut materials: ResMut<ErasedRenderAssets<PreparedMaterial>>,
-    (replacements, features, device): (Res<Replacements>, Res<Features>, Res<RenderDevice>),
+    (mut replaced, functions): (ResMut<Replaced>, Res<BindingFunctions>),
 ) {
-    let context = Arc::new((features.clone(), device.limits()));
-    for (_, material) in materials.bypass_change_detection().iter_mut() {
-        if let Some(properties) = Arc::get_mut(&mut material.properties)
-            && replacements.apply(properties)
+    for (id, material) in materials.bypass_change_detection().iter_mut() {
+        if let Some(main) = material.properties.base_specialize
+            && !std::ptr::fn_addr_eq(main, OURS[0])
+            && let Some(prepass) = material.properties.prepass_specialize
+            && functions.draw(&material.properties)
+            && let Some(properties) = Arc::get_mut(&mut material.properties)
         {
-            properties.material_key = ErasedMaterialKey::new(WrappedKey {
-                key: properties.material_key.clone(),
-                specialize: properties.user_specialize.replace(specialize),
-                context: context.clone(),
-            });
+            replaced.0.insert(id.type_id(), [main, prepass]);
+            [properties.base_specialize, properties.prepass_specialize] = OURS.map(Some);
         }
     }
+}
+
+fn pipeline_for<const PASS: usize>(
+    world: &mut World,
+    mut key: ErasedMaterialPipelineKey,
+    layout: &MeshVertexBufferLayoutRef,
+    material: &Arc<MaterialProperties>,
+) -> Result<CachedRenderPipelineId, SpecializedMeshPipelineError> {
+    let replaced = world.resource::<Replaced>().0[&key.type_id][PASS];
+    // Of the prepasses, only the one that fills the G-buffer shades.
+    let mesh_key: MeshPipelineKey = key.mesh_key.downcast();
+    if PASS == 1 && !mesh_key.contains(MeshPipelineKey::DEFERRED_PREPASS) {
+        return replaced(world, key, layout, material);
+    }
+    key.material_key = ErasedMaterialKey::new(KeyWithFeatures {
+        key: key.material_key,
+        specialize: material.user_specialize,
+        features: world.resource::<Features>().clone(),
+        device: world.resource::<RenderDevice>().clone(),
+    });
+    let copy = MaterialProperties {
+        user_specialize: Some(specialize),
+        material_key: key.material_key.clone(),
+        material_layout: material.material_layout.clone(),
+        draw_functions: material.draw_functions.clone(),
+        shaders: material.shaders.clone(),
+        ..**material
+    };
+    replaced(world, key, layout, &Arc::new(copy))
 }
 
 fn specialize(
@@ -96,7 +140,7 @@ fn specialize(
     layout: &MeshVertexBufferLayoutRef,
     key: ErasedMaterialPipelineKey,
 ) -> Result<(), SpecializedMeshPipelineError> {
-    let wrapped: WrappedKey = key.material_key.to_key();
+    let wrapped: KeyWithFeatures = key.material_key.to_key();
     let mesh_key: MeshPipelineKey = key.mesh_key.downcast();
     if let Some(own) = wrapped.specialize {
         own(
@@ -117,7 +161,7 @@ fn specialize(
             MeshPipelineKey::BLEND_ALPHA_TO_COVERAGE,
         ]
         .contains(&blend);
-    let (features, limits) = &*wrapped.context;
+    let (features, limits) = (&wrapped.features, &wrapped.device.limits());
     if let Err(shortage) =
         group::add_features(pipeline, features, (switched_on, is_blended), limits)
     {
@@ -148,7 +192,6 @@ fn add_bits(
             view.retained_view_entity,
             bindings.get(&entity).map_or(0, |groups| groups.switched_on),
         );
-        // Of the prepasses, only the one that fills the G-buffer shades.
         let keys = main
             .get_mut(&name)
             .into_iter()

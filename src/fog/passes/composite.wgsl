@@ -156,11 +156,11 @@ fn fragment(in: Layer) -> Samples {
         depth = select(range.y, range.x, in.is_far == 1u);
     }
 
-    var out = Samples(vec4(0.0), mask);
-    if mask != 0u {
-        out.color = for_blending(fog_at(in.position.xy, depth));
+    // An empty mask alone would not do: a driver may ignore it, and blend over the whole picture.
+    if mask == 0u {
+        discard;
     }
-    return out;
+    return Samples(for_blending(fog_at(in.position.xy, depth)), mask);
 }
 
 #else

@@ -72,6 +72,12 @@ enum Access {
     Depth,
 }
 
+impl Access {
+    fn is_compute(self) -> bool {
+        matches!(self, Self::Seed | Self::Lattice)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Field {
     buffers: Option<Buffers>,
@@ -244,6 +250,12 @@ impl Seeded {
             view.texture(x_ray.map(|layer| &layer.labels)),
             view.texture(Some(view.depth).filter(|_| access != Access::Depth)),
         ];
+        // The vertex stage reads the first two, to leave out the blocks that have no line.
+        if !access.is_compute() {
+            for (kind, _) in &mut bindings[..2] {
+                *kind = kind.visibility(ShaderStages::VERTEX_FRAGMENT);
+            }
+        }
         match (access, &view.distance_fog) {
             (Access::Seed, _) => bindings.extend([
                 view.texture(view.ids.scene.surfaces.as_ref()),
@@ -271,10 +283,10 @@ impl Seeded {
         own: FieldShader,
         access: Access,
     ) -> (PassShader, Vec<BindGroup>) {
-        let is_compute = matches!(access, Access::Seed | Access::Lattice);
+        let is_compute = access.is_compute();
         let stage = match is_compute {
             true => ShaderStages::COMPUTE,
-            false => ShaderStages::VERTEX_FRAGMENT,
+            false => ShaderStages::FRAGMENT,
         };
         let (layouts, mut groups): (_, Vec<_>) =
             [self.shared_bindings(buffers, view, access), own.bindings]

@@ -11,6 +11,10 @@
 #import bevy_shadecraft::bevy_internals::mesh_label::mesh_label
 #endif
 
+#ifdef MATCHES_DEPTH
+#import bevy_shadecraft::lines::ids::scene_depth::is_in_scene
+#endif
+
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::VertexOutput
 #ifdef STANDARD_MATERIAL
@@ -60,10 +64,16 @@ fn label_of(instance: u32) -> u32 {
 }
 #endif
 
+// In view space, with homogeneous coordinates. Its w is one over the clip position's. The w of `position`
+// should be that too, but DirectX 12 gives the inverse.
+fn view_point(position: vec4<f32>) -> vec4<f32> {
+    let uv = (position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
+    return view.view_from_clip * vec4(uv * vec2(2.0, -2.0) + vec2(-1.0, 1.0), position.z, 1.0);
+}
+
 // From the camera, so that its derivatives keep their precision far from the world's origin.
 fn offset_from_camera(position: vec4<f32>) -> vec3<f32> {
-    let uv = (position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
-    let point = view.view_from_clip * vec4(uv * vec2(2.0, -2.0) + vec2(-1.0, 1.0), position.z, 1.0);
+    let point = view_point(position);
     return (view.world_from_view * vec4(point.xyz / point.w, 0.0)).xyz;
 }
 
@@ -90,9 +100,9 @@ fn wobble_at(in: VertexOutput, offset: vec3<f32>) -> f32 {
     var at = view.world_position + offset;
 #ifdef HAS_INSTANCE
     let frame = get_world_from_local(in.instance_index);
-    at = (at - frame[3].xyz) * mat3x3(normalize(frame[0].xyz), normalize(frame[1].xyz), normalize(frame[2].xyz));
+    at = (view.world_position - frame[3].xyz + offset) * mat3x3(normalize(frame[0].xyz), normalize(frame[1].xyz), normalize(frame[2].xyz));
 #endif
-    let pixel = 2.0 / (in.position.w * abs(view.clip_from_view[1].y) * view.main_pass_viewport.w);
+    let pixel = 2.0 / (view_point(in.position).w * abs(view.clip_from_view[1].y) * view.main_pass_viewport.w);
     let octave = log2(WOBBLE_LENGTH * pixel);
     at /= exp2(floor(octave));
     return mix(waves(at), waves(0.5 * at), fract(octave));
@@ -132,8 +142,16 @@ fn fragment(in: VertexOutput) -> Output {
     // The blend constant brings the label.
     output.label = vec4(1.0);
 #endif
+#ifdef MATCHES_DEPTH
+    let is_hole = !is_in_scene(in.position);
+#endif
 #ifdef STANDARD_MATERIAL
     discard_holes(in);
+#endif
+#ifdef MATCHES_DEPTH
+    if is_hole {
+        discard;
+    }
 #endif
     return output;
 }

@@ -29,14 +29,14 @@ pub(super) use self::{
     table::Table,
 };
 use super::{
-    area::Areas,
+    area::{Areas, FindAreas},
     views::{ExtractViews, ViewLines},
 };
 use crate::{
     bevy_internals::{
         mesh_swap::SwapSystems,
         redraw::{
-            id_phase::{LAYERS, draw_layer},
+            id_phase::{IdInputs, LAYERS, draw_layer},
             id_queue::{self, IdSystems, IdViews, has_ids},
         },
     },
@@ -54,6 +54,9 @@ const LABEL_FORMAT: TextureFormat = TextureFormat::Rg8Unorm;
 /// Two bytes of normal, one of wobble, and one for how the mesh covers the screen.
 const SURFACE_FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
 const X_RAY_DEPTH_FORMAT: TextureFormat = TextureFormat::Depth16Unorm;
+
+/// Bevy's shaders declare the lower numbers of that group.
+const SCENE_DEPTH_BINDING: u32 = 100;
 
 /// The X-ray layer's size is a multiple of this, so that moving models reuse a few textures.
 const SIZE_STEP: u32 = 128;
@@ -91,6 +94,8 @@ pub(super) struct ViewIds {
     pub sheer: Option<LayerTextures>,
     pub x_ray: Option<LayerTextures>,
     pub veiled: Option<LayerTextures>,
+    /// Whether the id pass has the scene's depth bound, as a texture.
+    reads_depth: bool,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -112,9 +117,13 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(IdSystems)
         })
         .add_effect_systems(Render, || {
-            prepare
+            (
+                prepare
+                    .in_set(RenderSystems::PrepareResources)
+                    .after(FindAreas),
+                bind_scene_depth.in_set(RenderSystems::PrepareBindGroups),
+            )
                 .run_if(has_ids)
-                .in_set(RenderSystems::PrepareResources)
         });
 }
 
@@ -171,7 +180,40 @@ fn prepare(
             sheer,
             x_ray,
             veiled,
+            reads_depth: !phase.with_inputs.is_empty(),
         });
+    }
+}
+
+/// As `scene_depth.wgsl` has it.
+fn scene_depth_layout(samples: u32) -> BindGroupLayoutDescriptor {
+    let kind = match samples {
+        1 => binding_types::texture_2d,
+        _ => binding_types::texture_2d_multisampled,
+    };
+    let entry = kind(TextureSampleType::Float { filterable: false });
+    BindGroupLayoutDescriptor::new(
+        "scene_depth",
+        &[entry.build(SCENE_DEPTH_BINDING, ShaderStages::FRAGMENT)],
+    )
+}
+
+fn bind_scene_depth(
+    mut commands: Commands,
+    views: Query<(Entity, &ViewIds, &ViewDepthTexture)>,
+    (device, cache): (Res<RenderDevice>, Res<PipelineCache>),
+) {
+    for (view, ids, depth) in &views {
+        let inputs = ids.reads_depth.then(|| {
+            let layout =
+                cache.get_bind_group_layout(&scene_depth_layout(depth.texture.sample_count()));
+            let entries = BindGroupEntries::with_indices(((SCENE_DEPTH_BINDING, depth.view()),));
+            IdInputs(device.create_bind_group("scene_depth", &layout, &entries))
+        });
+        match inputs {
+            Some(inputs) => commands.entity(view).insert(inputs),
+            None => commands.entity(view).remove::<IdInputs>(),
+        };
     }
 }
 
@@ -200,14 +242,19 @@ pub(super) fn draw(
             Layer::Sheer | Layer::Veiled => LoadOp::Clear(0.0),
             Layer::XRay => LoadOp::Clear(1.0),
         };
-        let depth = textures.depth.as_ref().unwrap_or(scene_depth.view());
+        let mut depth =
+            depth_attachment(textures.depth.as_ref().unwrap_or(scene_depth.view()), load);
+        // An attachment that is bound too must be read-only.
+        depth
+            .depth_ops
+            .take_if(|_| layer == Layer::Scene && ids.reads_depth);
 
         let recorder = context.diagnostic_recorder();
         let recorder = recorder.as_deref();
         let mut pass = context.begin_tracked_render_pass(RenderPassDescriptor {
             label: Some("line_ids"),
             color_attachments: &colors,
-            depth_stencil_attachment: Some(depth_attachment(depth, load)),
+            depth_stencil_attachment: Some(depth),
             ..default()
         });
         let span = recorder.pass_span(&mut pass, "line_ids");

@@ -9,7 +9,7 @@ use bevy::{
     },
 };
 
-use super::{LABEL_FORMAT, Layer, SURFACE_FORMAT, X_RAY_DEPTH_FORMAT};
+use super::{LABEL_FORMAT, Layer, SURFACE_FORMAT, X_RAY_DEPTH_FORMAT, scene_depth_layout};
 use crate::bevy_internals::{
     redraw::{
         id_pipelines::Interface,
@@ -181,10 +181,10 @@ impl IdPass for Requests {
         let labels = target(LABEL_FORMAT, times_constant, BlendComponent::REPLACE);
         let surfaces = target(SURFACE_FORMAT, BlendComponent::REPLACE, times_constant);
 
-        let is_see_through = pipeline.has_def("MAY_DISCARD")
-            || pipeline.has_def("OIT_ENABLED")
-            || (pipeline.depth_stencil.as_ref())
-                .is_some_and(|depth| depth.depth_write_enabled != Some(true));
+        let wrote_depth = (pipeline.depth_stencil.as_ref())
+            .is_some_and(|depth| depth.depth_write_enabled == Some(true));
+        let is_see_through =
+            pipeline.has_def("MAY_DISCARD") || pipeline.has_def("OIT_ENABLED") || !wrote_depth;
         let defs = [
             (
                 "STANDARD_MATERIAL",
@@ -199,6 +199,7 @@ impl IdPass for Requests {
                 ),
             ),
             ("IS_SEE_THROUGH", is_see_through),
+            ("MATCHES_DEPTH", variant.matches_depth && wrote_depth),
             ("SURFACES", variant.has_surfaces),
             ("WOBBLE", variant.has_wobble),
             ("X_RAY", variant.layer == Layer::XRay),
@@ -215,21 +216,25 @@ impl IdPass for Requests {
         });
         pipeline.label = Some("line_ids".into());
         pipeline.multisample.alpha_to_coverage_enabled = false;
+        // Only lighting reads the second group of a main pass, or a fifth.
+        if variant.interface != Interface::Prepass {
+            pipeline.layout.truncate(4);
+            pipeline.layout[1] = scene_depth_layout(pipeline.multisample.count);
+        }
 
         let is_triangles = pipeline.primitive.topology.is_triangles();
         let Some(depth) = &mut pipeline.depth_stencil else {
             return;
         };
-        let wrote_depth = depth
-            .depth_write_enabled
-            .replace(variant.layer != Layer::Scene);
+        depth.depth_write_enabled = Some(variant.layer != Layer::Scene);
         match variant.layer {
-            Layer::Scene if variant.matches_depth && wrote_depth == Some(true) => {
-                depth.depth_compare = Some(CompareFunction::Equal);
+            // Two compilations of one vertex shader may differ in the last bits of the depth, and so in
+            // where on the grid of a 256th of a pixel a vertex lands.
+            Layer::Scene if is_triangles => {
+                depth.bias.constant += 8;
+                depth.bias.slope_scale += 1.0 / 64.0;
             }
-            // Two compilations of one vertex shader may differ in the last bits.
-            Layer::Scene => depth.bias.constant += if is_triangles { 8 } else { 0 },
-            Layer::Sheer | Layer::Veiled => {}
+            Layer::Scene | Layer::Sheer | Layer::Veiled => {}
             Layer::XRay => {
                 depth.format = X_RAY_DEPTH_FORMAT;
                 depth.depth_compare = Some(CompareFunction::LessEqual);

@@ -61,7 +61,8 @@ fn is_kinked(at: Cross) -> vec2<bool> {
 }
 
 fn takes_ink(label: u32) -> bool {
-    return !has_flag(label, NO_INK) && (ink.only_inked == 0u || has_flag(label, OWN_INK));
+    let is_exempt = has_flag(label, NO_INK) || (label == 0u && ink.inks_foreign == 0u);
+    return !is_exempt && (ink.only_inked == 0u || has_flag(label, OWN_INK));
 }
 
 // How much a surface's device depth changes from pixel to pixel, along the screen's steeper axis.

@@ -30,6 +30,8 @@ struct Ink {
     wobble: f32,
     has_contacts: u32,
     only_inked: u32,
+    // Whether what the id pass did not draw takes ink.
+    inks_foreign: u32,
     // Which layer of ids is being seeded.
     layer: u32,
 }

@@ -25,6 +25,7 @@ struct InkUniform {
     wobble: f32,
     has_contacts: u32,
     only_inked: u32,
+    inks_foreign: u32,
     layer: u32,
 }
 
@@ -123,6 +124,7 @@ impl InkUniform {
             wobble: ink.wobble * scale_factor,
             has_contacts: ink.contacts.into(),
             only_inked: ink.only_inked.into(),
+            inks_foreign: ink.foreign_surfaces.into(),
             layer,
         }
     }

@@ -1,5 +1,7 @@
 //! Decides which projectors have a depth map, and which of those are drawn again in this frame.
 
+use std::time::Duration;
+
 use bevy::{
     asset::AssetEventSystems,
     camera::visibility::RenderLayers,
@@ -15,6 +17,7 @@ use crate::{
         ShadecraftSystems,
         assembly::Square,
         bounds::in_world,
+        patience::frame_time,
         usage::{AddEffectSystems, is_in_use},
     },
     projector::{
@@ -28,8 +31,8 @@ const PAINT_TEXELS_PER_METRE: f32 = 64.0;
 const MIN_SIDE: u32 = 32;
 /// So many lights have the largest maps, and the others half that side.
 const SHARP_LIGHTS: usize = 8;
-/// Paint that has been still for so many frames gets a map without a margin again.
-const REST: u64 = 10;
+/// Paint that has been still for this long gets a map without a margin again.
+const REST: Duration = Duration::from_millis(160);
 
 /// Why a map that its beam can use is to be drawn again.
 #[derive(Clone, Copy)]
@@ -50,7 +53,7 @@ struct Due<'a> {
     side: u32,
     /// The flaw and the frame of the map that it has. Without one it cannot wait.
     old: Option<(Flaw, u64)>,
-    moving_until: u64,
+    moving_until: Duration,
 }
 
 pub(super) struct Map {
@@ -59,7 +62,7 @@ pub(super) struct Map {
     shape: Shape,
     /// That of its beam in the last frame.
     beam_shape: Shape,
-    moving_until: u64,
+    moving_until: Duration,
     layers: RenderLayers,
     pub is_paint: bool,
     /// From the camera when it was drawn, in metres.
@@ -76,6 +79,7 @@ struct Pool {
     squares: Squares,
     maps: EntityHashMap<Map>,
     frame: u64,
+    now: Duration,
 }
 
 impl Default for Pool {
@@ -84,6 +88,7 @@ impl Default for Pool {
             squares: Squares::new(SIDE, MAX_LAYERS),
             maps: default(),
             frame: 0,
+            now: Duration::ZERO,
         }
     }
 }
@@ -146,11 +151,12 @@ impl Pool {
             };
             rank += usize::from(!beam.is_paint());
             let old = before.get(&beam.entity);
-            let moving_until = old.map_or(0, |map| match map.beam_shape == beam.shape {
-                true => map.moving_until,
-                false => self.frame + REST,
-            });
-            let is_moving = beam.is_paint() && self.frame < moving_until;
+            let moving_until =
+                old.map_or(Duration::ZERO, |map| match map.beam_shape == beam.shape {
+                    true => map.moving_until,
+                    false => self.now + REST,
+                });
+            let is_moving = beam.is_paint() && self.now < moving_until;
             let shape = if is_moving {
                 beam.shape.with_margin()
             } else {
@@ -225,11 +231,13 @@ fn schedule(
     mut pool: Local<Pool>,
     (mut changes, mut casters): (Changes, Casters),
     projectors: Query<(), With<Projector>>,
+    time: Res<Time>,
 ) {
     if projectors.is_empty() {
         *pool = default();
     }
     pool.frame += 1;
+    pool.now += frame_time(&time);
     for entity in redraws.failed.lock().expect("no holder panics").drain(..) {
         pool.maps
             .entry(entity)

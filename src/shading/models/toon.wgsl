@@ -6,7 +6,7 @@
 // the chain rule; that of the shadows is taken after it.
 
 #import bevy_pbr::pbr_types::PbrInput
-#import bevy_shadecraft::shading::{bindings::model_parameter, indirect::matte_color, light::{Light, SUN}}
+#import bevy_shadecraft::shading::{bindings::model_parameter, footprint::footprint, indirect::matte_color, light::{Light, SUN}}
 
 // `toon.rs` writes these parameters.
 const SHADE_AND_STEP_COUNT: u32 = 0u;
@@ -46,7 +46,7 @@ fn begin(surface: PbrInput, slot: u32) -> Sum {
     var sum: Sum;
     sum.slot = slot;
     sum.normal_steps = mat2x3(dpdx(surface.N), dpdy(surface.N));
-    sum.position_steps = mat2x3(dpdx(surface.world_position.xyz), dpdy(surface.world_position.xyz));
+    sum.position_steps = footprint(surface.frag_coord, surface.world_position.xyz).steps;
     sum.eye_steps = mat2x3(dpdx(surface.V), dpdy(surface.V));
 
     let rim = model_parameter(slot, RIM_AND_COSINE);

@@ -9,6 +9,10 @@
     vertex_light::list::{arrival, light_at, lights},
 }
 
+#ifdef FOG_DIMS_LIGHTS
+#import bevy_shadecraft::fog::dimming::{local_fog, through_regions}
+#endif
+
 // Each side of a triangle has four colours, which travel as the rows of a matrix.
 struct VertexLight {
 #ifdef PER_FACE
@@ -60,6 +64,9 @@ fn arriving_share(surface: PbrInput) -> vec3<f32> {
     let position = surface.world_position.xyz;
     var whole = vec3(1e-20);
     var lit = whole;
+#ifdef FOG_DIMS_LIGHTS
+    let fog = local_fog(position);
+#endif
     let count = lights.filtered_count;
     for (var index = 0u; index < count; index++) {
         let listed = lights.list[index];
@@ -67,6 +74,9 @@ fn arriving_share(surface: PbrInput) -> vec3<f32> {
         if listed.is_sun != 0u {
             light = sun_light(listed.index, position);
             light.shadow = sun_shadow(surface, light, surface.world_normal);
+#ifdef FOG_DIMS_LIGHTS
+            light.shadow *= through_regions(fog, light.direction);
+#endif
         } else {
             light = lamp_light(listed.index, position);
             light.shadow = lamp_shadow(surface, light, surface.world_normal);

@@ -6,7 +6,7 @@
 #import bevy_shadecraft::classic::classic_terms
 
 #ifdef FOG_DIMS_LIGHTS
-#import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, sun_transmittance}
+#import bevy_shadecraft::fog::dimming::{fog_at_vertex, lamp_transmittance, through_own_fog}
 #endif
 
 struct ListedLight {
@@ -45,7 +45,7 @@ fn arrival(light: ListedLight, position: vec3<f32>) -> vec4<f32> {
 // The columns are diffuse and specular lux from the lights that are not filtered, and then from the others.
 fn light_at(position: vec3<f32>, normal: vec3<f32>, to_eye: vec3<f32>, model: u32, shininess: f32) -> mat4x3<f32> {
 #ifdef FOG_DIMS_LIGHTS
-    let fog = local_fog(position);
+    let fog = fog_at_vertex(position);
 #endif
     var sums: mat4x3<f32>;
     let count = lights.count;
@@ -60,7 +60,7 @@ fn light_at(position: vec3<f32>, normal: vec3<f32>, to_eye: vec3<f32>, model: u3
             let diffuse = 1.0;
 #endif
 #ifdef FOG_DIMS_LIGHTS
-            lux *= select(lamp_transmittance(fog, light.position - position), sun_transmittance(fog, arriving.xyz), light.is_sun != 0u);
+            lux *= select(lamp_transmittance(fog, light.position - position), through_own_fog(fog, arriving.xyz), light.is_sun != 0u);
 #endif
             let terms = classic_terms(model, shininess, normal, arriving.xyz, to_eye) * vec2(diffuse, 1.0);
             let columns = terms.xyxy * select(vec4(1.0, 1.0, 0.0, 0.0), vec4(0.0, 0.0, 1.0, 1.0), index < lights.filtered_count);

@@ -31,7 +31,7 @@ use crate::{
     bevy_internals::{
         lit_view::Suns,
         standard_material::MaterialPipelineExt,
-        view_bindings::{ProvideSystems, ViewBindings},
+        view_bindings::{ProvideSystems, VERTEX_STAGE_DEF, ViewBindings},
     },
     common::{
         fullscreen,
@@ -101,6 +101,9 @@ pub(crate) fn plugin(app: &mut App) {
         if is_wanted {
             pipeline.vertex.shader = VERTEX_SHADER;
             pipeline.add_def("VERTEX_LIGHT");
+        }
+        if pipeline.has_def("PER_VERTEX") {
+            pipeline.add_def(VERTEX_STAGE_DEF);
         }
         is_wanted
     });

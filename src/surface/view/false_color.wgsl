@@ -2,8 +2,8 @@
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types, pbr_types::PbrInput}
 #import bevy_shadecraft::{
-    derivatives::{anisotropy, mip_level, texel_density},
-    shading::bindings::{base_color_size, material_slot},
+    derivatives::{anisotropy, density_from_steps, mip_level},
+    shading::{bindings::{base_color_size, material_slot}, footprint::footprint},
 }
 
 #ifdef PREPASS_PIPELINE
@@ -51,7 +51,7 @@ fn texture_color(surface: PbrInput, in: VertexOutput) -> vec3<f32> {
         mip_level(steps),
         mip_level(texels) + view.mip_bias,
         log2(anisotropy(texels)),
-        log2(max(texel_density(texels, in.world_position.xyz), 1e-20)),
+        log2(max(density_from_steps(texels, footprint(in.position, in.world_position.xyz).steps), 1e-20)),
     );
     return on_ramp(exponents[max(scale.mode, 1u) - 1u]);
 #else

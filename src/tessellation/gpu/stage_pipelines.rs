@@ -1,5 +1,7 @@
 //! Compiles a game's stages, so that a fault in them is reported once.
 
+use std::time::Duration;
+
 use bevy::{
     ecs::system::SystemParam,
     platform::collections::HashMap,
@@ -9,9 +11,10 @@ use bevy::{
 };
 
 use super::dispatch::{Pipelines, job_layout};
+use crate::common::patience::frame_time;
 
-/// Bevy waits for a missing import for ever and in silence. After this many tries we speak up.
-const IMPORT_PATIENCE: u32 = 100;
+/// Bevy waits for a missing import for ever and in silence. After this long we speak up.
+const IMPORT_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Resource, Default)]
 pub(super) struct Compilations(HashMap<AssetId<Shader>, Compilation>);
@@ -19,7 +22,8 @@ pub(super) struct Compilations(HashMap<AssetId<Shader>, Compilation>);
 struct Compilation {
     control: CachedComputePipelineId,
     evaluation: Option<CachedComputePipelineId>,
-    import_tries: u32,
+    /// How long it has lacked an import.
+    waited: Duration,
 }
 
 #[derive(SystemParam)]
@@ -28,6 +32,7 @@ pub(super) struct StagePipelines<'w> {
     built_in: ResMut<'w, Pipelines>,
     cache: Res<'w, PipelineCache>,
     assets: Res<'w, AssetServer>,
+    time: Res<'w, Time>,
 }
 
 pub(super) enum Progress {
@@ -60,7 +65,7 @@ impl StagePipelines<'_> {
             .or_insert_with(|| Compilation {
                 control: queue("run_control_stage", empty_layout()),
                 evaluation: None,
-                import_tries: 0,
+                waited: Duration::ZERO,
             });
         match self.cache.get_compute_pipeline_state(compilation.control) {
             // Both stages are one module, so the second is queued only once that has compiled.
@@ -74,13 +79,14 @@ impl StagePipelines<'_> {
                 })
             }
             CachedPipelineState::Err(ShaderCacheError::ShaderImportNotYetAvailable) => {
-                compilation.import_tries += 1;
-                if compilation.import_tries == IMPORT_PATIENCE {
+                let was_patient = compilation.waited < IMPORT_PATIENCE;
+                compilation.waited += frame_time(&self.time);
+                if was_patient && compilation.waited >= IMPORT_PATIENCE {
                     error!(
                         "A PatchShader imports a module that has not been loaded; check its `#import` lines"
                     );
                 }
-                if compilation.import_tries < IMPORT_PATIENCE {
+                if compilation.waited < IMPORT_PATIENCE {
                     Progress::Compiling
                 } else {
                     Progress::Failed

@@ -39,18 +39,77 @@ fn with_imports(shaders: &Assets<Shader>, shader: &Shader, paths: &mut HashSet<S
     }
 }
 
+/// Composes shaders as an app's pipeline cache does.
+pub struct Composer<'a> {
+    shaders: &'a Assets<Shader>,
+    cache: ShaderCache<naga::Module, ()>,
+    common_defs: Vec<ShaderDefVal>,
+}
+
+type Source<'a> = (
+    ShaderStage,
+    &'a Handle<Shader>,
+    &'a [ShaderDefVal],
+    Option<&'a str>,
+);
+
+pub fn sources(pipeline: &PipelineDescriptor) -> Vec<Source<'_>> {
+    match pipeline {
+        PipelineDescriptor::ComputePipelineDescriptor(own) => {
+            vec![(
+                ShaderStage::Compute,
+                &own.shader,
+                &own.shader_defs,
+                own.entry_point.as_deref(),
+            )]
+        }
+        PipelineDescriptor::RenderPipelineDescriptor(render) => {
+            let own = &render.vertex;
+            let vertex = (
+                ShaderStage::Vertex,
+                &own.shader,
+                &own.shader_defs[..],
+                own.entry_point.as_deref(),
+            );
+            let fragment = (render.fragment.as_ref()).map(|own| {
+                (
+                    ShaderStage::Fragment,
+                    &own.shader,
+                    &own.shader_defs[..],
+                    own.entry_point.as_deref(),
+                )
+            });
+            [vertex].into_iter().chain(fragment).collect()
+        }
+    }
+}
+
+pub fn ready_pipelines(app: &Headless) -> impl Iterator<Item = &PipelineDescriptor> {
+    let pipelines = app.render_world().resource::<PipelineCache>().pipelines();
+    let ready = pipelines.filter(|pipeline| matches!(pipeline.state, CachedPipelineState::Ok(_)));
+    ready.map(|pipeline| &pipeline.descriptor)
+}
+
 /// Each stage that has any of our code, with `extra_defs` for what Bevy defines on another platform.
 pub fn composed_shaders(app: &Headless, extra_defs: &[&str]) -> Vec<Composed> {
-    let world = app.world();
-    let (device, shaders) = (
-        world.resource::<RenderDevice>(),
-        world.resource::<Assets<Shader>>(),
-    );
-    let downlevel = world
-        .resource::<RenderAdapter>()
-        .get_downlevel_capabilities();
-    let mut composer =
-        ShaderCache::new(
+    let (mut composer, mut seen) = (Composer::new(app, extra_defs), HashSet::new());
+    (ready_pipelines(app).flat_map(sources))
+        .filter(|&source| seen.insert(source))
+        .filter_map(|source| composer.is_ours(source.1).then(|| composer.compose(source)))
+        .collect()
+}
+
+impl<'a> Composer<'a> {
+    pub fn new(app: &'a Headless, extra_defs: &[&str]) -> Self {
+        let world = app.world();
+        let (device, shaders) = (
+            world.resource::<RenderDevice>(),
+            world.resource::<Assets<Shader>>(),
+        );
+        let downlevel = world
+            .resource::<RenderAdapter>()
+            .get_downlevel_capabilities();
+        let mut cache = ShaderCache::new(
             (),
             device.features(),
             downlevel.flags,
@@ -59,76 +118,53 @@ pub fn composed_shaders(app: &Headless, extra_defs: &[&str]) -> Vec<Composed> {
                 _ => unreachable!("WGSL is composed into a module"),
             },
         );
-    for (id, shader) in shaders.iter() {
-        composer.set_shader(id, shader.clone());
-    }
-    let storage_buffers = device.limits().max_storage_buffers_per_shader_stage;
-    let mut common = vec![ShaderDefVal::UInt(
-        "AVAILABLE_STORAGE_BUFFER_BINDINGS".into(),
-        storage_buffers,
-    )];
-    common.extend(extra_defs.iter().map(|&def| def.into()));
-
-    let mut stages = HashSet::new();
-    let pipelines = app.render_world().resource::<PipelineCache>().pipelines();
-    for pipeline in
-        pipelines.filter(|pipeline| matches!(pipeline.state, CachedPipelineState::Ok(_)))
-    {
-        match &pipeline.descriptor {
-            PipelineDescriptor::ComputePipelineDescriptor(own) => {
-                stages.insert((
-                    ShaderStage::Compute,
-                    &own.shader,
-                    &own.shader_defs,
-                    &own.entry_point,
-                ));
-            }
-            PipelineDescriptor::RenderPipelineDescriptor(render) => {
-                let own = &render.vertex;
-                stages.insert((
-                    ShaderStage::Vertex,
-                    &own.shader,
-                    &own.shader_defs,
-                    &own.entry_point,
-                ));
-                let fragment = render.fragment.iter();
-                stages.extend(fragment.map(|own| {
-                    (
-                        ShaderStage::Fragment,
-                        &own.shader,
-                        &own.shader_defs,
-                        &own.entry_point,
-                    )
-                }));
-            }
+        for (id, shader) in shaders.iter() {
+            cache.set_shader(id, shader.clone());
+        }
+        let storage_buffers = device.limits().max_storage_buffers_per_shader_stage;
+        let mut common_defs = vec![ShaderDefVal::UInt(
+            "AVAILABLE_STORAGE_BUFFER_BINDINGS".into(),
+            storage_buffers,
+        )];
+        common_defs.extend(extra_defs.iter().map(|&def| def.into()));
+        Self {
+            shaders,
+            cache,
+            common_defs,
         }
     }
 
-    let mut composed = Vec::new();
-    for (stage, handle, defs, entry_point) in stages {
-        let (shader, mut paths) = (shaders.get(handle).unwrap(), HashSet::new());
-        with_imports(shaders, shader, &mut paths);
-        if !paths.iter().any(|path| path.contains("bevy_shadecraft")) {
-            continue;
-        }
-        let module = composer
-            .get(0, handle.id(), &[&defs[..], &common].concat())
-            .unwrap();
+    fn paths(&self, shader: &Handle<Shader>) -> HashSet<String> {
+        let mut paths = HashSet::new();
+        with_imports(self.shaders, self.shaders.get(shader).unwrap(), &mut paths);
+        paths
+    }
+
+    /// Whether the shader has any of our code.
+    pub fn is_ours(&self, shader: &Handle<Shader>) -> bool {
+        (self.paths(shader).iter()).any(|path| path.contains("bevy_shadecraft"))
+    }
+
+    pub fn compose(&mut self, (stage, shader, defs, entry_point): Source) -> Composed {
+        let module = (self
+            .cache
+            .get(0, shader.id(), &[defs, &self.common_defs].concat()))
+        .unwrap();
         let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
         let only = module
             .entry_points
             .iter()
             .find(|entry| entry.stage == stage);
-        composed.push(Composed {
-            name: format!("{stage:?} stage of {}", shader.path),
-            entry_point: entry_point.as_deref().unwrap_or(&only.unwrap().name).into(),
+        let path = &self.shaders.get(shader).unwrap().path;
+        Composed {
+            name: format!("{stage:?} stage of {path}"),
+            entry_point: entry_point.unwrap_or(&only.unwrap().name).into(),
             info: validator.validate(&module).unwrap(),
-            paths,
+            paths: self.paths(shader),
             module,
             stage,
-        });
+        }
     }
-    composed
 }
 
 impl Composed {

@@ -1,7 +1,8 @@
 //! Valid WGSL that some back ends refuse or get wrong.
 
 use naga::{
-    AddressSpace, Block, Expression, Function, Module, SampleLevel, Statement, TypeInner,
+    AddressSpace, Binding, Block, BuiltIn, Expression, Function, Handle, Module, SampleLevel,
+    ShaderStage, Statement, SwizzleComponent, TypeInner,
     valid::{FunctionInfo, ModuleInfo},
 };
 
@@ -11,8 +12,11 @@ const IMPORTED: &str = "X_naga_oil_mod_X";
 const OURS: &str = "MJSXM6K7ONUGCZDFMNZGCZTU";
 
 /// What has happened before a statement, or may have.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct State {
+    is_fragment: bool,
+    /// For each argument of the function, whether it is the fragment's position.
+    positions: Vec<bool>,
     has_discarded: bool,
     is_in_loop: bool,
 }
@@ -32,7 +36,15 @@ pub fn hazards(module: &Module, info: &ModuleInfo) -> Vec<String> {
     };
     for (index, entry) in module.entry_points.iter().enumerate() {
         let (function, types) = (&entry.function, info.get_entry_point(index));
-        search.block(&function.body, function, types, &mut State::default());
+        let arguments = function.arguments.iter();
+        let mut state = State {
+            is_fragment: entry.stage == ShaderStage::Fragment,
+            positions: arguments
+                .map(|argument| is_position(&argument.binding))
+                .collect(),
+            ..State::default()
+        };
+        search.block(&function.body, function, types, &mut state);
     }
     search.found
 }
@@ -46,6 +58,12 @@ impl Search<'_> {
         state: &mut State,
     ) {
         for statement in block {
+            if let Statement::Emit(range) = statement {
+                // On DirectX 12 that is w, where WGSL says 1 / w.
+                let is_read = |at| self.is_w_of_position(at, function, types, state);
+                let is_found = state.is_fragment && range.clone().any(is_read);
+                self.report(is_found, "a read of the position's w", function);
+            }
             match statement {
                 Statement::Kill => state.has_discarded = true,
                 Statement::Emit(range)
@@ -72,10 +90,16 @@ impl Search<'_> {
                     );
                 }
                 Statement::Call {
-                    function: callee, ..
+                    function: callee,
+                    arguments,
+                    ..
                 } => {
+                    let is_given = |&at| self.is_position(at, function, types, state);
+                    let given = arguments.iter().map(is_given).collect();
+                    let callers = std::mem::replace(&mut state.positions, given);
                     let (callee, types) = (&self.module.functions[*callee], &self.info[*callee]);
                     self.block(&callee.body, callee, types, state);
+                    state.positions = callers;
                 }
                 Statement::Block(inner) => self.block(inner, function, types, state),
                 Statement::If { accept, reject, .. } => {
@@ -100,9 +124,48 @@ impl Search<'_> {
         }
     }
 
+    fn is_w_of_position(
+        &self,
+        at: Handle<Expression>,
+        function: &Function,
+        types: &FunctionInfo,
+        state: &State,
+    ) -> bool {
+        let vector = match function.expressions[at] {
+            Expression::AccessIndex { base, index: 3 } => base,
+            Expression::Swizzle {
+                size,
+                vector,
+                pattern,
+            } if pattern[..size as usize].contains(&SwizzleComponent::W) => vector,
+            _ => return false,
+        };
+        self.is_position(vector, function, types, state)
+    }
+
+    fn is_position(
+        &self,
+        at: Handle<Expression>,
+        function: &Function,
+        types: &FunctionInfo,
+        state: &State,
+    ) -> bool {
+        match function.expressions[at] {
+            Expression::FunctionArgument(index) => state.positions[index as usize],
+            Expression::AccessIndex { base, index } => match types[base]
+                .ty
+                .inner_with(&self.module.types)
+            {
+                TypeInner::Struct { members, .. } => is_position(&members[index as usize].binding),
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
     fn picks_part_at_run_time(
         &self,
-        pointer: naga::Handle<Expression>,
+        pointer: Handle<Expression>,
         function: &Function,
         types: &FunctionInfo,
     ) -> bool {
@@ -130,6 +193,10 @@ impl Search<'_> {
             self.found.push(format!("{hazard} in {name}"));
         }
     }
+}
+
+fn is_position(binding: &Option<Binding>) -> bool {
+    matches!(binding, Some(Binding::BuiltIn(BuiltIn::Position { .. })))
 }
 
 fn takes_derivatives(expression: &Expression) -> bool {
@@ -162,10 +229,12 @@ fn each_hazard_is_found_and_its_harmless_twin_is_not() {
             "loop { let d = fwidth(at); break; }",
             "loop { break; } let d = fwidth(at);",
         ),
+        ("let w = last(at);", "let w = last(at.xyzz);"),
     ];
     let count = |body: &str| {
         let source = format!(
             "fn cut(x: f32) {{ if x < 1.0 {{ discard; }} }}
+             fn last(v: vec4<f32>) -> f32 {{ return v.w; }}
              @fragment fn main(@builtin(position) at: vec4<f32>) {{ {body} }}"
         );
         let module = naga::front::wgsl::parse_str(&source).unwrap();

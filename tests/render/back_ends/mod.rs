@@ -2,24 +2,29 @@
 
 mod composed;
 mod hazards;
+#[cfg(target_os = "linux")]
+mod registers;
 mod sources;
+mod writers;
 
 use std::{collections::BTreeSet, path::Path};
 
-use bevy::{anti_alias::taa::TemporalAntiAliasing, prelude::*};
+use bevy::{
+    anti_alias::taa::TemporalAntiAliasing, pbr::material_uses_bindless_resources, prelude::*,
+    render::settings::WgpuSettings,
+};
 use bevy_shadecraft::prelude::*;
-use naga::back::{glsl, hlsl, msl};
 
-use self::composed::{Composed, composed_shaders};
+use self::composed::composed_shaders;
 use crate::{
     stage::*,
     together::{gallery::*, saved::spawn_every_component},
 };
 
-/// Draws with all our shaders. The device is not bindless, as FXC has no arrays of textures.
-fn draw_everything(renderer: Renderer) -> Stage {
-    let mut stage = Stage::with_own_material_and(uvec2(32, 24), plugins_for(webgpu_limits()))
-        .rendered(renderer);
+/// Draws with all our shaders.
+fn draw_everything(renderer: Renderer, device: WgpuSettings) -> Stage {
+    let mut stage =
+        Stage::with_own_material_and(uvec2(32, 24), plugins_for(device)).rendered(renderer);
     stage.set_own_fragment(
         "#import bevy_shadecraft::{fog::apply_fog, material::apply_lighting, projectors::apply_projectors}",
         "var surface = bevy_pbr::pbr_fragment::pbr_input_from_vertex_output(in, true, false);
@@ -90,56 +95,6 @@ fn draw_everything(renderer: Renderer) -> Stage {
     stage
 }
 
-/// A writer can succeed and still report an error for an entry point.
-fn check_entry_points(names: Vec<Result<String, impl ToString>>) -> Result<(), String> {
-    names
-        .into_iter()
-        .try_for_each(|name| name.map(drop).map_err(|error| error.to_string()))
-}
-
-fn write_hlsl(shader: &Composed) -> Result<(), String> {
-    let options = hlsl::Options {
-        shader_model: hlsl::ShaderModel::V5_1,
-        ..default()
-    };
-    let pipeline = hlsl::PipelineOptions {
-        entry_point: Some((shader.stage, shader.entry_point.clone())),
-    };
-    let mut text = String::new();
-    let written =
-        hlsl::Writer::new(&mut text, &options, &pipeline).write(&shader.module, &shader.info, None);
-    let names = written
-        .map_err(|error| error.to_string())?
-        .entry_point_names;
-    check_entry_points(names)
-}
-
-fn write_msl(shader: &Composed) -> Result<(), String> {
-    let options = msl::Options {
-        lang_version: (2, 4),
-        ..default()
-    };
-    let pipeline = msl::PipelineOptions {
-        entry_point: Some((shader.stage, shader.entry_point.clone())),
-        ..default()
-    };
-    let written = msl::write_string(&shader.module, &shader.info, &options, &pipeline);
-    let names = written
-        .map_err(|error| error.to_string())?
-        .1
-        .entry_point_names;
-    check_entry_points(names)
-}
-
-fn write_glsl(shader: &Composed) -> Result<(), String> {
-    let written = shader.write_glsl(glsl::Version::Desktop(460));
-    match written.map_err(|error| error.to_string()) {
-        // GLSL cannot read depth. The effects that do are off on WebGL2, the only place that needs it.
-        Err(error) if error.contains("`textureLoad` from depth textures") => Ok(()),
-        other => other.map(drop),
-    }
-}
-
 /// The file that a shader was made from. A game's patch stages are named otherwise.
 fn source_file(path: &str) -> &str {
     match path {
@@ -169,27 +124,25 @@ fn shipped_shaders(folder: &Path) -> Vec<String> {
     shaders.collect()
 }
 
-#[test]
-fn every_shader_can_be_written_for_every_back_end_and_has_no_known_hazard() {
+fn assert_every_shader_can_be_written(device: WgpuSettings) {
     let mut unseen = BTreeSet::from_iter(shipped_shaders(Path::new("src")));
     let mut faults = BTreeSet::new();
     for renderer in [Renderer::Forward, Renderer::Deferred] {
-        for shader in composed_shaders(&draw_everything(renderer), &[]) {
+        let stage = draw_everything(renderer, device.clone());
+        let shaders = composed_shaders(&stage, &[]);
+        assert_eq!(
+            shaders.iter().any(writers::has_binding_arrays),
+            material_uses_bindless_resources::<StandardMaterial>(stage.world().resource())
+        );
+        for shader in shaders {
             unseen.retain(|file| {
                 !shader
                     .paths
                     .iter()
                     .any(|path| source_file(path).ends_with(file))
             });
-            let errors = [
-                ("HLSL", write_hlsl(&shader)),
-                ("MSL", write_msl(&shader)),
-                ("GLSL", write_glsl(&shader)),
-            ];
-            let errors = errors
-                .into_iter()
-                .filter_map(|(language, result)| Some(format!("{language}: {}", result.err()?)));
-            let found = errors.chain(hazards::hazards(&shader.module, &shader.info));
+            let found =
+                writers::errors(&shader).chain(hazards::hazards(&shader.module, &shader.info));
             faults.extend(found.map(|fault| format!("{}: {fault}", shader.name)));
         }
     }
@@ -197,4 +150,16 @@ fn every_shader_can_be_written_for_every_back_end_and_has_no_known_hazard() {
         faults.is_empty() && unseen.is_empty(),
         "{faults:#?}\nNot drawn with: {unseen:#?}"
     );
+}
+
+#[test]
+fn every_shader_can_be_written_for_every_back_end_and_has_no_known_hazard() {
+    assert_every_shader_can_be_written(webgpu_limits());
+}
+
+/// Metal and DirectX 12 get these.
+#[test]
+#[ignore = "Mesa 22 is not bindless"]
+fn on_a_newer_driver_the_bindless_shaders_can_be_written_too() {
+    assert_every_shader_can_be_written(default());
 }

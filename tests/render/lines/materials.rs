@@ -217,3 +217,36 @@ fn a_lightmap_or_a_lamp_on_a_mesh_changes_nothing_of_its_ink() {
     Lines::Ink.add(&mut stage, crates[0]);
     assert_eq!(differing(&stage.shot(), &plain, 0.0), 0);
 }
+
+/// A GPU may compile one vertex shader differently for two pipelines. Here the fragment shader plays that part.
+#[test]
+fn lines_allow_for_rounding_in_the_depth_of_a_games_own_shader() {
+    let mut stage = Stage::with_own_material(uvec2(128, 96));
+    let slanted = Transform::from_rotation(Quat::from_rotation_y(0.9));
+    let square = stage.own_object(Rectangle::from_length(1.6), default(), slanted);
+    Lines::Outline.add(&mut stage, square);
+    // The last bits of the depth, and a vertex that is snapped to the next 256th of a pixel.
+    let errors = [
+        "0.0",
+        "4e-7 * z",
+        "-4e-7 * z",
+        "fwidth(z) / 256.0",
+        "-fwidth(z) / 256.0",
+    ];
+    let [reference, others @ ..] = errors.map(|error| {
+        stage.set_own_shader(format!(
+            "#import bevy_pbr::forward_io::VertexOutput
+            struct Output {{ @location(0) color: vec4<f32>, @builtin(frag_depth) depth: f32 }}
+            @fragment fn fragment(in: VertexOutput) -> Output {{
+                let z = in.position.z;
+                let output = Output(vec4(0.0, 0.0, 1.0, 1.0), z + {error});
+                if length(in.uv - 0.5) < 0.25 {{ discard; }}
+                return output;
+            }}"
+        ));
+        stage.shot()
+    });
+    for (picture, error) in others.iter().zip(&errors[1..]) {
+        assert_alike(picture, &reference, error);
+    }
+}

@@ -434,3 +434,53 @@ fn the_back_of_a_triangle_is_lit_like_its_front() {
         );
     }
 }
+
+#[test]
+fn a_region_of_fog_shades_and_dims_light_alike_at_every_rate() {
+    let mut stage = Stage::using(uvec2(48, 48), Renderer::Deferred);
+    stage.look(vec3(0.0, 1.0, 0.0), Vec3::ZERO);
+    let floor = stage.object(
+        Plane3d::default().mesh().size(2.0, 2.0).subdivisions(31),
+        matte(),
+        (),
+    );
+    stage.on_camera(FogLighting {
+        falloff: FogShape::Exponential {
+            visibility: f32::INFINITY,
+        },
+        color: Color::BLACK,
+        albedo: Color::BLACK,
+        ..default()
+    });
+    let smoke = FogRegion {
+        visibility: 12.0,
+        ..default()
+    };
+    let region = stage.spawn((smoke, Transform::from_scale(Vec3::splat(8.0))));
+    let sun = stage.sun(Vec3::NEG_Y, false);
+    let lamp = PointLight {
+        intensity: 4e5,
+        ..default()
+    };
+    for has_lamp in [false, true] {
+        if has_lamp {
+            stage.world_mut().despawn(sun);
+            stage.spawn((lamp, Transform::from_xyz(0.0, 3.0, 0.0)));
+        }
+        let [clear, by_pixel, by_vertex] = [
+            (Visibility::Hidden, ShadingRate::Pixel),
+            (Visibility::Visible, ShadingRate::Pixel),
+            (Visibility::Visible, ShadingRate::Vertex),
+        ]
+        .map(|(visibility, rate)| {
+            stage.insert(region, visibility);
+            stage.insert(floor, ClassicShading::new(LightingModel::Lambert, rate));
+            stage.shot().at(24, 24).x
+        });
+        assert!(by_pixel < 0.6 * clear, "{by_pixel} of {clear}");
+        assert!(
+            (by_vertex / by_pixel - 1.0).abs() < 0.02,
+            "{by_vertex} for {by_pixel}"
+        );
+    }
+}

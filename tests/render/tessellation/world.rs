@@ -440,6 +440,23 @@ fn steady_motion_does_not_keep_it_busy_and_travelling_with_the_ground_makes_noth
 }
 
 #[test]
+fn a_camera_that_moves_in_fixed_update_does_not_keep_it_busy_at_240_frames_a_second() {
+    let mut stage = Stage::new(uvec2(160, 90));
+    stage.object(coarse_ball(), matte(), Tessellated::level(4.0));
+    made_until_settled(&mut stage);
+    stage.set_time_step(std::time::Duration::from_secs(1) / 240);
+    let walk = |mut camera: Single<&mut Transform, With<Camera>>| camera.translation.x += 0.01;
+    stage.add_systems(FixedUpdate, walk);
+    let mut quiet = 0;
+    let is_ever_quiet = (0..2000).any(|_| {
+        stage.frame_without_drawing().unwrap();
+        quiet = if stage.status().is_busy { 0 } else { quiet + 1 };
+        quiet == 100
+    });
+    assert!(is_ever_quiet);
+}
+
+#[test]
 fn a_large_job_does_not_hold_up_a_small_one() {
     let mut stage = Stage::new(FULL_HD);
     stage.object(coarse_ball(), matte(), Tessellated::level(2.0));

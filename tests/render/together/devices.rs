@@ -14,8 +14,8 @@ use bevy_shadecraft::prelude::*;
 use super::gallery::*;
 use crate::stage::*;
 
-/// A stage with all that the adapter has, but for what `lower` takes away.
-fn with_lower_limit(lower: impl FnOnce(&mut WgpuLimits)) -> Stage {
+/// All that the adapter has, but for what `lower` takes away.
+pub fn lower_limits(lower: impl FnOnce(&mut WgpuLimits)) -> WgpuSettings {
     let device = Stage::new(SIZE).world().resource::<RenderDevice>().clone();
     // This priority takes the features and limits as they are given.
     let mut settings = WgpuSettings {
@@ -25,7 +25,11 @@ fn with_lower_limit(lower: impl FnOnce(&mut WgpuLimits)) -> Stage {
         ..default()
     };
     lower(&mut settings.limits);
-    Stage::on_device(SIZE, settings)
+    settings
+}
+
+fn with_lower_limit(lower: impl FnOnce(&mut WgpuLimits)) -> Stage {
+    Stage::on_device(SIZE, lower_limits(lower))
 }
 
 #[test]

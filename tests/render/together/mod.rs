@@ -1,7 +1,7 @@
 //! All effects at once: on every kind of camera and device, and with bad input.
 
 mod bad_input;
-mod devices;
+pub mod devices;
 pub mod gallery;
 mod matrix;
 pub mod saved;
