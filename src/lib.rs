@@ -63,6 +63,8 @@
 //! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |
 #![warn(missing_docs)]
 
+#[cfg(feature = "surface")]
+mod assembly;
 mod bevy_internals;
 mod common;
 #[cfg(any(feature = "lines", feature = "surface"))]
@@ -95,7 +97,6 @@ pub use common::{
     inherit::OptOut,
     warm_up::{ShaderStatus, WarmUp},
 };
-pub use engine::EnginePlugin;
 
 /// Everything that a game usually needs. No name in it clashes with `bevy::prelude`.
 pub mod prelude {
@@ -134,7 +135,6 @@ pub mod prelude {
 plugin_group! {
     /// All effects whose cargo features are on. Add it after `DefaultPlugins`.
     pub struct ShadecraftPlugins {
-        engine:::EnginePlugin,
         #[cfg(feature = "surface")]
         surface:::SurfacePlugin,
         #[cfg(feature = "tessellation")]

@@ -9,7 +9,11 @@
 #import bevy_shadecraft::shading::output
 
 #ifdef RELIEF
-#import bevy_shadecraft::{shading::{bindings::material_slot, footprint::footprint}, surface::displacement::displaced_normal}
+#import bevy_shadecraft::{
+    common::footprint::footprint,
+    surface::bindings::material_slot,
+    surface::displacement::displaced_normal,
+}
 #endif
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}

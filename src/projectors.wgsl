@@ -6,8 +6,10 @@
 
 #ifdef PROJECTORS
 #import bevy_shadecraft::{
-    projector::{beams::projector_light, paint::apply_paint, tiles::{LIGHTS, NO_BEAM, beams_near, next_beam}},
-    shading::brdf::{add_radiance, lighting_input, reflected},
+    common::brdf::{add_radiance, lighting_input, reflected},
+    projector::beams::projector_light,
+    projector::paint::apply_paint,
+    projector::tiles::{LIGHTS, NO_BEAM, beams_near, next_beam},
 }
 #endif
 

@@ -1,24 +1,136 @@
-//! Loads the shaders of all effects, whichever are on.
-//!
-//! Bevy waits for every module that a shader imports, also one that an `#ifdef` leaves out.
+//! Lists the shaders of each plugin, which loads them. So a game has only those of its cargo features.
 
 use bevy::{prelude::*, shader::load_shader_library};
+
+/// The modules that one plugin's shaders import from another's, under an `#ifdef`.
+///
+/// Bevy waits for every module that a shader names, also one that an `#ifdef` leaves out. So each of
+/// these is an empty module in a game without its plugin. A test keeps the list complete.
+const OPTIONAL_MODULES: [&str; 16] = [
+    "common/brdf.wgsl",
+    "fog/blended.wgsl",
+    "fog/dimming.wgsl",
+    "fog/ray.wgsl",
+    "projector/beams.wgsl",
+    "projector/bindings.wgsl",
+    "projector/paint.wgsl",
+    "projector/tiles.wgsl",
+    "shading/models/classic.wgsl",
+    "shading/models/toon.wgsl",
+    "shading/vertex_light/interpolated.wgsl",
+    "surface/bindings.wgsl",
+    "surface/components.wgsl",
+    "surface/displacement.wgsl",
+    "surface/normals.wgsl",
+    "surface/view/false_color.wgsl",
+];
+
+/// The files that plugins have loaded so far.
+#[derive(Resource, Default)]
+struct Loaded(Vec<&'static str>);
 
 macro_rules! load {
     ($app:ident: $($path:literal),* $(,)?) => {
         $(load_shader_library!($app, $path);)*
+        $app.world_mut().get_resource_or_init::<Loaded>().0.extend([$($path),*]);
     };
 }
 
-pub(crate) fn plugin(app: &mut App) {
+/// Call it once all plugins have been built.
+pub(crate) fn stand_in_for_missing(app: &mut App) {
+    let loaded = app
+        .world_mut()
+        .remove_resource::<Loaded>()
+        .unwrap_or_default();
+    for file in OPTIONAL_MODULES
+        .iter()
+        .filter(|file| !loaded.0.contains(file))
+    {
+        let module = file.trim_end_matches(".wgsl").replace('/', "::");
+        let source = format!("#define_import_path bevy_shadecraft::{module}");
+        let handle = app
+            .world_mut()
+            .add_asset::<Shader>(Shader::from_wgsl(source, *file));
+        // Shaders live as long as the app, as those of `load_shader_library` do.
+        std::mem::forget(handle);
+    }
+}
+
+pub(crate) fn shared(app: &mut App) {
     load!(app:
         "bevy_internals/mesh_label.wgsl",
         "bevy_internals/shared_target/copy.wgsl",
         "classic.wgsl",
-        "common/assembly/resample.wgsl",
         "derivatives.wgsl",
         "edges.wgsl",
         "fog.wgsl",
+        "optics.wgsl",
+        "projection.wgsl",
+        "projectors.wgsl",
+    );
+}
+
+#[cfg(any(feature = "fog", feature = "surface"))]
+pub(crate) fn shading(app: &mut App) {
+    load!(app:
+        "common/brdf.wgsl",
+        "common/footprint.wgsl",
+        "common/light.wgsl",
+        "material.wgsl",
+        "shading/deferred.wgsl",
+        "shading/indirect.wgsl",
+        "shading/light_loop.wgsl",
+        "shading/models/pbr.wgsl",
+        "shading/output.wgsl",
+        "shading/shadows.wgsl",
+    );
+}
+
+#[cfg(feature = "surface")]
+pub(crate) fn surface(app: &mut App) {
+    load!(app:
+        "assembly/resample.wgsl",
+        "projector/beams.wgsl",
+        "projector/bindings.wgsl",
+        "projector/depth/copy.wgsl",
+        "projector/paint.wgsl",
+        "projector/textures.wgsl",
+        "projector/tiles.wgsl",
+        "shading/models/classic.wgsl",
+        "shading/models/toon.wgsl",
+        "shading/vertex_light/interpolated.wgsl",
+        "shading/vertex_light/list.wgsl",
+        "surface/bindings.wgsl",
+        "surface/components.wgsl",
+        "surface/cube/surroundings.wgsl",
+        "surface/displacement.wgsl",
+        "surface/normals.wgsl",
+        "surface/relief.wgsl",
+        "surface/texture_edges.wgsl",
+        "surface/uv_steps.wgsl",
+        "surface/view/false_color.wgsl",
+    );
+}
+
+#[cfg(feature = "tessellation")]
+pub(crate) fn tessellation(app: &mut App) {
+    load!(app:
+        "stages.wgsl",
+        "tessellation/gpu/control_mesh.wgsl",
+        "tessellation/gpu/generator.wgsl",
+        "tessellation/gpu/indices.wgsl",
+        "tessellation/gpu/morphs.wgsl",
+        "tessellation/gpu/plan.wgsl",
+        "tessellation/gpu/shapes.wgsl",
+        "tessellation/gpu/stage_runner.wgsl",
+        "tessellation/gpu/surface.wgsl",
+        "tessellation/gpu/vertices.wgsl",
+    );
+}
+
+#[cfg(feature = "fog")]
+pub(crate) fn fog(app: &mut App) {
+    load!(app:
         "fog/ambient.wgsl",
         "fog/beams.wgsl",
         "fog/bindings.wgsl",
@@ -49,6 +161,12 @@ pub(crate) fn plugin(app: &mut App) {
         "fog/shafts.wgsl",
         "fog/tiles.wgsl",
         "fog/volume.wgsl",
+    );
+}
+
+#[cfg(feature = "lines")]
+pub(crate) fn lines(app: &mut App) {
+    load!(app:
         "lines/field/air.wgsl",
         "lines/field/blocks.wgsl",
         "lines/field/depth.wgsl",
@@ -84,47 +202,5 @@ pub(crate) fn plugin(app: &mut App) {
         "lines/picture/edges.wgsl",
         "lines/picture/picture.wgsl",
         "lines/picture/smoothing.wgsl",
-        "material.wgsl",
-        "optics.wgsl",
-        "projection.wgsl",
-        "projector/beams.wgsl",
-        "projector/bindings.wgsl",
-        "projector/depth/copy.wgsl",
-        "projector/paint.wgsl",
-        "projector/textures.wgsl",
-        "projector/tiles.wgsl",
-        "projectors.wgsl",
-        "shading/bindings.wgsl",
-        "shading/brdf.wgsl",
-        "shading/deferred.wgsl",
-        "shading/footprint.wgsl",
-        "shading/indirect.wgsl",
-        "shading/light.wgsl",
-        "shading/light_loop.wgsl",
-        "shading/models/classic.wgsl",
-        "shading/models/pbr.wgsl",
-        "shading/models/toon.wgsl",
-        "shading/output.wgsl",
-        "shading/shadows.wgsl",
-        "shading/vertex_light/interpolated.wgsl",
-        "shading/vertex_light/list.wgsl",
-        "stages.wgsl",
-        "surface/components.wgsl",
-        "surface/cube/surroundings.wgsl",
-        "surface/displacement.wgsl",
-        "surface/normals.wgsl",
-        "surface/relief.wgsl",
-        "surface/texture_edges.wgsl",
-        "surface/uv_steps.wgsl",
-        "surface/view/false_color.wgsl",
-        "tessellation/gpu/control_mesh.wgsl",
-        "tessellation/gpu/generator.wgsl",
-        "tessellation/gpu/indices.wgsl",
-        "tessellation/gpu/morphs.wgsl",
-        "tessellation/gpu/plan.wgsl",
-        "tessellation/gpu/shapes.wgsl",
-        "tessellation/gpu/stage_runner.wgsl",
-        "tessellation/gpu/surface.wgsl",
-        "tessellation/gpu/vertices.wgsl",
     );
 }

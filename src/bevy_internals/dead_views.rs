@@ -1,6 +1,6 @@
 //! Frees the buffers that Bevy 0.19 keeps for views that have gone.
 //!
-//! It is a few hundred bytes for each view and phase, but projectors make views come and go.
+//! It is a few hundred bytes for each view and phase, but our depth views come and go.
 
 use bevy::{
     pbr::BinUnpackingBindGroups,
@@ -12,11 +12,13 @@ use bevy::{
     },
 };
 
-use crate::common::usage::AddEffectSystems;
+use crate::common::usage::is_any_in_use;
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp)
-        .add_effect_systems(Render, || free.in_set(RenderSystems::Cleanup));
+    app.sub_app_mut(RenderApp).add_systems(
+        Render,
+        free.in_set(RenderSystems::Cleanup).run_if(is_any_in_use),
+    );
 }
 
 /// Both resources are absent where the GPU does not prepare the draws.

@@ -3,7 +3,7 @@
 use std::{any::TypeId, hash::Hash};
 
 use bevy::{
-    ecs::system::SystemParamItem,
+    ecs::system::{SystemParam, SystemParamItem},
     material::OpaqueRendererMethod,
     mesh::MeshVertexBufferLayoutRef,
     pbr::*,
@@ -21,7 +21,7 @@ use bevy::{
     shader::ShaderRef,
 };
 
-use crate::common::usage::AddEffectSystems;
+use crate::common::usage::is_any_in_use;
 
 /// An extension's own bindings start here.
 const FIRST_BINDING: u32 = 200;
@@ -51,17 +51,38 @@ pub(crate) struct Extended<B: Material, E: MaterialExtension> {
     pub is_forward: bool,
 }
 
-/// Of `MaterialPlugin`, such a material needs just these parts. The rest would run in every frame.
+/// Hands materials to Bevy in `ExtractSchedule`, as if they had been extracted from assets.
+#[derive(SystemParam)]
+pub(crate) struct MaterialUploads<'w, M: Material<Data: Eq + Hash + Clone>>(
+    ResMut<'w, ExtractedAssets<MeshMaterial3d<M>>>,
+);
+
+impl<M: Material<Data: Eq + Hash + Clone>> MaterialUploads<'_, M> {
+    /// Call it once in each frame, with the materials to free and those to prepare.
+    pub fn submit(
+        &mut self,
+        removed: impl IntoIterator<Item = AssetId<M>>,
+        changed: Vec<(AssetId<M>, M)>,
+    ) {
+        self.0.removed.extend(removed);
+        self.0.added = changed.iter().map(|&(id, _)| id).collect();
+        self.0.extracted.extend(changed);
+    }
+}
+
+/// Such a material needs just these parts of `MaterialPlugin`. The rest would run in every frame.
 pub(crate) fn plugin<M: Material<Data: Eq + Hash + Clone>>(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<ExtractedAssets<MeshMaterial3d<M>>>()
         .init_gpu_resource::<PrepareNextFrameAssets<MeshMaterial3d<M>>>()
         .add_systems(RenderStartup, start_over::<M>)
-        .add_effect_systems(Render, || {
+        .add_systems(
+            Render,
             prepare_erased_assets::<MeshMaterial3d<M>>
                 .in_set(RenderSystems::PrepareAssets)
                 .after(prepare_assets::<GpuImage>)
-        });
+                .run_if(is_any_in_use),
+        );
 }
 
 /// At start-up and after a lost device.

@@ -19,7 +19,7 @@ use bevy::{
     },
 };
 
-use crate::{bevy_internals::mesh_readback::unpack_vertices, common::usage::AddEffectSystems};
+use crate::bevy_internals::mesh_readback::unpack_vertices;
 
 const CLASSES: [ElementClass; 3] = [
     ElementClass::Vertex,
@@ -155,7 +155,8 @@ pub(super) fn plugin(app: &mut App) {
         |meshes: Res<GpuMeshes>| !(meshes.to_create.is_empty() && meshes.to_destroy.is_empty());
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<GpuMeshes>()
-        .add_effect_systems(Render, move || {
+        .add_systems(
+            Render,
             (
                 (
                     submit_prototypes.before(allocate_and_free_meshes),
@@ -175,8 +176,8 @@ pub(super) fn plugin(app: &mut App) {
                     .run_if(|meshes: Res<GpuMeshes>| !meshes.with_motion.is_empty())
                     .after(prepare_morph_descriptors)
                     .in_set(RenderSystems::PrepareMeshes),
-            )
-        });
+            ),
+        );
 }
 
 fn submit_uploads(

@@ -1,6 +1,6 @@
 //! Lets our shaders use Bevy's lights, shadow maps and lighting functions.
 
-use crate::common::{limits::check_bindings, usage::AddEffectSystems};
+use crate::common::{limits::check_bindings, usage::is_any_in_use};
 use bevy::{
     asset::UntypedAssetId,
     camera::visibility::RenderLayers,
@@ -48,7 +48,7 @@ pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Interfaces>()
         .init_resource::<Lightmapped>()
-        .add_effect_systems(ExtractSchedule, move || extract);
+        .add_systems(ExtractSchedule, extract.run_if(is_any_in_use));
 }
 
 /// The directional lights of the render world.

@@ -28,7 +28,6 @@ use bevy::{
 };
 
 use super::depth_views::DepthViewFrustum;
-use crate::common::usage::AddEffectSystems;
 
 /// The ids of parts have indices from here on. A world would need two billion entities to get there.
 const FIRST_INDEX: u32 = 1 << 31;
@@ -123,21 +122,23 @@ pub(super) fn plugin(app: &mut App) {
     let has_parts = |parts: Res<MeshParts>| !(parts.owners.is_empty() && parts.removed.is_empty());
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<MeshParts>()
-        .add_effect_systems(ExtractSchedule, move || {
+        .add_systems(
+            ExtractSchedule,
             extract
                 .run_if(has_parts)
                 .in_set(ExtractParts)
-                .before(MeshExtractionSystems)
-        })
-        .add_effect_systems(Render, move || {
+                .before(MeshExtractionSystems),
+        )
+        .add_systems(
+            Render,
             (
                 list_in_views
                     .in_set(RenderSystems::PrepareAssets)
                     .before(collect_visible_cpu_culled_entities),
                 (copy_instances, copy_materials).chain().in_set(CopyToParts),
             )
-                .run_if(has_parts)
-        })
+                .run_if(has_parts),
+        )
         .configure_sets(
             Render,
             CopyToParts

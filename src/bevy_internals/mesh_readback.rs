@@ -23,7 +23,7 @@ use bytemuck::pod_collect_to_vec;
 
 use crate::common::{
     readback::{Readbacks, Reading},
-    usage::AddEffectSystems,
+    usage::is_any_in_use,
 };
 
 /// A mesh on its way back from the GPU; `None` inside if it is not there or cannot be read.
@@ -65,15 +65,16 @@ pub(super) fn plugin(app: &mut App) {
     let has_work =
         |flight: Res<InFlight>| !(flight.requested.is_empty() && flight.copying.is_empty());
     app.init_resource::<MeshReadbacks>()
-        .add_effect_systems(First, move || clear.run_if(has_requests));
+        .add_systems(First, clear.run_if(has_requests));
     app.sub_app_mut(RenderApp)
         .init_resource::<InFlight>()
-        .add_effect_systems(ExtractSchedule, move || extract)
-        .add_effect_systems(Render, move || {
+        .add_systems(ExtractSchedule, extract.run_if(is_any_in_use))
+        .add_systems(
+            Render,
             advance
                 .run_if(has_work)
-                .in_set(RenderSystems::PrepareResources)
-        });
+                .in_set(RenderSystems::PrepareResources),
+        );
 }
 
 fn advance(

@@ -17,10 +17,10 @@ use bevy::{
 };
 
 use super::{
+    changed_draws::ChangedDraws,
     mesh_parts::{CopyToParts, ExtractParts, MeshParts},
-    mesh_pipelines::MeshPipelines,
 };
-use crate::common::{pipeline_wait::PipelineWait, usage::AddEffectSystems};
+use crate::common::usage::is_any_in_use;
 
 /// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader. `mesh_label.wgsl` reads them.
 const LABEL_SHIFT: u32 = 16;
@@ -47,16 +47,6 @@ pub(crate) struct SwapTable {
     labels: MainEntityHashMap<Label>,
     classes: MainEntityHashMap<u8>,
     stale: MainEntityHashSet,
-    new_meshes: Vec<MainEntity>,
-    /// The entities that were on screen when their mesh changed, until their pipelines are ready.
-    changing: MainEntityHashSet,
-}
-
-impl SwapTable {
-    /// Whether an entity on screen is going back to its own mesh. Frames then wait for its pipelines.
-    pub fn is_undoing(&self, entity: MainEntity) -> bool {
-        self.changing.contains(&entity) && !self.meshes.contains_key(&entity)
-    }
 }
 
 /// Sets and undoes swaps.
@@ -64,6 +54,7 @@ impl SwapTable {
 pub(crate) struct MeshSwaps<'w> {
     table: ResMut<'w, SwapTable>,
     parts: ResMut<'w, MeshParts>,
+    changes: ResMut<'w, ChangedDraws>,
     instances: Res<'w, RenderMeshInstances>,
 }
 
@@ -79,7 +70,7 @@ impl MeshSwaps<'_> {
     /// Draws `entity` with `mesh`, which must be allocated in this frame; `None` restores its own.
     pub fn set_mesh(&mut self, entity: MainEntity, mesh: Option<AssetId<Mesh>>) {
         if replace(&mut self.table.meshes, entity, mesh) {
-            self.table.new_meshes.push(entity);
+            self.changes.swapped.push(entity);
             self.refresh(entity);
         }
     }
@@ -138,13 +129,16 @@ pub(super) fn plugin(app: &mut App) {
                 .after(MaterialExtractionSystems)
                 .before(ExtractParts),
         )
-        .add_effect_systems(ExtractSchedule, || {
+        .add_systems(
+            ExtractSchedule,
             refresh_stale
                 .after(SwapSystems)
                 .before(MeshExtractionSystems)
                 .in_set(DirtySpecializationSystems::CheckForChanges)
-        })
-        .add_effect_systems(Render, || {
+                .run_if(is_any_in_use),
+        )
+        .add_systems(
+            Render,
             patch_extracted
                 .run_if(|table: Res<SwapTable>| {
                     !(table.meshes.is_empty()
@@ -155,23 +149,8 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(RenderSystems::PrepareMeshes)
                 .before(prepare_morph_descriptors)
                 .before(CopyToParts)
-                .before(collect_meshes_for_gpu_building)
-        })
-        .add_effect_systems(Render, || {
-            require_pipelines.in_set(RenderSystems::PhaseSort)
-        });
-}
-
-/// A mesh with other attributes needs other pipelines, and the old mesh may be gone.
-fn require_pipelines(
-    mut table: ResMut<SwapTable>,
-    mut wait: ResMut<PipelineWait>,
-    pipelines: MeshPipelines,
-) {
-    table.changing.retain(|&entity| {
-        wait.require(pipelines.of(entity));
-        pipelines.of(entity).any(|id| pipelines.is_compiling(id))
-    });
+                .before(collect_meshes_for_gpu_building),
+        );
 }
 
 fn refresh_stale(
@@ -180,20 +159,9 @@ fn refresh_stale(
     reextract: Option<ResMut<MeshesToReextractNextFrame>>,
     mut specializations: ResMut<DirtySpecializations>,
     mut wireframes: ResMut<DirtyWireframeSpecializations>,
-    pipelines: MeshPipelines,
 ) {
     // Listing a despawned entity would keep Bevy from removing it.
     table.stale.retain(|entity| meshes.contains(entity.id()));
-    let SwapTable {
-        new_meshes,
-        changing,
-        ..
-    } = &mut *table;
-    changing.extend(
-        new_meshes
-            .drain(..)
-            .filter(|&entity| pipelines.is_drawn(entity)),
-    );
     specializations.changed_renderables.extend(&table.stale);
     wireframes.changed_renderables.extend(&table.stale);
     if let Some(mut reextract) = reextract {

@@ -28,15 +28,17 @@ pub(crate) struct DeferredLighting;
 /// Our passes between the sky and transmissive materials, in their order.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BeforeGlass {
-    Fog,
-    Lines,
+    /// What the air does to the picture so far.
+    Air,
+    /// What is drawn onto that picture.
+    Marks,
     Background,
 }
 
 /// Our passes at the end of the main pass, in their order.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum AfterTransparency {
-    Lines,
+    Marks,
     Backdrop,
 }
 
@@ -45,13 +47,13 @@ pub(crate) enum AfterTransparency {
 pub(crate) enum AfterTonemapping {
     Backdrop,
     DebugViews,
-    Lines,
+    Marks,
 }
 
 pub(super) fn plugin(app: &mut App) {
     let sets = || {
         use AfterTonemapping::*;
-        (Backdrop, DebugViews, Lines)
+        (Backdrop, DebugViews, Marks)
             .chain()
             .after(tonemapping)
             .before(fxaa)
@@ -67,14 +69,14 @@ pub(super) fn plugin(app: &mut App) {
             .before(screen_space_reflections)
             .before(main_opaque_pass_3d),
         (
-            BeforeGlass::Fog,
-            BeforeGlass::Lines,
+            BeforeGlass::Air,
+            BeforeGlass::Marks,
             BeforeGlass::Background,
         )
             .chain()
             .after(main_opaque_pass_3d)
             .before(main_transmissive_pass_3d),
-        (AfterTransparency::Lines, AfterTransparency::Backdrop)
+        (AfterTransparency::Marks, AfterTransparency::Backdrop)
             .chain()
             .after(main_transparent_pass_3d)
             .after(oit_resolve),
@@ -90,7 +92,7 @@ pub(crate) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .edit_schedule(Core3d, |schedule| {
             for sky in sky_passes(schedule.graph()) {
-                schedule.configure_sets(BeforeGlass::Fog.after(sky));
+                schedule.configure_sets(BeforeGlass::Air.after(sky));
             }
         });
 }

@@ -15,74 +15,74 @@ pub(crate) fn is_standard_fragment(shader: &Handle<Shader>) -> bool {
     is_at(shader, FRAGMENT_SHADER)
 }
 
-/// What a pipeline of a material is, and the edits that effects make to it.
-pub(crate) trait MaterialPipelineExt {
-    /// Whether its material is a `StandardMaterial`, or extends one.
-    fn has_standard_base(&self) -> bool;
-    /// Whether it has the fragment shader of `StandardMaterial`, forward or deferred.
-    fn has_standard_fragment(&self) -> bool;
-    fn has_standard_prepass(&self) -> bool;
-    fn has_standard_vertex(&self) -> bool;
-    /// Whether it draws a prepass, the G-buffer or a shadow map.
-    fn is_prepass(&self) -> bool;
-    fn has_def(&self, name: &str) -> bool;
-    /// In both stages.
-    fn add_def(&mut self, def: impl Into<ShaderDefVal>);
-    fn remove_def(&mut self, name: &str);
-    fn set_fragment_shader(&mut self, shader: &Handle<Shader>);
+/// Whether the material is a `StandardMaterial`, or extends one.
+pub(crate) fn has_standard_base(pipeline: &RenderPipelineDescriptor) -> bool {
+    pipeline
+        .label
+        .as_ref()
+        .is_some_and(|label| label.starts_with("pbr_"))
 }
 
-impl MaterialPipelineExt for RenderPipelineDescriptor {
-    fn has_standard_base(&self) -> bool {
-        self.label
-            .as_ref()
-            .is_some_and(|label| label.starts_with("pbr_"))
-    }
+/// Whether the pipeline has the fragment shader of `StandardMaterial`, forward or deferred.
+pub(crate) fn has_standard_fragment(pipeline: &RenderPipelineDescriptor) -> bool {
+    pipeline
+        .fragment
+        .as_ref()
+        .is_some_and(|stage| is_at(&stage.shader, FRAGMENT_SHADER))
+}
 
-    fn has_standard_fragment(&self) -> bool {
-        self.fragment
-            .as_ref()
-            .is_some_and(|stage| is_at(&stage.shader, FRAGMENT_SHADER))
-    }
+pub(crate) fn has_standard_prepass(pipeline: &RenderPipelineDescriptor) -> bool {
+    pipeline
+        .fragment
+        .as_ref()
+        .is_some_and(|stage| is_at(&stage.shader, PREPASS_FRAGMENT_SHADER))
+}
 
-    fn has_standard_prepass(&self) -> bool {
-        self.fragment
-            .as_ref()
-            .is_some_and(|stage| is_at(&stage.shader, PREPASS_FRAGMENT_SHADER))
-    }
+pub(crate) fn has_standard_vertex(pipeline: &RenderPipelineDescriptor) -> bool {
+    is_at(&pipeline.vertex.shader, VERTEX_SHADER)
+}
 
-    fn has_standard_vertex(&self) -> bool {
-        is_at(&self.vertex.shader, VERTEX_SHADER)
-    }
+/// Whether the pipeline draws a prepass, the G-buffer or a shadow map.
+pub(crate) fn is_prepass(pipeline: &RenderPipelineDescriptor) -> bool {
+    has_def(pipeline, "PREPASS_PIPELINE")
+}
 
-    fn is_prepass(&self) -> bool {
-        self.has_def("PREPASS_PIPELINE")
-    }
+pub(crate) fn has_def(pipeline: &RenderPipelineDescriptor, name: &str) -> bool {
+    let fragment = pipeline
+        .fragment
+        .iter()
+        .flat_map(|stage| &stage.shader_defs);
+    let mut defs = fragment.chain(&pipeline.vertex.shader_defs);
+    defs.any(|def| matches!(def, ShaderDefVal::Bool(def, true) if def == name))
+}
 
-    fn has_def(&self, name: &str) -> bool {
-        let fragment = self.fragment.iter().flat_map(|stage| &stage.shader_defs);
-        let mut defs = fragment.chain(&self.vertex.shader_defs);
-        defs.any(|def| matches!(def, ShaderDefVal::Bool(def, true) if def == name))
+/// Adds a shader definition to both stages.
+pub(crate) fn add_def(pipeline: &mut RenderPipelineDescriptor, def: impl Into<ShaderDefVal>) {
+    let def = def.into();
+    if let Some(fragment) = &mut pipeline.fragment {
+        fragment.shader_defs.push(def.clone());
     }
+    pipeline.vertex.shader_defs.push(def);
+}
 
-    fn add_def(&mut self, def: impl Into<ShaderDefVal>) {
-        let def = def.into();
-        if let Some(fragment) = &mut self.fragment {
-            fragment.shader_defs.push(def.clone());
-        }
-        self.vertex.shader_defs.push(def);
+pub(crate) fn remove_def(pipeline: &mut RenderPipelineDescriptor, name: &str) {
+    let fragment = pipeline
+        .fragment
+        .as_mut()
+        .map(|stage| &mut stage.shader_defs);
+    for defs in fragment
+        .into_iter()
+        .chain([&mut pipeline.vertex.shader_defs])
+    {
+        defs.retain(|def| !matches!(def, ShaderDefVal::Bool(def, _) if def == name));
     }
+}
 
-    fn remove_def(&mut self, name: &str) {
-        let fragment = self.fragment.as_mut().map(|stage| &mut stage.shader_defs);
-        for defs in fragment.into_iter().chain([&mut self.vertex.shader_defs]) {
-            defs.retain(|def| !matches!(def, ShaderDefVal::Bool(def, _) if def == name));
-        }
-    }
-
-    fn set_fragment_shader(&mut self, shader: &Handle<Shader>) {
-        if let Some(fragment) = &mut self.fragment {
-            fragment.shader = shader.clone();
-        }
+pub(crate) fn set_fragment_shader(
+    pipeline: &mut RenderPipelineDescriptor,
+    shader: &Handle<Shader>,
+) {
+    if let Some(fragment) = &mut pipeline.fragment {
+        fragment.shader = shader.clone();
     }
 }

@@ -11,10 +11,11 @@ use bevy::{
     },
 };
 
-use crate::common::usage::AddEffectSystems;
+use crate::common::usage::is_any_in_use;
 
 pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp).add_effect_systems(Render, || {
+    app.sub_app_mut(RenderApp).add_systems(
+        Render,
         (
             respecialize_wireframes.before(RenderSystems::Specialize),
             (
@@ -24,7 +25,8 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(RenderSystems::PrepareAssets),
         )
             .after(check_views_need_specialization)
-    });
+            .run_if(is_any_in_use),
+    );
 }
 
 /// Bevy gives materials new pipelines when a view changes, but leaves wireframes with their old ones.

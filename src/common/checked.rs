@@ -5,9 +5,7 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::trial::{LATENCY, Trials};
 use bevy::{
-    ecs::entity::EntityHashSet,
     math::Affine2,
     prelude::*,
     render::{
@@ -19,25 +17,18 @@ use bevy::{
 
 use crate::common::{
     ShadecraftSystems,
-    usage::{self, AddEffectSystems, is_in_use},
+    usage::{self, is_in_use},
+    warm_up::ShaderStatus,
 };
 
 /// A component whose fields have limits.
 pub(crate) trait Check: Component + Clone + PartialEq {
     /// Moves each field to its nearest sensible value.
     fn check(&mut self, _repairs: &mut Repairs) {}
-
-    /// For a component that brings pipelines of its own: a number that differs where they may. A change
-    /// of it goes through a [trial](super::trial).
-    fn pipeline_key(&self) -> Option<u32> {
-        None
-    }
 }
 
 /// The repaired copy of `C` that effects read. The game's own component is never written.
-///
-/// While a change compiles its pipelines, this is the value from before it.
-#[derive(Component, Deref, Clone, PartialEq)]
+#[derive(Component, Deref, PartialEq)]
 pub(crate) struct Checked<C: Check> {
     #[deref]
     value: C,
@@ -107,12 +98,12 @@ pub(crate) fn repaired<C: Check>(component: &C) -> C {
 
 /// Keeps a [`Checked<C>`] on every entity that has a `C`.
 pub(crate) fn plugin<C: Check>(app: &mut App) {
-    app.add_plugins(usage::wakes::<C>)
-        .add_effect_systems(PostUpdate, || {
-            check::<C>
-                .run_if(is_in_use::<C>)
-                .in_set(ShadecraftSystems::Check)
-        });
+    app.add_plugins(usage::wakes::<C>).add_systems(
+        PostUpdate,
+        check::<C>
+            .run_if(is_in_use::<C>)
+            .in_set(ShadecraftSystems::Check),
+    );
 }
 
 /// The repaired `C` of a camera or a light, on its entity in the render world.
@@ -127,7 +118,7 @@ impl<C: Check> SyncComponent for Checked<C> {
 pub(crate) fn extracted<C: Check>(app: &mut App) {
     app.add_plugins((plugin::<C>, SyncComponentPlugin::<Checked<C>>::default()));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, || extract::<C>.run_if(is_in_use::<C>));
+        .add_systems(ExtractSchedule, extract::<C>.run_if(is_in_use::<C>));
 }
 
 fn extract<C: Check>(
@@ -142,65 +133,25 @@ fn extract<C: Check>(
 
 fn check<C: Check>(
     mut commands: Commands,
-    mut trials: ResMut<Trials>,
-    (mut due, mut undo): (
-        Local<EntityHashSet>,
-        Local<Vec<(u64, Entity, Option<Checked<C>>)>>,
-    ),
-    (changed, mut removed): (Query<Entity, Changed<C>>, RemovedComponents<C>),
-    mut holders: Query<(
-        NameOrEntity,
-        Option<&C>,
-        Option<&mut Checked<C>>,
-        Option<&Camera>,
-    )>,
+    mut changed: Query<(NameOrEntity, &C, Option<&mut Checked<C>>), Changed<C>>,
+    abandoned: Query<Entity, (With<Checked<C>>, Without<C>)>,
+    status: Res<ShaderStatus>,
 ) {
-    due.extend(changed.iter().chain(removed.read()));
-    let mut write = |entity, current: Option<Mut<Checked<C>>>, value| match (current, value) {
-        // A panel writes its component every frame; equal values must cause no work.
-        (Some(mut current), Some(value)) => _ = current.set_if_neq(value),
-        (None, Some(value)) => _ = commands.entity(entity).try_insert(value),
-        (Some(_), None) => _ = commands.entity(entity).try_remove::<Checked<C>>(),
-        (None, None) => {}
-    };
-
-    let oldest = trials
-        .failed
-        .unwrap_or(trials.frame.saturating_sub(LATENCY));
-    undo.retain(|&(frame, ..)| frame >= oldest);
-    let mut undone = EntityHashSet::new();
-    if trials.failed.is_some() {
-        for (_, entity, before) in undo.drain(..) {
-            if let Ok((_, _, current, _)) = holders.get_mut(entity)
-                && undone.insert(entity)
-            {
-                write(entity, current, before);
+    for (name, component, current) in &mut changed {
+        let value = Checked::new(component, &name, current.as_deref());
+        match current {
+            // A panel writes its component every frame; equal values must cause no work.
+            Some(mut current) => _ = current.set_if_neq(value),
+            None => {
+                commands.entity(name.entity).try_insert(value);
+                status.note_work();
             }
         }
     }
-
-    due.retain(|&entity| {
-        let Ok((name, component, current, camera)) = holders.get_mut(entity) else {
-            return false;
-        };
-        let value = component.map(|component| Checked::new(component, &name, current.as_deref()));
-        let key = |checked: Option<&Checked<C>>| checked?.pipeline_key();
-        let has_picture =
-            camera.is_none_or(|camera| camera.is_active) && !trials.new_cameras.contains(&entity);
-        let needs_trial = has_picture && key(value.as_ref()) != key(current.as_deref());
-        let must_wait = needs_trial && (trials.failed.is_some() || trials.has_new_camera);
-        trials.has_news |= must_wait || current.is_some() != value.is_some();
-        if must_wait || undone.contains(&entity) {
-            return true;
-        }
-        if needs_trial {
-            trials.has_change = true;
-            undo.push((trials.frame, entity, current.as_deref().cloned()));
-        }
-        write(entity, current, value);
-        false
-    });
-    due.extend(undone);
+    for entity in &abandoned {
+        commands.entity(entity).try_remove::<Checked<C>>();
+        status.note_work();
+    }
 }
 
 impl<C: Check> Checked<C> {

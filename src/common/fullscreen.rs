@@ -3,14 +3,13 @@
 use bevy::{
     core_pipeline::{FullscreenShader, core_3d::CORE_3D_DEPTH_FORMAT},
     ecs::system::SystemParam,
-    platform::collections::{HashMap, HashSet},
+    platform::collections::HashMap,
     prelude::*,
     render::{
         GpuResourceAppExt, RenderApp,
         diagnostic::RecordDiagnostics,
         render_resource::*,
         renderer::{RenderContext, RenderDevice},
-        texture::FallbackImageZero,
     },
     shader::ShaderDefVal,
 };
@@ -18,7 +17,7 @@ use bevy::{
 use super::{
     limits::check_bindings,
     packer::{Packed, Packer},
-    pipeline_wait::{PipelineWait, is_compiling},
+    pipeline_wait::{StartedEffects, wait_for},
 };
 
 /// Everything that tells one of these pipelines from another.
@@ -32,8 +31,6 @@ pub(crate) struct PassShader {
     pub layouts: Vec<BindGroupLayoutDescriptor>,
     /// How many triangles the shader's own vertex stage makes. `None` covers the view with one.
     pub triangles: Option<u32>,
-    /// Whether the game's own picture is lost without it.
-    pub is_essential: bool,
     /// For a shader that writes a depth.
     pub depth_test: Option<CompareFunction>,
 }
@@ -52,21 +49,20 @@ pub(crate) struct PassPipelines {
     render: HashMap<(PassShader, Vec<ColorTargetState>, u32), CachedRenderPipelineId>,
     compute: HashMap<PassShader, CachedComputePipelineId>,
     samplers: Option<(Sampler, Sampler)>,
-    /// The effects that have run a pass, by their folder.
-    running: HashSet<&'static str>,
+    /// During a rehearsal: whether all pipelines so far were ready.
+    rehearsal: Option<bool>,
 }
 
-/// Records full-screen and compute passes.
+/// Records full-screen and compute passes. Outside a rehearsal, it blocks until their pipelines are ready.
 #[derive(SystemParam)]
 pub(crate) struct Passes<'w, 's> {
     pub context: RenderContext<'w, 's>,
     pub cache: ResMut<'w, PipelineCache>,
     pipelines: ResMut<'w, PassPipelines>,
-    wait: ResMut<'w, PipelineWait>,
+    started: ResMut<'w, StartedEffects>,
     packer: Packer<'w>,
     assets: Res<'w, AssetServer>,
     vertex_shader: Res<'w, FullscreenShader>,
-    blank: Res<'w, FallbackImageZero>,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -126,12 +122,51 @@ impl Passes<'_, '_> {
             .clone()
     }
 
-    /// One transparent black texel.
-    pub fn blank(&self) -> TextureView {
-        self.blank.texture_view.clone()
+    /// Whether the effect of this name may draw. Until then, `draw` is rehearsed in every frame. It
+    /// returns whether the effect would show.
+    pub fn has_started(
+        &mut self,
+        name: &'static str,
+        draw: impl FnOnce(&mut Self) -> bool,
+    ) -> bool {
+        if !self.started.contains(name) {
+            let mut would_show = false;
+            if self.rehearse(|passes| would_show = draw(passes)) && would_show {
+                self.started.insert(name);
+            }
+        }
+        self.started.contains(name)
     }
 
-    /// The pipeline for [`Self::draw`], or `None` while it compiles.
+    /// Compiles the pipelines that `draw` asks for in the background, and records none of its passes.
+    /// Returns whether all are ready.
+    pub fn rehearse(&mut self, draw: impl FnOnce(&mut Self)) -> bool {
+        let outer = self.pipelines.rehearsal.replace(true);
+        draw(self);
+        std::mem::replace(&mut self.pipelines.rehearsal, outer) == Some(true)
+    }
+
+    pub fn is_rehearsing(&self) -> bool {
+        self.pipelines.rehearsal.is_some()
+    }
+
+    /// Waits for the pipeline at this place in the cache. `None` in a rehearsal, which only notes its state.
+    fn ask_for(&mut self, pipeline: usize) -> Option<()> {
+        let id = CachedRenderPipelineId::new(pipeline);
+        let Some(are_all_ready) = &mut self.pipelines.rehearsal else {
+            wait_for(&mut self.cache, [id]);
+            return Some(());
+        };
+        // Where Bevy compiles on this thread, as on the web, a new pipeline is ready after this.
+        if pipeline >= self.cache.pipelines().count() {
+            self.cache.process_queue();
+        }
+        let state = self.cache.get_render_pipeline_state(id);
+        *are_all_ready &= matches!(state, CachedPipelineState::Ok(_));
+        None
+    }
+
+    /// The pipeline for [`Self::draw`]. `None` in a rehearsal, while its shader loads, or if it has failed.
     pub fn render_pipeline(
         &mut self,
         shader: &PassShader,
@@ -185,24 +220,11 @@ impl Passes<'_, '_> {
                 ..default()
             })
         });
-        self.keep_running(shader, id.id());
+        self.ask_for(id.id())?;
         self.cache.get_render_pipeline(id).cloned()
     }
 
-    /// An effect may take some frames to appear, but once it shows it must not blink when a setting
-    /// calls for another pipeline.
-    fn keep_running(&mut self, shader: &PassShader, pipeline: usize) {
-        let effect = shader.path.split('/').nth(3).unwrap_or_default();
-        // The cache lists both kinds of pipeline as one.
-        let id = CachedRenderPipelineId::new(pipeline);
-        let is_shown = shader.is_essential || self.pipelines.running.contains(effect);
-        self.wait.require_now(id, is_shown, &mut self.cache);
-        if !is_compiling(&self.cache, id) && !self.wait.is_held {
-            self.pipelines.running.insert(effect);
-        }
-    }
-
-    /// Shades the pixels of `area`, or all of them. Returns `None` while the pipeline compiles.
+    /// Shades the pixels of `area`, or all of them. Returns `None` if it had no pipeline.
     pub fn draw(
         &mut self,
         shader: &PassShader,
@@ -267,7 +289,7 @@ impl Passes<'_, '_> {
             .begin_render_pass(&descriptor);
     }
 
-    /// Runs a compute shader. Returns `None` while the pipeline compiles.
+    /// Runs a compute shader. Returns `None` if it had no pipeline.
     pub fn dispatch(
         &mut self,
         shader: &PassShader,
@@ -288,7 +310,7 @@ impl Passes<'_, '_> {
                         ..default()
                     })
             });
-        self.keep_running(shader, id.id());
+        self.ask_for(id.id())?;
         let pipeline = self.cache.get_compute_pipeline(id)?;
 
         let recorder = self.context.diagnostic_recorder();

@@ -12,7 +12,7 @@ use bevy::{
 use crate::common::{
     ShadecraftSystems,
     checked::{self, Check, Checked},
-    usage::{AddEffectSystems, is_in_use},
+    usage::is_in_use,
 };
 
 /// Keeps an ancestor's `C` from reaching this entity and everything below it.
@@ -87,12 +87,12 @@ impl Meshlets<'_, '_> {
 pub(crate) fn plugin<C: Check + Default>(app: &mut App) {
     let in_use =
         is_in_use::<C>.and_then(any_match_filter::<Or<(With<Checked<C>>, With<Inherited<C>>)>>);
-    app.add_plugins(checked::plugin::<C>)
-        .add_effect_systems(PostUpdate, move || {
-            inherit::<C>
-                .run_if(in_use)
-                .in_set(ShadecraftSystems::Inherit)
-        });
+    app.add_plugins(checked::plugin::<C>).add_systems(
+        PostUpdate,
+        inherit::<C>
+            .run_if(in_use)
+            .in_set(ShadecraftSystems::Inherit),
+    );
 }
 
 fn inherit<C: Check + Default>(

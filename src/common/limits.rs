@@ -6,8 +6,6 @@ use bevy::{
     render::{render_resource::*, renderer::RenderDevice, settings::WgpuLimits},
 };
 
-use crate::common::usage::AddEffectSystems;
-
 /// Metal has one table of so many slots for all of a stage's buffers and arrays of bindings. wgpu reports
 /// its size as the limit of each kind of buffer.
 const METAL_SLOTS: u32 = 31;
@@ -40,7 +38,7 @@ pub(crate) fn warn_without_compute<Users: QueryFilter + 'static>(
     let is_due = not(can_compute)
         .and_then(any_match_filter::<Users>)
         .and_then(run_once);
-    app.add_effect_systems(PostUpdate, move || warn.run_if(is_due));
+    app.add_systems(PostUpdate, warn.run_if(is_due));
 }
 
 /// Whether a fragment shader may have all these groups. The error names what there is too much of.

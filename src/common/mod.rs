@@ -11,7 +11,6 @@
     allow(dead_code, unused_imports)
 )]
 
-pub(crate) mod assembly;
 pub(crate) mod bounds;
 pub(crate) mod camera;
 pub(crate) mod checked;
@@ -26,7 +25,7 @@ pub(crate) mod readback;
 pub(crate) mod relief;
 pub(crate) mod screen;
 pub(crate) mod sky;
-pub(crate) mod trial;
+pub(crate) mod tiles;
 pub(crate) mod usage;
 pub(crate) mod view_fog;
 pub(crate) mod warm_up;
@@ -39,8 +38,7 @@ use bevy::{
 
 /// The steps in `PostUpdate` between a game's components and the effects that read them.
 ///
-/// A component that is written before [`Self::Check`] counts in the same frame. Only the first
-/// of a game takes one more if it is written in `PostUpdate`, as it brings the systems.
+/// A component that is written before [`Self::Check`] counts in the same frame.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ShadecraftSystems {
     /// Reads the components, and repairs their bad values.
@@ -77,8 +75,6 @@ pub(crate) fn plugin(app: &mut App) {
         fullscreen::plugin,
         pipeline_wait::plugin,
         readback::plugin,
-        trial::plugin,
-        usage::plugin,
         warm_up::plugin,
     ));
 }

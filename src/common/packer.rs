@@ -10,7 +10,7 @@ use bevy::{
     },
 };
 
-use super::{limits::has_compute, usage::AddEffectSystems};
+use super::limits::has_compute;
 
 /// In bytes. A larger input gets a buffer of its own.
 const PAGE_SIZE: u64 = 64 << 10;
@@ -45,9 +45,7 @@ pub(super) fn plugin(app: &mut App) {
     let is_used = |pages: Res<Pages>| pages.sent > 0;
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Pages>()
-        .add_effect_systems(Render, move || {
-            reuse.run_if(is_used).in_set(RenderSystems::Cleanup)
-        });
+        .add_systems(Render, reuse.run_if(is_used).in_set(RenderSystems::Cleanup));
 }
 
 impl Packer<'_> {

@@ -16,8 +16,6 @@ use bevy::{
     },
 };
 
-use crate::common::usage::AddEffectSystems;
-
 /// Reads share a staging buffer up to this many bytes.
 const GROUP_SIZE: u64 = 1 << 20;
 
@@ -52,11 +50,12 @@ impl Readbacks {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Readbacks>()
-        .add_effect_systems(Render, || {
+        .add_systems(
+            Render,
             copy_and_map
                 .run_if(|readbacks: Res<Readbacks>| !readbacks.0.is_empty())
-                .in_set(RenderSystems::Cleanup)
-        });
+                .in_set(RenderSystems::Cleanup),
+        );
 }
 
 fn copy_and_map(

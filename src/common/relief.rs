@@ -12,6 +12,7 @@ pub(crate) struct ShadedMaterials(Vec<ComponentId>);
 
 /// On a displaced mesh with such a material: how to find its normal in each pixel.
 #[derive(Component, Clone, PartialEq)]
+#[component(clone_behavior = Ignore)]
 pub(crate) struct ReliefShading {
     pub map: ReliefMap,
     pub detail: Option<ReliefMap>,

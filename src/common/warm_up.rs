@@ -16,12 +16,7 @@ use bevy::{
     },
 };
 
-use super::{
-    patience::frame_time,
-    pipeline_wait::{PipelineWait, ResetWait, is_compiling},
-    trial::Trials,
-    usage::{self, AddEffectSystems},
-};
+use super::{patience::frame_time, pipeline_wait::is_compiling};
 
 /// One step often leads to the next a few frames later, as the two worlds take turns.
 const QUIET_FRAMES: u32 = 6;
@@ -34,8 +29,8 @@ pub struct ShaderStatus {
     /// How many more frames must pass with nothing to do.
     countdown: u32,
     is_warming_up: bool,
-    /// Written during extraction, which sees the main world read-only.
-    is_compiling: AtomicBool,
+    /// Whether there was work since the last frame. Extraction writes it too, and sees the main world read-only.
+    has_work: AtomicBool,
 }
 
 impl ShaderStatus {
@@ -45,10 +40,15 @@ impl ShaderStatus {
     pub fn is_ready(&self) -> bool {
         self.countdown == 0 && !self.is_warming_up
     }
+
+    /// Notes a change that may bring pipelines, or a pipeline that is still to come.
+    pub(super) fn note_work(&self) {
+        self.has_work.store(true, Ordering::Relaxed);
+    }
 }
 
 /// Gives its entity effects for just as long as their shaders take to compile, so that they later show
-/// at once. It removes itself when it is done.
+/// at once and stall no frame. It removes itself when it is done.
 ///
 /// The effects do show meanwhile, so cover the camera with a loading screen. Bevy compiles only for what
 /// a camera sees, and for the settings that the camera has then. All entities take their steps together.
@@ -65,7 +65,7 @@ impl ShaderStatus {
 #[derive(Component)]
 pub struct WarmUp {
     steps: VecDeque<Box<dyn FnOnce(&mut EntityWorldMut) + Send + Sync>>,
-    /// By the current step, and when.
+    /// The components that the current step has added, each with the tick of that.
     added: Vec<(ComponentId, Tick)>,
 }
 
@@ -108,17 +108,16 @@ pub(super) fn plugin(app: &mut App) {
                     .queue_silenced(move |mut entity: EntityWorldMut| take_off(&mut entity, added));
             }
         };
-    app.add_plugins(usage::wakes::<WarmUp>)
-        .add_observer(start)
+    app.add_observer(start)
         .add_observer(abandon)
-        .add_effect_systems(Last, || advance)
+        .add_systems(Last, advance)
         .sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, || report.before(ResetWait));
+        .add_systems(ExtractSchedule, report);
 }
 
 fn report(
     status: Extract<Res<ShaderStatus>>,
-    (wait, cache): (Res<PipelineWait>, Res<PipelineCache>),
+    cache: Res<PipelineCache>,
     time: Res<Time>,
     mut failures: Local<HashMap<CachedRenderPipelineId, Duration>>,
 ) {
@@ -131,19 +130,17 @@ fn report(
         )
     };
     *failures = waiting.map(count).collect();
-    let has_work = failures.values().any(|&failures| failures < PATIENCE);
-    let is_busy = wait.is_held || wait.has_pending_change || has_work;
-    status.is_compiling.store(is_busy, Ordering::Relaxed);
+    if failures.values().any(|&failures| failures < PATIENCE) {
+        status.note_work();
+    }
 }
 
 fn advance(
     mut commands: Commands,
     mut status: ResMut<ShaderStatus>,
-    trials: Res<Trials>,
     warming: Query<Entity, With<WarmUp>>,
 ) {
-    let is_busy = trials.is_busy() || *status.is_compiling.get_mut();
-    status.countdown = if is_busy {
+    status.countdown = if std::mem::take(status.has_work.get_mut()) {
         QUIET_FRAMES
     } else {
         status.countdown.saturating_sub(1)

@@ -17,11 +17,8 @@ use bevy::{
 
 use super::{FogLighting, view::FogBuffers};
 use crate::{
-    bevy_internals::{redraw::late::Exempt, standard_material::MaterialPipelineExt},
-    common::{
-        usage::{AddEffectSystems, is_in_use},
-        view_fog::ViewFog,
-    },
+    bevy_internals::{redraw::late::Exempt, standard_material::has_def},
+    common::{usage::is_in_use, view_fog::ViewFog},
     shading::STANDARD_SHADER,
 };
 
@@ -38,17 +35,19 @@ struct Audit {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Audit>()
-        .add_effect_systems(ExtractSchedule, || {
-            warn_of_unfogged_shaders.run_if(is_in_use::<FogLighting>)
-        })
-        .add_effect_systems(Render, || {
+        .add_systems(
+            ExtractSchedule,
+            warn_of_unfogged_shaders.run_if(is_in_use::<FogLighting>),
+        )
+        .add_systems(
+            Render,
             (
                 find_shaders::<Transparent3d>,
                 find_shaders::<Transmissive3d>,
             )
                 .in_set(RenderSystems::PhaseSort)
-                .run_if(is_in_use::<FogLighting>)
-        });
+                .run_if(is_in_use::<FogLighting>),
+        );
 }
 
 fn find_shaders<P: SortedPhaseItem + CachedRenderPipelinePhaseItem>(
@@ -70,7 +69,7 @@ fn find_shaders<P: SortedPhaseItem + CachedRenderPipelinePhaseItem>(
             && cache.get_render_pipeline(id).is_some()
             && audit.pipelines.insert(id)
             && let pipeline = cache.get_render_pipeline_descriptor(id)
-            && pipeline.has_def(ViewFog::DEF)
+            && has_def(pipeline, ViewFog::DEF)
             && let Some(fragment) = pipeline
                 .fragment
                 .as_ref()

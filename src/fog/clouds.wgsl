@@ -37,6 +37,7 @@ struct Cloud {
 
 fn gather_clouds(ray: Ray, sampling: Sampling) -> Clouds {
     var clouds: Clouds;
+#ifdef FOG_REGIONS
     let tile = walk_tile(fog.region_tiles, pixel_of(ray));
     var walk = tile;
     while advance(&walk) {
@@ -45,6 +46,7 @@ fn gather_clouds(ray: Ray, sampling: Sampling) -> Clouds {
             add_cloud(&clouds, ray, walk.index, ends, smooth_depths(ray, tile, walk.index, ends), sampling);
         }
     }
+#endif
     return clouds;
 }
 

@@ -4,6 +4,7 @@
 
 #import bevy_shadecraft::fog::{
     bindings::fog,
+    clouds::{gather_clouds, noise_depth},
     daylight::daylight,
     glow::gather_glow,
     medium::transmittance,
@@ -11,9 +12,6 @@
     sampling::{Glow, Sampling},
 }
 
-#ifdef FOG_REGIONS
-#import bevy_shadecraft::fog::clouds::{gather_clouds, noise_depth}
-#endif
 #ifdef PROJECTORS
 #import bevy_shadecraft::fog::beams::gather_beams
 #endif
@@ -44,7 +42,6 @@ fn light_fog(ray: Ray, sampling: Sampling) -> LitFog {
     // Lamps see the regions blurred, and so must the opacity that their glow is measured against.
     var glow_depth = ray.depth;
     var tint = vec3(1.0);
-#ifdef FOG_REGIONS
     if fog.has_regions != 0u {
         let clouds = gather_clouds(ray, sampling);
         let noise = noise_depth(ray, sampling);
@@ -59,7 +56,6 @@ fn light_fog(ray: Ray, sampling: Sampling) -> LitFog {
         lit.under_sky *= own_weight / total;
         tint = (own_weight + clouds.tint) / total;
     }
-#endif
     let scale = tint / max(opacity_at(glow_depth), 1e-9);
     // A marched depth has the pattern of the jitter, which the glow would take on.
     let is_exact = f32(lit.marched == 0.0);

@@ -11,7 +11,7 @@ use crate::{
     bevy_internals::redraw::late::{self, Exempt},
     common::{
         inherit::{self, Inherited},
-        usage::{AddEffectSystems, is_in_use},
+        usage::is_in_use,
     },
 };
 
@@ -21,11 +21,12 @@ struct FogDisabled;
 
 pub(super) fn plugin(app: &mut App) {
     app.add_plugins((inherit::plugin::<NoFog>, late::plugin::<FogBuffers>))
-        .add_effect_systems(PostUpdate, || {
+        .add_systems(
+            PostUpdate,
             follow_materials
                 .run_if(any_with_component::<FogLighting>)
-                .after(AssetEventSystems)
-        })
+                .after(AssetEventSystems),
+        )
         .add_observer(
             |remove: On<Remove, MeshMaterial3d<StandardMaterial>>,
              mut commands: Commands,
@@ -36,7 +37,7 @@ pub(super) fn plugin(app: &mut App) {
             },
         );
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, || extract.run_if(is_in_use::<FogLighting>));
+        .add_systems(ExtractSchedule, extract.run_if(is_in_use::<FogLighting>));
 }
 
 fn follow_materials(

@@ -14,18 +14,18 @@ use super::{
 };
 use crate::common::{
     ShadecraftSystems,
+    camera::{AutoInserted, hand_over},
     checked::Checked,
     limits::can_compute,
     sky::Surroundings,
-    usage::{AddEffectSystems, is_in_use},
+    usage::is_in_use,
 };
 
 /// Stands for the mean colour of a cube map, which only the GPU can read.
 const TYPICAL_SKY: Vec3 = vec3(0.2, 0.26, 0.35);
 
 /// Marks a camera whose `DistanceFog` is ours.
-#[derive(Component)]
-struct FallbackFog;
+type FallbackFog = AutoInserted<DistanceFog>;
 
 struct Sun {
     toward: Vec3,
@@ -35,16 +35,14 @@ struct Sun {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_effect_systems(PostUpdate, || {
+    app.add_systems(
+        PostUpdate,
         (follow_fog, take_back)
             .run_if(is_in_use::<FogLighting>.and_then(not(can_compute)))
             .after(ShadecraftSystems::Check)
-            .after(TransformSystems::Propagate)
-    })
-    // A `DistanceFog` that the game inserts later is the game's.
-    .add_observer(|insert: On<Insert, DistanceFog>, mut commands: Commands| {
-        commands.entity(insert.entity).try_remove::<FallbackFog>();
-    });
+            .after(TransformSystems::Propagate),
+    )
+    .add_observer(hand_over::<DistanceFog>);
 }
 
 fn follow_fog(
@@ -104,8 +102,9 @@ fn follow_fog(
                 "FogLighting needs compute shaders, which this device lacks, so {name} and any \
                  others get a DistanceFog like it. On the web, use WebGPU"
             );
-            let mut camera = commands.entity(name.entity);
-            camera.try_insert(nearest).try_insert(FallbackFog);
+            commands
+                .entity(name.entity)
+                .try_insert((nearest, FallbackFog::default()));
         }
     }
 }

@@ -7,7 +7,7 @@
     mesh_view_types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
     shadows::{fetch_point_shadow, fetch_spot_shadow},
 }
-#import bevy_shadecraft::shading::light::{NO_TEXTURE, bare_lamp, lamp_light}
+#import bevy_shadecraft::common::light::{NO_TEXTURE, bare_lamp, lamp_light}
 #import bevy_shadecraft::fog::{
     bindings::fog,
     camera::{pixel_of, pixel_size},

@@ -4,8 +4,8 @@ use bevy::{
     color::Luminance, pbr::ExtractedPointLight, prelude::*, render::render_resource::ShaderType,
 };
 
-use super::tiles::{TileMasks, Tiles, tiles_of};
 use crate::common::screen::{MainPassItem, sphere_on_screen};
+use crate::common::tiles::{TileMasks, Tiles, tiles_of};
 
 /// The most point and spot lights that glow in one view. Beyond it, those that look faintest go
 /// without glow; they still light surfaces.

@@ -5,9 +5,12 @@ use bevy::{
     render::render_resource::{binding_types::*, *},
 };
 
-use super::view::{FogBuffers, HasRegions};
+use super::{regions::HasRegions, view::FogBuffers};
 use crate::{
-    bevy_internals::standard_material::MaterialPipelineExt,
+    bevy_internals::{
+        standard_material::{add_def, has_def, is_prepass},
+        view_bindings::only_in,
+    },
     common::view_fog::ViewFog,
     shading::{
         features::{FOG, FOG_COLOR, FOG_DENSITY, FOG_REGIONS},
@@ -27,33 +30,29 @@ pub(super) fn plugin(app: &mut App) {
     ];
     FOG_REGIONS
         .register(app, [list, list], take_shade)
-        .optional(app)
-        .only_in::<HasRegions>(app);
-    FOG.register(app, [settings], dim_lights)
-        .only_in::<FogBuffers>(app);
-    FOG_COLOR
-        .register(app, volume, fog_blended)
-        .only_in::<FogBuffers>(app);
-    FOG_DENSITY
-        .register(app, volume, |_, _| false)
-        .only_in::<HasRegions>(app);
+        .optional(app);
+    FOG.register(app, [settings], dim_lights);
+    FOG_COLOR.register(app, volume, fog_blended);
+    FOG_DENSITY.register(app, volume, |_, _| false);
+    only_in::<FogBuffers>(app, &[FOG, FOG_COLOR]);
+    only_in::<HasRegions>(app, &[FOG_REGIONS]);
 }
 
 fn take_shade(pipeline: &mut RenderPipelineDescriptor, _: bool) -> bool {
-    let is_lit = !pipeline.is_prepass();
+    let is_lit = !is_prepass(pipeline);
     if is_lit {
-        pipeline.add_def(REGIONS_DEF);
+        add_def(pipeline, REGIONS_DEF);
     }
     is_lit
 }
 
 /// On a deferred camera, the materials that are drawn forward dim their lights as the G-buffer's do.
 fn dim_lights(pipeline: &mut RenderPipelineDescriptor, is_blended: bool) -> bool {
-    let dims = (pipeline.has_def("DEFERRED_PREPASS") || pipeline.has_def(REGIONS_DEF))
-        && !pipeline.is_prepass();
+    let dims = (has_def(pipeline, "DEFERRED_PREPASS") || has_def(pipeline, REGIONS_DEF))
+        && !is_prepass(pipeline);
     if dims {
         take_over(pipeline);
-        pipeline.add_def("FOG_DIMS_LIGHTS");
+        add_def(pipeline, "FOG_DIMS_LIGHTS");
     }
     dims || is_blended
 }
@@ -61,11 +60,11 @@ fn dim_lights(pipeline: &mut RenderPipelineDescriptor, is_blended: bool) -> bool
 fn fog_blended(pipeline: &mut RenderPipelineDescriptor, is_blended: bool) -> bool {
     if is_blended {
         take_over(pipeline);
-        pipeline.add_def(ViewFog::DEF);
+        add_def(pipeline, ViewFog::DEF);
         let blend =
             (pipeline.fragment.as_ref()).and_then(|stage| stage.targets.first()?.as_ref()?.blend);
         if blend.is_some_and(|blend| blend.color.dst_factor == BlendFactor::One) {
-            pipeline.add_def("BLEND_ADD");
+            add_def(pipeline, "BLEND_ADD");
         }
     }
     is_blended

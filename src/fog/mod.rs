@@ -18,7 +18,6 @@ mod passes;
 mod regions;
 mod roofs;
 mod settings;
-mod tiles;
 mod uniform;
 mod view;
 
@@ -31,11 +30,7 @@ pub use self::{
     settings::{FogDebugView, FogGlow, FogLighting, FogOrigin, FogShape, NoFog},
 };
 use crate::{
-    common::{
-        camera, checked, has_renderer, inherit,
-        limits::can_compute,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{camera, checked, has_renderer, inherit, limits::can_compute, usage::is_in_use},
     engine,
 };
 
@@ -65,6 +60,7 @@ impl Plugin for FogLightingPlugin {
 
         crate::shading::require(app);
         app.add_plugins((
+            crate::shaders::fog,
             checked::extracted::<FogLighting>,
             checked::plugin::<FogGlow>,
             checked::extracted::<FogDebugView>,
@@ -79,9 +75,10 @@ impl Plugin for FogLightingPlugin {
             roofs::plugin,
             view::plugin,
         ))
-        .add_effect_systems(PostUpdate, || {
-            warn_of_two_fogs.run_if(is_in_use::<FogLighting>.and_then(can_compute))
-        });
+        .add_systems(
+            PostUpdate,
+            warn_of_two_fogs.run_if(is_in_use::<FogLighting>.and_then(can_compute)),
+        );
     }
 }
 

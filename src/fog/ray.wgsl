@@ -72,9 +72,7 @@ fn part_of(whole: Ray, start: f32, end: f32) -> Ray {
     ray.far = air_on(whole, end);
     ray.depth = ray.length * mean_density(fog.medium, ray.near, ray.far) * ray.thinning;
     ray.offset += start;
-#ifdef FOG_REGIONS
     ray.change_in_front = regions_at(ray.uv, ray.offset).r;
-#endif
     return ray;
 }
 
@@ -101,11 +99,9 @@ fn sample_ray(ray: Ray, t: f32) -> Sample {
     if ray.even_density > 0.0 {
         return Sample(air, ray.even_density, 0.0, 1.0, ray.even_density * t, 1.0);
     }
+#endif
     let cell = regions_at(ray.uv, ray.offset + t);
     return Sample(air, air.density * ray.thinning, cell.g, cell.b, max(depth + cell.r - ray.change_in_front, 0.0), cell.a);
-#else
-    return Sample(air, air.density * ray.thinning, 0.0, 1.0, depth, 1.0);
-#endif
 }
 
 fn total_density(sample: Sample) -> f32 {

@@ -13,11 +13,7 @@ use crate::{
     bevy_internals::depth_views::{
         self, CasterSystems, Casters, DepthView, DepthViewSystems, DepthViews, HasDepthViews,
     },
-    common::{
-        checked::Checked,
-        limits::can_compute,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{checked::Checked, limits::can_compute, usage::is_in_use},
 };
 
 /// In metres: the side of the map, and how far it reaches above and below the camera.
@@ -45,17 +41,18 @@ pub(super) fn plugin(app: &mut App) {
     };
     app.add_plugins(depth_views::plugin::<FogLighting>)
         .init_resource::<Roofs>()
-        .add_effect_systems(PostUpdate, || {
+        .add_systems(
+            PostUpdate,
             look_down
                 .in_set(CasterSystems)
-                .run_if(is_in_use::<FogLighting>.and_then(can_compute))
-        });
-    app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, move || {
-            extract
-                .run_if(is_in_use::<FogLighting>)
-                .before(DepthViewSystems)
-        });
+                .run_if(is_in_use::<FogLighting>.and_then(can_compute)),
+        );
+    app.sub_app_mut(RenderApp).add_systems(
+        ExtractSchedule,
+        extract
+            .run_if(is_in_use::<FogLighting>)
+            .before(DepthViewSystems),
+    );
 }
 
 fn look_down(

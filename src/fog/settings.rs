@@ -199,10 +199,6 @@ impl Check for FogLighting {
             repairs,
         );
     }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
-    }
 }
 
 /// Scales how much this light or projector glows in fog; 0 turns its glow off. What it lights is unchanged.
@@ -260,8 +256,4 @@ pub enum FogDebugView {
     Color,
 }
 
-impl Check for FogDebugView {
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(*self as u32)
-    }
-}
+impl Check for FogDebugView {}

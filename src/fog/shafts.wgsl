@@ -7,7 +7,7 @@
     mesh_view_types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT,
     shadow_sampling::sample_shadow_map_hardware,
 }
-#import bevy_shadecraft::shading::light::{NO_TEXTURE, sun_light}
+#import bevy_shadecraft::common::light::{NO_TEXTURE, sun_light}
 #import bevy_shadecraft::fog::{
     bindings::fog,
     inputs::roofs,

@@ -28,10 +28,10 @@ use super::{
     medium::{AMBIENT_GAIN, Medium},
     noise::{Drifts, Noise},
     origin::Origins,
-    regions::{Regions, ShadeMap, ShowsRegions, ViewRegions},
+    regions::{HasRegions, Regions, ShadeMap, ViewRegions},
     roofs::roof_of,
-    tiles::{TileMasks, Tiles},
 };
+use crate::common::tiles::{TileMasks, Tiles};
 use crate::{
     bevy_internals::{depth_views::DepthViews, lit_view::Suns},
     common::{
@@ -141,7 +141,7 @@ pub(super) struct FoggedCamera {
     camera: &'static ExtractedCamera,
     frustum: &'static Frustum,
     layers: Option<&'static RenderLayers>,
-    pub shows_regions: Has<Extracted<ShowsRegions>>,
+    pub shows_regions: Has<HasRegions>,
     has_atmosphere: Has<GpuAtmosphereSettings>,
     is_deferred: Has<DeferredPrepass>,
 }
@@ -281,8 +281,7 @@ impl Scene<'_, '_> {
             region_count: regions.list.len() as u32,
             carver_count: regions.carver_count(),
             shaft_samples: settings.shaft_samples,
-            has_regions: (view.shows_regions && (settings.noise > 0.0 || !regions.list.is_empty()))
-                .into(),
+            has_regions: (settings.noise > 0.0 || !regions.list.is_empty()).into(),
             has_sky: has_sky.into(),
             has_atmosphere: view.has_atmosphere.into(),
             dims_lights: (settings.dims_lights && view.is_deferred).into(),

@@ -14,20 +14,23 @@ use bevy::{
 };
 
 use super::{
-    FogLighting, MAX_REGIONS,
+    FogLighting, FogRegion, MAX_REGIONS,
     lights::GpuLamp,
-    regions::{GpuRegion, SHADE_BYTES, ShowsRegions},
+    regions::{GpuRegion, HasRegions, SHADE_BYTES},
     uniform::{self, FogContext, FogFrame, FogUniform, FoggedCamera, Glows, Scene},
 };
 use crate::{
-    bevy_internals::view_bindings::{Features, ProvideSystems, ViewBindings},
+    bevy_internals::{
+        shared_target::LooksBeneath,
+        view_bindings::{Features, ProvideSystems, ViewBindings},
+        view_depth::expose_depth,
+    },
     common::{
-        camera::expose_depth,
         checked::Extracted,
         fullscreen::screen_texture,
         limits::can_compute,
         per_device,
-        usage::{AddEffectSystems, is_in_use},
+        usage::is_in_use,
         view_fog::{ShowsFalseColor, ViewFog},
     },
     shading::features::{FOG, FOG_COLOR, FOG_DENSITY, FOG_REGIONS},
@@ -43,6 +46,7 @@ const MAX_COLUMNS: f32 = 144.0 * 81.0;
 const SURROUNDINGS_BYTES: u64 = 16 * 19;
 
 #[derive(Component)]
+#[require(LooksBeneath)]
 pub(super) struct FogBuffers {
     pub frame: FogFrame,
     uniform: Buffer,
@@ -54,10 +58,6 @@ pub(super) struct FogBuffers {
     pub color_volume: Option<TextureView>,
     pub density_volume: Option<TextureView>,
 }
-
-/// On a view that has fog and shows regions.
-#[derive(Component)]
-pub(super) struct HasRegions;
 
 /// What all views share. It is made when fog is first used on a device that can draw it.
 #[derive(Resource)]
@@ -80,17 +80,23 @@ pub(super) fn plugin(app: &mut App) {
         .add_systems(RenderStartup, |mut commands: Commands| {
             commands.remove_resource::<Shared>()
         })
-        .add_effect_systems(ExtractSchedule, || {
-            uniform::extract.run_if(is_in_use::<FogLighting>)
-        })
-        .add_effect_systems(Render, || {
+        .add_systems(
+            ExtractSchedule,
+            uniform::extract.run_if(is_in_use::<FogLighting>),
+        )
+        .add_systems(
+            Render,
             (
                 expose_depth::<Extracted<FogLighting>>(),
-                add_and_remove_buffers.in_set(RenderSystems::PrepareAssets),
+                (
+                    add_and_remove_buffers,
+                    mark_regions.run_if(is_in_use::<FogRegion>),
+                )
+                    .in_set(RenderSystems::PrepareAssets),
                 prepare.in_set(ProvideSystems),
             )
-                .run_if(is_in_use::<FogLighting>.and_then(can_compute))
-        });
+                .run_if(is_in_use::<FogLighting>.and_then(can_compute)),
+        );
 }
 
 fn buffer(label: &str, size: u64, usage: BufferUsages, device: &RenderDevice) -> Buffer {
@@ -145,21 +151,21 @@ impl FromWorld for Shared {
     }
 }
 
+type IsFogged = (
+    With<Extracted<FogLighting>>,
+    With<Camera3d>,
+    Without<ShowsFalseColor>,
+);
+
+fn mark_regions(mut commands: Commands, views: Query<Entity, (IsFogged, Without<HasRegions>)>) {
+    for view in &views {
+        commands.entity(view).insert(HasRegions);
+    }
+}
+
 fn add_and_remove_buffers(
     mut commands: Commands,
-    fogged: Query<
-        (
-            Entity,
-            Has<FogBuffers>,
-            Has<Extracted<ShowsRegions>>,
-            Has<HasRegions>,
-        ),
-        (
-            With<Extracted<FogLighting>>,
-            With<Camera3d>,
-            Without<ShowsFalseColor>,
-        ),
-    >,
+    new: Query<Entity, (IsFogged, Without<FogBuffers>)>,
     unneeded: Query<
         Entity,
         (
@@ -172,20 +178,13 @@ fn add_and_remove_buffers(
     if shared.is_none() {
         commands.init_resource::<Shared>();
     }
-    for (view, has_buffers, shows_regions, has_regions) in &fogged {
-        if !has_buffers {
-            commands.entity(view).insert(FogBuffers::new(&device));
-        }
-        match (shows_regions, has_regions) {
-            (true, false) => _ = commands.entity(view).insert(HasRegions),
-            (false, true) => _ = commands.entity(view).remove::<HasRegions>(),
-            _ => {}
-        }
+    for view in &new {
+        commands.entity(view).insert(FogBuffers::new(&device));
     }
     for view in &unneeded {
         commands
             .entity(view)
-            .remove::<(FogBuffers, HasRegions, ViewFog, FogContext)>();
+            .remove::<(FogBuffers, LooksBeneath, HasRegions, ViewFog, FogContext)>();
     }
 }
 
@@ -234,17 +233,22 @@ fn prepare(
             (buffers.frame.uniform.has_regions != 0).then(|| texture("fog_density_volume"));
         bindings.provide(entity, FOG_COLOR, shared.sampled(&buffers.color_volume));
         bindings.provide(entity, FOG_DENSITY, shared.sampled(&buffers.density_volume));
-        if view.shows_regions {
-            let shade = &*buffers.shade.get_or_insert_with(|| {
-                buffer("fog_shade", SHADE_BYTES, BufferUsages::STORAGE, &device)
-            });
-            bindings.provide(
-                entity,
-                FOG_REGIONS,
-                [shade, buffers.masks.buffer().expect("it has been written")]
-                    .map(|buffer| OwnedBindingResource::Buffer(buffer.clone())),
-            );
+        if view.shows_regions && buffers.shade.is_none() {
+            buffers.shade = Some(buffer(
+                "fog_shade",
+                SHADE_BYTES,
+                BufferUsages::STORAGE,
+                &device,
+            ));
         }
+        // Without regions no pass reads the shade, and any storage buffer can stand in for it.
+        let masks = buffers.masks.buffer().expect("it has been written");
+        let lists = [buffers.shade.as_ref().unwrap_or(masks), masks];
+        bindings.provide(
+            entity,
+            FOG_REGIONS,
+            lists.map(|list| OwnedBindingResource::Buffer(list.clone())),
+        );
         let groups = bindings.provide(
             entity,
             FOG,

@@ -111,11 +111,7 @@ impl Default for InkLines {
     }
 }
 
-impl Check for NoInk {
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
-    }
-}
+impl Check for NoInk {}
 
 impl Inked {
     pub(super) fn is_shade(&self) -> bool {
@@ -133,10 +129,6 @@ impl Check for Inked {
         if let Some(width) = &mut self.width {
             repairs.number("width", width, 0.0..=32.0, 2.0);
         }
-    }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(self.width.unwrap_or(0.0) as u32)
     }
 }
 
@@ -159,19 +151,5 @@ impl Check for InkLines {
             1e-3..=f32::INFINITY,
             15.0,
         );
-    }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        let widest = self
-            .silhouettes
-            .width
-            .max(self.creases.width)
-            .max(self.color_edges.width);
-        let kinds = [
-            self.color_edges.width > 0.0,
-            self.wobble > 0.0,
-            self.only_inked,
-        ];
-        Some((kinds.into_iter()).fold(widest as u32, |key, is_on| key << 1 | u32::from(is_on)))
     }
 }

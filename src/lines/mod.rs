@@ -5,6 +5,7 @@
 //! not the number of objects or styles.
 
 mod area;
+mod boxes;
 mod field;
 mod ids;
 mod ink;
@@ -13,6 +14,7 @@ mod outline;
 mod outline_style;
 mod passes;
 mod picture;
+mod view_lines;
 mod views;
 
 use bevy::{
@@ -21,21 +23,18 @@ use bevy::{
     render::RenderApp,
 };
 
+use self::view_lines::ViewLines;
 pub use self::{
     ink_style::{InkColor, InkLine, InkLines, Inked, NoInk},
     outline_style::{OutlineScaling, OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
 use crate::{
-    bevy_internals::{
-        order::{AfterTonemapping, AfterTransparency, BeforeGlass},
-        redraw::id_queue,
-    },
+    bevy_internals::order::{AfterTonemapping, AfterTransparency, BeforeGlass},
     common::{
         camera, checked, has_renderer,
         inherit::{self, OptOut},
-        limits,
-        usage::AddEffectSystems,
+        limits, usage,
     },
     engine,
 };
@@ -79,15 +78,16 @@ impl Plugin for LinesPlugin {
             return;
         }
         app.add_plugins((
+            crate::shaders::lines,
             inherit::plugin::<Outlined>,
             inherit::plugin::<Inked>,
             inherit::plugin::<NoInk>,
             checked::plugin::<InkLines>,
             camera::required_by::<InkLines>,
-            id_queue::woken_by::<Outlined>,
-            id_queue::woken_by::<Inked>,
-            id_queue::woken_by::<InkLines>,
-            area::plugin,
+            usage::wakes_as::<Outlined, ViewLines>,
+            usage::wakes_as::<Inked, ViewLines>,
+            usage::wakes_as::<InkLines, ViewLines>,
+            boxes::plugin,
             ids::plugin,
             views::plugin,
             passes::plugin,
@@ -101,22 +101,24 @@ impl Plugin for LinesPlugin {
             .configure_sets(
                 Core3d,
                 (
-                    LinesNode::Scene.in_set(BeforeGlass::Lines),
+                    LinesNode::Scene.in_set(BeforeGlass::Marks),
                     (LinesNode::Overlay, LinesNode::Picture)
                         .chain()
-                        .in_set(AfterTonemapping::Lines),
+                        .in_set(AfterTonemapping::Marks),
                 ),
             )
-            .configure_sets(Core2d, LinesNode::Picture.in_set(AfterTonemapping::Lines))
-            .add_effect_systems(Core3d, || {
+            .configure_sets(Core2d, LinesNode::Picture.in_set(AfterTonemapping::Marks))
+            .add_systems(
+                Core3d,
                 (
                     (ids::draw, passes::draw_in_scene)
                         .chain()
                         .in_set(LinesNode::Scene),
-                    passes::fill_blended.in_set(AfterTransparency::Lines),
+                    passes::fill_blended.in_set(AfterTransparency::Marks),
                     passes::draw_overlay.in_set(LinesNode::Overlay),
                 )
-            });
+                    .run_if(any_with_component::<ViewLines>),
+            );
     }
 }
 

@@ -154,16 +154,4 @@ impl Check for Outlined {
             .iter_mut()
             .for_each(|color| repairs.color("hidden_color", color));
     }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        let kinds = [
-            self.has_fill(),
-            self.exact_color,
-            self.hidden_color.is_some(),
-            self.wobble > 0.0,
-        ];
-        Some(kinds.into_iter().fold(self.reach() as u32, |key, is_on| {
-            key << 1 | u32::from(is_on)
-        }))
-    }
 }

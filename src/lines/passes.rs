@@ -20,7 +20,7 @@ use super::{
     ids::{Labels, ViewIds},
     ink,
     outline::{self, Stage},
-    views::ViewLines,
+    view_lines::{INK, OUTLINES, ViewLines},
 };
 use crate::{
     bevy_internals::redraw::late::Exempt,
@@ -90,6 +90,7 @@ impl Lines<'_, '_> {
 pub(super) fn draw_in_scene(
     view: ViewQuery<LinedView>,
     mut lines: Lines,
+    mut textures: ResMut<TextureCache>,
     blended: Res<ViewSortedRenderPhases<Transparent3d>>,
     transmissive: Res<ViewSortedRenderPhases<Transmissive3d>>,
 ) {
@@ -99,56 +100,85 @@ pub(super) fn draw_in_scene(
         return;
     };
     let (fields, passes, labels) = (fields.into_inner(), &mut lines.passes, &*lines.labels);
-    ink::draw(&mut fields.ink, passes, &view, labels);
-    outline::seed(&mut fields.outlines, passes, &view, labels);
-    let target = || item.target.get_color_attachment();
-    outline::draw(
-        &fields.outlines,
-        passes,
-        &view,
-        labels,
-        Stage::Scene,
-        target,
-    );
+    let has_ink = passes.has_started(INK, |passes| {
+        ink::draw(&mut fields.ink, passes, &view, labels);
+        write_depth(&fields.ink, passes, &view, &item, true);
+        fields.ink.is_seeded() && item.ids.is_complete
+    });
+    let has_outlines = passes.has_started(OUTLINES, |passes| {
+        outline::seed(&mut fields.outlines, passes, &view, labels);
+        draw_outlines(&fields.outlines, passes, &view, labels, Stage::Scene);
+        write_depth(&fields.outlines, passes, &view, &item, true);
+        draw_outlines(&fields.outlines, passes, &view, labels, Stage::BlendedFill);
+        fields.overlay(passes, &view, labels, item.is_jittered, &mut textures);
+        fields.outlines.is_seeded() && item.ids.is_complete
+    });
+    match has_ink {
+        true => ink::draw(&mut fields.ink, passes, &view, labels),
+        false => fields.ink.clear(),
+    }
+    match has_outlines {
+        true => outline::seed(&mut fields.outlines, passes, &view, labels),
+        false => fields.outlines.clear(),
+    }
+    draw_outlines(&fields.outlines, passes, &view, labels, Stage::Scene);
 
     // Lines join the depth only now, as their seeds and colours are found from it.
     let name = &item.main_pass.view.retained_view_entity;
     let is_depth_used = item.lines.is_depth_read
         || (blended.get(name)).is_some_and(|phase| !phase.items.is_empty())
         || (transmissive.get(name)).is_some_and(|phase| !phase.items.is_empty());
-    let prepass_depth = item.prepass.and_then(|all| all.depth_view());
-    let has_outlines = (labels.outline_kinds.iter()).any(|style| !style.exact_color);
-    for field in [Some(&fields.ink), has_outlines.then_some(&fields.outlines)] {
-        let Some(field) = field else { continue };
-        // TAA reads the prepass's depth, and motion blur the view's.
-        let motion = view.motion.filter(|_| prepass_depth.is_none());
-        field.write_depth(
-            passes,
-            &view,
-            view.depth,
-            motion,
-            is_depth_used || motion.is_some(),
-        );
-        if let (Some(depth), Some(motion)) = (prepass_depth, view.motion) {
-            field.write_depth(passes, &view, depth, Some(motion), true);
-        }
+    write_depth(&fields.ink, passes, &view, &item, is_depth_used);
+    if (labels.outline_kinds.iter()).any(|style| !style.exact_color) {
+        write_depth(&fields.outlines, passes, &view, &item, is_depth_used);
     }
+}
+
+/// TAA reads the prepass's depth, and motion blur the view's.
+fn write_depth(
+    field: &Field,
+    passes: &mut Passes,
+    view: &FieldView,
+    item: &LinedViewItem,
+    is_depth_used: bool,
+) {
+    let prepass_depth = item.prepass.and_then(|all| all.depth_view());
+    let motion = view.motion.filter(|_| prepass_depth.is_none());
+    let write = |passes: &mut Passes| field.write_depth(passes, view, view.depth, motion);
+    match is_depth_used || motion.is_some() {
+        true => write(passes),
+        // A blended mesh may come into view in any frame.
+        false => _ = passes.rehearse(write),
+    }
+    if let (Some(depth), Some(motion)) = (prepass_depth, view.motion) {
+        field.write_depth(passes, view, depth, Some(motion));
+    }
+}
+
+fn draw_outlines(
+    field: &Field,
+    passes: &mut Passes,
+    view: &FieldView,
+    labels: &Labels,
+    stage: Stage,
+) {
+    outline::draw(field, passes, view, labels, stage, || match stage {
+        Stage::Scene | Stage::BlendedFill => view.target.get_color_attachment(),
+        Stage::Overlay => view.target.get_unsampled_color_attachment(),
+    });
 }
 
 /// A blended model would cover a fill that was drawn before it.
 pub(super) fn fill_blended(view: ViewQuery<LinedView>, mut lines: Lines) {
     let item = view.into_inner();
     let view = lines.field_view(&item);
-    if let (Ok(fields), Some(_)) = (lines.fields.get(item.entity), &item.ids.sheer) {
-        let (passes, target) = (&mut lines.passes, || item.target.get_color_attachment());
-        let stage = Stage::BlendedFill;
-        outline::draw(
+    if let Ok(fields) = lines.fields.get(item.entity) {
+        draw_outlines(
             &fields.outlines,
-            passes,
+            &mut lines.passes,
             &view,
             &lines.labels,
-            stage,
-            target,
+            Stage::BlendedFill,
         );
     }
 }
@@ -160,24 +190,39 @@ pub(super) fn draw_overlay(
 ) {
     let item = view.into_inner();
     let view = lines.field_view(&item);
-    let Ok(fields) = lines.fields.get_mut(item.entity) else {
-        return;
-    };
-    let (fields, passes, labels) = (fields.into_inner(), &mut lines.passes, &*lines.labels);
-    let has_overlay = (labels.outline_kinds.iter()).any(|style| style.exact_color);
-    if item.is_jittered && has_overlay && item.lines.kinds.has_outlines {
-        let (field, history) = (&fields.outlines, &mut fields.history);
-        outline::draw_steadied(field, passes, &view, labels, history, &mut textures);
-    } else {
-        fields.history = None;
-        let target = || item.target.get_unsampled_color_attachment();
-        outline::draw(
-            &fields.outlines,
-            passes,
+    if let Ok(mut fields) = lines.fields.get_mut(item.entity) {
+        fields.overlay(
+            &mut lines.passes,
             &view,
-            labels,
-            Stage::Overlay,
-            target,
+            &lines.labels,
+            item.is_jittered,
+            &mut textures,
         );
+    }
+}
+
+impl LineFields {
+    fn overlay(
+        &mut self,
+        passes: &mut Passes,
+        view: &FieldView,
+        labels: &Labels,
+        is_jittered: bool,
+        textures: &mut TextureCache,
+    ) {
+        let has_overlay = (labels.outline_kinds.iter()).any(|style| style.exact_color);
+        if is_jittered && has_overlay && self.outlines.is_seeded() {
+            outline::draw_steadied(
+                &self.outlines,
+                passes,
+                view,
+                labels,
+                &mut self.history,
+                textures,
+            );
+        } else {
+            self.history = None;
+            draw_outlines(&self.outlines, passes, view, labels, Stage::Overlay);
+        }
     }
 }

@@ -12,51 +12,25 @@ use bevy::{
 use super::{
     InkLines, Inked, Outlined,
     area::Areas,
-    ids::{CameraLines, Labels, Requests, ViewIds},
+    ids::{Labels, Requests, ViewIds},
     passes::LineFields,
+    view_lines::{CameraLines, ExtractViews, ViewLines, has_lines},
 };
 use crate::{
-    bevy_internals::redraw::{
-        id_phase::IdInputs,
-        id_queue::{IdSystems, has_ids},
+    bevy_internals::{
+        redraw::id_phase::IdInputs,
+        view_depth::{ExposeDepth, expose_depth},
     },
-    common::{
-        camera::{ExposeDepth, expose_depth},
-        checked::Checked,
-        inherit::OptOut,
-        limits::can_compute,
-        usage::AddEffectSystems,
-    },
+    common::{checked::Checked, inherit::OptOut, limits::can_compute},
 };
 
-/// On a view that draws lines.
-#[derive(Component)]
-pub(super) struct ViewLines {
-    pub kinds: CameraLines,
-    pub ink: Option<InkLines>,
-    pub areas: Areas,
-    pub scale_factor: f32,
-    /// Whether an effect that is not ours, such as depth of field, reads the view's depth.
-    pub is_depth_read: bool,
-}
-
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct ExtractViews;
-
 pub(super) fn plugin(app: &mut App) {
-    let extract = || {
-        extract
-            .run_if(has_ids.and_then(can_compute))
-            .in_set(IdSystems)
-            .in_set(ExtractViews)
-    };
-    let note = || note_depth_readers.in_set(RenderSystems::PrepareResources);
+    let extract = extract.run_if(has_lines.and_then(can_compute));
+    let note = note_depth_readers.in_set(RenderSystems::PrepareResources);
+    let systems = (note.before(ExposeDepth), expose_depth::<ViewLines>());
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(ExtractSchedule, extract)
-        .add_effect_systems(Render, move || {
-            (note().before(ExposeDepth), expose_depth::<ViewLines>())
-                .run_if(any_with_component::<ViewLines>)
-        });
+        .add_systems(ExtractSchedule, extract.in_set(ExtractViews))
+        .add_systems(Render, systems.run_if(any_with_component::<ViewLines>));
 }
 
 type LinedCamera = (

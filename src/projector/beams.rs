@@ -1,7 +1,6 @@
 //! Finds the projectors that may show in this frame.
 
 use bevy::{
-    asset::AssetEventSystems,
     camera::{
         primitives::{Aabb, Frustum},
         visibility::{RenderLayers, VisibilitySystems},
@@ -13,13 +12,9 @@ use bevy::{
 };
 
 use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideAtlas};
+use crate::assembly::{Assembler, Square, check_texture};
 use crate::common::{
-    ShadecraftSystems,
-    assembly::{Assembler, Square, check_texture},
-    bounds::in_world,
-    checked::Checked,
-    limits::has_compute,
-    usage::{AddEffectSystems, is_in_use},
+    ShadecraftSystems, bounds::in_world, checked::Checked, limits::has_compute, usage::is_in_use,
     view_fog::BeamOrder,
 };
 
@@ -69,19 +64,18 @@ pub(super) struct Beams {
 pub(super) fn plugin(app: &mut App) {
     let in_use =
         any_with_component::<Projector>.or_eager(|beams: Res<Beams>| beams.slides.is_some());
-    app.init_resource::<Beams>()
-        .add_effect_systems(PostUpdate, move || {
-            select
-                .run_if(is_in_use::<Projector>.and_then(in_use))
-                .after(ShadecraftSystems::Check)
-                .after(VisibilitySystems::UpdateFrusta)
-                .after(VisibilitySystems::VisibilityPropagate)
-                .before(AssetEventSystems)
-        });
+    app.init_resource::<Beams>().add_systems(
+        PostUpdate,
+        select
+            .run_if(is_in_use::<Projector>.and_then(in_use))
+            .after(ShadecraftSystems::Check)
+            .after(VisibilitySystems::UpdateFrusta)
+            .after(VisibilitySystems::VisibilityPropagate),
+    );
     app.sub_app_mut(RenderApp)
         .init_resource::<Beams>()
         .init_resource::<BeamOrder>()
-        .add_effect_systems(ExtractSchedule, || extract.run_if(is_in_use::<Projector>));
+        .add_systems(ExtractSchedule, extract.run_if(is_in_use::<Projector>));
 }
 
 fn extract(mut beams: ResMut<Beams>, mut order: ResMut<BeamOrder>, found: Extract<Res<Beams>>) {

@@ -24,7 +24,7 @@ struct ProjectorSample {
 }
 
 #ifndef PREPASS_PIPELINE
-#import bevy_shadecraft::shading::light::{Light, PROJECTOR}
+#import bevy_shadecraft::common::light::{Light, PROJECTOR}
 
 fn projector_light(index: u32, surface: PbrInput) -> Light {
     let thrown = sample_projector(index, surface);

@@ -4,7 +4,7 @@ use bevy::{
     pbr::ShadowSamplers,
     prelude::*,
     render::{
-        Render, RenderApp,
+        Render, RenderApp, RenderSystems,
         render_asset::RenderAssets,
         render_resource::{binding_types::*, *},
         renderer::{RenderDevice, RenderQueue},
@@ -19,36 +19,24 @@ use super::{
     beams::{Beam, Beams},
     depth::PoolTexture,
     receivers::Receivers,
-    tiles::Tiles,
+    tiles::BeamTiles,
 };
+use crate::assembly::Square;
 use crate::{
     bevy_internals::{
-        standard_material::MaterialPipelineExt,
-        view_bindings::{ProvideSystems, ViewBindings, sampled},
+        standard_material::{add_def, has_def},
+        view_bindings::{ProvideSystems, ViewBindings, only_in, sampled},
     },
-    common::{
-        ShadecraftSystems,
-        assembly::Square,
-        checked::{self, Check, Extracted},
-        limits::can_compute,
-        per_device,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{limits::can_compute, per_device, tiles::Tiles, usage::is_in_use},
     shading::{features::PROJECTORS, take_over},
 };
 
 /// Light fades as its cosine to a surface falls from this to 0, where it is stretched without end.
 const GRAZING: f32 = 0.1;
 
-/// On every 3D camera from the first projector on, so that pipelines stay as projectors come and go.
-#[derive(Component, Clone, PartialEq)]
+/// On every 3D view from the first projector on, so that pipelines stay as projectors come and go.
+#[derive(Component)]
 struct ShowsProjectors;
-
-impl Check for ShowsProjectors {
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
-    }
-}
 
 /// `Square` in `bindings.wgsl`, as the next two are its `Beam` and the start of its `Beams`.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -90,9 +78,11 @@ struct GpuBeam {
 struct Header {
     count: u32,
     paint_count: u32,
-    tiles: UVec2,
+    view_size: Vec2,
+    tiles: [Tiles; 2],
+    slab_count: u32,
     nearest: f32,
-    padding: [u32; 3],
+    padding: [u32; 2],
 }
 
 /// One buffer for all of a view's data, as WebGPU gives a shader few.
@@ -106,20 +96,14 @@ pub(super) fn plugin(app: &mut App) {
             commands.entity(camera).try_insert(ShowsProjectors);
         }
     };
-    app.add_plugins((
-        checked::extracted::<ShowsProjectors>,
-        per_device::<BeamBuffer>,
-    ))
-    .add_effect_systems(PostUpdate, move || {
-        mark.run_if(is_in_use::<Projector>.and_then(can_compute))
-            .before(ShadecraftSystems::Check)
-    })
-    .sub_app_mut(RenderApp)
-    .add_effect_systems(Render, || {
-        provide
-            .run_if(is_in_use::<Projector>)
-            .in_set(ProvideSystems)
-    });
+    let systems = (
+        mark.run_if(can_compute)
+            .in_set(RenderSystems::PrepareAssets),
+        provide.in_set(ProvideSystems),
+    );
+    app.add_plugins(per_device::<BeamBuffer>)
+        .sub_app_mut(RenderApp)
+        .add_systems(Render, systems.run_if(is_in_use::<Projector>));
     let bindings = [
         storage_buffer_read_only_sized(false, None),
         texture_2d_array(TextureSampleType::Float { filterable: true }),
@@ -127,15 +111,15 @@ pub(super) fn plugin(app: &mut App) {
         texture_2d_array(TextureSampleType::Depth),
         sampler(SamplerBindingType::Comparison),
     ];
-    let feature = PROJECTORS.register(app, bindings, |pipeline, _| {
-        let receives = !pipeline.has_def("DERIVATIVE_VIEW");
+    PROJECTORS.register(app, bindings, |pipeline, _| {
+        let receives = !has_def(pipeline, "DERIVATIVE_VIEW");
         if receives {
             take_over(pipeline);
-            pipeline.add_def("PROJECTORS");
+            add_def(pipeline, "PROJECTORS");
         }
         receives
     });
-    feature.only_in::<Extracted<ShowsProjectors>>(app);
+    only_in::<ShowsProjectors>(app, &[PROJECTORS]);
 }
 
 impl GpuSquare {
@@ -192,7 +176,7 @@ impl GpuBeam {
 fn provide(
     mut commands: Commands,
     mut bindings: ResMut<ViewBindings>,
-    views: Query<(Entity, &ExtractedView, Option<&BeamBuffer>), With<Extracted<ShowsProjectors>>>,
+    views: Query<(Entity, &ExtractedView, Option<&BeamBuffer>), With<ShowsProjectors>>,
     (beams, pool, receivers): (Res<Beams>, Res<PoolTexture>, Res<Receivers>),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     (samplers, device, queue): (Res<ShadowSamplers>, Res<RenderDevice>, Res<RenderQueue>),
@@ -210,16 +194,19 @@ fn provide(
     );
 
     for (entity, view, kept) in &views {
-        let tiles = Tiles::new(shown, view);
+        let (paint, lights) = shown.split_at(shown.partition_point(Beam::is_paint));
+        let tiles = BeamTiles::new([paint, lights], view);
         let header = Header {
             count: shown.len() as u32,
-            paint_count: shown.partition_point(Beam::is_paint) as u32,
-            tiles: tiles.count,
+            paint_count: paint.len() as u32,
+            view_size: view.viewport.zw().as_vec2(),
+            tiles: tiles.grids,
+            slab_count: tiles.slab_count,
             nearest: tiles.nearest,
             padding: default(),
         };
         let words_start = (size_of::<Header>() + MAX_PROJECTORS * size_of::<GpuBeam>()) as u64;
-        let size = words_start + 4 * tiles.words.len() as u64 + 16;
+        let size = words_start + 4 * tiles.masks.0.len() as u64 + 16;
         let kept = kept.filter(|kept| (size..8 * size).contains(&kept.0.size()));
         let buffer = kept.map(|kept| kept.0.clone()).unwrap_or_else(|| {
             let buffer = device.create_buffer(&BufferDescriptor {
@@ -237,7 +224,7 @@ fn provide(
             size_of::<Header>() as u64,
             bytemuck::cast_slice(&list),
         );
-        queue.write_buffer(&buffer, words_start, bytemuck::cast_slice(&tiles.words));
+        queue.write_buffer(&buffer, words_start, bytemuck::cast_slice(&tiles.masks.0));
 
         let layers = TextureViewDimension::D2Array;
         let [slides, filtering] = sampled(slides, layers);

@@ -189,10 +189,6 @@ impl Check for Projector {
         repairs.number("range_fade", &mut self.range_fade, 0.0..=1.0, 0.25);
         repairs.number("edge_fade", &mut self.edge_fade, 0.0..=1.0, 0.05);
     }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        self.can_be_blocked().then_some(0)
-    }
 }
 
 pub(crate) fn plugin(app: &mut App) {

@@ -1,11 +1,8 @@
 #define_import_path bevy_shadecraft::projector::paint
 
-// Projectors as paint. Without `PROJECTORS`, these functions do nothing.
+// Projectors as paint.
 
-#import bevy_pbr::pbr_types::PbrInput
-
-#ifdef PROJECTORS
-#import bevy_pbr::{mesh_view_bindings::view, pbr_types::STANDARD_MATERIAL_FLAGS_UNLIT_BIT}
+#import bevy_pbr::{mesh_view_bindings::view, pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_UNLIT_BIT}}
 #import bevy_render::color_operations::linear_to_srgb
 #import bevy_shadecraft::{
     bevy_internals::mesh_label::{mesh_class, with_class},
@@ -16,7 +13,6 @@
         tiles::{NO_BEAM, PAINT, beams_near, next_beam},
     },
 }
-#endif
 
 // The values of `PaintFinish`.
 const LIT: u32 = 0u;
@@ -29,7 +25,6 @@ const MULTIPLY: u32 = 3u;
 const CLASS_SHIFT: u32 = 27u;
 const PAINTED_BIT: u32 = 0x80000000u;
 
-#ifdef PROJECTORS
 // The surface's own glow as it reaches the screen, where paint that is not lit joins it.
 fn exposed_glow(emissive: vec4<f32>) -> vec3<f32> {
 #ifdef PREPASS_PIPELINE
@@ -80,35 +75,23 @@ fn paint_with(surface: ptr<function, PbrInput>, index: u32) {
         }
     }
 }
-#endif
 
 fn apply_paint(surface: ptr<function, PbrInput>) {
-#ifdef PROJECTORS
     var list = beams_near((*surface).world_position.xyz, PAINT);
-    while list.next < list.end {
-        let index = next_beam(&list);
-        if index != NO_BEAM {
-            paint_with(surface, index);
-        }
+    for (var index = next_beam(&list); index != NO_BEAM; index = next_beam(&list)) {
+        paint_with(surface, index);
     }
-#endif
 }
 
-// What to add to that word after `apply_paint`.
+// What to add to the last word of the G-buffer after `apply_paint`.
 fn painted_mark(surface: PbrInput) -> u32 {
-#ifdef PROJECTORS
     return PAINTED_BIT | (mesh_class(surface.flags) << CLASS_SHIFT);
-#else
-    return 0u;
-#endif
 }
 
 // For a surface from the G-buffer. It has no paint yet if its material calls Bevy's `deferred_output`.
 fn finish_painting(surface: ptr<function, PbrInput>, last_word: u32) {
-#ifdef PROJECTORS
     (*surface).flags = with_class((*surface).flags, (last_word >> CLASS_SHIFT) & 7u);
     if (last_word & PAINTED_BIT) == 0u {
         apply_paint(surface);
     }
-#endif
 }

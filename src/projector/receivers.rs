@@ -12,10 +12,7 @@ use bevy::{
 use super::{NoPaint, Projector};
 use crate::{
     bevy_internals::mesh_swap::{CLASSES, MeshSwaps, SwapSystems},
-    common::{
-        inherit::Inherited,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{inherit::Inherited, usage::is_in_use},
 };
 
 /// For the meshes that find no room in the others.
@@ -33,9 +30,10 @@ pub(super) struct Receivers {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Receivers>()
-        .add_effect_systems(ExtractSchedule, || {
-            classify.run_if(is_in_use::<Projector>).in_set(SwapSystems)
-        });
+        .add_systems(
+            ExtractSchedule,
+            classify.run_if(is_in_use::<Projector>).in_set(SwapSystems),
+        );
 }
 
 impl Receivers {

@@ -7,7 +7,7 @@ use bevy::{
 };
 
 use super::squares::Squares;
-use crate::common::assembly::{Assembler, Part, Square, blank};
+use crate::assembly::{Assembler, Part, Square, blank};
 
 const MAX_SIDE: u32 = 2048;
 const MIN_LAYER_SIDE: u32 = 256;
@@ -74,7 +74,7 @@ impl SlideAtlas {
         if std::mem::take(&mut self.has_changed) {
             let (image, _) = self.image.get_or_insert_with(|| {
                 let (format, view) = (TextureFormat::Rgba8UnormSrgb, TextureViewDimension::D2Array);
-                (assembler.images.add(blank(size, format, view)), size)
+                (assembler.add_on_gpu(blank(size, format, view)), size)
             });
             let parts = (self.places.values()).map(|(slide, square)| (*square, Part::whole(slide)));
             assembler.fill(image, parts.collect());

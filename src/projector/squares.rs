@@ -5,7 +5,7 @@
 
 use bevy::prelude::*;
 
-use crate::common::assembly::Square;
+use crate::assembly::Square;
 
 /// A buddy allocator.
 pub(super) struct Squares {

@@ -25,7 +25,7 @@ use crate::{
         fullscreen::{PassShader, PassTarget, Passes},
         limits::check_bindings,
         screen::MainPass,
-        usage::AddEffectSystems,
+        usage::is_any_in_use,
     },
 };
 
@@ -38,13 +38,20 @@ struct LightingShaders(EntityHashMap<PassShader>);
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<LightingShaders>()
-        .add_effect_systems(Render, || {
+        .add_systems(
+            Render,
             take_over
                 .in_set(RenderSystems::Prepare)
                 .after(deferred_lighting::prepare)
                 .before(RenderSystems::PrepareBindGroups)
-        })
-        .add_effect_systems(Core3d, || light_g_buffer.in_set(DeferredLighting));
+                .run_if(is_any_in_use),
+        )
+        .add_systems(
+            Core3d,
+            light_g_buffer
+                .in_set(DeferredLighting)
+                .run_if(is_any_in_use),
+        );
 }
 
 fn take_over(

@@ -8,8 +8,11 @@
     pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_UNLIT_BIT},
     prepass_utils::prepass_depth,
 }
-#import bevy_shadecraft::{projector::paint::finish_painting, shading::light_loop::light_surface}
+#import bevy_shadecraft::shading::light_loop::light_surface
 
+#ifdef PROJECTORS
+#import bevy_shadecraft::projector::paint::finish_painting
+#endif
 #ifdef SCREEN_SPACE_AMBIENT_OCCLUSION
 #import bevy_pbr::ssao_utils::ssao_multibounce
 #endif
@@ -41,7 +44,9 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let in_viewport = viewport.xy + (position.xy - viewport.xy) * (viewport.zw / scene::view.main_pass_viewport.zw);
     let words = textureLoad(scene::deferred_prepass_texture, pixel, 0);
     var surface = pbr_input_from_deferred_gbuffer(vec4(in_viewport, prepass_depth(position, 0u), 0.0), words);
+#ifdef PROJECTORS
     finish_painting(&surface, words.a);
+#endif
     var color = surface.material.base_color;
     if (surface.material.flags & STANDARD_MATERIAL_FLAGS_UNLIT_BIT) == 0u {
         add_ambient_occlusion(&surface, pixel);

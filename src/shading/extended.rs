@@ -11,7 +11,6 @@ use bevy::{
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, RenderApp,
-        erased_render_asset::ExtractedAssets,
         sync_world::{MainEntity, MainEntityHashMap, MainEntityHashSet},
     },
 };
@@ -22,10 +21,10 @@ use super::{
 };
 use crate::{
     bevy_internals::{
-        extended_material,
+        extended_material::{self, MaterialUploads},
         material_swap::{MaterialSwapSystems, MaterialSwaps},
     },
-    common::{has_renderer, relief::ShadedMaterials, usage::AddEffectSystems},
+    common::{has_renderer, relief::ShadedMaterials, usage::is_any_in_use},
     engine,
 };
 
@@ -91,11 +90,13 @@ where
         app.add_plugins(extended_material::plugin::<Extended<M>>)
             .sub_app_mut(RenderApp)
             .init_gpu_resource::<ExtendedMaterials<M>>()
-            .add_effect_systems(ExtractSchedule, || {
+            .add_systems(
+                ExtractSchedule,
                 (assign::<M>, extract::<M>)
                     .chain()
                     .in_set(MaterialSwapSystems)
-            });
+                    .run_if(is_any_in_use),
+            );
     }
 }
 
@@ -228,7 +229,7 @@ fn assign<M: Material>(
 fn extract<M: Material>(
     materials: ResMut<ExtendedMaterials<M>>,
     mut swaps: ResMut<MaterialSwaps>,
-    mut extracted: ResMut<ExtractedAssets<MeshMaterial3d<Extended<M>>>>,
+    mut uploads: MaterialUploads<Extended<M>>,
     bases: Extract<Res<Assets<M>>>,
     mut events: Extract<MessageReader<AssetEvent<M>>>,
 ) where
@@ -240,12 +241,10 @@ fn extract<M: Material>(
         retired,
         ..
     } = materials.into_inner();
-    extracted.added.clear();
+    let (mut removed, mut changed) = (Vec::new(), Vec::new());
     if !retired.is_empty() {
         let outgoing = swaps.outgoing();
-        extracted
-            .removed
-            .extend(retired.extract_if(.., |id| !outgoing.contains(&id.untyped())));
+        removed.extend(retired.extract_if(.., |id| !outgoing.contains(&id.untyped())));
     }
     let edited = events.read().filter_map(|event| match *event {
         AssetEvent::Added { id } | AssetEvent::Modified { id } => Some(id),
@@ -275,11 +274,11 @@ fn extract<M: Material>(
             // The G-buffer has no room for a lighting model.
             is_forward: entry.extension.model.is_some(),
         };
-        extracted.extracted.push((id, material));
-        extracted.added.insert(id);
+        changed.push((id, material));
         // A material that is prepared again may move to another slot.
         for &user in &entry.users {
             swaps.set(user, entry.key.0.into(), id.into());
         }
     }
+    uploads.submit(removed, changed);
 }

@@ -11,7 +11,11 @@ use bevy::{
 use super::take_over;
 use crate::{
     bevy_internals::{
-        extended_material::vertices_see_extension, standard_material::MaterialPipelineExt,
+        extended_material::vertices_see_extension,
+        standard_material::{
+            add_def, has_def, has_standard_base, has_standard_fragment, has_standard_prepass,
+            has_standard_vertex, is_prepass, remove_def, set_fragment_shader,
+        },
     },
     edges::GpuEdges,
 };
@@ -192,41 +196,42 @@ impl MaterialExtension for SurfaceExtension {
         }
         // Shadows and the depth prepass then keep the shaders that they have without us.
         let writes_normals =
-            pipeline.has_def("NORMAL_PREPASS") || pipeline.has_def("DEFERRED_PREPASS");
-        if pipeline.is_prepass() && !writes_normals {
+            has_def(pipeline, "NORMAL_PREPASS") || has_def(pipeline, "DEFERRED_PREPASS");
+        if is_prepass(pipeline) && !writes_normals {
             return Ok(());
         }
         for def in defs.into_iter().flatten().chain(["SURFACE_COMPONENTS"]) {
-            pipeline.add_def(def);
+            add_def(pipeline, def);
         }
         // The derivative of a normal from the prepass would reach across to other triangles.
-        pipeline.remove_def("LOAD_PREPASS_NORMALS");
+        remove_def(pipeline, "LOAD_PREPASS_NORMALS");
 
         let has_uvs = layout.0.contains(Mesh::ATTRIBUTE_UV_0);
         if !has_uvs {
-            pipeline.add_def("TRIPLANAR");
+            add_def(pipeline, "TRIPLANAR");
         }
-        if !has_uvs || !pipeline.has_standard_base() {
-            pipeline.remove_def("TEXTURE_EDGES");
+        if !has_uvs || !has_standard_base(pipeline) {
+            remove_def(pipeline, "TEXTURE_EDGES");
         }
         if !has_uvs
             || layout.0.contains(Mesh::ATTRIBUTE_TANGENT)
-            || !pipeline.has_def("STANDARD_MATERIAL_NORMAL_MAP")
+            || !has_def(pipeline, "STANDARD_MATERIAL_NORMAL_MAP")
         {
-            pipeline.remove_def("DERIVED_TANGENTS");
+            remove_def(pipeline, "DERIVED_TANGENTS");
         }
-        if has_uvs && (pipeline.has_def("RELIEF_ON_PLANE") || pipeline.has_def("RELIEF_ON_CURVES"))
+        if has_uvs
+            && (has_def(pipeline, "RELIEF_ON_PLANE") || has_def(pipeline, "RELIEF_ON_CURVES"))
         {
-            pipeline.add_def("RELIEF");
+            add_def(pipeline, "RELIEF");
         }
         choose_rate(pipeline, layout.0.contains(Mesh::ATTRIBUTE_NORMAL));
-        if pipeline.has_def("RELIEF") || pipeline.has_def("FLAT_SHADED") {
-            pipeline.add_def("TURNS_NORMAL");
+        if has_def(pipeline, "RELIEF") || has_def(pipeline, "FLAT_SHADED") {
+            add_def(pipeline, "TURNS_NORMAL");
         }
 
         take_over(pipeline);
-        if pipeline.has_standard_prepass() {
-            pipeline.set_fragment_shader(&PREPASS_SHADER);
+        if has_standard_prepass(pipeline) {
+            set_fragment_shader(pipeline, &PREPASS_SHADER);
         }
         Ok(())
     }
@@ -234,27 +239,27 @@ impl MaterialExtension for SurfaceExtension {
 
 /// Settles whether a model that asks for faces or vertices gets them.
 fn choose_rate(pipeline: &mut RenderPipelineDescriptor, has_normals: bool) {
-    if pipeline.has_def("PER_VERTEX") && (pipeline.has_def("FLAT_SHADED") || !has_normals) {
-        pipeline.remove_def("PER_VERTEX");
-        pipeline.add_def("PER_FACE");
+    if has_def(pipeline, "PER_VERTEX") && (has_def(pipeline, "FLAT_SHADED") || !has_normals) {
+        remove_def(pipeline, "PER_VERTEX");
+        add_def(pipeline, "PER_FACE");
     }
-    if pipeline.has_def("PER_FACE") {
-        pipeline.add_def("FLAT_SHADED");
+    if has_def(pipeline, "PER_FACE") {
+        add_def(pipeline, "FLAT_SHADED");
     }
     // Those vertices have the normals from before displacement.
-    if pipeline.has_def("RELIEF_ON_CURVES") {
-        pipeline.remove_def("PER_VERTEX");
+    if has_def(pipeline, "RELIEF_ON_CURVES") {
+        remove_def(pipeline, "PER_VERTEX");
     }
     // A game's own material leaves the vertex stage no slot for the model's settings.
     if !vertices_see_extension(pipeline) {
-        pipeline.remove_def("PER_VERTEX");
+        remove_def(pipeline, "PER_VERTEX");
     }
     // Their light travels between two stages that must both be ours.
-    if !pipeline.has_standard_vertex() || !pipeline.has_standard_fragment() {
-        pipeline.remove_def("PER_VERTEX");
-        pipeline.remove_def("PER_FACE");
+    if !has_standard_vertex(pipeline) || !has_standard_fragment(pipeline) {
+        remove_def(pipeline, "PER_VERTEX");
+        remove_def(pipeline, "PER_FACE");
     }
-    if pipeline.has_def("PER_VERTEX") && pipeline.primitive.cull_mode != Some(Face::Back) {
-        pipeline.add_def("TWO_SIDED");
+    if has_def(pipeline, "PER_VERTEX") && pipeline.primitive.cull_mode != Some(Face::Back) {
+        add_def(pipeline, "TWO_SIDED");
     }
 }

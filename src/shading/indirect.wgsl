@@ -10,7 +10,10 @@
     pbr_types::PbrInput,
 }
 #import bevy_render::maths::PI
-#import bevy_shadecraft::shading::{brdf::lighting_input, shadows::view_depth}
+#import bevy_shadecraft::{
+    common::brdf::lighting_input,
+    shading::shadows::view_depth,
+}
 
 #ifdef ENVIRONMENT_MAP
 #import bevy_pbr::environment_map::environment_map_light

@@ -10,10 +10,10 @@
     mesh_view_bindings::{clustered_lights, lights},
     pbr_types::PbrInput,
 }
-#import bevy_shadecraft::shading::{
-    indirect::cluster_of,
-    light::{lamp_light, rectangle_light, sun_light},
-    shadows::{lamp_shadow, sun_shadow},
+#import bevy_shadecraft::{
+    common::light::{lamp_light, rectangle_light, sun_light},
+    shading::indirect::cluster_of,
+    shading::shadows::{lamp_shadow, sun_shadow},
 }
 
 #ifdef TOON_SHADING

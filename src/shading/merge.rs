@@ -18,7 +18,7 @@ use crate::common::{
     has_renderer,
     inherit::{self, Inherited, OptOut},
     relief::ShadedMaterials,
-    usage::{AddEffectSystems, is_in_use},
+    usage::{is_any_in_use, is_in_use},
 };
 
 /// A component that changes how the meshes below it are shaded.
@@ -93,11 +93,13 @@ pub(crate) fn plugin(app: &mut App) {
                 steps.in_set(ShadecraftSystems::Surfaces),
             ),
         )
-        .add_effect_systems(PostUpdate, || {
+        .add_systems(
+            PostUpdate,
             finish
                 .after(MergeSystems::Complete)
                 .in_set(ShadecraftSystems::Surfaces)
-        });
+                .run_if(is_any_in_use),
+        );
 }
 
 pub(crate) fn component<C: SurfaceComponent>(app: &mut App) {
@@ -110,7 +112,7 @@ pub(crate) fn component<C: SurfaceComponent>(app: &mut App) {
             )
         };
         app.add_plugins(inherit::plugin::<C>)
-            .add_effect_systems(PostUpdate, move || systems().run_if(is_in_use::<C>));
+            .add_systems(PostUpdate, systems().run_if(is_in_use::<C>));
     }
 }
 

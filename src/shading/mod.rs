@@ -20,7 +20,11 @@ use bevy::{
     render::render_resource::RenderPipelineDescriptor,
 };
 
-use crate::bevy_internals::{material_swap, standard_material::MaterialPipelineExt, view_bindings};
+use crate::bevy_internals::{
+    material_swap,
+    standard_material::{has_standard_fragment, set_fragment_shader},
+    view_bindings,
+};
 
 /// What views can add to their materials.
 #[cfg_attr(not(all(feature = "fog", feature = "surface")), allow(dead_code))]
@@ -58,6 +62,7 @@ impl Plugin for ShadingPlugin {
     fn build(&self, app: &mut App) {
         load_internal_asset!(app, STANDARD_SHADER, "standard.wgsl", Shader::from_wgsl);
         app.add_plugins((
+            crate::shaders::shading,
             material_swap::plugin,
             view_bindings::plugin,
             deferred::plugin,
@@ -67,7 +72,7 @@ impl Plugin for ShadingPlugin {
 
 /// Gives a pipeline our fragment shader if it has Bevy's. A game's own shader calls our functions itself.
 pub(crate) fn take_over(pipeline: &mut RenderPipelineDescriptor) {
-    if pipeline.has_standard_fragment() {
-        pipeline.set_fragment_shader(&STANDARD_SHADER);
+    if has_standard_fragment(pipeline) {
+        set_fragment_shader(pipeline, &STANDARD_SHADER);
     }
 }

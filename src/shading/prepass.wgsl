@@ -2,7 +2,10 @@
 
 #import "embedded://bevy_pbr/render/pbr_prepass.wgsl" as standard
 #import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}
-#import bevy_shadecraft::shading::{bindings::{material_of, material_slot}, footprint::footprint}
+#import bevy_shadecraft::{
+    common::footprint::footprint,
+    surface::bindings::{material_of, material_slot},
+}
 #import bevy_shadecraft::surface::normals::{reshaped, shape_at, shows_back}
 
 @fragment

@@ -10,7 +10,7 @@
     pbr_types::PbrInput,
     shadows,
 }
-#import bevy_shadecraft::shading::light::{Light, is_spot}
+#import bevy_shadecraft::common::light::{Light, is_spot}
 
 fn view_depth(surface: PbrInput) -> f32 {
     return (scene::view.view_from_world * surface.world_position).z;

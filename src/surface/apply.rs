@@ -6,10 +6,7 @@ use bevy::{camera::CameraUpdateSystems, ecs::system::lifetimeless::SRes, prelude
 
 use super::{cube::CubeMapped, derived::DerivedImages, settings::*};
 use crate::{
-    common::{
-        inherit::Inherited,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{inherit::Inherited, usage::is_in_use},
     shading::{
         extension::{CubeMix, SCALE_FACTORS, SurfaceExtension},
         merge::{MergeSystems, Outdated, SurfaceComponent},
@@ -47,13 +44,13 @@ pub(super) fn plugin(app: &mut App) {
             outdated.extend(lined);
         }
     };
-    app.init_resource::<ScaleFactors>()
-        .add_effect_systems(PostUpdate, move || {
-            notice
-                .run_if(is_in_use::<SurfaceLines>)
-                .after(CameraUpdateSystems)
-                .in_set(MergeSystems::Notice)
-        });
+    app.init_resource::<ScaleFactors>().add_systems(
+        PostUpdate,
+        notice
+            .run_if(is_in_use::<SurfaceLines>)
+            .after(CameraUpdateSystems)
+            .in_set(MergeSystems::Notice),
+    );
 }
 
 impl SurfaceComponent for FlatShaded {

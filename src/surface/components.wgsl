@@ -4,9 +4,11 @@
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types::PbrInput}
 #import bevy_shadecraft::{
+    common::footprint::{Footprint, footprint},
     derivatives::{grid_from_steps, rim_coverage, smoothed_roughness},
-    shading::{bindings::{material_slot, settings_of}, footprint::{Footprint, footprint}},
-    surface::{normals::{reshaped, shape_at, shows_back, turned}, texture_edges::with_texture_edges},
+    surface::bindings::{material_slot, settings_of},
+    surface::normals::{reshaped, shape_at, shows_back, turned},
+    surface::texture_edges::with_texture_edges,
 }
 
 #ifdef CUBE_MAPPED

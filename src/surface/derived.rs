@@ -9,11 +9,11 @@ use bevy::{
 };
 
 use super::cube::faces;
+use crate::assembly::Assembler;
 use crate::{
     common::{
-        assembly::Assembler,
         heights::{HeightMaps, Tiling},
-        usage::AddEffectSystems,
+        usage::is_any_in_use,
     },
     shading::merge::MergeSystems,
 };
@@ -34,8 +34,12 @@ pub(crate) struct DerivedImages<'w> {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<DerivedCache>()
-        .add_effect_systems(PostUpdate, || forget_outdated.in_set(MergeSystems::Notice));
+    app.init_resource::<DerivedCache>().add_systems(
+        PostUpdate,
+        forget_outdated
+            .in_set(MergeSystems::Notice)
+            .run_if(is_any_in_use),
+    );
 }
 
 fn forget_outdated(mut cache: ResMut<DerivedCache>, mut events: MessageReader<AssetEvent<Image>>) {

@@ -7,7 +7,7 @@ use crate::{
     common::{
         heights::{HeightMaps, Tiling},
         relief::{ReliefMap, ReliefShading},
-        usage::{self, AddEffectSystems, is_in_use},
+        usage::{self, is_in_use},
     },
     shading::{
         extension::{Relief, SurfaceExtension},
@@ -21,14 +21,14 @@ pub(super) fn plugin(app: &mut App) {
                   mut removed: RemovedComponents<ReliefShading>| {
         outdated.extend(changed.iter().chain(removed.read()));
     };
-    app.add_plugins(usage::wakes::<ReliefShading>)
-        .add_effect_systems(PostUpdate, move || {
-            (
-                notice.in_set(MergeSystems::Notice),
-                apply.in_set(MergeSystems::Complete),
-            )
-                .run_if(is_in_use::<ReliefShading>)
-        });
+    app.add_plugins(usage::wakes::<ReliefShading>).add_systems(
+        PostUpdate,
+        (
+            notice.in_set(MergeSystems::Notice),
+            apply.in_set(MergeSystems::Complete),
+        )
+            .run_if(is_in_use::<ReliefShading>),
+    );
 }
 
 fn apply(

@@ -5,8 +5,9 @@
 #import bevy_pbr::mesh_bindings::mesh
 #import bevy_render::maths::mat2x4_f32_to_mat3x3_unpack
 #import bevy_shadecraft::{
+    common::footprint::Footprint,
     derivatives::gradient_from_steps,
-    shading::{bindings::{detail_slope, relief_size, relief_texel, settings_of}, footprint::Footprint},
+    surface::bindings::{detail_slope, relief_size, relief_texel, settings_of},
     surface::uv_steps::uv_steps,
 }
 

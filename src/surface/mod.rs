@@ -25,7 +25,8 @@ pub use self::{
     view::DerivativeView,
 };
 use crate::{
-    common::{assembly, has_renderer, heights},
+    assembly,
+    common::{has_renderer, heights},
     engine, projector,
     shading::{extension, merge, models, vertex_light},
 };
@@ -67,6 +68,7 @@ impl Plugin for SurfacePlugin {
             ));
         if has_renderer(app) {
             app.add_plugins((
+                crate::shaders::surface,
                 apply::plugin,
                 assembly::plugin,
                 cube::plugin,

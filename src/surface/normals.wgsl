@@ -8,8 +8,9 @@
     pbr_types::STANDARD_MATERIAL_FLAGS_DOUBLE_SIDED_BIT,
 }
 #import bevy_shadecraft::{
+    common::footprint::Footprint,
     derivatives::{bumped_normal, normal_from_steps},
-    shading::{bindings::{material_slot, settings_of}, footprint::Footprint},
+    surface::bindings::{material_slot, settings_of},
     surface::relief::{bump_gradient, mapped_normal},
 }
 

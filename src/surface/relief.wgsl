@@ -4,8 +4,9 @@
 
 #import bevy_pbr::{mesh_functions::get_world_from_local, mesh_view_bindings::view, pbr_functions::apply_normal_mapping}
 #import bevy_shadecraft::{
+    common::footprint::Footprint,
     derivatives::{frame_from_steps, gradient_from_steps},
-    shading::{bindings::{bump_slope, material_of, material_slot, normal_map_texel, settings_of}, footprint::Footprint},
+    surface::bindings::{bump_slope, material_of, material_slot, normal_map_texel, settings_of},
     surface::uv_steps::uv_steps,
 }
 

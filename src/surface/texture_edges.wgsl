@@ -2,7 +2,7 @@
 
 #import bevy_shadecraft::{
     edges::{Edges, FULL_RESOLUTION, edge_strength, grey, hardware_slope, show_edges},
-    shading::bindings::base_color_texel,
+    surface::bindings::base_color_texel,
 }
 
 // The base colour with the edges of its texture on it.

@@ -15,7 +15,7 @@ use bevy::{
 
 use super::{Bump, DerivedTangents};
 use crate::{
-    common::{inherit::Inherited, relief::ReliefShading, usage::AddEffectSystems},
+    common::{inherit::Inherited, relief::ReliefShading, usage::is_any_in_use},
     shading::{
         extension::UV_GRADIENTS,
         merge::{MergeSystems, Outdated},
@@ -35,13 +35,14 @@ const MOST_TRIANGLES: usize = 4096;
 struct NearestTriangles(EntityHashMap<Vec<Mat3>>);
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<NearestTriangles>()
-        .add_effect_systems(PostUpdate, || {
-            (
-                find_nearest.in_set(MergeSystems::Notice),
-                apply.in_set(MergeSystems::Complete),
-            )
-        });
+    app.init_resource::<NearestTriangles>().add_systems(
+        PostUpdate,
+        (
+            find_nearest.in_set(MergeSystems::Notice),
+            apply.in_set(MergeSystems::Complete),
+        )
+            .run_if(is_any_in_use),
+    );
 }
 
 type ReadsUvSteps = Or<(

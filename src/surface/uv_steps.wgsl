@@ -5,7 +5,10 @@
 
 #import bevy_pbr::{mesh_bindings::mesh, mesh_functions::get_world_from_local, mesh_view_bindings::view}
 #import bevy_render::maths::mat2x4_f32_to_mat3x3_unpack
-#import bevy_shadecraft::shading::{bindings::{settings_of, uv_gradients}, footprint::Footprint}
+#import bevy_shadecraft::{
+    common::footprint::Footprint,
+    surface::bindings::{settings_of, uv_gradients},
+}
 
 // A bound on the rounding of a UV's derivative, as a share of that UV: eight of its last bits.
 const ROUNDING: f32 = 1e-6;

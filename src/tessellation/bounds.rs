@@ -11,8 +11,8 @@ use crate::common::checked::Checked;
 /// A margin that no view is outside of.
 const EVERYWHERE: f32 = 1e9;
 
-/// Remembers both sizes, so that growth never compounds and can be undone.
-#[derive(Component)]
+/// Remembers both sizes, so that growth never compounds and can be undone, also in a clone.
+#[derive(Component, Clone)]
 pub(super) struct Grown {
     original: Aabb,
     grown: Aabb,

@@ -45,7 +45,7 @@ use crate::{
         inherit, limits,
         relief::Reshaped,
         relief::ShadedMaterials,
-        usage::{self, AddEffectSystems},
+        usage,
     },
     engine,
 };
@@ -141,6 +141,7 @@ impl Plugin for TessellationPlugin {
             .init_resource::<sources::Sources>()
             .init_resource::<ShadedMaterials>()
             .add_plugins((
+                crate::shaders::tessellation,
                 inherit::plugin::<Tessellated>,
                 inherit::plugin::<Displacement>,
                 inherit::plugin::<DetailDisplacement>,
@@ -154,7 +155,7 @@ impl Plugin for TessellationPlugin {
                 usage::wakes_as::<Displacement, Self>,
                 usage::wakes_as::<BakeTessellation, Self>,
             ))
-            .add_effect_systems(PostUpdate, move || (collect(), start()));
+            .add_systems(PostUpdate, (collect(), start()));
         #[cfg(feature = "picking")]
         app.add_plugins(picking::plugin);
     }

@@ -12,19 +12,19 @@ use bevy_picking::{
 };
 
 use super::{Ground, PatchShader, planning::Planned, surface::LocalRay};
-use crate::common::usage::AddEffectSystems;
 
 type IsGenerated = (With<Planned>, Without<PatchShader>);
 
 pub(super) fn plugin(app: &mut App) {
     let is_needed = resource_exists::<RayMap>.and_then(any_match_filter::<IsGenerated>);
-    app.add_effect_systems(PreUpdate, move || {
+    app.add_systems(
+        PreUpdate,
         (drop_hits_on_sources, add_hits)
             .chain()
             .run_if(is_needed)
             .after(PickingSystems::Backend)
-            .before(PickingSystems::Hover)
-    });
+            .before(PickingSystems::Hover),
+    );
 }
 
 /// Bevy's own backend for meshes sees the flat source.

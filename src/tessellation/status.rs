@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use crate::common::usage::{AddEffectSystems, is_in_use};
+use crate::common::usage::is_in_use;
 
 /// The current state of tessellation. The sizes also appear in Bevy's diagnostics.
 #[derive(Resource, Clone, Copy, Debug, Default)]
@@ -77,9 +77,10 @@ impl GpuReport {
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<TessellationStatus>()
         .init_resource::<GpuReport>()
-        .add_effect_systems(First, || {
-            measure.run_if(is_in_use::<super::TessellationPlugin>)
-        });
+        .add_systems(
+            First,
+            measure.run_if(is_in_use::<super::TessellationPlugin>),
+        );
     for (path, _) in TessellationStatus::default().measurements() {
         app.register_diagnostic(Diagnostic::new(path));
     }

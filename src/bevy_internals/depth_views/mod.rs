@@ -8,7 +8,9 @@ use std::{any::TypeId, marker::PhantomData};
 
 use bevy::{
     camera::{primitives::Frustum, visibility::RenderLayers},
-    core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView},
+    core_pipeline::{
+        Core3d, Core3dSystems, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView,
+    },
     ecs::{entity::EntityHashMap, schedule::ScheduleLabel},
     pbr::*,
     platform::collections::HashMap,
@@ -26,11 +28,7 @@ use bevy::{
 };
 
 pub(crate) use self::casters::{CasterSystems, Casters};
-use crate::common::{
-    fullscreen::screen_texture,
-    limits::can_compute,
-    usage::{AddEffectSystems, is_in_use},
-};
+use crate::common::{fullscreen::screen_texture, limits::can_compute, usage::is_in_use};
 
 /// The component of an effect that has depth maps. They are drawn from its first use on.
 pub(crate) trait HasDepthViews: Component {
@@ -68,6 +66,10 @@ pub(super) struct DepthViewFrustum(Frustum);
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct DepthViewSystems;
 
+/// The part of `Core3d` in which a depth view has just drawn its map.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AfterDepthMap;
+
 #[derive(Resource)]
 pub(crate) struct DepthMaps<C: HasDepthViews> {
     /// The render world's view for each of them.
@@ -94,7 +96,11 @@ type ShadowState<'w> = (
 
 pub(crate) fn plugin<C: HasDepthViews>(app: &mut App) {
     casters::order(app);
+    let after_map = (AfterDepthMap.after(shared_shadow_pass::<LATE_SHADOW_PASS>))
+        .after(Core3dSystems::Prepass)
+        .before(Core3dSystems::MainPass);
     app.sub_app_mut(RenderApp)
+        .configure_sets(Core3d, after_map)
         .insert_resource(DepthMaps::<C> {
             views: default(),
             texture: None,
@@ -102,25 +108,28 @@ pub(crate) fn plugin<C: HasDepthViews>(app: &mut App) {
             owner: PhantomData,
         })
         .insert_resource(DepthViews::<C>(default(), PhantomData))
-        .add_effect_systems(ExtractSchedule, || {
+        .add_systems(
+            ExtractSchedule,
             extract_casters::<C>
                 .in_set(DepthViewSystems)
-                .run_if(is_in_use::<C>)
-        })
-        .add_effect_systems(Render, || {
+                .run_if(is_in_use::<C>),
+        )
+        .add_systems(
+            Render,
             (
                 set_aside::<C>.before(prepare_lights),
                 (put_back::<C>, prepare_views::<C>).after(prepare_lights),
             )
                 .in_set(RenderSystems::CreateViews)
-                .run_if(is_in_use::<C>.and_then(can_compute))
-        })
-        .add_effect_systems(Render, || {
+                .run_if(is_in_use::<C>.and_then(can_compute)),
+        )
+        .add_systems(
+            Render,
             add_gpu_culled_casters::<C>
                 .run_if(is_in_use::<C>)
                 .in_set(RenderSystems::PrepareMeshes)
-                .after(collect_gpu_culled_meshes)
-        });
+                .after(collect_gpu_culled_meshes),
+        );
 }
 
 fn retained_view<C: HasDepthViews>(own: &DepthView) -> RetainedViewEntity {

@@ -12,7 +12,7 @@ use bevy::{
     render::{render_resource::*, sync_world::MainEntity, view::RetainedViewEntity},
 };
 
-use crate::bevy_internals::standard_material::{MaterialPipelineExt, is_standard_fragment};
+use crate::bevy_internals::standard_material::{has_standard_base, is_standard_fragment};
 
 /// What a fragment shader can know of a mesh.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -128,7 +128,7 @@ impl Templates<'_> {
         };
         let mut descriptor = specializer.specialize(key.clone(), layout).ok()?;
         let own = (properties.get_shader(DeferredVertexShader))
-            .filter(|_| is_deferred(properties) && descriptor.has_standard_base());
+            .filter(|_| is_deferred(properties) && has_standard_base(&descriptor));
         descriptor.vertex.shader = own.unwrap_or(self.prepass.default_prepass_shader.clone());
         descriptor.vertex.entry_point = None;
         Some(descriptor)

@@ -9,7 +9,7 @@ use bevy::{
     platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        GpuResourceAppExt, RenderApp,
         batching::gpu_preprocessing::{GpuPreprocessingMode, GpuPreprocessingSupport},
         camera::DirtySpecializations,
         erased_render_asset::ErasedRenderAssets,
@@ -26,41 +26,15 @@ use bevy::{
 };
 
 use super::{
-    id_batching,
     id_phase::{
         BatchKey, CurrentLayer, DrawAsMainPass, DrawAsPrepass, IdPhase, LAYERS, LayerPipelines,
     },
     id_pipelines::{Interface, Template, Templates, is_sheer, moves_vertices},
 };
 use crate::{
-    bevy_internals::mesh_parts::MeshParts,
-    common::{
-        pipeline_wait::{PipelineWait, is_compiling},
-        usage::{self, AddEffectSystems, InUse, is_in_use},
-    },
+    bevy_internals::{mesh_parts::MeshParts, mesh_pipelines::MeshPipelines},
+    common::pipeline_wait::is_compiling,
 };
-
-/// Decides what the id pass draws, and how.
-pub(crate) trait IdPass: Resource {
-    /// All that tells the pipelines for one mesh apart.
-    type Variant: Copy + Eq + Hash + Send + Sync;
-    /// A frame waits for the pipelines of so many layers. The later ones may come late.
-    const AWAITED_LAYERS: usize;
-
-    fn cameras(&self) -> impl Iterator<Item = Entity>;
-    /// The meshes whose requests differ from those of the last frame; `None` if all may.
-    /// Those with a new label need not be listed.
-    fn changes(&self, camera: Entity) -> Option<&[MainEntity]>;
-    /// A quick test that spares most meshes a [`Self::request`].
-    fn may_draw(&self, camera: Entity, mesh: MainEntity) -> bool;
-    fn request(&self, camera: Entity, mesh: MainEntity, kind: MeshKind) -> Request<Self::Variant>;
-    /// Gives a copy of the material's pipeline its fragment stage and its depth test.
-    fn finish(
-        variant: Self::Variant,
-        pipeline: &mut RenderPipelineDescriptor,
-        assets: &AssetServer,
-    );
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct MeshKind {
@@ -71,11 +45,14 @@ pub(crate) struct MeshKind {
     pub can_fade: bool,
 }
 
-pub(crate) struct Request<V> {
-    /// `None` for the layers that it is not drawn into.
+/// How one mesh is drawn into the layers. A `V` has all that tells its pipelines apart.
+pub(crate) struct IdRequest<V> {
+    /// `None` for the layers that the mesh is not drawn into.
     pub layers: [Option<V>; LAYERS],
-    /// Compiled ahead of their use.
-    pub spare: [Option<V>; LAYERS],
+    /// The variants to compile ahead of their use.
+    pub spare: [[Option<V>; LAYERS]; 2],
+    /// Gives a copy of the material's pipeline its fragment stage and its depth test.
+    pub finish: fn(V, &mut RenderPipelineDescriptor, &AssetServer),
     pub needs_normals: bool,
     pub blend_constant: [u8; 4],
     /// Whether it must come after the others.
@@ -83,98 +60,94 @@ pub(crate) struct Request<V> {
 }
 
 /// What is in the phase of each view.
-#[derive(Resource, Default, Deref)]
+#[derive(Resource, Default, Deref, DerefMut)]
 pub(crate) struct IdViews(HashMap<RetainedViewEntity, IdView>);
 
 #[derive(Default)]
 pub(crate) struct IdView {
     pub layers: [MainEntityHashSet; LAYERS],
-    /// Those that a vertex shader may move out of their bounds.
+    /// The meshes that a vertex shader may move out of their bounds.
     pub unbounded: MainEntityHashSet,
-    /// Those that are drawn with [`IdInputs`](super::id_phase::IdInputs).
+    /// The meshes that are drawn with [`IdInputs`](super::id_phase::IdInputs).
     pub with_inputs: MainEntityHashSet,
     /// The meshes whose assets were not ready. `None` before the phase is first filled.
     waiting: Option<Vec<MainEntity>>,
-    /// By owner, and also for those that are out of sight.
-    last_pipelines: MainEntityHashMap<LayerPipelines>,
-    /// The owners that had ids until they got a pipeline that is not ready.
-    compiling: MainEntityHashSet,
+    /// The meshes that had a pipeline compiling when it was last looked at.
+    compiling: MainEntityHashMap<LayerPipelines>,
 }
 
+/// The pipelines so far. `None` stands for one that a material has refused.
 #[derive(Resource)]
-struct Known<P: IdPass>(HashMap<(Template, P::Variant), Option<CachedRenderPipelineId>>);
+struct KnownPipelines<V>(HashMap<(Template, V), Option<CachedRenderPipelineId>>);
 
-impl<P: IdPass> Default for Known<P> {
+impl<V> Default for KnownPipelines<V> {
     fn default() -> Self {
         Self(default())
     }
 }
 
-/// The part of `ExtractSchedule` in which the [`IdPass`] makes up its mind.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct IdSystems;
-
-/// The id pass and the systems under [`has_ids`] sleep until the first such `C`.
-pub(crate) fn woken_by<C: Component>(app: &mut App) {
-    usage::wakes_as::<C, IdPhase>(app);
+pub(crate) fn plugin<V: Send + Sync + 'static>(app: &mut App) {
+    app.add_plugins(BinnedRenderPhasePlugin::<IdPhase, MeshPipeline>::new(
+        default(),
+    ))
+    .sub_app_mut(RenderApp)
+    .init_resource::<DrawFunctions<IdPhase>>()
+    .init_resource::<CurrentLayer>()
+    .init_gpu_resource::<IdViews>()
+    .init_gpu_resource::<KnownPipelines<V>>()
+    .add_render_command::<IdPhase, DrawAsPrepass>()
+    .add_render_command::<IdPhase, DrawAsMainPass>();
 }
 
-pub(crate) fn has_ids(used: Res<InUse>) -> bool {
-    is_in_use::<IdPhase>(used)
+/// For a system in `RenderSystems::QueueMeshes`.
+#[derive(SystemParam)]
+pub(crate) struct IdQueue<'w, 's, V: Send + Sync + 'static> {
+    cameras: Query<
+        'w,
+        's,
+        (
+            &'static ExtractedView,
+            &'static RenderVisibleEntities,
+            Has<NoIndirectDrawing>,
+        ),
+    >,
+    phases: ResMut<'w, ViewBinnedRenderPhases<IdPhase>>,
+    views: ResMut<'w, IdViews>,
+    dirty: Res<'w, DirtySpecializations>,
+    parts: Res<'w, MeshParts>,
+    binner: Binner<'w, V>,
 }
 
-pub(crate) fn plugin<P: IdPass>(app: &mut App) {
-    app.add_plugins(id_batching::plugin)
-        .sub_app_mut(RenderApp)
-        .init_resource::<DrawFunctions<IdPhase>>()
-        .init_resource::<CurrentLayer>()
-        .init_gpu_resource::<IdViews>()
-        .init_gpu_resource::<Known<P>>()
-        .add_render_command::<IdPhase, DrawAsPrepass>()
-        .add_render_command::<IdPhase, DrawAsMainPass>()
-        .add_effect_systems(ExtractSchedule, || {
-            extract_phases::<P>.run_if(has_ids).after(IdSystems)
-        })
-        .add_effect_systems(Render, || {
-            queue::<P>
-                .run_if(has_ids)
-                .in_set(RenderSystems::QueueMeshes)
-        });
-}
+impl<V: Copy + Eq + Hash + Send + Sync> IdQueue<'_, '_, V> {
+    /// Drops the phases of all other cameras. They are named by their entities in the main world.
+    pub fn keep_only(&mut self, is_kept: impl Fn(Entity) -> bool) {
+        self.phases.retain(|view, _| is_kept(view.main_entity.id()));
+        self.views.retain(|view, _| is_kept(view.main_entity.id()));
+    }
 
-fn extract_phases<P: IdPass>(
-    (mut phases, mut views): (ResMut<ViewBinnedRenderPhases<IdPhase>>, ResMut<IdViews>),
-    (pass, support): (Res<P>, Res<GpuPreprocessingSupport>),
-    cameras: Extract<Query<(Entity, Has<NoIndirectDrawing>), With<Camera>>>,
-) {
-    let mut live = Vec::new();
-    for (entity, draws_directly) in cameras.iter_many(pass.cameras()) {
+    /// Brings the phase of a view up to date. It must be called in every frame that draws it.
+    ///
+    /// `changed` has the meshes whose requests differ from those of the last frame, and is `None` if all
+    /// may. A mesh with a new label need not be listed. `may_draw` is a quick test that spares most meshes
+    /// a `request`.
+    pub fn fill(
+        &mut self,
+        view: Entity,
+        changed: Option<&[MainEntity]>,
+        may_draw: impl Fn(MainEntity) -> bool,
+        request: impl Fn(MainEntity, MeshKind) -> IdRequest<V>,
+    ) -> Option<()> {
+        let (view, visible, draws_directly) = self.cameras.get(view).ok()?;
+        let (name, dirty, parts) = (view.retained_view_entity, &self.dirty, &self.parts);
         let mode = match draws_directly {
             true => GpuPreprocessingMode::PreprocessingOnly,
             false => GpuPreprocessingMode::Culling,
         };
-        let view = RetainedViewEntity::new(entity.into(), None, 0);
-        phases.prepare_for_new_frame(view, support.min(mode));
-        live.push(view);
-    }
-    phases.retain(|view, _| live.contains(view));
-    views.0.retain(|view, _| live.contains(view));
-}
+        (self.phases).prepare_for_new_frame(name, self.binner.support.min(mode));
+        let (phase, visible) = (self.phases.get_mut(&name)?, visible.get::<Mesh3d>()?);
+        let state = self.views.entry(name).or_default();
 
-fn queue<P: IdPass>(
-    cameras: Query<(&ExtractedView, &RenderVisibleEntities)>,
-    (mut phases, mut views): (ResMut<ViewBinnedRenderPhases<IdPhase>>, ResMut<IdViews>),
-    (dirty, parts): (Res<DirtySpecializations>, Res<MeshParts>),
-    (pass, mut wait): (Res<P>, ResMut<PipelineWait>),
-    mut binner: Binner<P>,
-) {
-    for (view, visible) in &cameras {
-        let name = view.retained_view_entity;
-        let (Some(phase), Some(visible)) = (phases.get_mut(&name), visible.get::<Mesh3d>()) else {
-            continue;
-        };
-        let (camera, state) = (name.main_entity.id(), views.0.entry(name).or_default());
-        let mut again: Vec<_> = match state.waiting.take().zip(pass.changes(camera)) {
+        let mut again: Vec<_> = match state.waiting.take().zip(changed) {
             Some((waiting, changed)) => (changed.iter())
                 .flat_map(|&mesh| parts.with_parts(mesh))
                 .chain(waiting)
@@ -185,19 +158,19 @@ fn queue<P: IdPass>(
             phase.remove(*mesh);
             state.remove(mesh);
         }
-        for mesh in dirty.removed_renderables.iter() {
-            state.last_pipelines.remove(mesh);
-        }
 
         again.retain(|&mesh| super::is_visible(visible, mesh));
         let none = HashSet::new();
         let new = dirty.iter_to_queue(name, visible, &none);
         let mut due: MainEntityHashSet = (new.map(|(_, &mesh)| mesh).chain(again))
-            .filter(|&mesh| pass.may_draw(camera, parts.owner(mesh)))
+            .filter(|&mesh| may_draw(parts.owner(mesh)))
             .collect();
-        due.retain(|&mesh| (binner.add(mesh, parts.owner(mesh), name, phase, state)).is_none());
+        due.retain(|&mesh| {
+            let meshes = [mesh, parts.owner(mesh)];
+            (self.binner.add(meshes, &request, name, phase, state)).is_none()
+        });
         state.waiting = Some(due.into_iter().collect());
-        wait.require(state.late_pipelines(&binner.templates.cache));
+        Some(())
     }
 }
 
@@ -210,23 +183,27 @@ impl IdView {
         {
             set.remove(mesh);
         }
+        self.compiling.remove(mesh);
     }
 
-    /// A mesh keeps its ids when its material or mesh is swapped, so the frame waits for these.
-    fn late_pipelines(&mut self, cache: &PipelineCache) -> Vec<CachedRenderPipelineId> {
-        let mut late = Vec::new();
-        self.compiling.retain(|owner| {
-            let (before, pipelines) = (late.len(), self.last_pipelines.get(owner));
-            let pipelines = pipelines.into_iter().flatten().flatten();
-            late.extend(pipelines.filter(|&&id| is_compiling(cache, id)));
-            late.len() > before
-        });
-        late
+    /// The pipelines that are still compiling for the meshes that `view` shows.
+    pub fn missing_pipelines(
+        &mut self,
+        view: RetainedViewEntity,
+        meshes: &MeshPipelines,
+        cache: &PipelineCache,
+    ) -> Vec<CachedRenderPipelineId> {
+        let is_missing = |&id: &CachedRenderPipelineId| is_compiling(cache, id);
+        (self.compiling).retain(|_, pipelines| pipelines.iter().flatten().any(is_missing));
+        (self.compiling.iter())
+            .filter(|&(&mesh, _)| meshes.is_drawn(view, mesh, cache))
+            .flat_map(|(_, pipelines)| pipelines.iter().flatten().copied())
+            .collect()
     }
 }
 
 #[derive(SystemParam)]
-struct Binner<'w, P: IdPass> {
+struct Binner<'w, V: Send + Sync + 'static> {
     instances: Res<'w, RenderMeshInstances>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
     allocator: Res<'w, MeshAllocator>,
@@ -237,17 +214,16 @@ struct Binner<'w, P: IdPass> {
     functions: Res<'w, DrawFunctions<IdPhase>>,
     support: Res<'w, GpuPreprocessingSupport>,
     assets: Res<'w, AssetServer>,
-    pass: Res<'w, P>,
-    known: ResMut<'w, Known<P>>,
+    known: ResMut<'w, KnownPipelines<V>>,
     templates: Templates<'w>,
 }
 
-impl<P: IdPass> Binner<'_, P> {
+impl<V: Copy + Eq + Hash + Send + Sync> Binner<'_, V> {
     /// `None` if it is to be tried again.
     fn add(
         &mut self,
-        entity: MainEntity,
-        owner: MainEntity,
+        [entity, owner]: [MainEntity; 2],
+        request: impl Fn(MainEntity, MeshKind) -> IdRequest<V>,
         view: RetainedViewEntity,
         phase: &mut BinnedRenderPhase<IdPhase>,
         state: &mut IdView,
@@ -262,7 +238,7 @@ impl<P: IdPass> Binner<'_, P> {
             is_sheer: is_sheer(&material.properties),
             can_fade: self.ranges.entity_has_crossfading_visibility_ranges(owner),
         };
-        let request = self.pass.request(view.main_entity.id(), owner, kind);
+        let request = request(owner, kind);
         if request.layers.iter().all(Option::is_none) {
             return Some(());
         }
@@ -287,23 +263,20 @@ impl<P: IdPass> Binner<'_, P> {
             let template = self.templates.of_main_pass(view, entity)?;
             (template, functions.id::<DrawAsMainPass>())
         };
-        let [pipelines, _] = [request.layers, request.spare].map(|variants| {
-            variants.map(|variant| {
-                let entry = self.known.0.entry((template.clone(), variant?));
-                *entry.or_insert_with_key(|(template, variant)| {
-                    let mut descriptor = self.templates.describe(template, material)?;
-                    P::finish(*variant, &mut descriptor, &self.assets);
-                    Some(self.templates.cache.queue_render_pipeline(descriptor))
+        let [pipelines, ..] =
+            [request.layers, request.spare[0], request.spare[1]].map(|variants| {
+                variants.map(|variant| {
+                    let entry = self.known.0.entry((template.clone(), variant?));
+                    *entry.or_insert_with_key(|(template, variant)| {
+                        let mut descriptor = self.templates.describe(template, material)?;
+                        (request.finish)(*variant, &mut descriptor, &self.assets);
+                        Some(self.templates.cache.queue_render_pipeline(descriptor))
+                    })
                 })
-            })
-        });
+            });
 
-        let mut awaited = pipelines;
-        awaited[P::AWAITED_LAYERS..].fill(None);
-        let before = state.last_pipelines.insert(owner, awaited);
-        let mut before = before.into_iter().flatten().flatten();
-        if before.any(|id| !is_compiling(&self.templates.cache, id)) {
-            state.compiling.insert(owner);
+        if (pipelines.iter().flatten()).any(|&id| is_compiling(&self.templates.cache, id)) {
+            state.compiling.insert(entity, pipelines);
         }
         for (members, pipeline) in state.layers.iter_mut().zip(pipelines) {
             members.extend(pipeline.and(Some(entity)));

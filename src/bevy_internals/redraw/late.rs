@@ -17,10 +17,7 @@ use bevy::{
     },
 };
 
-use crate::{
-    bevy_internals::{mesh_parts::MeshParts, view_bindings::DrawExempt},
-    common::usage::AddEffectSystems,
-};
+use crate::bevy_internals::{mesh_parts::MeshParts, view_bindings::DrawExempt};
 
 /// The visible meshes that are exempt.
 #[derive(Resource, Default, Deref, DerefMut)]
@@ -30,7 +27,8 @@ pub(crate) struct Exempt(MainEntityHashSet);
 pub(crate) fn plugin<V: Component>(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Exempt>()
-        .add_effect_systems(Render, || {
+        .add_systems(
+            Render,
             (
                 queue_again::<V>
                     .in_set(RenderSystems::QueueMeshes)
@@ -41,8 +39,8 @@ pub(crate) fn plugin<V: Component>(app: &mut App) {
                 )
                     .in_set(RenderSystems::PhaseSort),
             )
-                .run_if(any_with_component::<V>)
-        });
+                .run_if(any_with_component::<V>),
+        );
 }
 
 /// Items stay in their phase from frame to frame, while what is exempt may change.

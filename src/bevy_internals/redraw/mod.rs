@@ -1,6 +1,5 @@
 //! Draws chosen meshes once more: into textures of ids, or late in the main pass.
 
-mod id_batching;
 pub(crate) mod id_phase;
 pub(crate) mod id_pipelines;
 pub(crate) mod id_queue;

@@ -28,7 +28,7 @@ use crate::{
     bevy_internals::order::{AfterTonemapping, AfterTransparency, BeforeGlass, BeforeLighting},
     common::{
         camera::AutoInserted, fullscreen::screen_texture, per_device, screen::viewport,
-        usage::AddEffectSystems,
+        usage::is_any_in_use,
     },
 };
 
@@ -37,7 +37,7 @@ use crate::{
 const OWN_TEXTURE: TextureUsages = TextureUsages::COPY_DST;
 
 #[derive(Resource, Default, Deref, DerefMut)]
-struct CamerasWithAddedHdr(MainEntityHashSet);
+pub(super) struct CamerasWithAddedHdr(MainEntityHashSet);
 
 /// On a view that has peers.
 #[derive(Component)]
@@ -50,9 +50,11 @@ pub(crate) struct SharedTarget {
     beneath: Vec<Entity>,
     /// Whether the view draws over the shared picture, and does not clear it. The main pass finds out.
     draws_over: bool,
-    /// Whether what it draws over already has fog.
-    pub is_over_fog: bool,
 }
+
+/// On a view for which [`SharedTarget::drawn_over`] is wanted, even if it has no texture of its own.
+#[derive(Component, Default)]
+pub(crate) struct LooksBeneath;
 
 #[derive(Clone)]
 enum SharedTexture {
@@ -80,7 +82,12 @@ impl SharedTarget {
         self.may_be_layer() && self.draws_over
     }
 
-    /// What is known of that before the main pass.
+    /// The earlier views whose picture this one draws over.
+    pub fn drawn_over(&self) -> &[Entity] {
+        if self.draws_over { &self.beneath } else { &[] }
+    }
+
+    /// What is known of [`Self::is_layer`] before the main pass.
     fn may_be_layer(&self) -> bool {
         self.shared.is_some() && !self.beneath.is_empty()
     }
@@ -90,8 +97,9 @@ pub(super) fn plugin(app: &mut App) {
     app.add_plugins(per_device::<SharedTarget>)
         .sub_app_mut(RenderApp)
         .init_resource::<CamerasWithAddedHdr>()
-        .add_effect_systems(ExtractSchedule, || extract_added_hdr)
-        .add_effect_systems(Render, || {
+        .add_systems(ExtractSchedule, extract_added_hdr.run_if(is_any_in_use))
+        .add_systems(
+            Render,
             (
                 keep_place_among_peers
                     .after(sort_cameras)
@@ -99,8 +107,10 @@ pub(super) fn plugin(app: &mut App) {
                 find_peers.in_set(RenderSystems::PrepareResources),
                 glass::prepare_textures.in_set(RenderSystems::PrepareResourcesFlush),
             )
-        })
-        .add_effect_systems(Core3d, || {
+                .run_if(is_any_in_use),
+        )
+        .add_systems(
+            Core3d,
             (
                 passes::begin
                     .run_if(any_with_component::<SharedTarget>)
@@ -112,7 +122,8 @@ pub(super) fn plugin(app: &mut App) {
                 // Bevy's UI is drawn just before `upscaling`.
                 passes::hand_on.after(upscaling),
             )
-        });
+                .run_if(is_any_in_use),
+        );
 }
 
 fn extract_added_hdr(
@@ -209,7 +220,6 @@ fn find_peers(
                 has_later_peer: place + 1 < peers.len(),
                 beneath: beneath.map(|other| other.entity).collect(),
                 draws_over: false,
-                is_over_fog: false,
             });
         }
     }

@@ -10,11 +10,10 @@ use bevy::{
     },
 };
 
-use super::{SharedTarget, SharedTexture};
+use super::{LooksBeneath, SharedTarget, SharedTexture};
 use crate::common::{
     fullscreen::{PassShader, PassTarget, Passes, cleared},
     screen::viewport,
-    view_fog::ViewFog,
 };
 
 /// Adds or subtracts the source, as far as the target's alpha leaves it uncovered.
@@ -50,20 +49,24 @@ impl SharedTarget {
 /// first attachment that it hands out tells, and must then be used.
 pub(super) fn begin(
     current: Res<CurrentView>,
-    mut views: Query<(&mut SharedTarget, &ExtractedView, &ViewTarget)>,
-    (targets, fogged): (Query<&ViewTarget>, Query<(), With<ViewFog>>),
+    mut views: Query<(
+        &mut SharedTarget,
+        &ExtractedView,
+        &ViewTarget,
+        Has<LooksBeneath>,
+    )>,
+    targets: Query<&ViewTarget>,
     mut passes: Passes,
 ) {
-    let Ok((mut sharing, view, target)) = views.get_mut(current.0) else {
+    let Ok((mut sharing, view, target, looks_beneath)) = views.get_mut(current.0) else {
         return;
     };
-    let meets_fog = fogged.contains(current.0) && fogged.iter_many(&sharing.beneath).count() > 0;
-    if !sharing.has_earlier_peer || !(meets_fog || sharing.shared.is_some()) {
+    let needs_answer = sharing.shared.is_some() || (looks_beneath && !sharing.beneath.is_empty());
+    if !sharing.has_earlier_peer || !needs_answer {
         return;
     }
     let mut attachment = target.get_color_attachment();
     sharing.draws_over = attachment.ops.load == LoadOp::Load;
-    sharing.is_over_fog = sharing.draws_over && meets_fog;
 
     let Some((picture, _)) = sharing.views(&targets).filter(|_| sharing.draws_over) else {
         return passes.load_and_store(attachment);
@@ -159,7 +162,6 @@ pub(super) fn copy(
         label: "shared_target",
         path: "embedded://bevy_shadecraft/bevy_internals/shared_target/copy.wgsl",
         layouts: vec![layout],
-        is_essential: true,
         ..default()
     };
     let state = ColorTargetState {

@@ -22,7 +22,8 @@ use bevy::{
 
 use super::{Feature, Features, ViewBindings};
 use crate::{
-    bevy_internals::standard_material::MaterialPipelineExt, common::limits::check_bindings,
+    bevy_internals::standard_material::{add_def, has_def, is_prepass, remove_def},
+    common::limits::check_bindings,
 };
 
 const LABEL: &str = "view_bindings";
@@ -161,14 +162,14 @@ pub(super) fn add_features(
     (switched_on, is_blended): (u8, bool),
     limits: &WgpuLimits,
 ) -> Result<(), &'static str> {
-    let is_prepass = original.is_prepass();
-    if original.fragment.is_none() || (is_prepass && !original.has_def("DEFERRED_PREPASS")) {
+    let is_prepass = is_prepass(original);
+    if original.fragment.is_none() || (is_prepass && !has_def(original, "DEFERRED_PREPASS")) {
         return Ok(());
     }
     let (mut pipeline, mut entries) = (original.clone(), Vec::new());
     for (index, feature) in features.0.iter().enumerate() {
         if let Some(feature) = feature
-            && (feature.is_on_everywhere || switched_on & Feature(index).bit() != 0)
+            && (feature.switch.is_none() || switched_on & Feature(index).bit() != 0)
             && (feature.edit)(&mut pipeline, is_blended)
         {
             entries.extend(&feature.layout);
@@ -178,12 +179,12 @@ pub(super) fn add_features(
         return Ok(());
     }
 
-    let is_read_by_vertices = pipeline.has_def(VERTEX_STAGE_DEF);
+    let is_read_by_vertices = has_def(&pipeline, VERTEX_STAGE_DEF);
     if limits.max_bind_groups as usize > BEVYS_GROUPS && !is_prepass {
         pipeline
             .layout
             .push(layout(entries.into_iter(), is_read_by_vertices));
-        pipeline.add_def(group_def(BEVYS_GROUPS));
+        add_def(&mut pipeline, group_def(BEVYS_GROUPS));
     } else {
         // A group cannot have both arrays of textures and uniform buffers. So a device that has arrays,
         // and only four groups, gets what WebGPU gets: one probe of each kind, and no decals.
@@ -194,8 +195,10 @@ pub(super) fn add_features(
                 ..entry
             });
         pipeline.layout[PROBE_GROUP] = layout(probes.chain(entries), is_read_by_vertices);
-        ARRAY_DEFS.iter().for_each(|def| pipeline.remove_def(def));
-        pipeline.add_def(group_def(PROBE_GROUP));
+        ARRAY_DEFS
+            .iter()
+            .for_each(|def| remove_def(&mut pipeline, def));
+        add_def(&mut pipeline, group_def(PROBE_GROUP));
     }
     check_bindings(&pipeline.layout, limits)?;
     *original = pipeline;

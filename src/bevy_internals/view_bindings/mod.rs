@@ -1,7 +1,7 @@
 //! Lets an effect add bindings and shader code to the materials that a view draws.
 //!
-//! Each such *feature* is on or off for a view, and has a bit in the view's pipeline key. So Bevy's own
-//! specialisation picks the pipeline, and what is in sight makes no difference.
+//! Each such *feature* is on everywhere, or follows a *switch*, which is a bit in the view's pipeline key. So
+//! Bevy's own specialisation picks the pipeline, and what is in sight makes no difference.
 
 mod draw;
 mod group;
@@ -22,7 +22,6 @@ pub(crate) use self::{
     draw::DrawExempt,
     group::{VERTEX_STAGE_DEF, ViewGroups, group_def, sampled},
 };
-use crate::common::usage::AddEffectSystems;
 
 /// Features edit a pipeline in the order of their numbers. The bindings of feature `n` are numbered
 /// from `16 * (n + 1)`, in the group `VIEW_BINDING_GROUP`.
@@ -30,6 +29,8 @@ use crate::common::usage::AddEffectSystems;
 pub(crate) struct Feature(pub usize);
 
 const FEATURES: usize = 8;
+/// How many bits of the key we take. Bevy leaves eight unused.
+const SWITCHES: usize = 4;
 
 /// Changes a pipeline and returns true, if the feature has anything for it. It is told whether the
 /// pipeline draws after the opaque pass, as blended and transmissive materials do.
@@ -39,7 +40,8 @@ type Edit = dyn Fn(&mut RenderPipelineDescriptor, bool) -> bool + Send + Sync;
 struct Registered {
     layout: Vec<BindGroupLayoutEntry>,
     edit: Arc<Edit>,
-    is_on_everywhere: bool,
+    /// `None` if it is on in every view.
+    switch: Option<usize>,
     is_optional: bool,
 }
 
@@ -71,7 +73,8 @@ pub(crate) fn plugin(app: &mut App) {
                 ProvideSystems.in_set(RenderSystems::PrepareBindGroups),
             ),
         )
-        .add_effect_systems(Render, || {
+        .add_systems(
+            Render,
             (
                 (|mut views: ResMut<ViewBindings>| views.0.clear())
                     .in_set(RenderSystems::PrepareAssets),
@@ -79,14 +82,43 @@ pub(crate) fn plugin(app: &mut App) {
                     .after(ProvideSystems)
                     .in_set(RenderSystems::PrepareBindGroups),
             )
-                .distributive_run_if(|views: Res<ViewBindings>| !views.is_empty())
-        });
+                .distributive_run_if(|views: Res<ViewBindings>| !views.is_empty()),
+        );
     app.add_plugins((draw::plugin, specialize::plugin));
+}
+
+/// Has these features on only in the views that have a `C`. It takes one of the switches.
+pub(crate) fn only_in<C: Component>(app: &mut App, features: &[Feature]) {
+    let registry = app.sub_app(RenderApp).world().resource::<Features>();
+    let taken = registry
+        .0
+        .iter()
+        .flatten()
+        .filter_map(|feature| feature.switch);
+    let switch = taken.max().map_or(0, |last| last + 1);
+    assert!(switch < SWITCHES, "all switches are taken");
+    for feature in features {
+        let registered = feature.registered(app).as_mut();
+        registered.expect("it has been registered").switch = Some(switch);
+    }
+
+    let bits: u8 = features.iter().map(|feature| feature.bit()).sum();
+    let turn_on =
+        move |mut bindings: ResMut<ViewBindings>,
+              views: Query<Entity, (With<C>, With<ExtractedView>, With<Camera3d>)>| {
+            for view in &views {
+                bindings.0.entry(view).or_default().switched_on |= bits;
+            }
+        };
+    let turn_on = turn_on
+        .run_if(any_with_component::<C>)
+        .in_set(SwitchSystems);
+    app.sub_app_mut(RenderApp).add_systems(Render, turn_on);
 }
 
 impl Feature {
     /// Says what the feature binds, and how it changes pipelines. It is on in all views unless
-    /// [`Self::only_in`] is called. A binding that is visible to the vertex stage stays so only in
+    /// [`only_in`] is called. A binding that is visible to the vertex stage stays so only in
     /// pipelines with [`VERTEX_STAGE_DEF`].
     pub fn register(
         self,
@@ -101,7 +133,7 @@ impl Feature {
         *self.registered(app) = Some(Registered {
             layout,
             edit: Arc::new(edit),
-            is_on_everywhere: true,
+            switch: None,
             is_optional: false,
         });
         self
@@ -113,22 +145,6 @@ impl Feature {
             feature.is_optional = true;
         }
         self
-    }
-
-    /// Has it on only in the views that have a `C`.
-    pub fn only_in<C: Component>(self, app: &mut App) {
-        let switch = move |mut bindings: ResMut<ViewBindings>, views: Query<Entity, (With<C>, With<ExtractedView>, With<Camera3d>)>| {
-            for view in &views {
-                bindings.0.entry(view).or_default().switched_on |= self.bit();
-            }
-        };
-        let render_app = app.sub_app_mut(RenderApp);
-        render_app.add_effect_systems(Render, move || {
-            switch.run_if(any_with_component::<C>).in_set(SwitchSystems)
-        });
-        if let Some(feature) = self.registered(app) {
-            feature.is_on_everywhere = false;
-        }
     }
 
     fn registered(self, app: &mut App) -> &mut Option<Registered> {
@@ -149,6 +165,27 @@ impl Feature {
 }
 
 impl Features {
+    /// The bit of each feature that has a switch, and the bit of that switch.
+    fn switched(&self) -> impl Iterator<Item = (u8, u8)> {
+        let features = self.0.iter().enumerate();
+        features
+            .filter_map(|(at, feature)| Some((Feature(at).bit(), 1 << feature.as_ref()?.switch?)))
+    }
+
+    /// Turns the bits of features into those of their switches.
+    fn switches_of(&self, features: u8) -> u8 {
+        let on = self
+            .switched()
+            .filter(|(feature, _)| features & feature != 0);
+        on.fold(0, |switches, (_, switch)| switches | switch)
+    }
+
+    /// Turns the bits of switches into those of their features.
+    fn features_of(&self, switches: u8) -> u8 {
+        let on = self.switched().filter(|(_, switch)| switches & switch != 0);
+        on.map(|(feature, _)| feature).sum()
+    }
+
     fn optional_bits(&self) -> u8 {
         let is_optional = |&index: &usize| {
             self.0[index]
@@ -186,7 +223,11 @@ impl ViewBindings {
     }
 
     pub fn is_on(&self, view: Entity, feature: Feature) -> bool {
-        self.get(&view)
-            .is_some_and(|groups| groups.switched_on & feature.bit() != 0)
+        self.switched_on(view) & feature.bit() != 0
+    }
+
+    /// A bit for each feature that a switch has turned on in the view.
+    pub(super) fn switched_on(&self, view: Entity) -> u8 {
+        self.get(&view).map_or(0, |groups| groups.switched_on)
     }
 }

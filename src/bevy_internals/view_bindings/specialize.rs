@@ -31,13 +31,13 @@ use bevy::{
     utils::TypeIdMap,
 };
 
-use super::{FEATURES, Features, SwitchSystems, ViewBindings, draw::BindingFunctions, group};
-use crate::common::usage::AddEffectSystems;
+use super::{Features, SWITCHES, SwitchSystems, ViewBindings, draw::BindingFunctions, group};
+use crate::common::usage::is_any_in_use;
 
-/// Where the features' bits start in a `MeshPipelineKey`. Bevy leaves them unused.
+/// Where the switches' bits start in a `MeshPipelineKey`. Bevy leaves them unused.
 const KEY_SHIFT: u32 = 50;
 const KEY_BITS: MeshPipelineKey =
-    MeshPipelineKey::from_bits_retain(((1 << FEATURES) - 1) << KEY_SHIFT);
+    MeshPipelineKey::from_bits_retain(((1 << SWITCHES) - 1) << KEY_SHIFT);
 
 /// Our functions for the main pass and the prepass. Being static, they have one address each.
 static OURS: [BaseSpecializeFn; 2] = [pipeline_for::<0>, pipeline_for::<1>];
@@ -76,7 +76,8 @@ pub(super) fn plugin(app: &mut App) {
                 .run_if(resource_changed::<ErasedRenderAssets<PreparedMaterial>>)
                 .in_set(SwitchSystems),
         )
-        .add_effect_systems(Render, || {
+        .add_systems(
+            Render,
             (
                 add_bits
                     .after(SwitchSystems)
@@ -85,7 +86,8 @@ pub(super) fn plugin(app: &mut App) {
                     .after(RenderSystems::Specialize)
                     .before(RenderSystems::Queue),
             )
-        });
+                .run_if(is_any_in_use),
+        );
 }
 
 fn replace_functions(
@@ -153,7 +155,7 @@ fn specialize(
             },
         )?;
     }
-    let switched_on = (mesh_key.bits() >> KEY_SHIFT) as u8;
+    let switched_on = (wrapped.features).features_of((mesh_key.bits() >> KEY_SHIFT) as u8);
     let blend = mesh_key & MeshPipelineKey::BLEND_RESERVED_BITS;
     let is_blended = mesh_key.contains(MeshPipelineKey::READS_VIEW_TRANSMISSION_TEXTURE)
         || ![
@@ -166,7 +168,7 @@ fn specialize(
         group::add_features(pipeline, features, (switched_on, is_blended), limits)
     {
         warn_once!(
-            "Some materials are drawn without fog, projectors or the like, as this device has too \
+            "Some materials are drawn without their camera's effects, as this device has too \
              few {shortage}. A camera with fewer prepasses and light probes needs fewer"
         );
         _ = group::add_features(
@@ -184,13 +186,13 @@ fn add_bits(
     (mut main, mut prepass): (ResMut<ViewKeyCache>, ResMut<ViewKeyPrepassCache>),
     mut dirty: ResMut<DirtySpecializations>,
     mut before: Local<HashMap<RetainedViewEntity, u8>>,
-    bindings: Res<ViewBindings>,
+    (bindings, features): (Res<ViewBindings>, Res<Features>),
 ) {
     let previous = std::mem::take(&mut *before);
     for (entity, view, is_deferred) in &views {
         let (name, on) = (
             view.retained_view_entity,
-            bindings.get(&entity).map_or(0, |groups| groups.switched_on),
+            features.switches_of(bindings.switched_on(entity)),
         );
         let keys = main
             .get_mut(&name)

@@ -22,7 +22,7 @@ use super::{
     cache::SlopeContent,
     edit::{TextureWrite, TextureWrites},
 };
-use crate::common::usage::AddEffectSystems;
+use crate::common::usage::is_any_in_use;
 
 #[derive(Resource, Default)]
 struct Uploads {
@@ -38,13 +38,14 @@ pub(super) fn plugin(app: &mut App) {
     app.init_resource::<TextureWrites>()
         .sub_app_mut(RenderApp)
         .init_gpu_resource::<Uploads>()
-        .add_effect_systems(ExtractSchedule, || extract)
-        .add_effect_systems(Render, move || {
+        .add_systems(ExtractSchedule, extract.run_if(is_any_in_use))
+        .add_systems(
+            Render,
             upload
                 .run_if(has_work)
                 .in_set(RenderSystems::PrepareAssets)
-                .after(prepare_assets::<GpuImage>)
-        });
+                .after(prepare_assets::<GpuImage>),
+        );
 }
 
 fn extract(

@@ -50,9 +50,9 @@ fn upsample(pixel: vec2<f32>, depth: f32) -> Upsampled {
             + weights.z * textureLoad(block_colors, vec2(high.x, low.y), 0)
             + weights.w * textureLoad(block_colors, low, 0);
     }
-#ifdef FOG_REGIONS
-    result.details.x = dot(weights, textureGather(0, block_details, clamping, at / size));
-#endif
+    if fog.has_regions != 0u {
+        result.details.x = dot(weights, textureGather(0, block_details, clamping, at / size));
+    }
     if fog.sky_tint > 0.0 {
         result.details.y = dot(weights, textureGather(1, block_details, clamping, at / size));
     }

@@ -20,7 +20,8 @@ use self::setup::{
 };
 use super::{
     FogDebugView, FogNode,
-    view::{HasRegions, Shared, VOLUME_FORMAT},
+    regions::HasRegions,
+    view::{FogBuffers, Shared, VOLUME_FORMAT},
 };
 use crate::{
     bevy_internals::{
@@ -31,7 +32,6 @@ use crate::{
         checked::Extracted,
         fullscreen::{PassShader, PassTarget},
         screen::viewport,
-        usage::AddEffectSystems,
     },
 };
 
@@ -68,15 +68,16 @@ macro_rules! shader {
 
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
-        .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Fog))
-        .add_effect_systems(Core3d, || {
+        .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Air))
+        .add_systems(
+            Core3d,
             (
                 draw_shade.in_set(BeforeLighting),
                 draw_fog.in_set(FogNode),
                 draw_debug_view.in_set(AfterTonemapping::DebugViews),
             )
-                .run_if(resource_exists::<Shared>)
-        });
+                .run_if(resource_exists::<Shared>),
+        );
 }
 
 fn draw_shade(view: ViewQuery<FoggedView, With<HasRegions>>, mut fog: FogPasses, inputs: Inputs) {
@@ -101,24 +102,22 @@ fn draw_fog(
     view: ViewQuery<(
         FoggedView,
         Option<&AtmosphereTextures>,
-        Has<HasRegions>,
         (Option<&SharedTarget>, Has<Skybox>),
     )>,
+    fogged: Query<(), With<FogBuffers>>,
     mut fog: FogPasses,
     inputs: Inputs,
 ) {
-    let (view, atmosphere, has_regions, (sharing, has_skybox)) = view.into_inner();
+    let (view, atmosphere, (sharing, has_skybox)) = view.into_inner();
     sum_up_surroundings(&view, atmosphere, &mut fog, &inputs);
-    if has_regions {
-        fill_volume(
-            shader!("density_volume"),
-            Reads::Shade,
-            &view.buffers.density_volume,
-            &view,
-            &mut fog,
-            &inputs,
-        );
-    }
+    fill_volume(
+        shader!("density_volume"),
+        Reads::Shade,
+        &view.buffers.density_volume,
+        &view,
+        &mut fog,
+        &inputs,
+    );
     fill_volume(
         shader!("color_volume"),
         Reads::Everything,
@@ -127,9 +126,12 @@ fn draw_fog(
         &mut fog,
         &inputs,
     );
-    let blocks = light_blocks(&view, &mut fog, &inputs);
+    let Some(blocks) = light_blocks(&view, &mut fog, &inputs) else {
+        return;
+    };
     let is_layer = sharing.is_some_and(SharedTarget::is_layer);
-    let is_over_fog = sharing.is_some_and(|sharing| sharing.is_over_fog) && !has_skybox;
+    let beneath = sharing.map_or(&[][..], SharedTarget::drawn_over);
+    let is_over_fog = fogged.iter_many(beneath).count() > 0 && !has_skybox;
     composite(&view, blocks, (is_layer, is_over_fog), &mut fog, &inputs);
 }
 
@@ -202,11 +204,11 @@ fn light_blocks(
         Reads::Everything,
         inputs.with(view, None)?,
     )?;
-    let scattered = scatter.draw(
+    scatter.draw(
         &mut fog.passes,
         &[&exact, &sampled, &depths].map(overwritten),
         None,
-    );
+    )?;
 
     let (label, path) = shader!("blur");
     let read =
@@ -218,28 +220,22 @@ fn light_blocks(
         layouts: vec![layout],
         ..default()
     };
-    let blurred = fog.passes.draw(
+    fog.passes.draw(
         &blur,
         &[(&group, &[])],
         &[&colors, &details].map(overwritten),
         None,
-    );
-    scattered.and(blurred).map(|()| [colors, depths, details])
+    )?;
+    Some([colors, depths, details])
 }
 
-/// Without `blocks` it only asks for its pipeline, so that all compile together.
 fn composite(
     view: &FoggedViewItem,
-    blocks: Option<[TextureView; 3]>,
+    [colors, depths, details]: [TextureView; 3],
     (is_layer, is_over_fog): (bool, bool),
     fog: &mut FogPasses,
     inputs: &Inputs,
 ) -> Option<()> {
-    let area = match blocks {
-        Some(_) => view.main_pass.viewport(),
-        None => URect::default(),
-    };
-    let [colors, depths, details] = blocks.unwrap_or_else(|| [(); 3].map(|()| fog.passes.blank()));
     let (_, nearest) = fog.passes.samplers();
     let [sky, clamping] = inputs.sky(view.buffers);
     let own = vec![
@@ -272,7 +268,7 @@ fn composite(
             ..view.target.main_texture_format().into()
         },
     };
-    pass.draw(&mut fog.passes, &[target], Some(area))
+    pass.draw(&mut fog.passes, &[target], Some(view.main_pass.viewport()))
 }
 
 fn draw_debug_view(view: ViewQuery<(FoggedView, &Extracted<FogDebugView>)>, mut fog: FogPasses) {

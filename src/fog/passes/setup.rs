@@ -216,11 +216,13 @@ impl FogPasses<'_, '_> {
         let (mut features, mut defs) = (vec![FOG], ViewFog::defs(2).to_vec());
         defs.push("FOG_PASS".into());
         let is_on = |feature| self.features.1.is_on(view.entity, feature);
-        if is_on(FOG_REGIONS) && matches!(reads, Reads::Shade | Reads::Everything) {
+        if matches!(reads, Reads::Shade | Reads::Everything) {
             features.push(FOG_REGIONS);
         }
-        if is_on(FOG_REGIONS) && reads == Reads::Everything {
+        if reads == Reads::Everything {
             features.push(FOG_DENSITY);
+        }
+        if is_on(FOG_REGIONS) && reads == Reads::Everything {
             defs.push(REGIONS_DEF.into());
         }
         if is_on(PROJECTORS) && reads == Reads::Everything {
@@ -308,7 +310,7 @@ impl FogPasses<'_, '_> {
     /// Runs a shader that writes to storage, once for each cell of `size`. It is no compute shader, as Bevy
     /// binds light textures and the atmosphere for fragments alone.
     ///
-    /// With no `size` it only asks for the pipeline, so that it is there when it is first needed.
+    /// With no `size` it only compiles the pipeline, in the background, for when it is first needed.
     pub fn fill(&mut self, pass: &FogPass, size: Option<UVec2>) {
         match size {
             Some(size) => {
@@ -316,9 +318,9 @@ impl FogPasses<'_, '_> {
                 pass.draw(&mut self.passes, &[overwritten(&unused)], None);
             }
             None => {
-                _ = self
-                    .passes
-                    .render_pipeline(&pass.shader, vec![UNUSED_FORMAT.into()], 1)
+                let targets = vec![UNUSED_FORMAT.into()];
+                (self.passes)
+                    .rehearse(|passes| _ = passes.render_pipeline(&pass.shader, targets, 1));
             }
         }
     }

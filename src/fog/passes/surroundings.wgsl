@@ -1,7 +1,7 @@
 // Sums up the sky, and passes the suns through the atmosphere. Each fragment writes one value.
 
 #import bevy_pbr::mesh_view_bindings::{lights, view}
-#import bevy_shadecraft::shading::light::sun_light
+#import bevy_shadecraft::common::light::sun_light
 #import bevy_shadecraft::fog::{
     bindings::fog,
     harmonics::harmonics,

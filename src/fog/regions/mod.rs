@@ -23,18 +23,15 @@ use bevy::{
 pub use self::settings::{FogRegion, FogTexture, RegionShape};
 pub(super) use self::shade::{SHADE_BYTES, ShadeMap};
 use super::{
-    FogLighting,
     medium::extinction,
     noise::{Drifts, Noise},
-    tiles::{TileMasks, Tiles, tiles_of},
 };
+use crate::common::tiles::{TileMasks, Tiles, tiles_of};
 use crate::common::{
-    ShadecraftSystems,
-    checked::{self, Check, Checked},
-    limits::can_compute,
+    checked::{self, Checked},
     screen::MainPassItem,
     sky::is_filterable,
-    usage::{AddEffectSystems, is_in_use},
+    usage::is_in_use,
 };
 
 /// The most [`FogRegion`]s that one view shows. Beyond it, the furthest are left out.
@@ -42,15 +39,9 @@ pub const MAX_REGIONS: usize = 256;
 /// The most different images of [`FogTexture`]s that one view shows. The regions with further ones are left out.
 pub const MAX_FOG_TEXTURES: usize = 4;
 
-/// On every camera with fog from the first region or noise on, so that pipelines stay as regions come and go.
-#[derive(Component, Clone, PartialEq)]
-pub(super) struct ShowsRegions;
-
-impl Check for ShowsRegions {
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
-    }
-}
+/// On every view with fog from the first region on, so that pipelines stay as regions come and go.
+#[derive(Component)]
+pub(super) struct HasRegions;
 
 /// `Region` in `bindings.wgsl`.
 #[derive(Clone, Copy, Default, ShaderType)]
@@ -89,31 +80,10 @@ pub(super) struct ViewRegions {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_plugins((
-        checked::plugin::<FogRegion>,
-        checked::plugin::<FogTexture>,
-        checked::extracted::<ShowsRegions>,
-    ))
-    .add_effect_systems(PostUpdate, || {
-        mark_cameras
-            .run_if(is_in_use::<FogLighting>.and_then(can_compute))
-            .before(ShadecraftSystems::Check)
-    });
+    app.add_plugins((checked::plugin::<FogRegion>, checked::plugin::<FogTexture>));
     app.sub_app_mut(RenderApp)
         .init_resource::<Regions>()
-        .add_effect_systems(ExtractSchedule, || extract.run_if(is_in_use::<FogRegion>));
-}
-
-fn mark_cameras(
-    mut commands: Commands,
-    cameras: Query<(Entity, &FogLighting), (With<Camera3d>, Without<ShowsRegions>)>,
-    regions: Query<(), With<FogRegion>>,
-) {
-    for (camera, fog) in &cameras {
-        if fog.noise > 0.0 || !regions.is_empty() {
-            commands.entity(camera).try_insert(ShowsRegions);
-        }
-    }
+        .add_systems(ExtractSchedule, extract.run_if(is_in_use::<FogRegion>));
 }
 
 fn extract(

@@ -3,7 +3,7 @@
 use bevy::{prelude::*, render::render_resource::ShaderType};
 
 use super::{ViewRegions, bounds, corners};
-use crate::fog::tiles::{TileMasks, Tiles, tiles_of};
+use crate::common::tiles::{TileMasks, Tiles, tiles_of};
 
 /// In texels.
 const MAX_SIDE: u32 = 384;

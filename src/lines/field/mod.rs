@@ -30,6 +30,8 @@ pub(super) struct Reach {
     thin: f32,
     wide: f32,
     pub has_glow: bool,
+    /// Whether the models are covered too, and not only the pixels near their edges.
+    pub has_fill: bool,
 }
 
 impl Reach {
@@ -92,6 +94,15 @@ struct Seeded {
 }
 
 impl Field {
+    pub fn is_seeded(&self) -> bool {
+        self.seeded.is_some()
+    }
+
+    /// Keeps the field from being drawn in this frame.
+    pub fn clear(&mut self) {
+        self.seeded = None;
+    }
+
     /// Finds the seeds in `area`, which is relative to the viewport and holds their lines too. The
     /// seeds of a later shader replace those of an earlier one.
     pub fn seed(
@@ -122,7 +133,8 @@ impl Field {
         };
         (passes.context.command_encoder()).clear_buffer(&buffers.bits, 0, None);
 
-        let lattice = (reach.wide > 0.0).then(|| FieldShader {
+        // A rehearsal compiles the lattice too, so that an edit of a width needs no new pipeline.
+        let lattice = (reach.wide > 0.0 || passes.is_rehearsing()).then(|| FieldShader {
             label: "line_lattice",
             path: "embedded://bevy_shadecraft/lines/field/lattice.wgsl",
             ..default()
@@ -137,7 +149,7 @@ impl Field {
             let count = (threads + GROUP_SIDE - 1) / GROUP_SIDE;
             is_done &= passes.dispatch(&shader, &bindings, count).is_some();
         }
-        self.seeded = is_done.then_some(seeded);
+        self.seeded = (is_done || passes.is_rehearsing()).then_some(seeded);
     }
 
     /// Blends premultiplied colour over the seeded area. An overlay is drawn after any upscaler.
@@ -174,15 +186,13 @@ impl Field {
         );
     }
 
-    /// Gives the solid parts of lines the depth of their models, and their `motion`. Unless it
-    /// `is_needed`, that is only compiled.
+    /// Gives the solid parts of lines the depth of their models, and their `motion`.
     pub fn write_depth(
         &self,
         passes: &mut Passes,
         view: &FieldView,
         depth: &TextureView,
         motion: Option<&TextureView>,
-        is_needed: bool,
     ) {
         let (Some(buffers), Some(seeded)) = (&self.buffers, &self.seeded) else {
             return;
@@ -197,10 +207,6 @@ impl Field {
             ..default()
         };
         let (shader, groups) = seeded.bind(buffers, passes, view, shader, Access::Depth);
-        if !is_needed {
-            passes.render_pipeline(&shader, Vec::new(), depth.texture().sample_count());
-            return;
-        }
         let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
         let targets = Vec::from_iter(motion.map(|motion| PassTarget {
             attachment: loaded(motion),

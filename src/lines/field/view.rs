@@ -13,7 +13,7 @@ use crate::{
     common::{screen::MainPassItem, view_fog::ViewFog},
     lines::{
         ids::{Table, ViewIds},
-        views::ViewLines,
+        view_lines::ViewLines,
     },
 };
 
@@ -47,6 +47,7 @@ pub(super) struct FieldUniform {
     wide_reach: i32,
     scale_factor: f32,
     has_glow: u32,
+    has_fill: u32,
     has_motion: u32,
     has_sheer: u32,
     has_x_ray: u32,
@@ -98,6 +99,7 @@ impl FieldView<'_, '_> {
             wide_reach: reach.wide.ceil() as i32,
             scale_factor: self.scale_factor(),
             has_glow: reach.has_glow.into(),
+            has_fill: reach.has_fill.into(),
             has_motion: self.motion.is_some().into(),
             has_sheer: self.ids.sheer.is_some().into(),
             has_x_ray: x_ray.is_some().into(),

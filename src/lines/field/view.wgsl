@@ -23,6 +23,7 @@ struct Field {
     // Pixels for each logical one.
     scale_factor: f32,
     has_glow: u32,
+    has_fill: u32,
     has_motion: u32,
     has_sheer: u32,
     has_x_ray: u32,

@@ -13,7 +13,6 @@ use bevy::{
 };
 
 use super::requests::{FULL_OPACITY, Requests};
-use crate::bevy_internals::redraw::id_queue::IdPass;
 
 /// Bevy's dither has this many.
 const STEPS: f32 = 16.0;
@@ -25,7 +24,7 @@ pub(super) fn extract(
         Query<(Entity, &VisibilityRange, &GlobalTransform, &ViewVisibility), With<Mesh3d>>,
     >,
 ) {
-    for entity in requests.cameras().collect::<Vec<_>>() {
+    for entity in Vec::from_iter(requests.cameras.keys().copied()) {
         let eye = (cameras.get(entity)).map_or(Vec3::ZERO, GlobalTransform::translation);
         let mut fading = Vec::new();
         // Levels of detail that take over from each other have one place and one margin.

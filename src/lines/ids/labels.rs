@@ -10,6 +10,7 @@ use bevy::{
 };
 
 use super::{
+    groups::{Group, Sources},
     requests::{MeshLines, Requests},
     table::Table,
 };
@@ -21,27 +22,6 @@ use crate::{
 
 /// A model is measured again when a part of it has grown or shrunk by this factor.
 const SIZE_TOLERANCE: f32 = 1.25;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum InkSource {
-    Camera,
-    Exempt,
-    Own(Entity),
-}
-
-/// The entities that have the components.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Sources {
-    pub outline: Option<Entity>,
-    pub ink: InkSource,
-}
-
-pub(super) struct Group {
-    pub sources: Sources,
-    pub outline: Option<Outlined>,
-    pub ink: Option<Inked>,
-    members: usize,
-}
 
 #[derive(Resource, Default)]
 pub(in crate::lines) struct Labels {
@@ -125,31 +105,6 @@ type IsRestyled = Or<(
     Changed<Inherited<Inked>>,
     Changed<Inherited<NoInk>>,
 )>;
-
-impl Group {
-    fn of_one(
-        (outline, ink, is_exempt): (
-            Option<&Inherited<Outlined>>,
-            Option<&Inherited<Inked>>,
-            bool,
-        ),
-    ) -> Self {
-        let ink = ink.filter(|_| !is_exempt);
-        Self {
-            sources: Sources {
-                outline: outline.map(|outline| outline.source),
-                ink: match ink {
-                    Some(ink) => InkSource::Own(ink.source),
-                    None if is_exempt => InkSource::Exempt,
-                    None => InkSource::Camera,
-                },
-            },
-            outline: outline.map(|outline| **outline),
-            ink: ink.map(|ink| **ink),
-            members: 1,
-        }
-    }
-}
 
 pub(super) fn extract(
     (labels, mut requests): (ResMut<Labels>, ResMut<Requests>),

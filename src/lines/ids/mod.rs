@@ -4,6 +4,7 @@
 //! morphs, tessellation and alpha masks, and it changes nothing that a material sees.
 
 mod fades;
+mod groups;
 mod labels;
 mod requests;
 mod table;
@@ -19,33 +20,32 @@ use bevy::{
         render_resource::*,
         renderer::{RenderContext, RenderDevice, ViewQuery},
         texture::TextureCache,
-        view::ViewDepthTexture,
+        view::{ExtractedView, ViewDepthTexture},
     },
 };
 
-pub(super) use self::{
-    labels::Labels,
-    requests::{CameraLines, Requests},
-    table::Table,
-};
+pub(super) use self::{labels::Labels, requests::Requests, table::Table};
 use super::{
-    area::{Areas, FindAreas},
-    views::{ExtractViews, ViewLines},
+    area::Areas,
+    boxes::FindAreas,
+    view_lines::{ExtractViews, INK, OUTLINES, ViewLines, has_lines},
 };
 use crate::{
     bevy_internals::{
+        changed_draws::WaitForMeshes,
+        mesh_pipelines::MeshPipelines,
         mesh_swap::SwapSystems,
         redraw::{
             id_phase::{IdInputs, LAYERS, draw_layer},
-            id_queue::{self, IdSystems, IdViews, has_ids},
+            id_queue::{self, IdViews},
         },
     },
     common::{
         fullscreen::{cleared, depth_attachment, screen_texture},
         limits::can_compute,
         per_device,
+        pipeline_wait::{StartedEffects, wait_for},
         screen::MainPass,
-        usage::AddEffectSystems,
     },
 };
 
@@ -94,37 +94,59 @@ pub(super) struct ViewIds {
     pub sheer: Option<LayerTextures>,
     pub x_ray: Option<LayerTextures>,
     pub veiled: Option<LayerTextures>,
+    /// Whether every mesh on screen that has lines has its pipelines for these layers.
+    pub is_complete: bool,
     /// Whether the id pass has the scene's depth bound, as a texture.
     reads_depth: bool,
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_plugins((id_queue::plugin::<Requests>, per_device::<ViewIds>));
-    let extract = || {
-        (
-            (labels::extract.in_set(SwapSystems), labels::measure)
-                .chain()
-                .before(ExtractViews),
-            (fades::extract, veils::extract).chain().after(ExtractViews),
-        )
-    };
+    app.add_plugins((id_queue::plugin::<requests::Variant>, per_device::<ViewIds>));
+    let extract = (
+        (labels::extract.in_set(SwapSystems), labels::measure)
+            .chain()
+            .before(ExtractViews),
+        (fades::extract, veils::extract).chain().after(ExtractViews),
+    );
+    let render = (
+        requests::queue.in_set(RenderSystems::QueueMeshes),
+        prepare
+            .in_set(RenderSystems::PrepareResources)
+            .after(FindAreas),
+        bind_scene_depth.in_set(RenderSystems::PrepareBindGroups),
+        wait_for_pipelines
+            .after(WaitForMeshes)
+            .before(RenderSystems::Render),
+    );
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<Requests>()
-        .add_effect_systems(ExtractSchedule, move || {
-            extract()
-                .run_if(has_ids.and_then(can_compute))
-                .in_set(IdSystems)
-        })
-        .add_effect_systems(Render, || {
-            (
-                prepare
-                    .in_set(RenderSystems::PrepareResources)
-                    .after(FindAreas),
-                bind_scene_depth.in_set(RenderSystems::PrepareBindGroups),
-            )
-                .run_if(has_ids)
-        });
+        .add_systems(
+            ExtractSchedule,
+            extract.run_if(has_lines.and_then(can_compute)),
+        )
+        .add_systems(Render, render.run_if(has_lines));
+}
+
+/// Lines that have started must not lose a mesh. The others do not start until all meshes have their ids.
+fn wait_for_pipelines(
+    views: Query<(&ExtractedView, &ViewLines, &mut ViewIds)>,
+    (mut phases, started): (ResMut<IdViews>, Res<StartedEffects>),
+    (meshes, mut cache): (MeshPipelines, ResMut<PipelineCache>),
+) {
+    for (view, lines, mut ids) in views {
+        let name = view.retained_view_entity;
+        let Some(phase) = phases.get_mut(&name) else {
+            continue;
+        };
+        let missing = phase.missing_pipelines(name, &meshes, &cache);
+        let has_started = (lines.kinds.has_ink && started.contains(INK))
+            || (lines.kinds.has_outlines && started.contains(OUTLINES));
+        ids.is_complete = has_started || missing.is_empty();
+        if has_started {
+            wait_for(&mut cache, missing);
+        }
+    }
 }
 
 fn prepare(
@@ -180,6 +202,7 @@ fn prepare(
             sheer,
             x_ray,
             veiled,
+            is_complete: false,
             reads_depth: !phase.with_inputs.is_empty(),
         });
     }

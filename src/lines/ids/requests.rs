@@ -13,10 +13,11 @@ use super::{LABEL_FORMAT, Layer, SURFACE_FORMAT, X_RAY_DEPTH_FORMAT, scene_depth
 use crate::bevy_internals::{
     redraw::{
         id_pipelines::Interface,
-        id_queue::{IdPass, MeshKind, Request},
+        id_queue::{IdQueue, IdRequest, MeshKind},
     },
-    standard_material::MaterialPipelineExt,
+    standard_material::{has_def, has_standard_base},
 };
+use crate::lines::view_lines::{CameraLines, ViewLines};
 
 /// The label of the meshes in no group whose vertex shader is the game's. See `table.wgsl`.
 const UNGROUPED: u16 = 0x8001;
@@ -33,22 +34,6 @@ pub(super) struct MeshLines {
     pub is_outlined: bool,
     pub has_x_ray: bool,
     pub is_inked: bool,
-}
-
-/// Which lines a camera draws.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(in crate::lines) struct CameraLines {
-    pub has_outlines: bool,
-    pub has_ink: bool,
-    pub inks_everything: bool,
-    pub has_wobble: bool,
-}
-
-impl CameraLines {
-    /// Whether its first layer has more than labels.
-    pub(super) fn has_surfaces(self) -> bool {
-        self.has_ink || self.has_wobble
-    }
 }
 
 #[derive(Default)]
@@ -92,36 +77,49 @@ pub(in crate::lines) struct Variant {
     matches_depth: bool,
 }
 
-impl IdPass for Requests {
-    type Variant = Variant;
-    const AWAITED_LAYERS: usize = Layer::Veiled as usize;
-
-    fn cameras(&self) -> impl Iterator<Item = Entity> {
-        self.cameras.keys().copied()
+pub(super) fn queue(
+    mut queue: IdQueue<Variant>,
+    requests: Res<Requests>,
+    views: Query<(Entity, &MainEntity), With<ViewLines>>,
+) {
+    queue.keep_only(|camera| requests.cameras.contains_key(&camera));
+    for (view, camera) in &views {
+        let Some(camera) = requests.cameras.get(&camera.id()) else {
+            continue;
+        };
+        let may_draw = |mesh| {
+            camera.lines.inks_everything
+                || requests.meshes.contains_key(&mesh)
+                || camera.veiled.contains(&mesh)
+        };
+        let request = |mesh, kind| requests.request(camera, mesh, kind);
+        queue.fill(view, camera.changed.as_deref(), may_draw, request);
     }
+}
 
-    fn changes(&self, camera: Entity) -> Option<&[MainEntity]> {
-        self.cameras[&camera].changed.as_deref()
-    }
-
-    fn may_draw(&self, camera: Entity, mesh: MainEntity) -> bool {
-        let CameraRequests { lines, veiled, .. } = &self.cameras[&camera];
-        lines.inks_everything || self.meshes.contains_key(&mesh) || veiled.contains(&mesh)
-    }
-
-    fn request(&self, camera: Entity, mesh: MainEntity, kind: MeshKind) -> Request<Variant> {
+impl Requests {
+    fn request(
+        &self,
+        camera: &CameraRequests,
+        mesh: MainEntity,
+        kind: MeshKind,
+    ) -> IdRequest<Variant> {
         let CameraRequests {
             lines,
             fades,
             veiled,
             ..
-        } = &self.cameras[&camera];
+        } = camera;
         let own = self.meshes.get(&mesh).copied().unwrap_or_default();
         let is_outlined = own.is_outlined && lines.has_outlines;
         let is_inked = (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_sheer);
         let looks_solid =
             !kind.is_sheer && fades.get(&mesh).is_none_or(|&fade| fade == FULL_OPACITY);
-        let layers = |is_sheer: bool| {
+        let layers = |is_sheer: bool, has_wobble: bool| {
+            let lines = CameraLines {
+                has_wobble,
+                ..*lines
+            };
             let is_drawn = |layer: &Layer| match layer {
                 Layer::Scene => is_outlined || (is_inked && !kind.is_sheer),
                 Layer::Sheer => is_sheer && (is_outlined || is_inked),
@@ -130,7 +128,7 @@ impl IdPass for Requests {
             };
             Layer::ALL.map(|layer| {
                 Some(layer).filter(is_drawn).map(|layer| Variant {
-                    // Those two are drawn alike, and so share their pipelines.
+                    // These two layers are drawn alike, and so share their pipelines.
                     layer: if layer == Layer::Veiled {
                         Layer::Sheer
                     } else {
@@ -160,9 +158,17 @@ impl IdPass for Requests {
             (_, label) => label,
         }
         .to_le_bytes();
-        Request {
-            layers: layers(cover != OPAQUE),
-            spare: layers(kind.is_sheer || (kind.can_fade && cover == OPAQUE)),
+        IdRequest {
+            layers: layers(cover != OPAQUE, lines.has_wobble),
+            // Neither the start of a fade nor an edit of `wobble` is to wait for a pipeline.
+            spare: [
+                layers(
+                    kind.is_sheer || (kind.can_fade && cover == OPAQUE),
+                    lines.has_wobble,
+                ),
+                layers(cover != OPAQUE, !lines.has_wobble),
+            ],
+            finish: Self::finish,
             needs_normals: lines.has_ink,
             blend_constant: [low, high, 0, cover],
             is_last: cover != OPAQUE,
@@ -184,11 +190,11 @@ impl IdPass for Requests {
         let wrote_depth = (pipeline.depth_stencil.as_ref())
             .is_some_and(|depth| depth.depth_write_enabled == Some(true));
         let is_see_through =
-            pipeline.has_def("MAY_DISCARD") || pipeline.has_def("OIT_ENABLED") || !wrote_depth;
+            has_def(pipeline, "MAY_DISCARD") || has_def(pipeline, "OIT_ENABLED") || !wrote_depth;
         let defs = [
             (
                 "STANDARD_MATERIAL",
-                pipeline.has_standard_base() && variant.interface != Interface::Unknown,
+                has_standard_base(pipeline) && variant.interface != Interface::Unknown,
             ),
             ("HAS_INPUT", variant.interface != Interface::Unknown),
             (

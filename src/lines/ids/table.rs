@@ -11,7 +11,7 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
-use super::labels::{Group, InkSource};
+use super::groups::{Group, InkSource};
 use crate::lines::{InkColor, OutlineScaling, OutlineSide, Outlined, premultiplied};
 
 /// A seed has ten bits for its colour of ink. The first three are the camera's.

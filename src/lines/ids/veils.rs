@@ -9,36 +9,13 @@ use bevy::{
 };
 
 use super::requests::{FULL_OPACITY, Requests};
-use crate::lines::area::MeshBounds;
+use crate::{
+    common::tiles::{TileMasks, tiles_of_ndc},
+    lines::boxes::{MeshBounds, MeshBoundsItem},
+};
 
-/// The view is divided into this many rows and columns.
-const CELLS: usize = 64;
-
-/// A bit for each cell that a dithered mesh may cover.
-struct Veil([u64; CELLS]);
-
-impl Veil {
-    /// The rows and the bits of the columns under a rectangle in normalised device coordinates.
-    fn cells(area: Rect) -> (std::ops::RangeInclusive<usize>, u64) {
-        let [first, last] = [area.min, area.max].map(|ndc| {
-            ((0.5 * ndc + 0.5) * CELLS as f32)
-                .as_uvec2()
-                .min(UVec2::splat(CELLS as u32 - 1))
-        });
-        let columns = (u64::MAX << first.x) & (u64::MAX >> (u64::BITS - 1 - last.x));
-        (first.y as usize..=last.y as usize, columns)
-    }
-
-    fn add(&mut self, area: Rect) {
-        let (rows, columns) = Self::cells(area);
-        self.0[rows].iter_mut().for_each(|row| *row |= columns);
-    }
-
-    fn overlaps(&self, area: Rect) -> bool {
-        let (rows, columns) = Self::cells(area);
-        self.0[rows].iter().any(|row| row & columns != 0)
-    }
-}
+/// Every view counts as having this many pixels, which is 64 by 64 tiles.
+const VIEW_SIZE: UVec2 = UVec2::splat(1024);
 
 pub(super) fn extract(
     requests: ResMut<Requests>,
@@ -54,15 +31,16 @@ pub(super) fn extract(
         let mut veiled = MainEntityHashSet::default();
         if let (Some(_), Ok((camera, transform))) = (fading.peek(), cameras.get(entity)) {
             let clip_from_world = camera.clip_from_view() * transform.affine().inverse();
-            let mut veil = Veil([0; CELLS]);
-            for (_, bounds) in meshes.iter_many(fading) {
-                bounds
-                    .on_screen(&clip_from_world)
-                    .inspect(|&area| veil.add(area));
-            }
-            let is_veiled = |area| veil.overlaps(area);
+            let tiles = |bounds: MeshBoundsItem| {
+                tiles_of_ndc(bounds.on_screen(&clip_from_world)?, VIEW_SIZE)
+            };
+            let dithered =
+                Vec::from_iter(meshes.iter_many(fading).map(|(_, bounds)| tiles(bounds)));
+            let mut masks = TileMasks::default();
+            let grid = masks.add(VIEW_SIZE, dithered.into_iter());
             veiled = (meshes.iter())
-                .filter(|(_, bounds)| bounds.on_screen(&clip_from_world).is_some_and(is_veiled))
+                .filter_map(|(mesh, bounds)| Some((mesh, tiles(bounds)?)))
+                .filter(|&(_, area)| masks.any_in(grid, area))
                 .map(|(mesh, _)| MainEntity::from(mesh))
                 .collect();
         }

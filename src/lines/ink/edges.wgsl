@@ -162,10 +162,8 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
             edge = stronger(edge, Edge(CREASE, select(CREASE, BY_LABEL, is_other), strength, boldness, true));
         }
     }
-#ifdef COLOR_EDGES
-    if edge.strength == 0.0 && (side & 1) == 0 && ink.layer == SCENE_LAYER && is_color_edge(at.pixel, toward) {
+    if ink.widths[COLOR_EDGE] > 0.0 && edge.strength == 0.0 && (side & 1) == 0 && ink.layer == SCENE_LAYER && is_color_edge(at.pixel, toward) {
         return Edge(COLOR_EDGE, COLOR_EDGE, 1.0, 0.0, true);
     }
-#endif
     return edge;
 }

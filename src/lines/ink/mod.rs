@@ -66,11 +66,10 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
 }
 
 fn seeding<'a>(view: &'a FieldView, layer: &'a LayerTextures, ink: &'a Packed) -> FieldShader<'a> {
-    let has_color_edges = (view.lines.ink).is_some_and(|ink| ink.color_edges.width > 0.0);
     FieldShader {
         label: "ink_seeds",
         path: "embedded://bevy_shadecraft/lines/ink/seed.wgsl",
-        defs: Vec::from_iter(has_color_edges.then(|| "COLOR_EDGES".into())),
+        defs: Vec::new(),
         bindings: vec![
             ink.binding(),
             view.texture(Some(layer.depth.as_ref().unwrap_or(view.depth))),

@@ -14,7 +14,7 @@
     ink::{
         crowding::count_seed,
         edges::{Cross, is_kinked, takes_ink},
-        ink::{SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
+        ink::{COLOR_EDGE, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
         layer::{device_depth, label_at, lead_sample, lead_with_wire, surface_at},
         pieces::{Piece, full_width, piece_toward, share_on_wire},
     },
@@ -142,11 +142,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     );
     let at = Cross(pixel, depth, depths, label_at(pixel), labels, depth_unit(pixel, depth));
 
-#ifdef COLOR_EDGES
-    let may_have_edges = true;
-#else
-    let may_have_edges = any(is_kinked(at)) || any(labels != vec4(at.label));
-#endif
+    let may_have_edges = ink.widths[COLOR_EDGE] > 0.0 || any(is_kinked(at)) || any(labels != vec4(at.label));
     if may_have_edges && takes_ink(at.label) && is_seen(at) {
         find_edges(at);
     }

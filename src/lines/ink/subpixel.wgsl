@@ -60,11 +60,9 @@ fn measured(probe: Probe, pixel: vec2<i32>, sample: u32) -> vec3<f32> {
         let tilt = dot(probe.tilt, vec2<f32>(pixel - probe.pixel) + sample_place(sample));
         return vec3((sample_depth(pixel, sample) - tilt) * 1e6, 0.0, 0.0);
     }
-#ifdef COLOR_EDGES
     if probe.measure == COLOR_EDGE {
         return color_at(pixel);
     }
-#endif
     return sample_normal(pixel, sample);
 }
 

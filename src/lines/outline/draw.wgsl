@@ -92,11 +92,7 @@ fn fill_at(pixel: vec2<i32>) -> vec4<f32> {
 
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
-#ifdef HAS_FILL
-    return block_vertex(index, true);
-#else
-    return block_vertex(index, false);
-#endif
+    return block_vertex(index, field.has_fill != 0u);
 }
 
 @fragment
@@ -105,11 +101,10 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     var found = nothing_found();
     find_lines(&found, pixel);
     var color = vec4(0.0);
-#ifdef HAS_FILL
-    let fill = fill_at(pixel);
-#else
-    let fill = vec4(0.0);
-#endif
+    var fill = vec4(0.0);
+    if field.has_fill != 0u {
+        fill = fill_at(pixel);
+    }
 
     // With MSAA the frontmost line goes to exactly the samples on its side of the edge, which leaves
     // no seam between it and its model. Other lines are weighted by their share of the pixel.

@@ -37,6 +37,7 @@ pub(super) fn seed(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
             reach.include(pixels.min(THIN_REACH));
         }
         reach.has_glow |= style.glow > 0.0;
+        reach.has_fill |= style.has_fill();
     }
     let area = (view.lines.areas.outlined).pixels(reach.furthest(), view.main_pass);
     let shader = FieldShader {
@@ -59,21 +60,23 @@ pub(super) fn draw<'a>(
 ) {
     let is_overlay = stage == Stage::Overlay;
     let mut styles = (labels.outline_kinds.iter()).filter(|style| style.exact_color == is_overlay);
+    let is_blended_fill = stage == Stage::BlendedFill;
     let has_fill = styles.clone().any(Outlined::has_fill);
-    if styles.next().is_none() || (stage == Stage::BlendedFill && !has_fill) {
+    if styles.next().is_none() || (is_blended_fill && view.ids.sheer.is_none()) {
         return;
     }
-    let defs = [
-        has_fill.then_some("HAS_FILL"),
-        (stage == Stage::BlendedFill).then_some("BLENDED_FILL"),
-    ];
     let shader = FieldShader {
         label: "outlines",
         path: "embedded://bevy_shadecraft/lines/outline/draw.wgsl",
-        defs: defs.into_iter().flatten().map(Into::into).collect(),
+        defs: Vec::from_iter(is_blended_fill.then(|| "BLENDED_FILL".into())),
         ..default()
     };
-    field.draw(passes, view, shader, is_overlay, target);
+    let draw = |passes: &mut Passes| field.draw(passes, view, shader, is_overlay, target);
+    match is_blended_fill && !has_fill {
+        // An edit of the fill's colour is not to wait for a pipeline.
+        true => _ = passes.rehearse(draw),
+        false => draw(passes),
+    }
 }
 
 /// Blends a jittered overlay with that of the last frame, onto the target and into the next history.

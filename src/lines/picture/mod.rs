@@ -16,7 +16,7 @@ use crate::{
     common::{
         checked::{self, Check, Extracted, Repairs},
         fullscreen::{PassShader, PassTarget, Passes, cleared},
-        usage::AddEffectSystems,
+        usage::is_any_in_use,
     },
     edges::{Edges, GpuEdges},
 };
@@ -38,10 +38,6 @@ pub struct ImageEdges(pub Edges);
 impl Check for ImageEdges {
     fn check(&mut self, repairs: &mut Repairs) {
         self.0.check(repairs);
-    }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
     }
 }
 
@@ -66,10 +62,6 @@ impl Check for EdgeSmoothing {
     fn check(&mut self, repairs: &mut Repairs) {
         repairs.number("threshold", &mut self.threshold, 0.0..=1e4, 0.07);
     }
-
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
-    }
 }
 
 /// `Settings` in `picture.wgsl`.
@@ -86,16 +78,20 @@ pub(super) fn plugin(app: &mut App) {
         checked::extracted::<EdgeSmoothing>,
     ));
     app.sub_app_mut(RenderApp)
-        .add_effect_systems(Core3d, || {
+        .add_systems(
+            Core3d,
             (draw_edges, smooth_edges)
                 .chain()
                 .in_set(LinesNode::Picture)
-        })
-        .add_effect_systems(Core2d, || {
+                .run_if(is_any_in_use),
+        )
+        .add_systems(
+            Core2d,
             (draw_edges, smooth_edges)
                 .chain()
                 .in_set(LinesNode::Picture)
-        });
+                .run_if(is_any_in_use),
+        );
 }
 
 fn draw_edges(
@@ -158,11 +154,13 @@ fn apply(
         ..default()
     };
     let state = ColorTargetState::from(target.main_texture_format());
+    let pipeline = |passes: &mut Passes| passes.render_pipeline(&shader, vec![state.clone()], 1);
+    let has_started = passes.has_started(label, |passes| {
+        pipeline(passes);
+        true
+    });
     // Swapping the two pictures commits us to drawing.
-    if passes
-        .render_pipeline(&shader, vec![state.clone()], 1)
-        .is_some()
-    {
+    if has_started && pipeline(passes).is_some() {
         let (pictures, settings) = (target.post_process_write(), passes.uniform(settings));
         let bind_group = passes.bind(
             &shader,

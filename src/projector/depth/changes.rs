@@ -15,7 +15,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::schedule::Map;
+use super::map::Map;
 use crate::{
     common::{bounds::in_world, inherit::Inherited, relief::Reshaped},
     projector::NoPaint,

@@ -1,27 +1,27 @@
 //! Keeps the pool's texture, and copies each map into it once Bevy has drawn that.
 
 use bevy::{
-    core_pipeline::{Core3d, Core3dSystems, core_3d::CORE_3D_DEPTH_FORMAT},
-    pbr::{
-        LATE_SHADOW_PASS, ShadowView, SpecializedShadowMaterialPipelineCache, shared_shadow_pass,
-    },
+    core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT},
+    pbr::ShadowView,
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
         render_resource::{binding_types::*, *},
         renderer::{RenderDevice, RenderQueue, ViewQuery},
-        sync_world::MainEntity,
         view::ExtractedView,
     },
 };
 
 use super::{Redraws, SIDE};
 use crate::{
-    bevy_internals::depth_views::{DepthViewSystems, DepthViews, HasDepthViews},
+    bevy_internals::{
+        depth_views::{AfterDepthMap, DepthViewSystems, DepthViews, HasDepthViews},
+        mesh_pipelines::MeshPipelines,
+    },
     common::{
         fullscreen::{PassShader, Passes, screen_texture},
         pipeline_wait::is_compiling,
-        usage::{AddEffectSystems, is_in_use},
+        usage::is_in_use,
     },
     projector::{Projector, beams::Beams},
 };
@@ -30,24 +30,21 @@ use crate::{
 pub(in crate::projector) struct PoolTexture(pub Option<TextureView>);
 
 pub(super) fn plugin(app: &mut App) {
-    let in_use = || is_in_use::<Projector>;
-    let copy = || {
-        (copy.after(shared_shadow_pass::<LATE_SHADOW_PASS>))
-            .after(Core3dSystems::Prepass)
-            .before(Core3dSystems::MainPass)
-    };
+    let in_use = is_in_use::<Projector>;
     app.sub_app_mut(RenderApp)
         .init_resource::<Redraws>()
         .init_gpu_resource::<PoolTexture>()
-        .add_effect_systems(ExtractSchedule, move || {
-            extract.run_if(in_use()).before(DepthViewSystems)
-        })
-        .add_effect_systems(Render, move || {
+        .add_systems(
+            ExtractSchedule,
+            extract.run_if(in_use).before(DepthViewSystems),
+        )
+        .add_systems(
+            Render,
             resize
-                .run_if(in_use())
-                .in_set(RenderSystems::PrepareResources)
-        })
-        .add_effect_systems(Core3d, move || copy().run_if(in_use()));
+                .run_if(in_use)
+                .in_set(RenderSystems::PrepareResources),
+        )
+        .add_systems(Core3d, copy.run_if(in_use).in_set(AfterDepthMap));
 }
 
 fn extract(
@@ -111,7 +108,7 @@ fn resize(
 fn copy(
     view: ViewQuery<(&ExtractedView, &ShadowView)>,
     (redraws, pool): (Res<Redraws>, Res<PoolTexture>),
-    pipelines: Res<SpecializedShadowMaterialPipelineCache>,
+    pipelines: MeshPipelines,
     mut passes: Passes,
 ) {
     let (view, shadow) = view.into_inner();
@@ -145,10 +142,8 @@ fn copy(
 
     // Bevy leaves out a mesh whose assets or pipeline are not ready.
     let is_drawn = |&mesh: &Entity| {
-        let pipeline = pipelines
-            .get(&name)
-            .and_then(|view| view.get(&MainEntity::from(mesh)));
-        pipeline.is_some_and(|pipeline| !is_compiling(&passes.cache, pipeline.0))
+        let pipeline = pipelines.in_shadow_map(name, mesh.into());
+        pipeline.is_some_and(|pipeline| !is_compiling(&passes.cache, pipeline))
     };
     if copied.is_none() || !map.casters.iter().all(is_drawn) {
         redraws.report([map.entity]);

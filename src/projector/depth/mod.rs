@@ -2,6 +2,7 @@
 
 mod changes;
 mod copy;
+mod map;
 mod schedule;
 
 use std::sync::{Arc, Mutex};
@@ -11,8 +12,8 @@ use bevy::prelude::*;
 pub(super) use self::copy::PoolTexture;
 use super::Projector;
 use crate::{
+    assembly::Square,
     bevy_internals::depth_views::{self, DepthView, HasDepthViews},
-    common::assembly::Square,
 };
 
 /// Of a layer of the pool, and of the largest map.

@@ -3,23 +3,19 @@
 use std::time::Duration;
 
 use bevy::{
-    asset::AssetEventSystems,
-    camera::visibility::RenderLayers,
-    ecs::entity::EntityHashMap,
-    math::bounding::{Aabb3d, IntersectsVolume},
+    asset::AssetEventSystems, ecs::entity::EntityHashMap, math::bounding::IntersectsVolume,
     prelude::*,
 };
 
-use super::{MAX_LAYERS, Redraws, SIDE, changes::Changes};
+use super::{
+    MAX_LAYERS, Redraws, SIDE,
+    changes::Changes,
+    map::{Flaw, Map},
+};
+use crate::assembly::Square;
 use crate::{
     bevy_internals::depth_views::{CasterSystems, Casters, DepthView},
-    common::{
-        ShadecraftSystems,
-        assembly::Square,
-        bounds::in_world,
-        patience::frame_time,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{ShadecraftSystems, bounds::in_world, patience::frame_time, usage::is_in_use},
     projector::{
         Lens, Projector,
         beams::{Beam, Beams, Shape, select},
@@ -34,15 +30,6 @@ const SHARP_LIGHTS: usize = 8;
 /// Paint that has been still for this long gets a map without a margin again.
 const REST: Duration = Duration::from_millis(160);
 
-/// Why a map that its beam can use is to be drawn again.
-#[derive(Clone, Copy)]
-enum Flaw {
-    /// A mesh in it was not ready.
-    Unfinished,
-    StaleLight,
-    StalePaint,
-}
-
 /// How many maps are drawn again in one frame, for each [`Flaw`].
 const BUDGETS: [usize; 3] = [32, 32, 8];
 
@@ -54,25 +41,6 @@ struct Due<'a> {
     /// The flaw and the frame of the map that it has. Without one it cannot wait.
     old: Option<(Flaw, u64)>,
     moving_until: Duration,
-}
-
-pub(super) struct Map {
-    square: Square,
-    wanted_side: u32,
-    shape: Shape,
-    /// That of its beam in the last frame.
-    beam_shape: Shape,
-    moving_until: Duration,
-    layers: RenderLayers,
-    pub is_paint: bool,
-    /// From the camera when it was drawn, in metres.
-    distance: f32,
-    /// In the world.
-    pub bounds: Aabb3d,
-    pub casters: Vec<Entity>,
-    pub is_stale: bool,
-    is_unfinished: bool,
-    drawn_in: u64,
 }
 
 struct Pool {
@@ -94,14 +62,15 @@ impl Default for Pool {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_effect_systems(PostUpdate, || {
+    app.add_systems(
+        PostUpdate,
         schedule
             .run_if(is_in_use::<Projector>)
             .in_set(CasterSystems)
             .after(select)
             .after(ShadecraftSystems::Inherit)
-            .after(AssetEventSystems)
-    });
+            .after(AssetEventSystems),
+    );
 }
 
 /// `None` if it needs no map. `rank` counts the lights that are nearer.
@@ -116,27 +85,6 @@ fn wanted_side(beam: &Beam, rank: usize) -> Option<u32> {
     beam.projector
         .can_be_blocked()
         .then(|| side.clamp(MIN_SIDE, SIDE).next_power_of_two())
-}
-
-impl Map {
-    fn flaw(&self) -> Option<Flaw> {
-        match (self.is_unfinished, self.is_stale, self.is_paint) {
-            (true, ..) => Some(Flaw::Unfinished),
-            (_, true, false) => Some(Flaw::StaleLight),
-            (_, true, true) => Some(Flaw::StalePaint),
-            (_, false, _) => None,
-        }
-    }
-
-    fn serves(&self, beam: &Beam, side: u32) -> bool {
-        (&self.layers, self.is_paint) == (&beam.layers, beam.is_paint())
-            && match self.is_paint {
-                true => {
-                    self.shape.covers(&beam.shape) && (side..=4 * side).contains(&self.wanted_side)
-                }
-                false => (self.shape, self.wanted_side) == (beam.shape, side),
-            }
-    }
 }
 
 impl Pool {

@@ -4,7 +4,11 @@
 
 #import bevy_pbr::pbr_types::PbrInput
 #import bevy_shadecraft::classic::classic_terms
-#import bevy_shadecraft::shading::{bindings::model_parameter, indirect::matte_color, light::Light}
+#import bevy_shadecraft::{
+    common::light::Light,
+    shading::indirect::matte_color,
+    surface::bindings::model_parameter,
+}
 
 #ifdef VERTEX_LIGHT
 #import bevy_shadecraft::shading::vertex_light::interpolated::interpolated_light

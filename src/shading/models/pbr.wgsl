@@ -10,10 +10,10 @@
     pbr_types::PbrInput,
 }
 #import bevy_render::maths::PI
-#import bevy_shadecraft::shading::{
-    brdf::{lighting_input, reflected},
-    indirect::{emitted_light, indirect_light},
-    light::{LAMP, Light, PROJECTOR, RECTANGLE, SUN, reflected_lamplight},
+#import bevy_shadecraft::{
+    common::brdf::{lighting_input, reflected},
+    common::light::{LAMP, Light, PROJECTOR, RECTANGLE, SUN, reflected_lamplight},
+    shading::indirect::{emitted_light, indirect_light},
 }
 
 struct Sum {

@@ -6,7 +6,12 @@
 // the chain rule; that of the shadows is taken after it.
 
 #import bevy_pbr::pbr_types::PbrInput
-#import bevy_shadecraft::shading::{bindings::model_parameter, footprint::footprint, indirect::matte_color, light::{Light, SUN}}
+#import bevy_shadecraft::{
+    common::footprint::footprint,
+    common::light::{Light, SUN},
+    shading::indirect::matte_color,
+    surface::bindings::model_parameter,
+}
 
 // `toon.rs` writes these parameters.
 const SHADE_AND_STEP_COUNT: u32 = 0u;

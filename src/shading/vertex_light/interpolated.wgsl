@@ -3,10 +3,10 @@
 // What a pixel makes of the light at its triangle's corners.
 
 #import bevy_pbr::{pbr_functions::calculate_view, pbr_types::PbrInput}
-#import bevy_shadecraft::shading::{
-    light::{Light, lamp_light, sun_light},
-    shadows::{lamp_shadow, sun_shadow},
-    vertex_light::list::{arrival, light_at, lights},
+#import bevy_shadecraft::{
+    common::light::{Light, lamp_light, sun_light},
+    shading::shadows::{lamp_shadow, sun_shadow},
+    shading::vertex_light::list::{arrival, light_at, lights},
 }
 
 #ifdef FOG_DIMS_LIGHTS

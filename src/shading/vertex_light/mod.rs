@@ -30,14 +30,10 @@ use super::{
 use crate::{
     bevy_internals::{
         lit_view::Suns,
-        standard_material::MaterialPipelineExt,
+        standard_material::{add_def, has_def},
         view_bindings::{ProvideSystems, VERTEX_STAGE_DEF, ViewBindings},
     },
-    common::{
-        fullscreen,
-        inherit::Inherited,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{fullscreen, inherit::Inherited, usage::is_in_use},
 };
 
 const VERTEX_SHADER: Handle<Shader> = uuid_handle!("c3a1d7e4-92b6-4f08-b5d3-6e8a1c0f7b29");
@@ -87,23 +83,22 @@ pub(crate) fn plugin(app: &mut App) {
     load_internal_asset!(app, VERTEX_SHADER, "vertex.wgsl", Shader::from_wgsl);
     app.sub_app_mut(RenderApp)
         .init_resource::<Lamps>()
-        .add_effect_systems(ExtractSchedule, || {
-            extract.run_if(is_in_use::<ClassicShading>)
-        })
-        .add_effect_systems(Render, || {
+        .add_systems(ExtractSchedule, extract.run_if(is_in_use::<ClassicShading>))
+        .add_systems(
+            Render,
             provide
                 .run_if(is_in_use::<ClassicShading>)
-                .in_set(ProvideSystems)
-        });
+                .in_set(ProvideSystems),
+        );
     let list = uniform_buffer::<GpuLights>(false).visibility(ShaderStages::VERTEX_FRAGMENT);
     VERTEX_LIGHTS.register(app, [list], |pipeline, _| {
-        let is_wanted = pipeline.has_def("PER_VERTEX") || pipeline.has_def("PER_FACE");
+        let is_wanted = has_def(pipeline, "PER_VERTEX") || has_def(pipeline, "PER_FACE");
         if is_wanted {
             pipeline.vertex.shader = VERTEX_SHADER;
-            pipeline.add_def("VERTEX_LIGHT");
+            add_def(pipeline, "VERTEX_LIGHT");
         }
-        if pipeline.has_def("PER_VERTEX") {
-            pipeline.add_def(VERTEX_STAGE_DEF);
+        if has_def(pipeline, "PER_VERTEX") {
+            add_def(pipeline, VERTEX_STAGE_DEF);
         }
         is_wanted
     });

@@ -2,10 +2,10 @@
 
 #import "embedded://bevy_pbr/render/mesh.wgsl" as standard
 #import bevy_pbr::{forward_io::Vertex, mesh_view_bindings::view, pbr_functions::calculate_view}
-#import bevy_shadecraft::shading::{
-    bindings::{material_slot, model_parameter},
-    models::classic::MODEL_AND_SHININESS,
-    vertex_light::list::light_at,
+#import bevy_shadecraft::{
+    shading::models::classic::MODEL_AND_SHININESS,
+    shading::vertex_light::list::light_at,
+    surface::bindings::{material_slot, model_parameter},
 }
 
 // Bevy's `VertexOutput` and our `VertexLight`, as a stage has only one output.

@@ -7,10 +7,8 @@ use bevy::{
     render::render_resource::{TextureFormat, TextureSampleType, TextureViewDimension},
 };
 
-use crate::common::{
-    assembly::{Assembler, NotAPicture, Part, Square, blank, check_texture},
-    usage::{self, AddEffectSystems},
-};
+use crate::assembly::{Assembler, NotAPicture, Part, Square, blank, check_texture};
+use crate::common::usage::InUse;
 
 /// Makes cube maps with mips, for a `Skybox`, a `GeneratedEnvironmentMapLight` or
 /// [`CubeMapped`](super::CubeMapped).
@@ -73,11 +71,11 @@ impl CubeMaps<'_, '_> {
         // Empty until it is whole: Bevy sizes a generated environment map by the first image it sees.
         let cube = self.handles.0.reserve_handle().typed();
         let request = (cube.clone(), sources);
-        usage::wake::<CubeMaps>(&mut self.commands);
         self.commands.queue(|world: &mut World| {
             // A server has no use for it.
             if let Some(mut waiting) = world.get_resource_mut::<Waiting>() {
                 waiting.0.push(request);
+                world.resource_mut::<InUse>().add::<CubeMaps>();
             }
         });
         cube
@@ -85,12 +83,12 @@ impl CubeMaps<'_, '_> {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Waiting>()
-        .add_effect_systems(PostUpdate, || {
-            assemble_loaded
-                .run_if(|waiting: Res<Waiting>| !waiting.0.is_empty())
-                .before(AssetEventSystems)
-        });
+    app.init_resource::<Waiting>().add_systems(
+        PostUpdate,
+        assemble_loaded
+            .run_if(|waiting: Res<Waiting>| !waiting.0.is_empty())
+            .before(AssetEventSystems),
+    );
 }
 
 fn assemble_loaded(

@@ -11,14 +11,14 @@ use bevy::{
 use super::CubeMapped;
 use crate::{
     bevy_internals::{
-        standard_material::MaterialPipelineExt,
+        standard_material::{add_def, has_def},
         view_bindings::{ProvideSystems, ViewBindings, sampled},
     },
     common::{
         ShadecraftSystems, fullscreen,
         inherit::Inherited,
         sky::{Sky, Surroundings, is_filterable_cube},
-        usage::{AddEffectSystems, is_in_use},
+        usage::is_in_use,
     },
     shading::features::SKY,
     surface::derived::DerivedImages,
@@ -42,32 +42,31 @@ struct GpuSky {
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Skies>()
-        .add_effect_systems(PostUpdate, || {
-            find_skies
-                .run_if(is_in_use::<CubeMapped>)
-                .in_set(ShadecraftSystems::Surfaces)
-        });
+    app.init_resource::<Skies>().add_systems(
+        PostUpdate,
+        find_skies
+            .run_if(is_in_use::<CubeMapped>)
+            .in_set(ShadecraftSystems::Surfaces),
+    );
     let extract = |mut skies: ResMut<Skies>, found: Extract<Res<Skies>>| skies.clone_from(&found);
     app.sub_app_mut(RenderApp)
         .init_resource::<Skies>()
-        .add_effect_systems(ExtractSchedule, move || {
-            extract.run_if(is_in_use::<CubeMapped>)
-        })
-        .add_effect_systems(Render, || {
+        .add_systems(ExtractSchedule, extract.run_if(is_in_use::<CubeMapped>))
+        .add_systems(
+            Render,
             provide
                 .run_if(is_in_use::<CubeMapped>)
-                .in_set(ProvideSystems)
-        });
+                .in_set(ProvideSystems),
+        );
     let bindings = [
         uniform_buffer::<GpuSky>(false),
         texture_cube(TextureSampleType::Float { filterable: true }),
         sampler(SamplerBindingType::Filtering),
     ];
     SKY.register(app, bindings, |pipeline, _| {
-        let is_wanted = pipeline.has_def("REFLECTS_SKY");
+        let is_wanted = has_def(pipeline, "REFLECTS_SKY");
         if is_wanted {
-            pipeline.add_def("CUBE_MAPPED");
+            add_def(pipeline, "CUBE_MAPPED");
         }
         is_wanted
     });

@@ -4,8 +4,9 @@
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_UNLIT_BIT}}
 #import bevy_shadecraft::{
+    common::brdf::add_radiance,
     optics::{cube_coordinates, cube_level, reflected_ray, reflected_share, refracted_ray},
-    shading::{bindings::{CubeMix, cube_side, cube_texel, settings_of}, brdf::add_radiance},
+    surface::bindings::{CubeMix, cube_side, cube_texel, settings_of},
 }
 
 #ifdef REFLECTS_SKY

@@ -2,8 +2,9 @@
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_types, pbr_types::PbrInput}
 #import bevy_shadecraft::{
+    common::footprint::footprint,
     derivatives::{anisotropy, density_from_steps, mip_level},
-    shading::{bindings::{base_color_size, material_slot}, footprint::footprint},
+    surface::bindings::{base_color_size, material_slot},
 }
 
 #ifdef PREPASS_PIPELINE

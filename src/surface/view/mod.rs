@@ -10,14 +10,14 @@ use bevy::{
 
 use crate::{
     bevy_internals::{
-        standard_material::MaterialPipelineExt,
-        view_bindings::{ProvideSystems, ViewBindings},
+        standard_material::{add_def, has_standard_base},
+        view_bindings::{ProvideSystems, ViewBindings, only_in},
     },
     common::{
         camera,
         checked::{self, Check, Extracted},
         fullscreen,
-        usage::{AddEffectSystems, is_in_use},
+        usage::is_in_use,
         view_fog::ShowsFalseColor,
     },
     shading::{features::DERIVATIVE_VIEW, take_over},
@@ -96,36 +96,32 @@ impl DerivativeView {
     }
 }
 
-impl Check for DerivativeView {
-    fn pipeline_key(&self) -> Option<u32> {
-        Some(0)
-    }
-}
+impl Check for DerivativeView {}
 
 pub(super) fn plugin(app: &mut App) {
     app.add_plugins((
         camera::required_by::<DerivativeView>,
         checked::extracted::<DerivativeView>,
     ));
-    app.sub_app_mut(RenderApp).add_effect_systems(Render, || {
+    app.sub_app_mut(RenderApp).add_systems(
+        Render,
         (
             keep_colors_exact
                 .after(RenderSystems::ExtractCommands)
                 .before(RenderSystems::PrepareAssets),
             provide.in_set(ProvideSystems),
         )
-            .run_if(is_in_use::<DerivativeView>)
+            .run_if(is_in_use::<DerivativeView>),
+    );
+    DERIVATIVE_VIEW.register(app, [uniform_buffer::<GpuScale>(false)], |pipeline, _| {
+        take_over(pipeline);
+        add_def(pipeline, "DERIVATIVE_VIEW");
+        if has_standard_base(pipeline) {
+            add_def(pipeline, "HAS_STANDARD_BASE");
+        }
+        true
     });
-    let feature =
-        DERIVATIVE_VIEW.register(app, [uniform_buffer::<GpuScale>(false)], |pipeline, _| {
-            take_over(pipeline);
-            pipeline.add_def("DERIVATIVE_VIEW");
-            if pipeline.has_standard_base() {
-                pipeline.add_def("HAS_STANDARD_BASE");
-            }
-            true
-        });
-    feature.only_in::<Extracted<DerivativeView>>(app);
+    only_in::<Extracted<DerivativeView>>(app, &[DERIVATIVE_VIEW]);
 }
 
 /// Tonemapping and dither are extracted anew in every frame, so there is nothing to undo.

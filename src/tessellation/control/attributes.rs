@@ -6,7 +6,7 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
-use super::{junctions::Between, source::Source, weld::NONE};
+use super::{source::Source, weld::NONE, welded::Between};
 use crate::tessellation::{
     refusal::Refusal,
     slices::{self, checkpoint},

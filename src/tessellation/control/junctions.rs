@@ -11,8 +11,8 @@ use bytemuck::{Pod, Zeroable};
 use rstar::{RTree, primitives::GeomWithData};
 
 use super::{
-    source::Welded,
     weld::{NONE, corner_of},
+    welded::{Between, Welded},
 };
 use crate::tessellation::{box_index::Accepted, slices::checkpoint};
 
@@ -30,13 +30,6 @@ pub(in crate::tessellation) struct Cut {
     point: u32,
     /// Another cut this near is the same one.
     tolerance: f32,
-}
-
-/// A vertex that a cut has added between two others.
-#[derive(Clone, Copy)]
-pub(super) struct Between {
-    pub ends: [u32; 2],
-    pub share: f32,
 }
 
 /// The ends of open edges, each with the direction of its edge and its point.

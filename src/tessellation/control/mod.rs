@@ -14,6 +14,7 @@ mod soup;
 mod source;
 mod tree;
 mod weld;
+mod welded;
 
 use std::ops::Range;
 
@@ -25,9 +26,10 @@ pub(super) use self::{
     junctions::{Cut, Spokes, sort_cuts},
     plane::Plane,
     soup::{Member, axis_lengths, max_scale},
-    source::{Source, Welded, has_faces},
+    source::{Source, has_faces},
     tree::{Node, PatchTree},
     weld::{NONE, Welder},
+    welded::Welded,
 };
 use super::{Curvature, Id, Tessellated};
 

@@ -8,8 +8,9 @@ use std::{ops::Range, sync::Arc};
 use bevy::{math::Affine3A, prelude::*};
 
 use super::{
-    source::{Source, Welded},
+    source::Source,
     weld::{EdgePoints, NONE, Rings, Welder},
+    welded::Welded,
 };
 use crate::tessellation::slices::checkpoint;
 

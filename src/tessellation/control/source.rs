@@ -11,8 +11,9 @@ use bevy::{
 use super::{
     Attributes,
     bezier::{self, Net},
-    junctions::{Between, Cut},
-    weld::{EdgePoints, NONE, Rings, Welder},
+    junctions::Cut,
+    weld::{NONE, Rings, Welder},
+    welded::{Between, Welded},
 };
 use crate::tessellation::{
     Id,
@@ -33,23 +34,6 @@ pub(in crate::tessellation) struct Source {
     /// The source that it is a copy of, and where it is cut to match its neighbours.
     origin: Option<(Arc<Self>, Vec<Cut>)>,
     welded: OnceLock<Result<Welded, Refusal>>,
-}
-
-#[derive(Clone)]
-pub(in crate::tessellation) struct Welded {
-    /// Indices of the mesh's vertices, and from `first_added` on of those in `added`.
-    pub triangles: Vec<[u32; 3]>,
-    pub(super) first_added: u32,
-    pub(super) added: Vec<Between>,
-    pub points: Vec<Vec3>,
-    /// Three for each triangle, as indices of `points`.
-    pub(super) sides: Vec<EdgePoints>,
-    /// The points on edges with only one triangle, where another mesh may go on.
-    pub border: Vec<u32>,
-    /// The straight sides that no other triangle shares.
-    pub open: Vec<u32>,
-    pub bounds: Aabb3d,
-    pub tolerance: f32,
 }
 
 impl PartialEq for Source {

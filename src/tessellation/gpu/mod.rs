@@ -38,10 +38,7 @@ use crate::{
         gpu_mesh::GpuMeshes,
         mesh_swap::{MeshSwaps, SwapSystems},
     },
-    common::{
-        limits::has_compute,
-        usage::{AddEffectSystems, is_in_use},
-    },
+    common::{limits::has_compute, usage::is_in_use},
 };
 
 /// No mesh has this id, so an entity that is given it draws nothing.
@@ -150,17 +147,19 @@ pub(super) fn plugin(app: &mut App) {
                 .in_set(RenderGraphSystems::Render)
                 .before(camera_driver),
         )
-        .add_effect_systems(ExtractSchedule, || {
+        .add_systems(
+            ExtractSchedule,
             (stages::extract, extract_surfaces.in_set(SwapSystems))
                 .chain()
-                .run_if(is_in_use::<TessellationPlugin>)
-        })
-        .add_effect_systems(RenderGraph, || {
+                .run_if(is_in_use::<TessellationPlugin>),
+        )
+        .add_systems(
+            RenderGraph,
             (stages::run, dispatch::generate)
                 .chain()
                 .run_if(is_in_use::<TessellationPlugin>)
-                .in_set(TessellationNode)
-        });
+                .in_set(TessellationNode),
+        );
 }
 
 fn extract_surfaces(

@@ -93,10 +93,8 @@ fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
         .filter(|word| !word.is_empty())
 }
 
-/// Each with its line, counted from 1.
-trait Words<'a>: Iterator<Item = (usize, &'a str)> + Clone {}
-
-impl<'a, I: Iterator<Item = (usize, &'a str)> + Clone> Words<'a> for I {}
+/// A word and its line, counted from 1.
+type Word<'a> = (usize, &'a str);
 
 #[derive(Clone)]
 struct Numbers<I> {
@@ -106,7 +104,7 @@ struct Numbers<I> {
     taken: usize,
 }
 
-impl<'a, I: Words<'a>> Numbers<I> {
+impl<'a, I: Iterator<Item = Word<'a>> + Clone> Numbers<I> {
     fn next(&mut self, what: &str) -> Result<f64, String> {
         let (line, word) = (self.words.next())
             .ok_or_else(|| format!("the file ends here, but {what} should follow"))?;
@@ -158,7 +156,9 @@ fn whole(value: f64, what: &str, max: usize) -> Result<usize, String> {
 }
 
 /// The error has its line. A file is of the format that reads all of it, or else of the one that gets further.
-fn read_nets<'a>(mut bpt: Numbers<impl Words<'a>>) -> Result<Vec<Net>, (usize, String)> {
+fn read_nets<'a>(
+    mut bpt: Numbers<impl Iterator<Item = Word<'a>> + Clone>,
+) -> Result<Vec<Net>, (usize, String)> {
     let count =
         (bpt.count("the number of patches", MAX_PATCHES)).map_err(|problem| (bpt.line, problem))?;
     let (start, mut indexed) = (bpt.clone(), bpt.clone());
@@ -178,7 +178,10 @@ fn read_nets<'a>(mut bpt: Numbers<impl Words<'a>>) -> Result<Vec<Net>, (usize, S
 
 /// A number too many or too few shows only further on. So in a file that has a line for each record, the
 /// first line of another length is the likely cause.
-fn odd_line<'a>(numbers: Numbers<impl Words<'a>>, lengths: &[usize]) -> Option<(usize, String)> {
+fn odd_line<'a>(
+    numbers: Numbers<impl Iterator<Item = Word<'a>> + Clone>,
+    lengths: &[usize],
+) -> Option<(usize, String)> {
     let lines: Vec<usize> = numbers.words.map(|(line, _)| line).collect();
     let rows = lines.chunk_by(|a, b| a == b);
     let odd: Vec<_> = rows
@@ -196,7 +199,7 @@ fn odd_line<'a>(numbers: Numbers<impl Words<'a>>, lengths: &[usize]) -> Option<(
 }
 
 fn read_indexed<'a>(
-    numbers: &mut Numbers<impl Words<'a>>,
+    numbers: &mut Numbers<impl Iterator<Item = Word<'a>> + Clone>,
     count: usize,
 ) -> Result<Vec<Net>, String> {
     let indices = (0..16 * count).map(|_| {
@@ -223,7 +226,9 @@ fn read_indexed<'a>(
     Ok(points.as_chunks().0.to_vec())
 }
 
-fn read_bpt_patch<'a>(numbers: &mut Numbers<impl Words<'a>>) -> Result<Net, String> {
+fn read_bpt_patch<'a>(
+    numbers: &mut Numbers<impl Iterator<Item = Word<'a>> + Clone>,
+) -> Result<Net, String> {
     let mut point_count = || {
         whole(
             numbers.next("the two degrees of a patch")?,

@@ -92,6 +92,10 @@ pub(in crate::tessellation) struct StageLink {
     last: Option<Arc<StagedLevels>>,
 }
 
+/// Marks an entity whose `MeshMorphWeights` are ours. It is cloned with them.
+#[derive(Component, Clone)]
+pub(in crate::tessellation) struct HasMotionWeights;
+
 impl StageLink {
     /// Two vectors of levels and four of data, and then the output points.
     pub fn output_bytes(&self) -> u64 {
@@ -111,7 +115,7 @@ pub(in crate::tessellation) fn link_stages(
     unstaged: Query<
         Entity,
         (
-            With<StageLink>,
+            With<HasMotionWeights>,
             Or<(Without<PatchShader>, Without<PatchSurface>)>,
         ),
     >,
@@ -127,7 +131,7 @@ pub(in crate::tessellation) fn link_stages(
         planning.forget(entity, &mut commands);
         commands
             .entity(entity)
-            .try_remove::<(StageLink, MeshMorphWeights)>();
+            .try_remove::<(StageLink, HasMotionWeights, MeshMorphWeights)>();
     }
     for (name, surface, settings, link) in &mut staged {
         let entity = name.entity;
@@ -166,6 +170,7 @@ pub(in crate::tessellation) fn link_stages(
             if fits {
                 commands.entity(entity).try_insert((
                     link,
+                    HasMotionWeights,
                     MeshMorphWeights::Value {
                         weights: MOTION_WEIGHTS.into(),
                     },

@@ -36,9 +36,9 @@ pub(super) use self::{
     generated::GeneratedMesh,
     leaves::{GROUP_SIZE, Leaves},
     pattern::{Levels, MAX_LEVEL},
-    planner::Versioned,
     recipe::{Recipe, Request},
     rounds::{Report, Round, SharedPlanner},
+    task::Versioned,
     tile::{Plan, Tile},
 };
 use super::{Tessellated, control::Source, slices, surface::LayerSource};

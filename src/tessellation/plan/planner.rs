@@ -10,11 +10,11 @@ use bevy::{
 };
 
 use super::{
-    GeneratedMesh, Instance, Limits, MeshInstance, Request,
+    GeneratedMesh, Limits, MeshInstance, Request,
     budget::{Budget, Share},
     density::Cameras,
     seams::{Cuts, Link, Meetings, border_bounds},
-    task::{Caches, Finished, Item, Membership, Task},
+    task::{Caches, Finished, Item, Membership, Task, Versioned},
 };
 use crate::tessellation::{
     Id,
@@ -22,13 +22,6 @@ use crate::tessellation::{
     control::{Member, Source},
     refusal::Refusal,
 };
-
-/// An instance, with a number that changes when its entity has lost the result that it had.
-#[derive(Clone)]
-pub(in crate::tessellation) struct Versioned {
-    pub epoch: u64,
-    pub instance: Instance,
-}
 
 /// An entity, the epoch that it was planned in, and the result.
 pub(in crate::tessellation) type Answer = (Entity, u64, Result<Arc<GeneratedMesh>, Refusal>);

@@ -9,9 +9,9 @@ use bevy::{ecs::entity::EntityHashMap, platform::collections::HashSet, prelude::
 
 use super::{
     Limits, MeshInstance, Viewer,
-    planner::{Answer, Planner, Versioned},
+    planner::{Answer, Planner},
     seams::Meetings,
-    task::Task,
+    task::{Task, Versioned},
 };
 use crate::tessellation::slices::{self, Lane, checkpoint};
 

@@ -8,7 +8,6 @@ use super::{
     GeneratedMesh, Instance, Limits, MeshInstance, Plan, Recipe, Request,
     budget::{Coarsening, Excess, Room, Share},
     density::Cameras,
-    planner::Versioned,
     recipe::Options,
     seams::Link,
 };
@@ -23,6 +22,13 @@ use crate::tessellation::{
 const OVERRUN: f32 = 1.5;
 
 pub(super) type Membership = Vec<Member>;
+
+/// An instance, with a number that changes when its entity has lost the result that it had.
+#[derive(Clone)]
+pub(in crate::tessellation) struct Versioned {
+    pub epoch: u64,
+    pub instance: Instance,
+}
 
 pub(super) struct Task {
     pub id: Id,

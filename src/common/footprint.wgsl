@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::shading::footprint
+#define_import_path bevy_shadecraft::common::footprint
 
 // Where a pixel lies on its surface, without the rounding of large world coordinates.
 //

@@ -2,11 +2,12 @@
 
 use bevy::{
     core_pipeline::schedule::camera_driver,
+    ecs::system::StaticSystemParam,
     platform::collections::HashMap,
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, RenderApp,
-        render_asset::RenderAssets,
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        render_asset::{RenderAsset, RenderAssets},
         render_resource::{binding_types::*, *},
         renderer::{RenderGraph, RenderGraphSystems},
         texture::GpuImage,
@@ -17,7 +18,7 @@ use super::{AssemblyNode, Part, Recipes, Square};
 use crate::common::{
     fullscreen::{PassShader, PassTarget, Passes, loaded, screen_texture},
     limits::has_compute,
-    usage::AddEffectSystems,
+    usage::is_any_in_use,
 };
 
 /// What each square of an assembled image was last drawn from.
@@ -46,16 +47,24 @@ struct Resampling {
 }
 
 pub(super) fn plugin(app: &mut App) {
+    let has_recipes = |recipes: Res<Recipes>| !recipes.0.is_empty();
     app.sub_app_mut(RenderApp)
         .init_resource::<Recipes>()
         .init_gpu_resource::<Filled>()
-        .add_effect_systems(ExtractSchedule, || extract)
-        .add_effect_systems(RenderGraph, || {
-            fill.run_if(|recipes: Res<Recipes>| !recipes.0.is_empty())
+        .add_systems(ExtractSchedule, extract.run_if(is_any_in_use))
+        .add_systems(
+            Render,
+            create
+                .run_if(has_recipes)
+                .in_set(RenderSystems::PrepareAssets),
+        )
+        .add_systems(
+            RenderGraph,
+            fill.run_if(has_recipes)
                 .in_set(AssemblyNode)
                 .after(RenderGraphSystems::Begin)
-                .before(camera_driver)
-        });
+                .before(camera_driver),
+        );
 }
 
 fn extract(
@@ -67,13 +76,28 @@ fn extract(
     if current.is_changed() {
         recipes.clone_from(&current);
         filled.0.retain(|&(target, square), (part, _)| {
-            let parts = recipes.0.get(&target);
-            parts.and_then(|parts| parts.get(&square)) == Some(part)
+            let recipe = recipes.0.get(&target);
+            recipe.and_then(|recipe| recipe.parts.get(&square)) == Some(part)
         });
     }
     for event in events.read() {
         if let AssetEvent::Modified { id } = *event {
             filled.0.retain(|_, (part, _)| part.source.id() != id);
+        }
+    }
+}
+
+/// Bevy frees these textures, as it does those of assets, when their handles are dropped.
+fn create(
+    recipes: Res<Recipes>,
+    mut images: ResMut<RenderAssets<GpuImage>>,
+    mut device: StaticSystemParam<<GpuImage as RenderAsset>::Param>,
+) {
+    for (&id, recipe) in &recipes.0 {
+        if let Some(blank) = recipe.blank.as_ref().filter(|_| images.get(id).is_none())
+            && let Ok(image) = GpuImage::prepare_asset(blank.clone(), id, &mut device, None)
+        {
+            images.insert(id, image);
         }
     }
 }
@@ -84,8 +108,8 @@ fn fill(
     images: Res<RenderAssets<GpuImage>>,
     mut passes: Passes,
 ) {
-    for (&id, parts) in &recipes.0 {
-        for (&square, part) in parts {
+    for (&id, recipe) in &recipes.0 {
+        for (&square, part) in &recipe.parts {
             let Some(target) = images.get(id) else {
                 continue;
             };
@@ -117,7 +141,7 @@ fn holds(source: &GpuImage, part: &Part) -> bool {
         && super::check_texture(&source.texture_descriptor).is_ok()
 }
 
-/// `None` while the pipeline compiles, or if the device cannot read the source.
+/// `None` while the shader loads, or if the device cannot read the source.
 fn draw_square(
     passes: &mut Passes,
     source: &GpuImage,
@@ -220,7 +244,7 @@ fn resample(
     let (layout, group) = passes.group("resample", ShaderStages::FRAGMENT, bindings);
     let shader = PassShader {
         label: "resample",
-        path: "embedded://bevy_shadecraft/common/assembly/resample.wgsl",
+        path: "embedded://bevy_shadecraft/assembly/resample.wgsl",
         defs: def.map(Into::into).into_iter().collect(),
         layouts: vec![layout],
         ..default()

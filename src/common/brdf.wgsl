@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::shading::brdf
+#define_import_path bevy_shadecraft::common::brdf
 
 // Bevy's BRDF and its inputs.
 

@@ -13,7 +13,7 @@ use bevy::{
     render::render_resource::*,
 };
 
-use crate::common::usage::AddEffectSystems;
+use crate::common::usage::is_any_in_use;
 
 /// In `RenderGraph`, before all views.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,9 +38,16 @@ pub(crate) struct Part {
     pub area: Rect,
 }
 
-/// The parts of each assembled image.
+/// In both worlds: how each assembled image is made.
 #[derive(Resource, Default, Clone)]
-pub(crate) struct Recipes(HashMap<AssetId<Image>, HashMap<Square, Part>>);
+pub(crate) struct Recipes(HashMap<AssetId<Image>, Recipe>);
+
+#[derive(Default, Clone)]
+struct Recipe {
+    parts: HashMap<Square, Part>,
+    /// The texture to make, for an image that only the render world has.
+    blank: Option<Image>,
+}
 
 #[derive(SystemParam)]
 pub(crate) struct Assembler<'w> {
@@ -63,7 +70,10 @@ pub(crate) fn plugin(app: &mut App) {
         }
     };
     app.init_resource::<Recipes>()
-        .add_effect_systems(PostUpdate, move || forget.after(AssetEventSystems))
+        .add_systems(
+            PostUpdate,
+            forget.after(AssetEventSystems).run_if(is_any_in_use),
+        )
         .add_plugins(fill::plugin);
 }
 
@@ -84,10 +94,18 @@ impl Part {
 }
 
 impl Assembler<'_> {
+    /// Makes an image from [`blank`] that only the render world has. Unlike an asset, it reaches the GPU
+    /// in this frame even if Bevy has sent its asset events already.
+    pub fn add_on_gpu(&mut self, blank: Image) -> Handle<Image> {
+        let handle = self.images.reserve_handle();
+        self.recipes.0.entry(handle.id()).or_default().blank = Some(blank);
+        handle
+    }
+
     /// `target` is from [`blank`]. It follows its parts as they change, for as long as it lives.
     pub fn fill(&mut self, target: &Handle<Image>, parts: HashMap<Square, Part>) {
-        if self.recipes.0.get(&target.id()) != Some(&parts) {
-            self.recipes.0.insert(target.id(), parts);
+        if (self.recipes.0.get(&target.id())).is_none_or(|recipe| recipe.parts != parts) {
+            self.recipes.0.entry(target.id()).or_default().parts = parts;
         }
     }
 }

@@ -1,4 +1,4 @@
-#define_import_path bevy_shadecraft::shading::bindings
+#define_import_path bevy_shadecraft::surface::bindings
 
 // The settings of `SurfaceExtension`, and those of a `StandardMaterial` beneath it, bindless or not.
 

@@ -1,10 +1,10 @@
-#define_import_path bevy_shadecraft::shading::light
+#define_import_path bevy_shadecraft::common::light
 
 // One of Bevy's lights as it arrives at a point: through the atmosphere and its light texture.
 
 #import bevy_pbr::{lighting, mesh_view_bindings as scene, mesh_view_types as types}
 #import bevy_render::maths::PI
-#import bevy_shadecraft::shading::brdf::white_card
+#import bevy_shadecraft::common::brdf::white_card
 
 const SUN: u32 = 0u;
 const LAMP: u32 = 1u;

@@ -1,0 +1,29 @@
+//! A mesh whose vertices at one position have been joined into points.
+
+use bevy::{math::bounding::Aabb3d, prelude::*};
+
+use super::weld::EdgePoints;
+
+#[derive(Clone)]
+pub(in crate::tessellation) struct Welded {
+    /// Indices of the mesh's vertices, and from `first_added` on of those in `added`.
+    pub triangles: Vec<[u32; 3]>,
+    pub(super) first_added: u32,
+    pub(super) added: Vec<Between>,
+    pub points: Vec<Vec3>,
+    /// Three for each triangle, as indices of `points`.
+    pub(super) sides: Vec<EdgePoints>,
+    /// The points on edges with only one triangle, where another mesh may go on.
+    pub border: Vec<u32>,
+    /// The straight sides that no other triangle shares.
+    pub open: Vec<u32>,
+    pub bounds: Aabb3d,
+    pub tolerance: f32,
+}
+
+/// A vertex that a cut has added between two others.
+#[derive(Clone, Copy)]
+pub(super) struct Between {
+    pub ends: [u32; 2],
+    pub share: f32,
+}
