@@ -12,7 +12,7 @@ fn face_normal(position: vec3<f32>, to_viewer: vec3<f32>) -> vec3<f32> {
     return normal_from_steps(dpdxFine(position), dpdyFine(position), to_viewer);
 }
 
-// The same from the two derivatives of the position.
+// `face_normal`, from the two derivatives of the position.
 fn normal_from_steps(step_x: vec3<f32>, step_y: vec3<f32>, to_viewer: vec3<f32>) -> vec3<f32> {
     // A step is one pixel long; the square of their unscaled cross product can underflow.
     let normal = cross(step_y / longest_axis(step_y), step_x / longest_axis(step_x));
@@ -32,7 +32,7 @@ fn surface_gradient(position: vec3<f32>, normal: vec3<f32>, change: vec2<f32>) -
     return gradient_from_steps(steps_of(position), normal, change);
 }
 
-// The same from the two derivatives of the position.
+// `surface_gradient`, from the two derivatives of the position.
 fn gradient_from_steps(steps: mat2x3<f32>, normal: vec3<f32>, change: vec2<f32>) -> vec3<f32> {
     let step_x = steps[0];
     let across_y = cross(steps[1], normal);
@@ -50,7 +50,7 @@ fn tangent_frame(position: vec3<f32>, normal: vec3<f32>, uv: vec2<f32>) -> mat3x
     return frame_from_steps(steps_of(position), normal, mat2x2(dpdxFine(uv), dpdyFine(uv)));
 }
 
-// The same from the derivatives of the position and of the UV.
+// `tangent_frame`, from the derivatives of the position and of the UV.
 fn frame_from_steps(steps: mat2x3<f32>, normal: vec3<f32>, uv_steps: mat2x2<f32>) -> mat3x3<f32> {
     let u_gradient = gradient_from_steps(steps, normal, transpose(uv_steps)[0]);
     let v_gradient = gradient_from_steps(steps, normal, transpose(uv_steps)[1]);
@@ -74,7 +74,7 @@ fn grid_coverage(coordinates: vec3<f32>, width: f32) -> f32 {
     return grid_from_steps(coordinates, steps_of(coordinates), width);
 }
 
-// The same, given the derivatives of the coordinates.
+// `grid_coverage`, given the derivatives of the coordinates.
 fn grid_from_steps(coordinates: vec3<f32>, steps: mat2x3<f32>, width: f32) -> f32 {
     let step_x = steps[0];
     let step_y = steps[1];
@@ -114,7 +114,7 @@ fn texel_density(steps: mat2x2<f32>, position: vec3<f32>) -> f32 {
     return density_from_steps(steps, steps_of(position));
 }
 
-// The same, given the derivatives of the position.
+// `texel_density`, given the derivatives of the position.
 fn density_from_steps(steps: mat2x2<f32>, position_steps: mat2x3<f32>) -> f32 {
     return sqrt(abs(determinant(steps)) / max(length(cross(position_steps[0], position_steps[1])), 1e-30));
 }

@@ -15,7 +15,7 @@ pub struct Edges {
     pub mode: EdgeMode,
     /// Which of the GPU's derivatives the modes other than `FullResolution` use.
     pub derivatives: Derivatives,
-    /// Of the edges. Default black.
+    /// The colour of the edges. Default black.
     pub color: Color,
     /// Shows the edges alone, on this colour. `None`, the default, draws them over the picture.
     pub background: Option<Color>,

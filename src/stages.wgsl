@@ -80,7 +80,7 @@ fn patch_data(p: Patch, slot: u32) -> vec4<f32> {
     return patch_outputs[output_slot(p, min(slot, PATCH_DATA_SLOTS - 1u))];
 }
 
-// The same for as many points as `PatchShader::output_points` says.
+// Writes a point that the control stage hands on. There are as many as `PatchShader::output_points` says.
 fn set_output_point(p: Patch, point: u32, value: vec4<f32>) {
     if point < stage.output_points {
         patch_outputs[output_slot(p, PATCH_DATA_SLOTS + point)] = value;

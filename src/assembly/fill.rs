@@ -26,7 +26,7 @@ use crate::common::{
 struct Filled(HashMap<(AssetId<Image>, Square), (Part, [TextureId; 2])>);
 
 /// What one mip level is drawn from.
-struct Input {
+struct LevelSource {
     view: TextureView,
     /// In UVs.
     area: Rect,
@@ -166,7 +166,7 @@ fn draw_square(
         dimension: Some(TextureViewDimension::Cube),
         ..default()
     };
-    let mut input = Input {
+    let mut input = LevelSource {
         view: match is_cube {
             true => source.texture.create_view(&as_cube),
             false => level_view(source, part.layer, 0),
@@ -194,7 +194,7 @@ fn draw_square(
             view = device.create_texture(&copy).create_view(&default());
             resample(passes, &input, &view, place, format)?;
         }
-        input = Input {
+        input = LevelSource {
             view,
             area: Rect::from_corners(texels.min.as_vec2() / size, texels.max.as_vec2() / size),
             face: None,
@@ -207,7 +207,7 @@ fn draw_square(
 
 fn resample(
     passes: &mut Passes,
-    input: &Input,
+    input: &LevelSource,
     output: &TextureView,
     place: URect,
     format: TextureFormat,

@@ -3,11 +3,11 @@
 struct Resampling {
     // The least and the greatest UV.
     area: vec4<f32>,
-    // Of that part, in texels.
+    // The corner and the size of the part that is drawn, in texels.
     corner: vec2<f32>,
     size: vec2<f32>,
     premultiplies: u32,
-    // Of a source that is a cube map, in the order +X, -X, +Y, -Y, +Z, -Z.
+    // The face to read from a source that is a cube map, in the order +X, -X, +Y, -Y, +Z, -Z.
     face: u32,
 }
 

@@ -82,7 +82,7 @@ impl MeshShape {
 pub(crate) struct GpuMeshes {
     pub to_create: Vec<(AssetId<Mesh>, MeshShape)>,
     pub to_destroy: Vec<AssetId<Mesh>>,
-    /// The same for meshes whose content comes from the CPU. Bevy treats them as it does assets.
+    /// The meshes to upload, whose content comes from the CPU. Bevy treats them as it does assets.
     pub to_upload: Vec<(AssetId<Mesh>, Mesh)>,
     pub to_unload: Vec<AssetId<Mesh>>,
     /// Entities whose one morph target leads to where each vertex was in the last frame, and whose
@@ -104,7 +104,7 @@ pub(crate) fn max_allocation(device: &RenderDevice) -> u64 {
     bindable.min(slab_settings(device).large_threshold - 1)
 }
 
-/// The same for one buffer of a mesh. A new slab rounds its first allocation up by as much as an eighth.
+/// The most bytes that one buffer of a mesh may have. A new slab rounds its first allocation up by as much as an eighth.
 pub(crate) fn max_mesh_bytes(device: &RenderDevice) -> u64 {
     max_allocation(device).min(slab_settings(device).max_slab_size / 9 * 8)
 }

@@ -25,10 +25,10 @@ use bevy::{
 use crate::common::fullscreen::Binding;
 
 /// Shader definitions, and the layouts of `MeshViewBindGroup::main` and `binding_array`.
-type Interface = (Vec<ShaderDefVal>, Vec<BindGroupLayoutDescriptor>);
+type ViewInterface = (Vec<ShaderDefVal>, Vec<BindGroupLayoutDescriptor>);
 
 #[derive(Resource, Default)]
-pub(crate) struct Interfaces(HashMap<MeshPipelineKey, Interface>);
+pub(crate) struct Interfaces(HashMap<MeshPipelineKey, ViewInterface>);
 
 #[derive(SystemParam)]
 pub(crate) struct LitViews<'w> {
@@ -80,7 +80,7 @@ impl Suns<'_, '_> {
 
 impl LitViews<'_> {
     /// Both vary with the view's settings, so they are taken from a pipeline that Bevy makes for it.
-    fn interface(&mut self, view: &ExtractedView) -> Option<Interface> {
+    fn interface(&mut self, view: &ExtractedView) -> Option<ViewInterface> {
         let key = *self.keys.get(&view.retained_view_entity)?;
         if !self.known.0.contains_key(&key) {
             let layout = Mesh::from(Triangle3d::default())
@@ -95,7 +95,7 @@ impl LitViews<'_> {
         self.known.0.get(&key).cloned()
     }
 
-    /// The same for a full-screen pass, with the bind groups.
+    /// A view's definitions and layouts for a full-screen pass, with the bind groups.
     ///
     /// Unless it has the arrays that hold light textures, the second group has only light probes. A pass
     /// that reads none needs their room on a device with 16 textures.
@@ -103,7 +103,7 @@ impl LitViews<'_> {
         &mut self,
         view: &ExtractedView,
         groups: &'a MeshViewBindGroup,
-    ) -> Option<(Interface, [Binding<'a>; 2])> {
+    ) -> Option<(ViewInterface, [Binding<'a>; 2])> {
         let (defs, mut layouts) = self.interface(view)?;
         let mut second = &groups.binding_array;
         if layouts[1].entries.iter().all(|entry| entry.count.is_none()) {

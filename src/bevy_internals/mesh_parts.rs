@@ -46,12 +46,12 @@ pub(crate) struct MeshParts {
 
 #[derive(Default)]
 struct Owner {
-    parts: Vec<Part>,
+    parts: Vec<MeshPart>,
     /// `None` if it is not to be culled.
     world_from_local: Option<Affine3A>,
 }
 
-struct Part {
+struct MeshPart {
     id: MainEntity,
     mesh: AssetId<Mesh>,
     bounds: Aabb,
@@ -69,7 +69,7 @@ impl MeshParts {
         let mut parts = Vec::new();
         for (mesh, bounds) in meshes {
             let id = old.remove(&mesh).unwrap_or_else(|| self.new_part(entity));
-            parts.push(Part { id, mesh, bounds });
+            parts.push(MeshPart { id, mesh, bounds });
         }
         for id in old.into_values() {
             self.owner_of.remove(&id);
@@ -105,7 +105,7 @@ impl MeshParts {
         std::iter::once(entity).chain(self.parts(&entity).iter().map(|part| part.id))
     }
 
-    fn parts(&self, entity: &MainEntity) -> &[Part] {
+    fn parts(&self, entity: &MainEntity) -> &[MeshPart] {
         self.owners.get(entity).map_or(&[], |owner| &owner.parts)
     }
 }
@@ -217,7 +217,7 @@ fn list_in_views(
                 continue;
             };
             // What lies before a sun's near plane still casts a shadow.
-            let is_seen = |part: &&Part| {
+            let is_seen = |part: &&MeshPart| {
                 (frustum.zip(owner.world_from_local.as_ref())).is_none_or(|(frustum, placement)| {
                     frustum.intersects_obb(&part.bounds, placement, false, has_far_plane)
                 })
@@ -265,7 +265,7 @@ fn copy_instances(
         return;
     }
 
-    let copy = |own: &RenderMeshInstanceGpuBuilder, part: &Part| RenderMeshInstanceGpuBuilder {
+    let copy = |own: &RenderMeshInstanceGpuBuilder, part: &MeshPart| RenderMeshInstanceGpuBuilder {
         shared: AtomicPod::read_from_blob(&with_mesh(own.shared, part.mesh)),
         render_layers: own.render_layers.clone(),
         mesh_flags: MeshFlags::from_bits_retain(own.mesh_flags.bits()),
@@ -326,7 +326,7 @@ fn with_mesh(
 }
 
 /// An owner with bounds round everything is not to be culled, and nor are its parts.
-fn culling(own: MeshCullingData, part: &Part) -> MeshCullingData {
+fn culling(own: MeshCullingData, part: &MeshPart) -> MeshCullingData {
     match own.aabb_half_extents.x < 1e9 {
         true => MeshCullingData {
             aabb_center: part.bounds.center.extend(0.0),

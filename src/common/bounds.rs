@@ -13,7 +13,7 @@ pub(crate) fn transformed(bounds: Aabb3d, transform: &Affine3A) -> Aabb3d {
     round_box(bounds.center(), bounds.half_size(), transform)
 }
 
-/// The same for the bounds of a mesh.
+/// The box in the world round a mesh's bounds.
 pub(crate) fn in_world(aabb: &Aabb, world_from_local: &Affine3A) -> Aabb3d {
     round_box(aabb.center, aabb.half_extents, world_from_local)
 }

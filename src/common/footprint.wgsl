@@ -12,13 +12,13 @@ struct Footprint {
     offset: vec3<f32>,
     // The derivatives of the position along x and y.
     steps: mat2x3<f32>,
-    // Of unit length.
+    // The direction to the camera, of unit length.
     to_eye: vec3<f32>,
 }
 
 // A world position is the noisier of the two once it is this many times its distance from the camera.
 const FAR_FROM_ORIGIN: f32 = 30.0;
-// In metres. A position near the origin may still be interpolated between corners that are this far away.
+// This is in metres. A position near the origin may still be interpolated between corners that are this far away.
 const LONGEST_EDGE: f32 = 3000.0;
 
 // It takes derivatives.

@@ -16,7 +16,7 @@
 // What it makes opaque fog along a ray look like.
 struct Daylight {
     direct: vec3<f32>,
-    // The same if the fog scattered evenly.
+    // What the direct light would be if the fog scattered evenly.
     evenly: vec3<f32>,
     indirect: vec3<f32>,
     // The share of the fog that is out of doors.

@@ -38,7 +38,7 @@ fn local_fog(position: vec3<f32>) -> LocalFog {
     return local;
 }
 
-// The same from the uniform alone, as Metal leaves a vertex stage no slots for more. The sun is not shaded.
+// Finds the local fog from the uniform alone, as Metal leaves a vertex stage no slots for more. The sun is not shaded.
 fn fog_at_vertex(position: vec3<f32>) -> LocalFog {
     var local = LocalFog(medium::air_at(fog.medium, position.y), 0.0, 1.0);
 #ifdef FOG_REGIONS

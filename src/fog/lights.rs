@@ -31,13 +31,13 @@ pub(super) struct GpuLamp {
     index: u32,
 }
 
-pub(super) struct Candidate {
+pub(super) struct LampCandidate {
     light: GpuLamp,
     tiles: URect,
     importance: f32,
 }
 
-impl Candidate {
+impl LampCandidate {
     /// `None` if the light gives no glow in this view.
     pub fn new(
         light: &ExtractedPointLight,
@@ -103,7 +103,7 @@ impl Candidate {
 
 /// The lamps that glow, and their tiles in a view of `size`.
 pub(super) fn tile_lamps(
-    mut candidates: Vec<Candidate>,
+    mut candidates: Vec<LampCandidate>,
     size: UVec2,
     masks: &mut TileMasks,
 ) -> (Vec<GpuLamp>, Tiles) {

@@ -27,7 +27,7 @@ struct Medium {
     shape: u32,
     start: f32,
     anisotropy: f32,
-    // Of Schlick's phase function.
+    // The parameter k of Schlick's phase function.
     eccentricity: f32,
 }
 

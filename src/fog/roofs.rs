@@ -23,7 +23,7 @@ const BELOW: f32 = 200.0;
 /// What is smaller than this from above, in metres, is no roof and is not drawn.
 const SMALLEST: f32 = 0.4;
 
-/// Of the map, in texels.
+/// The side of the map, in texels.
 const SIDE: u32 = 1024;
 
 impl HasDepthViews for FogLighting {

@@ -63,7 +63,7 @@ pub enum FogShape {
         /// The metres of height over which the density falls to 37%.
         thickness: f32,
     },
-    /// The same density at every height.
+    /// The fog is equally dense at every height.
     Exponential {
         /// In metres.
         visibility: f32,

@@ -28,7 +28,7 @@ const WALL_MARGIN: f32 = 0.2;
 
 // Shares, averaged over what is seen of the fog.
 struct Unblocked {
-    // Of the sun, by shadows and regions.
+    // The share of the sun that shadows and regions let through.
     sun: f32,
     sky: f32,
     // The sun's light texture.

@@ -24,7 +24,7 @@ use bevy::{
 
 use super::{
     FogGlow, FogLighting,
-    lights::{Candidate, GpuLamp, tile_lamps},
+    lights::{GpuLamp, LampCandidate, tile_lamps},
     medium::{AMBIENT_GAIN, Medium},
     noise::{Drifts, Noise},
     origin::Origins,
@@ -92,7 +92,7 @@ pub(super) struct FogFrame {
 pub(super) struct FogContext {
     sky: Option<Sky>,
     origin: Option<Vec3>,
-    /// Of the noise, in metres.
+    /// How far the wind has carried the noise, in metres.
     drift: DVec3,
 }
 
@@ -147,7 +147,7 @@ pub(super) struct FoggedCamera {
 }
 
 #[derive(SystemParam)]
-pub(super) struct Scene<'w, 's> {
+pub(super) struct FogScene<'w, 's> {
     lamps: Query<
         'w,
         's,
@@ -174,7 +174,7 @@ fn packed<const VECTORS: usize>(mut values: impl Iterator<Item = f32>) -> [Vec4;
     std::array::from_fn(|_| Vec4::from([(); 4].map(|()| values.next().unwrap_or(0.0))))
 }
 
-impl Scene<'_, '_> {
+impl FogScene<'_, '_> {
     fn glow(&self, main_entity: Entity) -> f32 {
         self.glows.0.get(&main_entity).copied().unwrap_or(1.0)
     }
@@ -198,7 +198,7 @@ impl Scene<'_, '_> {
                 .as_ref()
                 .is_some_and(|all| all.get(lamp).is_some());
             let glow = self.light_glow(lamp) * view.camera.exposure;
-            Candidate::new(
+            LampCandidate::new(
                 light,
                 glow,
                 (index, has_texture),

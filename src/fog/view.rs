@@ -17,7 +17,7 @@ use super::{
     FogLighting, FogRegion, MAX_REGIONS,
     lights::GpuLamp,
     regions::{GpuRegion, HasRegions, SHADE_BYTES},
-    uniform::{self, FogContext, FogFrame, FogUniform, FoggedCamera, Glows, Scene},
+    uniform::{self, FogContext, FogFrame, FogScene, FogUniform, FoggedCamera, Glows},
 };
 use crate::{
     bevy_internals::{
@@ -42,7 +42,7 @@ const SLICES: u32 = 40;
 /// A cell of the volumes is this many pixels wide, or more where there would be too many columns.
 const CELL: f32 = 12.0;
 const MAX_COLUMNS: f32 = 144.0 * 81.0;
-/// Of `Surroundings` in `inputs.wgsl`.
+/// The size of `Surroundings` in `inputs.wgsl`.
 const SURROUNDINGS_BYTES: u64 = 16 * 19;
 
 #[derive(Component)]
@@ -192,7 +192,7 @@ fn prepare(
     mut commands: Commands,
     mut views: Query<(Entity, FoggedCamera, &mut FogBuffers)>,
     (mut bindings, features, shared): (ResMut<ViewBindings>, Res<Features>, Res<Shared>),
-    scene: Scene,
+    scene: FogScene,
     (blended, transmissive): (
         Res<ViewSortedRenderPhases<Transparent3d>>,
         Res<ViewSortedRenderPhases<Transmissive3d>>,

@@ -64,7 +64,7 @@ pub struct InkLine {
 pub struct Inked {
     /// Default the camera's colours.
     pub color: InkColor,
-    /// Of silhouettes, in logical pixels up to 32. The other lines keep their proportion to it.
+    /// The width of silhouettes, in logical pixels up to 32. The other lines keep their proportion to it.
     /// Default the camera's.
     pub width: Option<f32>,
     /// Leaves out creases and colour edges. Default off.
@@ -74,7 +74,7 @@ pub struct Inked {
 /// The colour of all lines of an [`Inked`] object.
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
 pub enum InkColor {
-    /// Those of the camera's [`InkLines`].
+    /// The colours of the camera's [`InkLines`].
     #[default]
     Camera,
     /// It may be translucent.

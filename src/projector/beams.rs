@@ -18,7 +18,7 @@ use crate::common::{
     view_fog::BeamOrder,
 };
 
-/// Of a perspective lens, in metres.
+/// The distance from a perspective lens at which its beam starts, in metres.
 const NEAR: f32 = 0.05;
 
 /// How many times as wide as a moving beam its depth map is.
@@ -28,7 +28,7 @@ const LIFT: f32 = 0.05;
 
 /// The space that a projector reaches.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Shape {
+pub(super) struct BeamShape {
     pub world_from_view: Affine3A,
     pub lens: Lens,
     pub range: f32,
@@ -41,7 +41,7 @@ pub(super) struct Beam {
     pub entity: Entity,
     pub projector: Projector,
     pub layers: RenderLayers,
-    pub shape: Shape,
+    pub shape: BeamShape,
     /// From its bounds to the nearest camera that sees them, in metres.
     pub distance: f32,
     /// In the slide's UVs.
@@ -51,7 +51,7 @@ pub(super) struct Beam {
     /// Whether the normal map was loaded as if it held colours.
     pub has_srgb_normals: bool,
     /// With the space that it shows.
-    pub depth_map: Option<(Square, Shape)>,
+    pub depth_map: Option<(Square, BeamShape)>,
 }
 
 /// In both worlds. Paint comes first, in its order, and then light, the nearest first.
@@ -90,7 +90,7 @@ impl Beam {
     }
 }
 
-impl Shape {
+impl BeamShape {
     /// The picture's height at the lens, and how it grows with each metre.
     pub fn spread(&self) -> Vec2 {
         match self.lens {
@@ -149,7 +149,7 @@ impl Shape {
                 && 2.0 * MARGIN * own >= height)
     }
 
-    /// Of the picture at the end of the range, in metres.
+    /// The diagonal of the picture at the end of the range, in metres.
     pub fn diagonal(&self) -> f32 {
         self.bounds().half_extents.xy().length() * 2.0
     }
@@ -208,7 +208,7 @@ pub(super) fn select(
         let whole = URect::from_corners(UVec2::ZERO, slide.size().max(UVec2::ONE));
         let cell = (projector.cell).map_or(whole, |cell| cell.intersect(whole));
         let (_, rotation, translation) = transform.to_scale_rotation_translation();
-        let shape = Shape {
+        let shape = BeamShape {
             world_from_view: Affine3A::from_rotation_translation(rotation.normalize(), translation),
             lens: projector.lens,
             range: projector.range,

@@ -16,7 +16,7 @@ struct ProjectorSample {
     // With alpha multiplied in.
     color: vec4<f32>,
     to_projector: vec3<f32>,
-    // Of white, on a surface that faces the ray.
+    // The illuminance from a white slide, on a surface that faces the ray.
     lux: f32,
     // On the picture, and how that changes from pixel to pixel.
     uv: vec2<f32>,
@@ -52,11 +52,11 @@ fn beam_length(index: u32, position: vec3<f32>, to_projector: vec3<f32>) -> f32 
 // A point in the beam, before the slide, its edges and shadows.
 struct BeamPoint {
     to_projector: vec3<f32>,
-    // Of the picture there, in metres.
+    // The height of the picture at this distance, in metres.
     height: f32,
     // What is left by the fade toward its range, and by the tint's alpha.
     strength: f32,
-    // Of white, on a surface that faces the ray.
+    // The illuminance from a white slide, on a surface that faces the ray.
     lux: f32,
 }
 

@@ -108,7 +108,7 @@ pub enum Lens {
     },
     /// In parallel rays.
     Orthographic {
-        /// Of the slide, in metres.
+        /// The height of the slide's picture, in metres.
         height: f32,
     },
 }
@@ -118,7 +118,7 @@ pub enum Lens {
 pub enum ProjectorMode {
     /// Lights the surface, which shows it by its own colour and gloss.
     Light {
-        /// Of a white slide, spread evenly over the picture.
+        /// The flux of a white slide, spread evenly over the picture.
         lumens: f32,
     },
     /// Changes the surface as far as the slide is opaque, in the way of its [`PaintFinish`].

@@ -71,7 +71,7 @@ type IsSpecial = (
     With<Mesh3d>,
     Or<(With<RenderLayers>, With<Inherited<NoPaint>>)>,
 );
-type HasChanged = Or<(
+type MayChangeClass = Or<(
     Changed<RenderLayers>,
     Added<Inherited<NoPaint>>,
     Added<Mesh3d>,
@@ -82,7 +82,7 @@ fn classify(
     mut swaps: MeshSwaps,
     projectors: Extract<Query<Option<&RenderLayers>, With<Projector>>>,
     meshes: Extract<Query<(Entity, Option<&RenderLayers>, Has<Inherited<NoPaint>>), IsSpecial>>,
-    changed: Extract<Query<(), (IsSpecial, HasChanged)>>,
+    changed: Extract<Query<(), (IsSpecial, MayChangeClass)>>,
     mut unlayered: Extract<RemovedComponents<RenderLayers>>,
     mut painted: Extract<RemovedComponents<Inherited<NoPaint>>>,
 ) {

@@ -26,7 +26,7 @@ impl Squares {
         }
     }
 
-    /// Of the texture. It only grows.
+    /// The width, the height and the layers of the texture. It only grows.
     pub fn size(&self) -> UVec3 {
         uvec3(self.side, self.side, self.layers)
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bevy::{camera::primitives::Aabb, math::Affine3A, prelude::*, render::view::ExtractedView};
 
-use super::beams::{Beam, Shape};
+use super::beams::{Beam, BeamShape};
 use crate::common::{
     screen::box_on_screen,
     tiles::{TileMasks, Tiles, tiles_of_ndc},
@@ -26,7 +26,7 @@ fn slab_at(metres: f32) -> u32 {
     (((1.0 + metres.max(0.0)).to_bits() >> 18) - (127 << 5)).min(511)
 }
 
-impl Shape {
+impl BeamShape {
     fn slices(&self) -> impl Iterator<Item = Aabb> {
         let width = 2.0 * self.bounds().half_extents.xy().max_element();
         let count = (self.range / width).ceil().clamp(1.0, MAX_SLICES);

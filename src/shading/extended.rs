@@ -1,6 +1,6 @@
 //! Keeps one extended material for each material and settings in use, and draws meshes with it.
 //!
-//! Those exist in the render world only, so an edit to the game's material shows in the same frame.
+//! The extended materials exist in the render world only, so an edit to the game's material shows in the same frame.
 
 use std::{hash::Hash, marker::PhantomData};
 
@@ -51,23 +51,23 @@ impl<M> Default for ShadedMaterialPlugin<M> {
     }
 }
 
-type Extended<M> = extended_material::Extended<M, SurfaceExtension>;
+type WithSurface<M> = extended_material::Extended<M, SurfaceExtension>;
 type Key<M> = (AssetId<M>, Fingerprint);
 
 #[derive(Resource)]
 struct ExtendedMaterials<M: Material> {
     /// False at start-up and after a lost device.
     is_current: bool,
-    by_key: HashMap<Key<M>, AssetId<Extended<M>>>,
-    entries: HashMap<AssetId<Extended<M>>, Entry<M>>,
-    of_entity: MainEntityHashMap<AssetId<Extended<M>>>,
+    by_key: HashMap<Key<M>, AssetId<WithSurface<M>>>,
+    entries: HashMap<AssetId<WithSurface<M>>, SharedMaterial<M>>,
+    of_entity: MainEntityHashMap<AssetId<WithSurface<M>>>,
     /// To be prepared in this frame.
-    outdated: HashSet<AssetId<Extended<M>>>,
+    outdated: HashSet<AssetId<WithSurface<M>>>,
     /// No entity wants these, but some may be drawn with them until their next material is ready.
-    retired: Vec<AssetId<Extended<M>>>,
+    retired: Vec<AssetId<WithSurface<M>>>,
 }
 
-struct Entry<M: Material> {
+struct SharedMaterial<M: Material> {
     key: Key<M>,
     extension: SurfaceExtension,
     users: MainEntityHashSet,
@@ -87,7 +87,7 @@ where
         app.world_mut()
             .get_resource_or_init::<ShadedMaterials>()
             .push(component);
-        app.add_plugins(extended_material::plugin::<Extended<M>>)
+        app.add_plugins(extended_material::plugin::<WithSurface<M>>)
             .sub_app_mut(RenderApp)
             .init_gpu_resource::<ExtendedMaterials<M>>()
             .add_systems(
@@ -119,7 +119,7 @@ impl<M: Material> ExtendedMaterials<M> {
         entity: MainEntity,
         own: AssetId<M>,
         extension: &SurfaceExtension,
-    ) -> AssetId<Extended<M>> {
+    ) -> AssetId<WithSurface<M>> {
         let id = *self
             .by_key
             .entry((own, extension.fingerprint()))
@@ -127,7 +127,7 @@ impl<M: Material> ExtendedMaterials<M> {
                 let id = Uuid::new_v4().into();
                 self.entries.insert(
                     id,
-                    Entry {
+                    SharedMaterial {
                         key: key.clone(),
                         extension: extension.clone(),
                         users: default(),
@@ -146,13 +146,13 @@ impl<M: Material> ExtendedMaterials<M> {
     }
 
     /// Returns the material that it had.
-    fn leave(&mut self, entity: MainEntity) -> Option<AssetId<Extended<M>>> {
+    fn leave(&mut self, entity: MainEntity) -> Option<AssetId<WithSurface<M>>> {
         let id = self.of_entity.remove(&entity)?;
         self.entries.get_mut(&id)?.users.remove(&entity);
         Some(id)
     }
 
-    fn retire_if_unused(&mut self, id: AssetId<Extended<M>>) {
+    fn retire_if_unused(&mut self, id: AssetId<WithSurface<M>>) {
         if self
             .entries
             .get(&id)
@@ -229,7 +229,7 @@ fn assign<M: Material>(
 fn extract<M: Material>(
     materials: ResMut<ExtendedMaterials<M>>,
     mut swaps: ResMut<MaterialSwaps>,
-    mut uploads: MaterialUploads<Extended<M>>,
+    mut uploads: MaterialUploads<WithSurface<M>>,
     bases: Extract<Res<Assets<M>>>,
     mut events: Extract<MessageReader<AssetEvent<M>>>,
 ) where
@@ -266,7 +266,7 @@ fn extract<M: Material>(
         else {
             continue;
         };
-        let material = Extended {
+        let material = WithSurface {
             halves: ExtendedMaterial {
                 base: base.clone(),
                 extension: entry.extension.clone(),

@@ -73,7 +73,7 @@ pub(crate) struct Settings {
     pub edges: GpuEdges,
     pub line_color: Vec4,
     pub cube: CubeMix,
-    pub relief: Relief,
+    pub relief: GpuRelief,
     pub back_color: Vec4,
     pub bump_from_uv: Mat3,
     pub scale_factors: [Vec4; SCALE_FACTORS],
@@ -101,7 +101,7 @@ pub(crate) struct CubeMix {
 
 /// `Relief` in `bindings.wgsl`.
 #[derive(ShaderType, Clone, Default)]
-pub(crate) struct Relief {
+pub(crate) struct GpuRelief {
     pub plane: Mat3,
     pub map_from_uv: Mat3,
     pub detail_from_uv: Mat3,
@@ -246,7 +246,7 @@ fn choose_rate(pipeline: &mut RenderPipelineDescriptor, has_normals: bool) {
     if has_def(pipeline, "PER_FACE") {
         add_def(pipeline, "FLAT_SHADED");
     }
-    // Those vertices have the normals from before displacement.
+    // The vertices of a curved relief have the normals from before displacement.
     if has_def(pipeline, "RELIEF_ON_CURVES") {
         remove_def(pipeline, "PER_VERTEX");
     }

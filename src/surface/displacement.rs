@@ -10,7 +10,7 @@ use crate::{
         usage::{self, is_in_use},
     },
     shading::{
-        extension::{Relief, SurfaceExtension},
+        extension::{GpuRelief, SurfaceExtension},
         merge::{MergeSystems, Outdated},
     },
 };
@@ -63,7 +63,7 @@ fn add_relief(
     } else {
         "RELIEF_ON_CURVES"
     });
-    surface.settings.relief = Relief {
+    surface.settings.relief = GpuRelief {
         plane: plane.unwrap_or_default(),
         map_from_uv: map.uv_transform.into(),
         wrap: uvec2(map.wrap[0] as u32, map.wrap[1] as u32),

@@ -27,11 +27,11 @@
 struct Shape {
     // The mesh's own. It is zero if the mesh has none.
     vertex_normal: vec3<f32>,
-    // The same, or that of the facet or of the height map.
+    // The normal of the facet or of the height map, or else the mesh's own.
     surface_normal: vec3<f32>,
     // From a normal map on a mesh without tangents.
     detail_normal: vec3<f32>,
-    // Of the bumps' height.
+    // The gradient of the bumps' height along the surface.
     gradient: vec3<f32>,
 }
 
@@ -86,7 +86,7 @@ fn turned(found: vec3<f32>, shape: Shape) -> vec3<f32> {
     return normal;
 }
 
-// The same, with the shape's normal map and bumps.
+// Turns a material's normal to the shape's surface, and adds the shape's normal map and bumps.
 fn reshaped(found: vec3<f32>, shape: Shape) -> vec3<f32> {
 #ifdef DERIVED_TANGENTS
     var normal = shape.detail_normal;

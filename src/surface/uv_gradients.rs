@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-/// In metres. On a smaller mesh, rounding is under a hundredth of a pixel's step from a metre away.
+/// The least radius, in metres. On a smaller mesh, rounding is under a hundredth of a pixel's step from a metre away.
 const LEAST_RADIUS: f32 = 50.0;
 /// From further away than this share of a mesh's radius, it is under a thousandth.
 const REACH: f32 = 0.25;

@@ -8,7 +8,7 @@ use rstar::{
 
 /// In f64, the volume of no box overflows.
 type Envelope = AABB<[f64; 3]>;
-type Item = GeomWithData<Rectangle<[f64; 3]>, Entity>;
+type IndexedBox = GeomWithData<Rectangle<[f64; 3]>, Entity>;
 
 #[derive(Default)]
 pub(super) struct BoxIndex {
@@ -40,7 +40,7 @@ impl BoxIndex {
         if let Some(Aabb3d { min, max }) =
             bounds.filter(|bounds| bounds.min.is_finite() && bounds.max.is_finite())
         {
-            let item = Item::new(
+            let item = IndexedBox::new(
                 Rectangle::from_corners(min.as_dvec3().into(), max.as_dvec3().into()),
                 entity,
             );
@@ -53,7 +53,7 @@ impl BoxIndex {
         Some(bounds(&self.items.get(&entity)?.envelope()))
     }
 
-    /// Of all boxes together.
+    /// The box round all boxes.
     pub fn bounds(&self) -> Option<Aabb3d> {
         (!self.items.is_empty()).then(|| bounds(&self.tree.root().envelope()))
     }

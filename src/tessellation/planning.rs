@@ -72,7 +72,7 @@ pub(super) struct Planning {
     map_revision: u64,
     started: u64,
     /// Whether a change that a loading screen should wait for has yet to go into a round, and the last round with one.
-    has_news: bool,
+    has_awaited_change: bool,
     awaited: u64,
     entity_motion: Motion,
     camera_motion: Motion,
@@ -102,12 +102,12 @@ impl Planning {
     pub fn is_active(&self) -> bool {
         let has_entities =
             !(self.instances.is_empty() && self.waiting.is_empty() && self.hidden.is_empty());
-        has_entities || self.has_news || !self.has_settled(self.started)
+        has_entities || self.has_awaited_change || !self.has_settled(self.started)
     }
 
     /// The number of a round that will know all that has been set so far.
     pub fn ask_for_round(&mut self) -> u64 {
-        self.has_news = true;
+        self.has_awaited_change = true;
         self.started + 1
     }
 
@@ -140,7 +140,7 @@ impl Planning {
         }
         match old.is_some_and(|old| old.instance.has_shape_of(&instance)) {
             true => self.entity_motion.is_moving = true,
-            false => self.has_news = true,
+            false => self.has_awaited_change = true,
         }
         self.epoch += 1;
         let versioned = Versioned {
@@ -164,7 +164,7 @@ impl Planning {
         let was_known = self.instances.remove(&entity).is_some();
         if was_known {
             self.changes.insert(entity, None);
-            self.has_news = true;
+            self.has_awaited_change = true;
         }
         was_known
     }
@@ -244,7 +244,7 @@ pub(super) fn collect(
         );
     }
 
-    // Of two answers for one entity, only the later counts.
+    // If one entity has two answers, only the later counts.
     let answers: EntityHashMap<_> = answers
         .into_iter()
         .map(|(entity, epoch, result)| (entity, (epoch, result)))
@@ -330,19 +330,19 @@ pub(super) fn start(
             .all(|(old, new)| old.is_like(new, planning.report.leeway));
     planning.camera_motion.is_moving = have_moved;
     for motion in [&mut planning.camera_motion, &mut planning.entity_motion] {
-        planning.has_news |= motion.end_frame(frame_time(&time), fixed.timestep());
+        planning.has_awaited_change |= motion.end_frame(frame_time(&time), fixed.timestep());
     }
 
     let limits = limits(&device, *budget);
     let has_edited_maps = planning.map_revision != maps.revision;
-    planning.has_news |= has_edited_maps || planning.limits != Some(limits);
-    let has_work = planning.has_news
+    planning.has_awaited_change |= has_edited_maps || planning.limits != Some(limits);
+    let has_work = planning.has_awaited_change
         || !planning.changes.is_empty()
         || planning.report.wants_another_round
         || !has_same_viewers;
     if has_work && planning.report.ended == planning.started {
         planning.started += 1;
-        if std::mem::take(&mut planning.has_news) {
+        if std::mem::take(&mut planning.has_awaited_change) {
             planning.awaited = planning.started;
         }
         (planning.viewers, planning.limits, planning.map_revision) =
@@ -357,7 +357,7 @@ pub(super) fn start(
         });
     }
     let lacks_shaders = status.triangles > 0 && !gpu.get().is_ready;
-    status.is_busy = planning.has_news
+    status.is_busy = planning.has_awaited_change
         || !planning.has_settled(planning.awaited)
         || !planning.waiting.is_empty()
         || lacks_shaders;

@@ -5,7 +5,7 @@ use bevy::{math::Affine2, prelude::*};
 use super::plan::MAX_LEVEL;
 use crate::common::checked::{Check, Repairs};
 
-/// Rounds a mesh by cutting its triangles into smaller ones on the GPU.
+/// Rounds a mesh by cutting its triangles into smaller ones. The CPU plans the cuts, and the GPU makes the vertices.
 ///
 /// Put it on a mesh or on an ancestor. The result is drawn by Bevy's own pipelines with any
 /// material, in every pass, and keeps the mesh's attributes, skinning and morph targets.

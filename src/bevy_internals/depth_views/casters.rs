@@ -66,13 +66,13 @@ pub(crate) struct Casters<'w, 's, F: QueryFilter + 'static = ()> {
 }
 
 impl<F: QueryFilter> Casters<'_, '_, F> {
-    /// Those on `layers` whose bounds pass the test, sorted. They then count as visible.
+    /// Returns the meshes on `layers` whose bounds pass the test, sorted. They then count as visible.
     pub fn find(
         &mut self,
         layers: &RenderLayers,
         is_wanted: impl Fn(&Aabb, &Affine3A) -> bool,
     ) -> Vec<Entity> {
-        // Of a model's levels of detail, the one that casts the lamps' shadows counts.
+        // The level of detail that counts is the one that casts the lamps' shadows.
         let origin = get_shadow_lod_origin(
             self.cameras.transmute_lens_filtered(),
             self.origins.transmute_lens_filtered(),

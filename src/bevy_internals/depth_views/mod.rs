@@ -49,9 +49,9 @@ pub(crate) struct DepthView {
     pub clip_from_view: Mat4,
     pub frustum: Frustum,
     pub layers: RenderLayers,
-    /// Sorted.
+    /// The meshes that are drawn into the map, sorted.
     pub casters: Vec<Entity>,
-    /// Of the map, in texels.
+    /// The side of the map, in texels.
     pub side: u32,
 }
 

@@ -51,15 +51,15 @@ pub(super) type DrawAsPrepass = (
     SetLayerPipeline,
     SetPrepassViewBindGroup<0>,
     SetPrepassViewEmptyBindGroup<1>,
-    DrawObject,
+    DrawIdObject,
 );
 pub(super) type DrawAsMainPass = (
     SetLayerPipeline,
     SetMeshViewBindGroup<0>,
     SetIdInputs,
-    DrawObject,
+    DrawIdObject,
 );
-type DrawObject = (SetMeshBindGroup<2>, SetMaterialBindGroup<3>, DrawMesh);
+type DrawIdObject = (SetMeshBindGroup<2>, SetMaterialBindGroup<3>, DrawMesh);
 
 /// On a view: the second bind group of the meshes that are drawn with a pipeline made from the main pass's.
 #[derive(Component)]

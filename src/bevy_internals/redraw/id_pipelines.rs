@@ -46,11 +46,11 @@ impl Interface {
 }
 
 fn is_deferred(material: &MaterialProperties) -> bool {
-    material.render_method == OpaqueRendererMethod::Deferred && !is_sheer(material)
+    material.render_method == OpaqueRendererMethod::Deferred && !is_translucent(material)
 }
 
 /// Whether it is drawn after the opaque pass, being blended or transmissive.
-pub(super) fn is_sheer(material: &MaterialProperties) -> bool {
+pub(super) fn is_translucent(material: &MaterialProperties) -> bool {
     matches!(
         material.render_phase_type,
         RenderPhaseType::Transparent | RenderPhaseType::Transmissive

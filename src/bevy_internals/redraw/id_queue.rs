@@ -29,7 +29,7 @@ use super::{
     id_phase::{
         BatchKey, CurrentLayer, DrawAsMainPass, DrawAsPrepass, IdPhase, LAYERS, LayerPipelines,
     },
-    id_pipelines::{Interface, Template, Templates, is_sheer, moves_vertices},
+    id_pipelines::{Interface, Template, Templates, is_translucent, moves_vertices},
 };
 use crate::{
     bevy_internals::{mesh_parts::MeshParts, mesh_pipelines::MeshPipelines},
@@ -40,7 +40,7 @@ use crate::{
 pub(crate) struct MeshKind {
     pub interface: Interface,
     /// Whether it is blended or transmissive, and so missing from the opaque pass's depth.
-    pub is_sheer: bool,
+    pub is_translucent: bool,
     /// Whether it has a `VisibilityRange` with margins.
     pub can_fade: bool,
 }
@@ -235,7 +235,7 @@ impl<V: Copy + Eq + Hash + Send + Sync> Binner<'_, V> {
         let material = self.materials.get(material_id)?;
         let kind = MeshKind {
             interface: Interface::of(&material.properties),
-            is_sheer: is_sheer(&material.properties),
+            is_translucent: is_translucent(&material.properties),
             can_fade: self.ranges.entity_has_crossfading_visibility_ranges(owner),
         };
         let request = request(owner, kind);

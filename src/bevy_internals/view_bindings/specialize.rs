@@ -114,7 +114,7 @@ fn pipeline_for<const PASS: usize>(
     material: &Arc<MaterialProperties>,
 ) -> Result<CachedRenderPipelineId, SpecializedMeshPipelineError> {
     let replaced = world.resource::<Replaced>().0[&key.type_id][PASS];
-    // Of the prepasses, only the one that fills the G-buffer shades.
+    // The only prepass that shades is the one that fills the G-buffer.
     let mesh_key: MeshPipelineKey = key.mesh_key.downcast();
     if PASS == 1 && !mesh_key.contains(MeshPipelineKey::DEFERRED_PREPASS) {
         return replaced(world, key, layout, material);

@@ -30,7 +30,7 @@ pub(crate) struct Cell {
 }
 
 pub(super) struct Block {
-    /// Of the image's bytes under it.
+    /// The hash of the image's bytes under the block.
     pub hash: u64,
     pub values: Vec<f32>,
     cells: Vec<Cell>,

@@ -44,7 +44,7 @@ enum Borders {
 
 #[derive(Resource)]
 pub(crate) struct HeightMaps {
-    entries: Mutex<HashMap<(AssetId<Image>, Tiling), Entry>>,
+    entries: Mutex<HashMap<(AssetId<Image>, Tiling), CachedMap>>,
     default_sampler: ImageSamplerDescriptor,
     /// The images that lost a source in this frame.
     replaced: Vec<AssetId<Image>>,
@@ -52,7 +52,7 @@ pub(crate) struct HeightMaps {
     pub revision: u64,
 }
 
-struct Entry {
+struct CachedMap {
     source: Arc<HeightSource>,
     slopes: Option<Handle<Image>>,
     is_pinned: bool,
@@ -138,7 +138,7 @@ impl HeightMaps {
         });
         entries.insert(
             (id, tiling),
-            Entry {
+            CachedMap {
                 source: source.clone(),
                 slopes: None,
                 is_pinned: false,
@@ -196,7 +196,7 @@ impl HeightMaps {
     }
 
     pub(super) fn slope_contents(&self) -> HashMap<AssetId<Image>, SlopeContent> {
-        let content = |Entry { source, slopes, .. }: &Entry| {
+        let content = |CachedMap { source, slopes, .. }: &CachedMap| {
             let borders = source.borders();
             Some((
                 slopes.as_ref()?.id(),
@@ -223,7 +223,7 @@ impl HeightMaps {
     ) {
         let entries = self.entries.get_mut().unwrap();
         for tiling in [Tiling::AsSampler, Tiling::Always] {
-            let Some(Entry { source, .. }) = entries.get(&(id, tiling)) else {
+            let Some(CachedMap { source, .. }) = entries.get(&(id, tiling)) else {
                 continue;
             };
             let map = source.current();

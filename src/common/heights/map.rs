@@ -265,7 +265,7 @@ impl HeightMap {
         vec2(along(0), along(1))
     }
 
-    /// Of the whole map.
+    /// Sums up the whole map in one cell.
     pub fn summary(&self) -> Cell {
         (self.rows.iter().map(|row| row.summary())).fold(Cell::EMPTY, Cell::merge)
     }
@@ -288,7 +288,7 @@ impl HeightMap {
         }
     }
 
-    /// Of `area` and some of its surroundings, from cells that are at most `cell_width` texels wide, or 4.
+    /// Sums up `area` and some of its surroundings, from cells that are at most `cell_width` texels wide, or 4.
     ///
     /// Above the width of a block, the residual is the whole range.
     pub fn survey(&self, area: Rect, cell_width: f32) -> Cell {

@@ -56,7 +56,7 @@ impl Slopes {
         self.values[start..][..row.values.len()].copy_from_slice(&row.values);
     }
 
-    /// The same rectangle in all smaller levels.
+    /// Returns this rectangle in all smaller levels.
     pub(super) fn smaller_levels(&self, map: &HeightMap) -> Vec<Self> {
         let slopes = bytemuck::pod_collect_to_vec(&self.values.to_f32_vec());
         levels(map, self.level..u32::MAX, self.origin, self.size, slopes)
@@ -82,7 +82,7 @@ pub(super) fn empty_image(map: &HeightMap) -> Image {
     image
 }
 
-/// Of some blocks in one row, in the levels where a block has at least one texel.
+/// Returns the slopes of some blocks in one row, in the levels where a block has at least one texel.
 pub(super) fn of_blocks(map: &HeightMap, row: usize, blocks: Range<usize>) -> Vec<Slopes> {
     let origin = ivec2(blocks.start as i32, row as i32) * SIDE;
     let end = (ivec2(blocks.end as i32, row as i32 + 1) * SIDE).min(map.size);

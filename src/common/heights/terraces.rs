@@ -7,7 +7,7 @@ use bevy::prelude::*;
 
 use super::texels::{Texels, Wrap};
 
-/// Of each box blur, in texels.
+/// The radius of each box blur, in texels.
 const RADII: [usize; 4] = [6, 4, 2, 1];
 /// How far a texel's influence goes.
 pub(super) const REACH: i32 = 13;

@@ -54,7 +54,7 @@ impl Wrap {
         }
     }
 
-    /// The same for any position, where whole numbers are the centres of texels. The result lies from -1 to `size`.
+    /// Wraps any position, where whole numbers are the centres of texels. The result lies from -1 to `size`.
     #[inline]
     pub fn fold(self, at: f32, size: f32) -> f32 {
         match self {
@@ -217,7 +217,7 @@ impl<'a> Texels<'a> {
         values
     }
 
-    /// Of the bytes in that square, as far as it lies inside the map.
+    /// Hashes the bytes in a square, as far as it lies inside the map.
     pub fn hash(&self, origin: IVec2, side: i32) -> u64 {
         let end = (origin + side).min(self.layout.size);
         let mut hasher = FixedHasher.build_hasher();

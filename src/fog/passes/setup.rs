@@ -33,7 +33,7 @@ use crate::{
 };
 
 pub(super) const FILTERED: TextureSampleType = TextureSampleType::Float { filterable: true };
-/// Of the target of a pass that writes only to storage.
+/// The format of the target of a pass that writes only to storage.
 const UNUSED_FORMAT: TextureFormat = TextureFormat::R8Unorm;
 
 /// A binding of the fourth group, by its number in `inputs.wgsl` or in the pass's own shader.

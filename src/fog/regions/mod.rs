@@ -72,7 +72,7 @@ pub(super) struct Regions(Vec<Region>);
 /// The regions of one view: those in sight, and as many others as fit, for their shade.
 #[derive(Default)]
 pub(super) struct ViewRegions {
-    /// Those that carve come first.
+    /// The regions that carve come first.
     pub list: Vec<GpuRegion>,
     pub textures: Vec<TextureView>,
     /// With whether each is in sight.

@@ -19,7 +19,7 @@ use crate::{
 pub struct FogRegion {
     /// An ellipsoid or a box.
     pub shape: RegionShape,
-    /// Of the fog that it adds, in metres; infinite to add none. Default 10.
+    /// The visibility in the fog that the region adds, in metres; infinite to add none. Default 10.
     pub visibility: f32,
     /// From 0 to 1: how much of the camera's own fog it removes. Default 0.
     pub carve: f32,

@@ -7,7 +7,7 @@
         seeds::{motion_at, unpack_pixel},
         view::{as_device_depth, field, in_metres, pixel_size},
     },
-    ids::layers::{sample_count, sheer_depth},
+    ids::layers::{sample_count, translucent_depth},
 }
 
 // A surface that is drawn later stays behind its line if it comes toward the camera at most this steeply.
@@ -30,9 +30,9 @@ struct DepthOutput {
 fn depth_output(pixel: vec2<i32>, seed_depth: f32, distance: f32, source: u32, samples: u32) -> DepthOutput {
     let nearest = seed_depth - STEEPEST * (abs(distance) + 1.0) * pixel_size(seed_depth);
     var depth = select(seed_depth, nearest, field.has_late_meshes != 0u);
-    for (var sample = 0u; sample < sample_count() * field.has_sheer; sample++) {
-        let sheer = in_metres(pixel, sheer_depth(pixel, sample));
-        depth = min(depth, max(sheer - 0.25 * pixel_size(seed_depth), nearest));
+    for (var sample = 0u; sample < sample_count() * field.has_translucent; sample++) {
+        let translucent = in_metres(pixel, translucent_depth(pixel, sample));
+        depth = min(depth, max(translucent - 0.25 * pixel_size(seed_depth), nearest));
     }
     var output: DepthOutput;
     output.depth = saturate(as_device_depth(pixel, depth));

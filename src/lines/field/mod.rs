@@ -242,7 +242,7 @@ impl Seeded {
                 buffer.as_entire_binding(),
             ),
         };
-        let (sheer, x_ray) = (view.ids.sheer.as_ref(), view.ids.x_ray.as_ref());
+        let (translucent, x_ray) = (view.ids.translucent.as_ref(), view.ids.x_ray.as_ref());
         let mut bindings = vec![
             self.uniform.binding(),
             storage(&buffers.bits, access == Access::Seed),
@@ -250,9 +250,9 @@ impl Seeded {
             storage(&buffers.lattice, access == Access::Lattice),
             storage(&view.table.styles, false),
             view.texture(Some(&view.ids.scene.labels)),
-            view.texture(sheer.map(|layer| &layer.labels)),
-            view.texture(sheer.and_then(|layer| layer.depth.as_ref())),
-            view.texture(sheer.and_then(|layer| layer.surfaces.as_ref())),
+            view.texture(translucent.map(|layer| &layer.labels)),
+            view.texture(translucent.and_then(|layer| layer.depth.as_ref())),
+            view.texture(translucent.and_then(|layer| layer.surfaces.as_ref())),
             view.texture(x_ray.map(|layer| &layer.labels)),
             view.texture(Some(view.depth).filter(|_| access != Access::Depth)),
         ];

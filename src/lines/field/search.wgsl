@@ -44,7 +44,7 @@ fn search(found: ptr<function, Found>, pixel: vec2<i32>, center: vec2<i32>, is_w
         for (var y = first.y; y <= last.y; y++) {
             let row = row_bits(is_wide, x, y, min(last.x + 1 - x, 32));
             if row != 0u {
-                // Of a run of seeds only the nearest matters, and the next, which may be another line's.
+                // In a run of seeds only the nearest matters, and the next, which may be another line's.
                 let after = row & right;
                 let before = row & ~right;
                 var nearest = (after & ~((after << 1u) & (after << 2u))) | (before & ~((before >> 1u) & (before >> 2u)));

@@ -13,7 +13,7 @@ const NOWHERE: u32 = 0xffffffffu;
 // A reach is stored as a logarithm, with this many steps for each doubling from 1/4 pixel on.
 const REACH_STEPS: f32 = 48.0;
 
-// A face one pixel wide has a line of ink on either side. The second seed is the twin.
+// A face one pixel wide has a line of ink on either side. A pixel has room for a second seed for that.
 #ifdef INK
 const SEEDS_IN_PIXEL: u32 = 2u;
 #else
@@ -37,7 +37,7 @@ struct Seed {
 // A tile's word joins the ids of those lines and their complements, so its halves overlap if ids differ.
 // They also do if a seed's edge is not on its pixel's border.
 // `records` has a record for each pixel of the area. Only those whose bit is set mean anything. Its words
-// are the seed, its depth with the opacities in the lowest bits, for ink a twin, and the motion if there is any.
+// are the seed, its depth with the opacities in the lowest bits, for ink a second seed, and the motion if there is any.
 #ifdef WRITES_SEEDS
 @group(0) @binding(1) var<storage, read_write> bits: array<atomic<u32>>;
 @group(0) @binding(2) var<storage, read_write> records: array<u32>;
@@ -92,11 +92,11 @@ fn seed_at(pixel: vec2<i32>) -> Seed {
     return unpack_seed(records[start], bitcast<f32>(records[start + 1] & ~OPACITY_BITS), records[start + 1]);
 }
 
-fn has_twin(pixel: vec2<i32>) -> bool {
+fn has_second_seed(pixel: vec2<i32>) -> bool {
     return (records[record_start(pixel) + 1] & OPACITY_BITS) > 15u;
 }
 
-fn twin_at(pixel: vec2<i32>) -> Seed {
+fn second_seed_at(pixel: vec2<i32>) -> Seed {
     let start = record_start(pixel);
     return unpack_seed(records[start + 2], seed_at(pixel).depth, records[start + 1] >> 4u);
 }
@@ -125,7 +125,7 @@ fn plant(pixel: vec2<i32>, seed: Seed, full_reach: f32, motion: vec2<f32>) {
 }
 
 // After `plant` for the same pixel.
-fn plant_twin(pixel: vec2<i32>, seed: Seed, full_reach: f32) {
+fn plant_second(pixel: vec2<i32>, seed: Seed, full_reach: f32) {
     let start = record_start(pixel);
     records[start + 1] |= u32(seed.opacity * 15.0 + 0.5) << 4u;
     records[start + 2] = pack_seed(seed);

@@ -4,7 +4,7 @@
 // one pixel long on one axis of the screen and offset along the other.
 
 #import bevy_shadecraft::lines::field::{
-    seeds::{NOWHERE, Seed, has_twin, pack_pixel, seed_at, twin_at},
+    seeds::{NOWHERE, Seed, has_second_seed, pack_pixel, seed_at, second_seed_at},
     view::{SKY, pixel_size},
 }
 
@@ -60,8 +60,8 @@ fn found_pixels(found: Found) -> vec4<u32> {
 
 fn consider(found: ptr<function, Found>, pixel: vec2<i32>, source: vec2<i32>, margin: f32) {
     consider_seed(found, pixel, source, seed_at(source));
-    if has_twin(source) {
-        consider_seed(found, pixel, source, twin_at(source));
+    if has_second_seed(source) {
+        consider_seed(found, pixel, source, second_seed_at(source));
     }
 }
 

@@ -14,7 +14,7 @@ struct Field {
     target_size: vec2<f32>,
     // Pixels of the finished picture for each of the main pass.
     upscale: vec2<f32>,
-    // In metres: x + y * depth.
+    // A pixel's width in metres is x + y * depth.
     pixel_size: vec2<f32>,
     // Where the viewport's corner is in the X-ray layer.
     x_ray_origin: vec2<i32>,
@@ -25,7 +25,7 @@ struct Field {
     has_glow: u32,
     has_fill: u32,
     has_motion: u32,
-    has_sheer: u32,
+    has_translucent: u32,
     has_x_ray: u32,
     // Whether opaque meshes are drawn again after the lines, as those with `NoFog` are.
     has_late_meshes: u32,

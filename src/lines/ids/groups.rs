@@ -16,13 +16,13 @@ pub(super) enum InkSource {
 
 /// The entities that have the components.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Sources {
+pub(super) struct LineSources {
     pub outline: Option<Entity>,
     pub ink: InkSource,
 }
 
 pub(super) struct Group {
-    pub sources: Sources,
+    pub sources: LineSources,
     pub outline: Option<Outlined>,
     pub ink: Option<Inked>,
     pub members: usize,
@@ -38,7 +38,7 @@ impl Group {
     ) -> Self {
         let ink = ink.filter(|_| !is_exempt);
         Self {
-            sources: Sources {
+            sources: LineSources {
                 outline: outline.map(|outline| outline.source),
                 ink: match ink {
                     Some(ink) => InkSource::Own(ink.source),

@@ -10,7 +10,7 @@ use bevy::{
 };
 
 use super::{
-    groups::{Group, Sources},
+    groups::{Group, LineSources},
     requests::{MeshLines, Requests},
     table::Table,
 };
@@ -27,13 +27,13 @@ const SIZE_TOLERANCE: f32 = 1.25;
 pub(in crate::lines) struct Labels {
     /// False at start-up and after a lost device.
     is_current: bool,
-    label_of: HashMap<Sources, u16>,
+    label_of: HashMap<LineSources, u16>,
     /// The group with the label `n` is at `n - 1`.
     groups: Vec<Option<Group>>,
     free: Vec<u16>,
     /// How far across each outlined model is, in metres.
     model_sizes: EntityHashMap<f32>,
-    /// The same for each of their meshes, when they were last measured.
+    /// The radius of each of their meshes in metres, when it was last measured.
     mesh_sizes: EntityHashMap<f32>,
     /// `None` after a change.
     table: Option<Table>,

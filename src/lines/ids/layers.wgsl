@@ -10,9 +10,9 @@
 // Only the passes that seed have the last three.
 #ifdef MULTISAMPLED
 @group(0) @binding(5) var scene_labels: texture_multisampled_2d<f32>;
-@group(0) @binding(6) var sheer_labels: texture_multisampled_2d<f32>;
-@group(0) @binding(7) var sheer_depths: texture_multisampled_2d<f32>;
-@group(0) @binding(8) var sheer_surfaces: texture_multisampled_2d<f32>;
+@group(0) @binding(6) var translucent_labels: texture_multisampled_2d<f32>;
+@group(0) @binding(7) var translucent_depths: texture_multisampled_2d<f32>;
+@group(0) @binding(8) var translucent_surfaces: texture_multisampled_2d<f32>;
 @group(0) @binding(9) var x_ray_labels: texture_multisampled_2d<f32>;
 @group(0) @binding(10) var scene_depths: texture_multisampled_2d<f32>;
 @group(0) @binding(11) var scene_surfaces: texture_multisampled_2d<f32>;
@@ -20,9 +20,9 @@
 @group(0) @binding(13) var motions: texture_multisampled_2d<f32>;
 #else
 @group(0) @binding(5) var scene_labels: texture_2d<f32>;
-@group(0) @binding(6) var sheer_labels: texture_2d<f32>;
-@group(0) @binding(7) var sheer_depths: texture_2d<f32>;
-@group(0) @binding(8) var sheer_surfaces: texture_2d<f32>;
+@group(0) @binding(6) var translucent_labels: texture_2d<f32>;
+@group(0) @binding(7) var translucent_depths: texture_2d<f32>;
+@group(0) @binding(8) var translucent_surfaces: texture_2d<f32>;
 @group(0) @binding(9) var x_ray_labels: texture_2d<f32>;
 @group(0) @binding(10) var scene_depths: texture_2d<f32>;
 @group(0) @binding(11) var scene_surfaces: texture_2d<f32>;
@@ -54,19 +54,19 @@ fn scene_motion(pixel: vec2<i32>, sample: u32) -> vec2<f32> {
     return textureLoad(motions, on_target(pixel), i32(sample)).xy;
 }
 
-fn sheer_label(pixel: vec2<i32>, sample: u32) -> u32 {
-    if field.has_sheer == 0u {
+fn translucent_label(pixel: vec2<i32>, sample: u32) -> u32 {
+    if field.has_translucent == 0u {
         return 0u;
     }
-    return decode_label(textureLoad(sheer_labels, on_target(pixel), i32(sample)));
+    return decode_label(textureLoad(translucent_labels, on_target(pixel), i32(sample)));
 }
 
-fn sheer_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    return textureLoad(sheer_depths, on_target(pixel), i32(sample)).x;
+fn translucent_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    return textureLoad(translucent_depths, on_target(pixel), i32(sample)).x;
 }
 
-fn sheer_surface(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
-    return textureLoad(sheer_surfaces, on_target(pixel), i32(sample));
+fn translucent_surface(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
+    return textureLoad(translucent_surfaces, on_target(pixel), i32(sample));
 }
 
 fn x_ray_label(pixel: vec2<i32>, sample: u32) -> u32 {

@@ -3,12 +3,12 @@
 //! Meshes are drawn once more, with their own vertex shaders. So the result follows skinning,
 //! morphs, tessellation and alpha masks, and it changes nothing that a material sees.
 
+mod behind_dither;
 mod fades;
 mod groups;
 mod labels;
 mod requests;
 mod table;
-mod veils;
 
 use bevy::{
     core_pipeline::core_3d::CORE_3D_DEPTH_FORMAT,
@@ -67,15 +67,20 @@ enum Layer {
     Scene,
     /// The frontmost of the meshes that the scene's depth lacks or has with holes: blended,
     /// transmissive and dithered ones.
-    Sheer,
+    Translucent,
     /// The hindmost of the meshes with X-ray, so that one of them cannot hide another.
     XRay,
     /// For ink: the solid meshes that may show through a dithered one.
-    Veiled,
+    BehindDither,
 }
 
 impl Layer {
-    const ALL: [Self; LAYERS] = [Self::Scene, Self::Sheer, Self::XRay, Self::Veiled];
+    const ALL: [Self; LAYERS] = [
+        Self::Scene,
+        Self::Translucent,
+        Self::XRay,
+        Self::BehindDither,
+    ];
 }
 
 pub(super) struct LayerTextures {
@@ -91,9 +96,9 @@ pub(super) struct LayerTextures {
 #[derive(Component)]
 pub(super) struct ViewIds {
     pub scene: LayerTextures,
-    pub sheer: Option<LayerTextures>,
+    pub translucent: Option<LayerTextures>,
     pub x_ray: Option<LayerTextures>,
-    pub veiled: Option<LayerTextures>,
+    pub behind_dither: Option<LayerTextures>,
     /// Whether every mesh on screen that has lines has its pipelines for these layers.
     pub is_complete: bool,
     /// Whether the id pass has the scene's depth bound, as a texture.
@@ -106,7 +111,9 @@ pub(super) fn plugin(app: &mut App) {
         (labels::extract.in_set(SwapSystems), labels::measure)
             .chain()
             .before(ExtractViews),
-        (fades::extract, veils::extract).chain().after(ExtractViews),
+        (fades::extract, behind_dither::extract)
+            .chain()
+            .after(ExtractViews),
     );
     let render = (
         requests::queue.in_set(RenderSystems::QueueMeshes),
@@ -179,7 +186,7 @@ fn prepare(
             depth: None,
             origin,
         };
-        let [sheer, veiled] = [Layer::Sheer, Layer::Veiled].map(|layer| {
+        let [translucent, behind_dither] = [Layer::Translucent, Layer::BehindDither].map(|layer| {
             is_used(layer).then(|| LayerTextures {
                 labels: texture(target_size, LABEL_FORMAT),
                 surfaces: Some(texture(target_size, SURFACE_FORMAT)),
@@ -199,9 +206,9 @@ fn prepare(
         });
         commands.entity(entity).insert(ViewIds {
             scene,
-            sheer,
+            translucent,
             x_ray,
-            veiled,
+            behind_dither,
             is_complete: false,
             reads_depth: !phase.with_inputs.is_empty(),
         });
@@ -250,9 +257,9 @@ pub(super) fn draw(
     let depths = (camera.viewport.as_ref()).map_or(0.0..1.0, |viewport| viewport.depth.clone());
     let all = [
         Some(&ids.scene),
-        ids.sheer.as_ref(),
+        ids.translucent.as_ref(),
         ids.x_ray.as_ref(),
-        ids.veiled.as_ref(),
+        ids.behind_dither.as_ref(),
     ];
     for (layer, textures) in Layer::ALL.into_iter().zip(all) {
         let Some(textures) = textures else { continue };
@@ -262,7 +269,7 @@ pub(super) fn draw(
             .collect();
         let load = match layer {
             Layer::Scene => LoadOp::Load,
-            Layer::Sheer | Layer::Veiled => LoadOp::Clear(0.0),
+            Layer::Translucent | Layer::BehindDither => LoadOp::Clear(0.0),
             Layer::XRay => LoadOp::Clear(1.0),
         };
         let mut depth =

@@ -42,7 +42,7 @@ pub(super) struct CameraRequests {
     /// The opacity of the meshes that are dithered.
     pub fades: MainEntityHashMap<u8>,
     /// The solid meshes that overlap one of those on the screen.
-    pub veiled: MainEntityHashSet,
+    pub behind_dither: MainEntityHashSet,
     /// `None` if all meshes have.
     pub changed: Option<Vec<MainEntity>>,
 }
@@ -90,7 +90,7 @@ pub(super) fn queue(
         let may_draw = |mesh| {
             camera.lines.inks_everything
                 || requests.meshes.contains_key(&mesh)
-                || camera.veiled.contains(&mesh)
+                || camera.behind_dither.contains(&mesh)
         };
         let request = |mesh, kind| requests.request(camera, mesh, kind);
         queue.fill(view, camera.changed.as_deref(), may_draw, request);
@@ -107,30 +107,31 @@ impl Requests {
         let CameraRequests {
             lines,
             fades,
-            veiled,
+            behind_dither,
             ..
         } = camera;
         let own = self.meshes.get(&mesh).copied().unwrap_or_default();
         let is_outlined = own.is_outlined && lines.has_outlines;
-        let is_inked = (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_sheer);
+        let is_inked =
+            (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_translucent);
         let looks_solid =
-            !kind.is_sheer && fades.get(&mesh).is_none_or(|&fade| fade == FULL_OPACITY);
-        let layers = |is_sheer: bool, has_wobble: bool| {
+            !kind.is_translucent && fades.get(&mesh).is_none_or(|&fade| fade == FULL_OPACITY);
+        let layers = |is_translucent: bool, has_wobble: bool| {
             let lines = CameraLines {
                 has_wobble,
                 ..*lines
             };
             let is_drawn = |layer: &Layer| match layer {
-                Layer::Scene => is_outlined || (is_inked && !kind.is_sheer),
-                Layer::Sheer => is_sheer && (is_outlined || is_inked),
+                Layer::Scene => is_outlined || (is_inked && !kind.is_translucent),
+                Layer::Translucent => is_translucent && (is_outlined || is_inked),
                 Layer::XRay => is_outlined && own.has_x_ray,
-                Layer::Veiled => looks_solid && veiled.contains(&mesh),
+                Layer::BehindDither => looks_solid && behind_dither.contains(&mesh),
             };
             Layer::ALL.map(|layer| {
                 Some(layer).filter(is_drawn).map(|layer| Variant {
                     // These two layers are drawn alike, and so share their pipelines.
-                    layer: if layer == Layer::Veiled {
-                        Layer::Sheer
+                    layer: if layer == Layer::BehindDither {
+                        Layer::Translucent
                     } else {
                         layer
                     },
@@ -142,12 +143,12 @@ impl Requests {
                     has_wobble: lines.has_wobble && layer != Layer::XRay,
                     matches_depth: layer == Layer::Scene
                         && matches!(kind.interface, Interface::OwnFragment | Interface::Unknown)
-                        && !is_sheer,
+                        && !is_translucent,
                 })
             })
         };
 
-        let cover = match (fades.get(&mesh).copied(), kind.is_sheer) {
+        let cover = match (fades.get(&mesh).copied(), kind.is_translucent) {
             (opacity, true) => BLENDED | opacity.unwrap_or(FULL_OPACITY),
             (opacity, false) => opacity.unwrap_or(OPAQUE),
         };
@@ -163,7 +164,7 @@ impl Requests {
             // Neither the start of a fade nor an edit of `wobble` is to wait for a pipeline.
             spare: [
                 layers(
-                    kind.is_sheer || (kind.can_fade && cover == OPAQUE),
+                    kind.is_translucent || (kind.can_fade && cover == OPAQUE),
                     lines.has_wobble,
                 ),
                 layers(cover != OPAQUE, !lines.has_wobble),
@@ -240,7 +241,7 @@ impl Requests {
                 depth.bias.constant += 8;
                 depth.bias.slope_scale += 1.0 / 64.0;
             }
-            Layer::Scene | Layer::Sheer | Layer::Veiled => {}
+            Layer::Scene | Layer::Translucent | Layer::BehindDither => {}
             Layer::XRay => {
                 depth.format = X_RAY_DEPTH_FORMAT;
                 depth.depth_compare = Some(CompareFunction::LessEqual);

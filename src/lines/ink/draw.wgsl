@@ -8,7 +8,7 @@
     },
     ids::{
         encoding::{FULL_OPACITY, cover_byte},
-        layers::{scene_depth, sheer_depth, sheer_label, sheer_surface},
+        layers::{scene_depth, translucent_depth, translucent_label, translucent_surface},
     },
     ink::{ink::{NO_EDGE, ink}, stroke::stroke_at},
 }
@@ -31,8 +31,8 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4<f32> {
 // Lines behind a dithered mesh are fainter, and its dots do not break them up as well.
 fn hidden_from(pixel: vec2<i32>) -> f32 {
     let depth = scene_depth(pixel, 0u);
-    if sheer_label(pixel, 0u) != 0u && f32(cover_byte(sheer_surface(pixel, 0u))) < FULL_OPACITY
-        && sheer_depth(pixel, 0u) + depth_unit(pixel, depth) >= depth {
+    if translucent_label(pixel, 0u) != 0u && f32(cover_byte(translucent_surface(pixel, 0u))) < FULL_OPACITY
+        && translucent_depth(pixel, 0u) + depth_unit(pixel, depth) >= depth {
         return SKY;
     }
     return in_metres(pixel, depth);

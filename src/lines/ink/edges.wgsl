@@ -94,7 +94,7 @@ fn contact(at: Cross, side: i32, boldness: f32) -> Edge {
 
 // In the scene's layer, a dithered mesh is full of holes, and a blended one hides what the depth is of.
 fn cover_of(pixel: vec2<i32>, label: u32) -> u32 {
-    if field.has_sheer == 0u || ink.layer != SCENE_LAYER || label == 0u {
+    if field.has_translucent == 0u || ink.layer != SCENE_LAYER || label == 0u {
         return OPAQUE;
     }
     return cover_byte(surface_at(pixel));

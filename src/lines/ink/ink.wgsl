@@ -13,8 +13,8 @@ const BY_LABEL: u32 = 4u;
 const LEAST_STEP: f32 = 3.0;
 
 const SCENE_LAYER: u32 = 0u;
-const VEILED_LAYER: u32 = 1u;
-const SHEER_LAYER: u32 = 2u;
+const BEHIND_DITHER_LAYER: u32 = 1u;
+const TRANSLUCENT_LAYER: u32 = 2u;
 
 // Sizes are physical pixels.
 struct Ink {

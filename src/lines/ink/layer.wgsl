@@ -21,19 +21,19 @@
 @group(1) @binding(4) var picture: texture_2d<f32>;
 
 // The sample of each pixel in which edges are looked for.
-var<private> lead: u32;
+var<private> reference_index: u32;
 
-fn lead_sample() -> u32 {
-    return lead;
+fn reference_sample() -> u32 {
+    return reference_index;
 }
 
 // A thin wire may slip between the first samples, of which `nearest` is the nearest here. If another
-// sample has hit one, that becomes the lead.
-fn lead_with_wire(pixel: vec2<i32>, nearest: f32) -> bool {
+// sample has hit one, that becomes the reference sample, which stands for the pixel.
+fn find_wire_sample(pixel: vec2<i32>, nearest: f32) -> bool {
     for (var sample = 1u; sample < sample_count(); sample++) {
         let depth = sample_depth(pixel, sample);
         if depth > nearest && depth > nearest + LEAST_STEP * depth_unit(pixel, depth) {
-            lead = sample;
+            reference_index = sample;
             return true;
         }
     }
@@ -53,19 +53,19 @@ fn sample_normal(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
 }
 
 fn device_depth(pixel: vec2<i32>) -> f32 {
-    return sample_depth(pixel, lead);
+    return sample_depth(pixel, reference_index);
 }
 
 fn label_at(pixel: vec2<i32>) -> u32 {
-    return sample_label(pixel, lead);
+    return sample_label(pixel, reference_index);
 }
 
 fn surface_at(pixel: vec2<i32>) -> vec4<f32> {
-    return textureLoad(surfaces, on_target(pixel), i32(lead));
+    return textureLoad(surfaces, on_target(pixel), i32(reference_index));
 }
 
 fn normal_at(pixel: vec2<i32>) -> vec3<f32> {
-    return sample_normal(pixel, lead);
+    return sample_normal(pixel, reference_index);
 }
 
 // How the device depth of the plane that touches a pixel's surface changes from pixel to pixel.

@@ -36,7 +36,11 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
     };
     // In the order of the constants in `ink.wgsl`.
     let ids = view.ids;
-    let layers = [Some(&ids.scene), ids.veiled.as_ref(), ids.sheer.as_ref()];
+    let layers = [
+        Some(&ids.scene),
+        ids.behind_dither.as_ref(),
+        ids.translucent.as_ref(),
+    ];
     let layers: Vec<_> = ((0..).zip(layers))
         .filter_map(|(number, layer)| {
             let uniform = InkUniform::new(ink, view.scale_factor(), number);
@@ -103,7 +107,7 @@ impl InkLines {
             .into()
     }
 
-    /// Of the widths to that of silhouettes.
+    /// Each kind's width as a share of the silhouettes' width, up to 2.
     fn proportions(&self) -> Vec3 {
         let shares = self.widths() / self.silhouettes.width.max(1e-3);
         shares.min(Vec3::splat(2.0)).with_x(1.0)

@@ -2,7 +2,7 @@
 
 #import bevy_shadecraft::lines::{
     field::{
-        seeds::{Seed, plant, plant_twin},
+        seeds::{Seed, plant, plant_second},
         strongest::stroke_id,
         view::{depth_unit, field, has_perspective, in_metres, neighbour},
     },
@@ -14,8 +14,8 @@
     ink::{
         crowding::count_seed,
         edges::{Cross, is_kinked, takes_ink},
-        ink::{COLOR_EDGE, SHEER_LAYER, SILHOUETTE, VEILED_LAYER, ink},
-        layer::{device_depth, label_at, lead_sample, lead_with_wire, surface_at},
+        ink::{COLOR_EDGE, TRANSLUCENT_LAYER, SILHOUETTE, BEHIND_DITHER_LAYER, ink},
+        layer::{device_depth, label_at, reference_sample, find_wire_sample, surface_at},
         pieces::{Piece, full_width, piece_toward, share_on_wire},
     },
 }
@@ -36,10 +36,10 @@ fn dithering_at(pixel: vec2<i32>) -> u32 {
 
 // The scene's depth has the dots of a dithered mesh, and those of its other levels of detail.
 fn is_seen(at: Cross) -> bool {
-    return ink.layer != SHEER_LAYER || at.depth + at.unit >= scene_depth(at.pixel, 0u) || dithering_at(at.pixel) < BLENDED;
+    return ink.layer != TRANSLUCENT_LAYER || at.depth + at.unit >= scene_depth(at.pixel, 0u) || dithering_at(at.pixel) < BLENDED;
 }
 
-fn plant_piece(at: Cross, piece: Piece, share: f32, is_twin: bool) {
+fn plant_piece(at: Cross, piece: Piece, share: f32, is_second: bool) {
     let edge = piece.edge;
     let slope = piece.crossing.slope;
     let sign = f32(piece.toward.x + piece.toward.y);
@@ -53,13 +53,13 @@ fn plant_piece(at: Cross, piece: Piece, share: f32, is_twin: bool) {
     if edge.kind == SILHOUETTE && has_flag(at.label, SHADE) {
         offset -= max(half_width, 0.5) * stretch;
     }
-    if ink.wobble > 0.0 || ink.layer == SHEER_LAYER {
+    if ink.wobble > 0.0 || ink.layer == TRANSLUCENT_LAYER {
         let surface = surface_at(at.pixel);
         // Either side may have a crease, so it strays along a diagonal of the screen.
         offset += ink.wobble * wobble_of(surface) * mix(0.7 * (sign - slope), stretch, edge.boldness) * f32(at.label != 0u);
-        opacity *= select(1.0, opacity_of(surface), ink.layer == SHEER_LAYER);
+        opacity *= select(1.0, opacity_of(surface), ink.layer == TRANSLUCENT_LAYER);
     }
-    if ink.layer == VEILED_LAYER {
+    if ink.layer == BEHIND_DITHER_LAYER {
         opacity *= 1.0 - f32(dithering_at(at.pixel)) / FULL_OPACITY;
     }
     // The narrowest line that a seed can stand for is half a pixel wide, so a narrower one is fainter.
@@ -69,26 +69,26 @@ fn plant_piece(at: Cross, piece: Piece, share: f32, is_twin: bool) {
     let id = stroke_id(select(own_color, edge.kind, own_color == 0u), edge.is_detail, piece.toward.y == 0, sign * slope);
     let seed = Seed(id, half_width, sign * offset, depth, opacity);
     let reach = full_reach(at.label, max(widths.x, widths.y * f32(edge.boldness > 0.0)));
-    if is_twin {
-        plant_twin(at.pixel, seed, reach);
+    if is_second {
+        plant_second(at.pixel, seed, reach);
     } else {
-        plant(at.pixel, seed, reach, scene_motion(at.pixel, lead_sample()));
+        plant(at.pixel, seed, reach, scene_motion(at.pixel, reference_sample()));
     }
 }
 
 // Plants the best of a pixel's pieces, and the one opposite to it.
 fn find_edges(at: Cross) {
     var best = Piece();
-    var twin = Piece();
+    var second = Piece();
     var last = Piece();
     var clutter = 0.0;
     for (var side = 0; side < 4; side++) {
         let piece = piece_toward(at, side, &clutter);
         if piece.rank > best.rank {
             best = piece;
-            twin = last;
+            second = last;
         } else if all(piece.toward == -best.toward) {
-            twin = piece;
+            second = piece;
         }
         last = piece;
     }
@@ -96,11 +96,11 @@ fn find_edges(at: Cross) {
         count_seed(at.pixel, best.edge.is_detail || best.rank == 0.0, max(best.edge.strength, clutter));
     }
     if best.rank > 0.0 {
-        let has_twin = all(twin.toward == -best.toward);
-        let share = select(1.0, share_on_wire(best, twin), has_twin);
+        let has_second = all(second.toward == -best.toward);
+        let share = select(1.0, share_on_wire(best, second), has_second);
         plant_piece(at, best, share, false);
-        if has_twin {
-            plant_piece(at, twin, share, true);
+        if has_second {
+            plant_piece(at, second, share, true);
         }
     }
 }
@@ -118,7 +118,7 @@ fn depths_round(pixel: vec2<i32>) -> vec4<f32> {
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let pixel = field.area.xy + vec2<i32>(id.xy);
     // That layer is whole only behind dithered meshes.
-    if ink.layer == VEILED_LAYER && f32(dithering_at(pixel)) >= FULL_OPACITY {
+    if ink.layer == BEHIND_DITHER_LAYER && f32(dithering_at(pixel)) >= FULL_OPACITY {
         return;
     }
     var depth = device_depth(pixel);
@@ -127,7 +127,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         return;
     }
     var depths = depths_round(pixel);
-    if sample_count() > 1u && lead_with_wire(pixel, max(max(max(depths.x, depths.y), max(depths.z, depths.w)), depth)) {
+    if sample_count() > 1u && find_wire_sample(pixel, max(max(max(depths.x, depths.y), max(depths.z, depths.w)), depth)) {
         depth = device_depth(pixel);
         depths = depths_round(pixel);
     }

@@ -12,7 +12,7 @@ const CLEARANCE: f32 = 8.0;
 struct Step {
     // How far the surface falls toward the neighbour, beyond its slope.
     drop: f32,
-    // Its height, less what the surfaces on both sides lack of being parallel planes.
+    // The step's height, less CLEARANCE times how far the slopes beside it differ. It is positive for a clean step.
     ledge: f32,
     // Whether one of the two pixels is on the side of the step.
     is_spread: bool,
@@ -39,7 +39,7 @@ fn step_between(pixel: vec2<i32>, toward: vec2<i32>, depths: vec4<f32>, least: f
     let bends = abs(outer - slopes.xz);
     let drop = beyond(slopes.y, slopes.xz);
 
-    // The same over two pixels, if the side is at this pixel or at the neighbour.
+    // The drop is measured over two pixels too, in case the side is at this pixel or at the neighbour.
     let drops = 2.0 * vec2(
         beyond(0.5 * (slopes.x + slopes.y), vec2(outer.x, slopes.z)),
         beyond(0.5 * (slopes.y + slopes.z), vec2(slopes.x, outer.y)),
@@ -48,8 +48,8 @@ fn step_between(pixel: vec2<i32>, toward: vec2<i32>, depths: vec4<f32>, least: f
     let height = abs(drops[side]);
     let ledge = height - CLEARANCE * (bends.yx + abs(outer - slopes.zx))[side];
     if ledge > least && height > 1.02 * abs(drop) && is_thin_face(pixel + toward * side, toward, height) {
-        let lead = slopes.xz[side] - slopes.y;
-        return Step(drops[side], ledge, true, drops[side] > 0.0 && (lead > 0.0 || (lead == 0.0 && side == 1)));
+        let margin = slopes.xz[side] - slopes.y;
+        return Step(drops[side], ledge, true, drops[side] > 0.0 && (margin > 0.0 || (margin == 0.0 && side == 1)));
     }
     return Step(drop, abs(drop) - CLEARANCE * (min(bends.x, bends.y) + abs(slopes.x - slopes.z)), false, drop > 0.0);
 }

@@ -6,7 +6,7 @@
 #import bevy_shadecraft::lines::{
     field::{frontmost::HIDDEN, view::{field, in_metres}},
     ids::{
-        layers::{all_samples, sample_count, samples_for, scene_depth, scene_label, sheer_depth, sheer_label, x_ray_label},
+        layers::{all_samples, sample_count, samples_for, scene_depth, scene_label, translucent_depth, translucent_label, x_ray_label},
         table::{INSIDE, has_flag, style_index, styles},
     },
 }
@@ -43,24 +43,24 @@ fn line_side(id: u32, pixel: vec2<i32>) -> u32 {
 }
 
 // The device depth of an outlined mesh that is blended or dithered, or 0.
-fn outlined_sheer_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    if field.has_sheer != 0u && outline_of(sheer_label(pixel, sample)) != 0u {
-        return sheer_depth(pixel, sample);
+fn outlined_translucent_depth(pixel: vec2<i32>, sample: u32) -> f32 {
+    if field.has_translucent != 0u && outline_of(translucent_label(pixel, sample)) != 0u {
+        return translucent_depth(pixel, sample);
     }
     return 0.0;
 }
 
-// Whether such a mesh is the frontmost surface. Its own dots in the scene's depth may round either way.
-fn is_sheer_in_front(pixel: vec2<i32>, sample: u32) -> bool {
-    return field.has_sheer != 0u && outlined_sheer_depth(pixel, sample) > 0.99999 * scene_depth(pixel, sample);
+// Whether an outlined translucent mesh is the frontmost surface. Its own dots in the scene's depth may round either way.
+fn is_translucent_in_front(pixel: vec2<i32>, sample: u32) -> bool {
+    return field.has_translucent != 0u && outlined_translucent_depth(pixel, sample) > 0.99999 * scene_depth(pixel, sample);
 }
 
-// Of the frontmost surface, such meshes included.
+// The depth of the frontmost surface in metres, outlined translucent meshes included.
 fn depth_at(pixel: vec2<i32>, sample: u32) -> f32 {
-    return in_metres(pixel, max(scene_depth(pixel, sample), outlined_sheer_depth(pixel, sample)));
+    return in_metres(pixel, max(scene_depth(pixel, sample), outlined_translucent_depth(pixel, sample)));
 }
 
-// Of a line and its glow. `reach` is that of its seed, which may have narrowed.
+// The opacity of a line and its glow. `reach` is that of its seed, which may have narrowed.
 fn line_opacity(model: u32, reach: f32, distance: f32) -> f32 {
     let full = vec2(styles[model].width, styles[model].glow) * field.scale_factor;
     let size = full * min(reach / (full.x + full.y), 1.0);
@@ -69,7 +69,7 @@ fn line_opacity(model: u32, reach: f32, distance: f32) -> f32 {
     return max(saturate(0.5 - beyond), 0.6 * glow * glow);
 }
 
-// Of the samples on its `side`, those that a line with this `line_opacity` is drawn into.
+// The mask of the samples on its `side` that a line with this `line_opacity` is drawn into.
 fn line_samples(model: u32, side: u32, opacity: f32) -> u32 {
     return select(side, samples_for(opacity), side == all_samples() && styles[model].glow == 0.0);
 }

@@ -12,10 +12,10 @@
     },
     ids::{
         encoding::{BLENDED, cover_byte, opacity_of},
-        layers::{all_samples, sample_count, share, sheer_surface, x_ray_label},
+        layers::{all_samples, sample_count, share, translucent_surface, x_ray_label},
         table::{EXACT_COLOR, INSIDE, has_flag, styles},
     },
-    outline::cover::{depth_at, distance_fade, is_sheer_in_front, line_opacity, line_samples, line_side, model_at, outline_of},
+    outline::cover::{depth_at, distance_fade, is_translucent_in_front, line_opacity, line_samples, line_side, model_at, outline_of},
 }
 
 // A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
@@ -60,8 +60,8 @@ fn sample_fill(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
     let model = model_at(pixel, sample);
     if is_ours(model) {
         var surface = vec4(0.0, 0.0, 0.0, 127.0 / 255.0);
-        if is_sheer_in_front(pixel, sample) {
-            surface = sheer_surface(pixel, sample);
+        if is_translucent_in_front(pixel, sample) {
+            surface = translucent_surface(pixel, sample);
         }
         let opacity = opacity_of(surface) * distance_fade(model, depth_at(pixel, sample));
         fill = styles[model].fill * opacity * f32(draws_fill(cover_byte(surface) >= BLENDED));

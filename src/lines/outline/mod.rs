@@ -62,7 +62,7 @@ pub(super) fn draw<'a>(
     let mut styles = (labels.outline_kinds.iter()).filter(|style| style.exact_color == is_overlay);
     let is_blended_fill = stage == Stage::BlendedFill;
     let has_fill = styles.clone().any(Outlined::has_fill);
-    if styles.next().is_none() || (is_blended_fill && view.ids.sheer.is_none()) {
+    if styles.next().is_none() || (is_blended_fill && view.ids.translucent.is_none()) {
         return;
     }
     let shader = FieldShader {

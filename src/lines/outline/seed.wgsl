@@ -8,10 +8,10 @@
     },
     ids::{
         encoding::{opacity_of, wobble_of},
-        layers::{all_samples, sample_count, share, scene_depth, scene_label, scene_motion, scene_surface, sheer_surface, x_ray_depth, x_ray_label},
+        layers::{all_samples, sample_count, share, scene_depth, scene_label, scene_motion, scene_surface, translucent_surface, x_ray_depth, x_ray_label},
         table::{INSIDE, has_flag, styles},
     },
-    outline::cover::{cover, depth_at, distance_fade, is_sheer_in_front, model_at, outline_of},
+    outline::cover::{cover, depth_at, distance_fade, is_translucent_in_front, model_at, outline_of},
 }
 
 // What is this many pixels' worth nearer than a model is in front of it, and not under its feet.
@@ -44,8 +44,8 @@ fn plant_edge(pixel: vec2<i32>, id: u32, mask: u32, is_open: vec4<bool>, depth: 
     if id < HIDDEN && size.y > 0.0 {
         offset += min(size.y, 0.75 * size.x) * wobble_of(scene_surface(pixel, sample));
     }
-    if id < HIDDEN && is_sheer_in_front(pixel, sample) {
-        opacity *= opacity_of(sheer_surface(pixel, sample));
+    if id < HIDDEN && is_translucent_in_front(pixel, sample) {
+        opacity *= opacity_of(translucent_surface(pixel, sample));
     }
     // The narrowest line that a seed can stand for is half a pixel wide, so a narrower one is fainter.
     opacity *= min(2.0 * size.x / min(2.0 * full.x, 1.0), 1.0);

@@ -66,7 +66,7 @@ impl Check for EdgeSmoothing {
 
 /// `Settings` in `picture.wgsl`.
 #[derive(Default, ShaderType)]
-struct Settings {
+struct PictureSettings {
     edges: GpuEdges,
     viewport: UVec4,
     smoothing_threshold: f32,
@@ -99,7 +99,7 @@ fn draw_edges(
     mut passes: Passes,
 ) {
     let (edges, view, target) = view.into_inner();
-    let settings = Settings {
+    let settings = PictureSettings {
         edges: (&edges.0.0).into(),
         viewport: view.viewport,
         ..default()
@@ -118,7 +118,7 @@ fn smooth_edges(
     mut passes: Passes,
 ) {
     let (smoothing, view, target) = view.into_inner();
-    let settings = Settings {
+    let settings = PictureSettings {
         smoothing_threshold: smoothing.threshold,
         viewport: view.viewport,
         ..default()
@@ -136,12 +136,12 @@ fn apply(
     passes: &mut Passes,
     label: &'static str,
     path: &'static str,
-    settings: &Settings,
+    settings: &PictureSettings,
     target: &ViewTarget,
 ) {
     let entries = (
         texture_2d(TextureSampleType::Float { filterable: false }),
-        uniform_buffer::<Settings>(false),
+        uniform_buffer::<PictureSettings>(false),
     );
     let layout = BindGroupLayoutDescriptor::new(
         label,

@@ -53,7 +53,7 @@ type Placement = (
 type Casts = (With<Mesh3d>, Without<NotShadowCaster>);
 
 #[derive(SystemParam)]
-pub(super) struct Changes<'w, 's> {
+pub(super) struct MeshChanges<'w, 's> {
     changed: Query<'w, 's, Entity, (With<Mesh3d>, HasChanged)>,
     meshes: Query<'w, 's, Placement, Casts>,
     unlisted: Query<'w, 's, Placement, (Casts, IsUnlisted)>,
@@ -67,7 +67,7 @@ pub(super) struct Changes<'w, 's> {
     unpainted: Query<'w, 's, (), With<Inherited<NoPaint>>>,
 }
 
-impl Changes<'_, '_> {
+impl MeshChanges<'_, '_> {
     /// Marks the maps that a changed mesh was in, or may now be in.
     pub fn mark(&mut self, maps: &mut EntityHashMap<Map>) {
         let (a, b, c, d) = &mut self.removed;

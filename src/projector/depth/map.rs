@@ -6,7 +6,7 @@ use bevy::{camera::visibility::RenderLayers, math::bounding::Aabb3d, prelude::*}
 
 use crate::{
     assembly::Square,
-    projector::beams::{Beam, Shape},
+    projector::beams::{Beam, BeamShape},
 };
 
 /// Why a map that its beam can use is to be drawn again.
@@ -21,9 +21,9 @@ pub(super) enum Flaw {
 pub(super) struct Map {
     pub square: Square,
     pub wanted_side: u32,
-    pub shape: Shape,
+    pub shape: BeamShape,
     /// The shape of its beam in the last frame.
-    pub beam_shape: Shape,
+    pub beam_shape: BeamShape,
     pub moving_until: Duration,
     pub layers: RenderLayers,
     pub is_paint: bool,

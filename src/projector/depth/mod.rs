@@ -16,9 +16,9 @@ use crate::{
     bevy_internals::depth_views::{self, DepthView, HasDepthViews},
 };
 
-/// Of a layer of the pool, and of the largest map.
+/// The side of a layer of the pool, and of the largest map, in texels.
 const SIDE: u32 = 1024;
-/// Together they take 64 MB.
+/// The most layers of the pool, which together take 64 MB.
 const MAX_LAYERS: u32 = 16;
 
 impl HasDepthViews for Projector {

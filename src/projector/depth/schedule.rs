@@ -9,7 +9,7 @@ use bevy::{
 
 use super::{
     MAX_LAYERS, Redraws, SIDE,
-    changes::Changes,
+    changes::MeshChanges,
     map::{Flaw, Map},
 };
 use crate::assembly::Square;
@@ -18,7 +18,7 @@ use crate::{
     common::{ShadecraftSystems, bounds::in_world, patience::frame_time, usage::is_in_use},
     projector::{
         Lens, Projector,
-        beams::{Beam, Beams, Shape, select},
+        beams::{Beam, BeamShape, Beams, select},
         squares::Squares,
     },
 };
@@ -36,7 +36,7 @@ const BUDGETS: [usize; 3] = [32, 32, 8];
 /// A beam whose map is to be drawn.
 struct Due<'a> {
     beam: &'a Beam,
-    shape: Shape,
+    shape: BeamShape,
     side: u32,
     /// The flaw and the frame of the map that it has. Without one it cannot wait.
     old: Option<(Flaw, u64)>,
@@ -177,7 +177,7 @@ impl Pool {
 fn schedule(
     (mut beams, mut redraws): (ResMut<Beams>, ResMut<Redraws>),
     mut pool: Local<Pool>,
-    (mut changes, mut casters): (Changes, Casters),
+    (mut changes, mut casters): (MeshChanges, Casters),
     projectors: Query<(), With<Projector>>,
     time: Res<Time>,
 ) {

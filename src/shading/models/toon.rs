@@ -167,7 +167,7 @@ impl ToonShading {
     }
 }
 
-/// The same for a ramp. Unlike a texture, steps stay one pixel soft, and take no binding.
+/// The darkest tone of a ramp, and the steps up from it. Unlike a texture, steps stay one pixel soft, and take no binding.
 fn ramp_steps(ramp: &Image) -> Result<(Vec3, Vec<Step>), bevy::image::TextureAccessError> {
     let count = ramp.width().clamp(1, RAMP_SAMPLES);
     let tone = |index| {

@@ -75,7 +75,7 @@ struct Lamp {
     light: GpuLight,
 }
 
-/// Those near the meshes in sight that are lit for each face or vertex, or that were last.
+/// The lamps near the visible meshes that are lit for each face or vertex. With none in sight, the last list stays.
 #[derive(Resource, Default)]
 struct Lamps(Vec<Lamp>);
 

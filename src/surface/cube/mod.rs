@@ -25,7 +25,7 @@ pub struct CubeMapped {
     /// A cube map, or a strip of its faces as [`CubeMaps`](super::CubeMaps) takes. `None`, the default,
     /// is each camera's skybox or else its environment map.
     pub map: Option<Handle<Image>>,
-    /// Of white in `map`, in candela per square metre. Default 1,000, at which Bevy's default
+    /// The luminance of white in `map`, in candela per square metre. Default 1,000, at which Bevy's default
     /// exposure shows the map as it is. A skybox has its own.
     pub brightness: f32,
     /// From 0 to 1: the share that is reflected head-on. Default 1.

@@ -24,7 +24,7 @@ const PARALLEL: f32 = 0.004;
 #[repr(C)]
 pub(in crate::tessellation) struct Cut {
     side: u32,
-    /// Of the way from the side's start to its end.
+    /// The share of the way from the side's start to its end.
     share: f32,
     /// The mesh's own point that lies there, or [`NONE`].
     point: u32,
@@ -36,7 +36,7 @@ pub(in crate::tessellation) struct Cut {
 pub(in crate::tessellation) struct Spokes(RTree<GeomWithData<[f64; 3], (Vec3, u32)>>);
 
 impl Spokes {
-    /// Of another mesh, whose points are brought into our space, or left out.
+    /// The spokes of another mesh. `place` brings its points into our space, and `keep` chooses among them.
     pub fn of_neighbour(
         theirs: &Welded,
         place: impl Fn(Vec3) -> Vec3,
@@ -112,7 +112,7 @@ pub(in crate::tessellation) fn sort_cuts(cuts: &mut [Cut]) {
 }
 
 /// A vertex and its point.
-type Corner = (u32, u32);
+type WeldedVertex = (u32, u32);
 
 impl Welded {
     fn ends(&self, side: u32) -> [Vec3; 2] {
@@ -161,7 +161,7 @@ impl Welded {
     }
 
     /// The corners along a side from its start to its end, with new ones at its cuts.
-    fn chain<'a>(&mut self, side: usize, cuts: impl Iterator<Item = &'a Cut>) -> Vec<Corner> {
+    fn chain<'a>(&mut self, side: usize, cuts: impl Iterator<Item = &'a Cut>) -> Vec<WeldedVertex> {
         let corner = |at: usize| (self.triangles[at / 3][at % 3], self.sides[at][0]);
         let (first, last) = (corner(side), corner(corner_of(side, 1)));
         let [start, end] = self.ends(side as u32);
@@ -194,7 +194,7 @@ impl Welded {
 }
 
 /// Halves a triangle from the middle of its most cut side, until no side has a cut.
-fn split(mut chains: [&[Corner]; 3], parts: &mut Vec<[Corner; 3]>) {
+fn split(mut chains: [&[WeldedVertex]; 3], parts: &mut Vec<[WeldedVertex; 3]>) {
     let longest = (0..3).max_by_key(|&side| chains[side].len()).unwrap_or(0);
     if chains[longest].len() == 2 {
         return parts.push(chains.map(|chain| chain[0]));

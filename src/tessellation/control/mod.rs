@@ -38,7 +38,7 @@ use super::{Curvature, Id, Tessellated};
 #[repr(C)]
 pub(super) struct Wedge {
     pub position: Vec3,
-    /// Of displacement; the same for all wedges at this position.
+    /// The direction of displacement, which all wedges at this position share.
     pub direction: Vec3,
     pub normal: Vec3,
     pub uv: Vec2,

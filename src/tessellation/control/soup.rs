@@ -21,7 +21,7 @@ pub(in crate::tessellation) struct Member {
     /// Into the space of the control mesh's own member.
     pub transform: Affine3A,
     /// Widens the welding tolerance by the error in `transform`.
-    pub slop: f32,
+    pub rounding_error: f32,
     pub crease_angle: f32,
 }
 
@@ -52,7 +52,7 @@ impl Soup {
             .map(|member| member.source.accepted())
             .collect();
         let tolerance = |(member, welded): (&Member, &&Welded)| {
-            welded.tolerance * max_scale(&member.transform) + member.slop
+            welded.tolerance * max_scale(&member.transform) + member.rounding_error
         };
         let mut welder = Welder::new(
             members

@@ -16,7 +16,7 @@ const LEAF_PATCHES: u32 = 8;
 #[derive(Default)]
 pub(in crate::tessellation) struct PatchTree {
     order: Vec<u32>,
-    /// Of the flat triangles, or of the control points of Bézier patches, and of their UVs.
+    /// The bounds of each node's flat triangles or Bézier control points, and of their UVs.
     bounds: Vec<(Aabb3d, Rect)>,
 }
 

@@ -13,7 +13,7 @@ use crate::tessellation::Id;
 const MIN_BYTES: u64 = 1 << 20;
 
 /// Words that are uploaded together, in parts that each get an offset.
-pub(super) struct Block<'a> {
+pub(super) struct Upload<'a> {
     pub id: Id,
     pub parts: Vec<&'a [u32]>,
 }
@@ -27,7 +27,7 @@ pub(super) struct Arena {
     offsets: HashMap<Id, Vec<u32>>,
 }
 
-impl Block<'_> {
+impl Upload<'_> {
     fn bytes(&self) -> u64 {
         self.parts.iter().map(|part| 4 * part.len() as u64).sum()
     }
@@ -39,7 +39,7 @@ impl Arena {
     }
 
     /// The bytes needed for those of `blocks` that are not in the arena.
-    fn missing_bytes<'a>(&self, blocks: impl IntoIterator<Item = &'a Block<'a>>) -> u64 {
+    fn missing_bytes<'a>(&self, blocks: impl IntoIterator<Item = &'a Upload<'a>>) -> u64 {
         let missing = blocks
             .into_iter()
             .filter(|block| !self.offsets.contains_key(&block.id));
@@ -50,7 +50,7 @@ impl Arena {
             .sum()
     }
 
-    pub fn has_room_for<'a>(&self, blocks: impl IntoIterator<Item = &'a Block<'a>>) -> bool {
+    pub fn has_room_for<'a>(&self, blocks: impl IntoIterator<Item = &'a Upload<'a>>) -> bool {
         self.buffer.is_some() && self.used_bytes + self.missing_bytes(blocks) <= self.capacity()
     }
 
@@ -58,7 +58,7 @@ impl Arena {
     /// were already recorded keep the old one alive.
     pub fn replace<'a>(
         &mut self,
-        blocks: impl IntoIterator<Item = &'a Block<'a>>,
+        blocks: impl IntoIterator<Item = &'a Upload<'a>>,
         max_bytes: u64,
         device: &RenderDevice,
     ) {
@@ -77,7 +77,7 @@ impl Arena {
         );
     }
 
-    pub fn upload(&mut self, block: &Block, queue: &RenderQueue) {
+    pub fn upload(&mut self, block: &Upload, queue: &RenderQueue) {
         let Some(buffer) = &self.buffer else { return };
         self.offsets.entry(block.id).or_insert_with(|| {
             let offsets = block.parts.iter().map(|part| {

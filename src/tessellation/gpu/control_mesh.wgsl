@@ -85,7 +85,7 @@ fn find_site(thread: Thread) -> Site {
     return Site(leaf.patch_index, 0u, at * (FULL / ONE));
 }
 
-// The same point on the patch that owns it. Everyone who shares a point gets the same site, and so
+// Returns the point as a site on the patch that owns it. Everyone who shares a point gets the same site, and so
 // the same position to the last bit.
 fn owning_site(job: Job, site: Site) -> Site {
     let is_zero = site.weights == vec3(0u);

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
-use super::arena::{Arena, Block};
+use super::arena::{Arena, Upload};
 use crate::tessellation::{
     control::{NONE, Shape, VertexLayout},
     plan::{Plan, Tile},
@@ -49,12 +49,12 @@ pub(super) struct Job {
 }
 
 /// What must be in the arena for the tile's jobs.
-pub(super) fn blocks(tile: &Tile) -> Vec<Block<'_>> {
-    let plan = Block {
+pub(super) fn blocks(tile: &Tile) -> Vec<Upload<'_>> {
+    let plan = Upload {
         id: tile.id,
         parts: tile.plan.gpu_parts(),
     };
-    let control = (tile.geometry.as_ref()).map(|geometry| Block {
+    let control = (tile.geometry.as_ref()).map(|geometry| Upload {
         id: geometry.control.id,
         parts: geometry.control.gpu_parts().into(),
     });

@@ -35,7 +35,7 @@ pub(super) struct StagePipelines<'w> {
     time: Res<'w, Time>,
 }
 
-pub(super) enum Progress {
+pub(super) enum StageProgress {
     Compiling,
     Failed,
     /// The control and the evaluation stage.
@@ -43,10 +43,10 @@ pub(super) enum Progress {
 }
 
 impl StagePipelines<'_> {
-    pub fn get(&mut self, shader: &Handle<Shader>) -> Progress {
+    pub fn get(&mut self, shader: &Handle<Shader>) -> StageProgress {
         // A pipeline is compiled again, and fails again, as each library that it imports loads.
         if !self.built_in.are_ready(&self.cache, &self.assets) {
-            return Progress::Compiling;
+            return StageProgress::Compiling;
         }
         let queue = |entry_point: &'static str, first_layout| {
             self.cache
@@ -74,8 +74,8 @@ impl StagePipelines<'_> {
                     .evaluation
                     .get_or_insert_with(|| queue("run_evaluation_stage", job_layout()));
                 let evaluation = self.cache.get_compute_pipeline(id);
-                evaluation.map_or(Progress::Compiling, |evaluation| {
-                    Progress::Ready([control.clone(), evaluation.clone()])
+                evaluation.map_or(StageProgress::Compiling, |evaluation| {
+                    StageProgress::Ready([control.clone(), evaluation.clone()])
                 })
             }
             CachedPipelineState::Err(ShaderCacheError::ShaderImportNotYetAvailable) => {
@@ -87,15 +87,15 @@ impl StagePipelines<'_> {
                     );
                 }
                 if compilation.waited < IMPORT_PATIENCE {
-                    Progress::Compiling
+                    StageProgress::Compiling
                 } else {
-                    Progress::Failed
+                    StageProgress::Failed
                 }
             }
             CachedPipelineState::Err(
                 ShaderCacheError::ProcessShaderError(_) | ShaderCacheError::CreateShaderModule(_),
-            ) => Progress::Failed,
-            _ => Progress::Compiling,
+            ) => StageProgress::Failed,
+            _ => StageProgress::Compiling,
         }
     }
 }

@@ -23,7 +23,7 @@ use super::{
     Outputs,
     dispatch::{Batcher, dispatch_groups},
     jobs::Output,
-    stage_pipelines::{Progress, StagePipelines, empty_layout, stage_layout},
+    stage_pipelines::{StagePipelines, StageProgress, empty_layout, stage_layout},
 };
 use crate::{
     bevy_internals::gpu_mesh,
@@ -163,11 +163,11 @@ pub(super) fn extract(
             );
         }
         match pipelines.get(&link.shader) {
-            Progress::Ready(compiled) => instance.pipelines = Some(compiled),
-            Progress::Failed if instance.pipelines.is_none() => {
+            StageProgress::Ready(compiled) => instance.pipelines = Some(compiled),
+            StageProgress::Failed if instance.pipelines.is_none() => {
                 *instance.feedback.lock().unwrap() = Feedback::Failed
             }
-            Progress::Failed | Progress::Compiling => {}
+            StageProgress::Failed | StageProgress::Compiling => {}
         }
         instance.pass_on_levels();
 
@@ -322,14 +322,14 @@ pub(super) fn run(
 fn motion_target<'a>(mesh: &Tile, batcher: &'a Batcher) -> Option<(BufferBinding<'a>, u32)> {
     let (buffer, start) =
         gpu_mesh::locate(&batcher.allocator, mesh.mesh_id(), &mesh.mesh)[Output::Morphs as usize]?;
-    let lead = start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
-    let size = BufferSize::new(lead + mesh.mesh.bytes()[Output::Morphs as usize]);
+    let padding = start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
+    let size = BufferSize::new(padding + mesh.mesh.bytes()[Output::Morphs as usize]);
     let binding = BufferBinding {
         buffer,
-        offset: start - lead,
+        offset: start - padding,
         size,
     };
-    Some((binding, (lead / size_of::<Vec4>() as u64) as u32))
+    Some((binding, (padding / size_of::<Vec4>() as u64) as u32))
 }
 
 impl StagedInstance {

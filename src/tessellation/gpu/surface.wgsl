@@ -66,7 +66,7 @@ fn bulge(offset: u32, shape: vec2<f32>, weights: vec3<f32>) -> vec3<f32> {
     return side_bulge(leaving * shape.x + arriving * shape.y, arriving * shape.x + leaving * shape.y, weights);
 }
 
-// Raised by `height` metres. Its twin on the CPU is `CurvedPatch`.
+// Raised by `height` metres. `CurvedPatch` does the same on the CPU.
 fn surface_position(job: Job, site: Site, height: f32) -> vec3<f32> {
     let record = mesh::patch_offset(job, site.patch_index);
     let member_index = job.members + data[record + mesh::PATCH_MEMBER];

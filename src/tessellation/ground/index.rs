@@ -27,7 +27,7 @@ pub(super) struct Index {
     pub boxes: BoxIndex,
     /// Entities whose boxes are to be found again.
     pub outdated: EntityHashSet,
-    /// Those that had an asset missing. They are tried again when any arrives.
+    /// The entities that had an asset missing. They are tried again when any arrives.
     incomplete: EntityHashSet,
     /// For each map, by its address: the values that the boxes have room for, and its users.
     maps: HashMap<usize, (Arc<HeightSource>, Vec2, EntityHashSet)>,

@@ -8,7 +8,7 @@ use bevy::{asset::AssetEventSystems, ecs::system::SystemParam, math::Affine3A, p
 pub(super) use self::shapes::Shapes;
 use self::{
     index::{Index, Indices},
-    shapes::{Shape, ShapeCache},
+    shapes::{GroundShape, ShapeCache},
 };
 use super::surface::{CurvedPatch, LocalRay, cast_ray};
 use crate::common::heights::HeightSystems;
@@ -56,7 +56,7 @@ pub struct GroundHit {
     pub distance: f32,
     /// The mesh's first UVs there.
     pub uv: Vec2,
-    /// The same in its height map, if it has one. Times the map's size, it is a texel for [`EditHeights`](crate::EditHeights).
+    /// The UVs in the mesh's height map, if it has one. Times the map's size, they give a texel for [`EditHeights`](crate::EditHeights).
     pub map_uv: Option<Vec2>,
 }
 
@@ -137,14 +137,14 @@ impl Ground<'_, '_> {
         nearest
     }
 
-    /// The same for one mesh, without those below it.
+    /// Casts a ray at one mesh, without the meshes below it.
     pub(crate) fn cast_at_mesh(
         &self,
         entity: Entity,
         ray: Ray3d,
         max_distance: f32,
     ) -> Option<GroundHit> {
-        let Shape {
+        let GroundShape {
             control,
             form,
             transform,

@@ -75,8 +75,8 @@ pub(in crate::tessellation) struct Description {
     asset: UntypedAssetId,
 }
 
-/// The same, ready for rays.
-pub(super) struct Shape {
+/// A [`Description`] that has been made ready for rays.
+pub(super) struct GroundShape {
     pub control: Arc<ControlMesh>,
     pub form: Form,
     pub transform: Affine3A,
@@ -139,7 +139,7 @@ impl Shapes<'_, '_> {
         })
     }
 
-    pub(super) fn get(&self, entity: Entity) -> Result<Shape, Unavailable> {
+    pub(super) fn get(&self, entity: Entity) -> Result<GroundShape, Unavailable> {
         let Description {
             source,
             settings,
@@ -165,7 +165,7 @@ impl Shapes<'_, '_> {
                 let member = Member {
                     source,
                     transform: Affine3A::IDENTITY,
-                    slop: 0.0,
+                    rounding_error: 0.0,
                     crease_angle,
                 };
                 let control = Arc::new(block_on(ControlMesh::new(&[member], 0)));
@@ -177,7 +177,7 @@ impl Shapes<'_, '_> {
             shape: (&settings).into(),
             relief: Relief::new(&maps),
         };
-        Ok(Shape {
+        Ok(GroundShape {
             control,
             form,
             transform,
@@ -237,7 +237,7 @@ impl Shapes<'_, '_> {
     }
 }
 
-impl Shape {
+impl GroundShape {
     /// In the world, if no point rises or sinks by more than `reach` metres.
     pub fn bounds(&self, reach: f32) -> Aabb3d {
         let margin = self.control.max_bulge(self.form.shape)

@@ -80,7 +80,7 @@ impl Patches {
     }
 }
 
-/// Those that come before any comment.
+/// The words of a line that come before any comment.
 fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
     let content = line
         .split('#')
@@ -99,7 +99,7 @@ type Word<'a> = (usize, &'a str);
 #[derive(Clone)]
 struct Numbers<I> {
     words: I,
-    /// Of the number that was read last, and how many have been.
+    /// The line of the number that was read last, and how many numbers have been read.
     line: usize,
     taken: usize,
 }

@@ -54,7 +54,7 @@ impl FilterableImages<'_, '_> {
     }
 }
 
-/// The same values from 0 to 1, with the grey in all three colours. Where the device has no 16-bit fractions,
+/// Returns the image's values from 0 to 1, with the grey in all three colours. Where the device has no 16-bit fractions,
 /// as on the web, they are half floats.
 fn widened(image: &Image, device: &RenderDevice) -> Option<Image> {
     let format = Some(image.texture_descriptor.format).filter(|&format| is_16_bit_grey(format))?;

@@ -44,7 +44,7 @@ struct Tally {
     /// An estimate of `added` with no coarsening.
     demand: u128,
     entities: usize,
-    /// Those of them that were planned with today's coarsening.
+    /// How many of the entities were planned with the current coarsening.
     current: usize,
     /// The users and the bytes of each result.
     morphs: HashMap<Id, (i32, u64)>,

@@ -39,14 +39,14 @@ pub(in crate::tessellation) enum Density {
 pub(in crate::tessellation) struct Tolerance {
     /// In the mesh's units, along its longest axis.
     pub uniform: f32,
-    pub field: Option<Field>,
+    pub field: Option<ToleranceField>,
     /// In tolerances.
     pub shortest_edge: f32,
 }
 
 /// A tolerance that follows the distance from cameras.
 #[derive(Clone)]
-pub(in crate::tessellation) struct Field {
+pub(in crate::tessellation) struct ToleranceField {
     /// The entity's transform when it came near. If it moves on, its eyes move the opposite way, so that a
     /// camera that travels with it changes nothing.
     placement: Affine3A,
@@ -134,7 +134,7 @@ impl Density {
         }
     }
 
-    pub fn field(&self) -> Option<&Field> {
+    pub fn field(&self) -> Option<&ToleranceField> {
         self.tolerance()?.field.as_ref()
     }
 
@@ -191,7 +191,7 @@ impl Tolerance {
         }
         // Where the patches of a posed mesh are is known only to Bevy's vertex shader.
         let field = (is_near && !instance.is_posed)
-            .then(|| Field::new(pixels, instance, viewers, &cameras.eyes, old_field));
+            .then(|| ToleranceField::new(pixels, instance, viewers, &cameras.eyes, old_field));
 
         let wanted = if field.is_some() {
             orthographic
@@ -224,7 +224,7 @@ impl Tolerance {
     }
 }
 
-impl Field {
+impl ToleranceField {
     fn new<'a>(
         pixels: f32,
         instance: &MeshInstance,

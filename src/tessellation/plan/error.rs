@@ -15,13 +15,13 @@ const SPARSE_TEXELS: f32 = 4.0;
 pub(super) type Point = (Vec2, Vec3A);
 
 /// Judges one patch by its mesh's request, and notes which part of that it has read.
-pub(super) struct Gauge<'a> {
+pub(super) struct ErrorMetric<'a> {
     pub patch: CurvedPatch<'a>,
     tolerance: &'a Tolerance,
     coarsening: f32,
 }
 
-impl<'a> Gauge<'a> {
+impl<'a> ErrorMetric<'a> {
     /// `None` for a fixed level.
     pub fn new(request: &'a Request, face: u32) -> Option<Self> {
         Some(Self {

@@ -15,8 +15,8 @@ const LEAST_SLACK: f32 = 1.0 / 32.0;
 const INNER_RADIUS: f32 = 6.0;
 /// An anchor moves when the camera has used this much of its slack. The rest covers the time that planning takes.
 const TRIGGER: f32 = 0.75;
-/// It is then put this much of its slack ahead of the camera, so that it lasts twice as long.
-const LEAD: f32 = 0.65;
+/// The anchor is then put this much of its slack ahead of the camera, so that it lasts twice as long.
+const LOOK_AHEAD: f32 = 0.65;
 
 #[derive(Clone, PartialEq)]
 pub(in crate::tessellation) struct Viewer {
@@ -74,7 +74,7 @@ impl Eye {
             let moved = position - old.anchors[ring];
             match moved.length() / slack(ring) {
                 ..=TRIGGER => *anchor = old.anchors[ring],
-                ..=2.0 => *anchor += moved.normalize() * LEAD * slack(ring),
+                ..=2.0 => *anchor += moved.normalize() * LOOK_AHEAD * slack(ring),
                 _ => {}
             }
         }

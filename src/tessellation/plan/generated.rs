@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{
     Limits, Plan, Recipe, Request, StagedLevels, Tile,
     budget::{Excess, Room},
-    tiling::Tiling,
+    tiling::MeshTiling,
 };
 use crate::{
     common::{heights::Slopes, relief::ReliefShading},
@@ -28,7 +28,7 @@ pub(in crate::tessellation) struct GeneratedMesh {
     pub stand_in: Option<Arc<Tile>>,
     /// The slopes along the edges of its height map, if those depend on its neighbours.
     pub borders: Option<Arc<[Slopes]>>,
-    tiling: Tiling,
+    tiling: MeshTiling,
 }
 
 impl GeneratedMesh {
@@ -46,9 +46,9 @@ impl GeneratedMesh {
             && (recipe.members.iter())
                 .all(|(member, _)| member.level().is_some() && member.form.relief.is_empty());
         let tiling = match suits_patterns {
-            true => Tiling::whole(Tile::of_levels(&recipe, limits).await?),
+            true => MeshTiling::whole(Tile::of_levels(&recipe, limits).await?),
             false => {
-                Tiling::new(
+                MeshTiling::new(
                     &recipe,
                     old.map(|(recipe, old)| (recipe, &old.tiling)),
                     room,
@@ -100,12 +100,12 @@ impl GeneratedMesh {
         coarsening: f32,
         limits: Limits,
     ) -> Result<Self, Excess> {
-        Ok(Self::new(Tiling::whole(
+        Ok(Self::new(MeshTiling::whole(
             Tile::of_stages(staged, coarsening, limits).await?,
         )))
     }
 
-    fn new(tiling: Tiling) -> Self {
+    fn new(tiling: MeshTiling) -> Self {
         let triangles = tiling
             .tiles
             .iter()

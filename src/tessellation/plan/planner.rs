@@ -33,8 +33,8 @@ pub(super) struct Planner {
     pub budget: Budget,
     /// The entities to plan, and those that may need it, each with the first round that asked.
     pub due: EntityHashMap<u64>,
-    pub suspect: EntityHashMap<u64>,
-    /// The tasks that are under way, with the same.
+    pub to_review: EntityHashMap<u64>,
+    /// The tasks that are under way, each with the first round that asked for its work.
     pub running: Vec<(Id, u64)>,
     /// Entities keep their links while they move, as the parts of one model must.
     pub moving: EntityHashSet,
@@ -98,7 +98,7 @@ impl Planner {
         let Some(versioned) = new else {
             self.unlinked.remove(&entity);
             self.due.remove(&entity);
-            self.suspect.remove(&entity);
+            self.to_review.remove(&entity);
             let share = self.entries.remove(&entity).and_then(|old| old.share);
             return share.iter().for_each(|share| self.budget.remove(share));
         };
@@ -127,7 +127,7 @@ impl Planner {
             }
         };
         let queue = if has_only_moved {
-            &mut self.suspect
+            &mut self.to_review
         } else {
             &mut self.due
         };
@@ -227,7 +227,7 @@ impl Planner {
     pub fn review(&mut self, entity: Entity, round: u64) {
         let entry = &self.entries[&entity];
         if entry.task.is_some() {
-            self.suspect.entry(entity).or_insert(round);
+            self.to_review.entry(entity).or_insert(round);
         } else if let (Some(request), Some(instance)) = (&entry.request, entry.mesh())
             && !request.is_current(instance, &self.cameras)
         {
@@ -332,11 +332,11 @@ impl Planner {
             Link {
                 entity,
                 transform: Affine3A::IDENTITY,
-                slop: 0.0,
+                rounding_error: 0.0,
             },
         );
         if links.len() > 1 {
-            // Of copies that lie on one another only the first counts, or their shared edges would seem to have many faces.
+            // Among copies that lie on one another only the first counts, or their shared edges would seem to have many faces.
             let mut places = HashSet::new();
             links.retain(|link| {
                 // Adding zero makes -0 the same as 0.
@@ -348,7 +348,7 @@ impl Planner {
         let member = |&Link {
                           entity,
                           transform,
-                          slop,
+                          rounding_error,
                       }: &Link| {
             let MeshInstance {
                 source, settings, ..
@@ -356,7 +356,7 @@ impl Planner {
             Member {
                 source: (self.entries[&entity].cut_source.as_ref().unwrap_or(source)).clone(),
                 transform,
-                slop,
+                rounding_error,
                 crease_angle: settings.crease_angle,
             }
         };
@@ -378,7 +378,7 @@ impl Planner {
         (welded.triangles.len(), bounds)
     }
 
-    /// Takes up a task's results if the budget has room for them, and returns those that are news.
+    /// Takes up a task's results if the budget has room for them, and returns the results that have changed.
     pub fn finish(&mut self, Finished { task, results }: Finished, limits: Limits) -> Vec<Answer> {
         let place = self.running.iter().position(|&(id, _)| id == task.id);
         let (_, round) = self.running.swap_remove(place.expect("the task has begun"));

@@ -7,7 +7,7 @@ use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
 
 use super::{
     Recipe,
-    error::{Gauge, Point},
+    error::{ErrorMetric, Point},
     recipe::Footprint,
     rings::{self, cut_at},
 };
@@ -50,11 +50,11 @@ pub(super) struct Outline {
 }
 
 /// The patch that is being cut.
-pub(super) struct Workpiece<'a> {
+pub(super) struct OpenPatch<'a> {
     index: usize,
     curved: CurvedPatch<'a>,
     /// `None` at a fixed level.
-    gauge: Option<Gauge<'a>>,
+    metric: Option<ErrorMetric<'a>>,
 }
 
 /// Collects the vertices of one tile.
@@ -134,17 +134,17 @@ impl<'a> Refiner<'a> {
         self.footprints[member].get_or_insert(Footprint::EMPTY)
     }
 
-    pub fn workpiece(&self, index: usize) -> Workpiece<'a> {
+    pub fn open_patch(&self, index: usize) -> OpenPatch<'a> {
         let (own, face) = (self.recipe.own(), self.control.faces[index]);
-        Workpiece {
+        OpenPatch {
             index,
             curved: own.patch(face),
-            gauge: Gauge::new(own, face),
+            metric: ErrorMetric::new(own, face),
         }
     }
 
     /// Adds the pieces that cutting starts from: `part`, or else the whole patch or its pattern at a fixed level.
-    pub fn start(&mut self, patch: &Workpiece, part: Option<Outline>, pieces: &mut Vec<Piece>) {
+    pub fn start(&mut self, patch: &OpenPatch, part: Option<Outline>, pieces: &mut Vec<Piece>) {
         let corners = part.map_or(WHOLE_PATCH, |part| part.corners);
         for weights in corners {
             self.footprint(self.own)
@@ -188,7 +188,7 @@ impl<'a> Refiner<'a> {
     }
 
     /// Adds the parts of a piece, the first one last. Returns false if it is fine enough as it is.
-    pub fn divide(&mut self, patch: &Workpiece, piece: &Piece, pieces: &mut Vec<Piece>) -> bool {
+    pub fn divide(&mut self, patch: &OpenPatch, piece: &Piece, pieces: &mut Vec<Piece>) -> bool {
         if piece.cuts == [NONE; 3] {
             return self.divide_inside(patch, piece, pieces);
         }
@@ -234,13 +234,13 @@ impl<'a> Refiner<'a> {
     }
 
     /// A vertex in the middle leaves the neighbours as they are.
-    fn divide_inside(&mut self, patch: &Workpiece, piece: &Piece, pieces: &mut Vec<Piece>) -> bool {
+    fn divide_inside(&mut self, patch: &OpenPatch, piece: &Piece, pieces: &mut Vec<Piece>) -> bool {
         let ([a, b, c], skew) = (piece.corners, piece.skew.saturating_add(1));
-        let Some(gauge) = &patch.gauge else {
+        let Some(metric) = &patch.metric else {
             return false;
         };
         let points = [a.point(), b.point(), c.point()];
-        if !gauge.is_inside_coarse(points, lenience(piece.skew), self.footprint(self.own))
+        if !metric.is_inside_coarse(points, lenience(piece.skew), self.footprint(self.own))
             || !is_divisible(a.weights, b.weights)
         {
             return false;
@@ -270,7 +270,7 @@ impl<'a> Refiner<'a> {
         true
     }
 
-    fn piece(&mut self, patch: &Workpiece, corners: [Corner; 3]) -> Piece {
+    fn piece(&mut self, patch: &OpenPatch, corners: [Corner; 3]) -> Piece {
         Piece {
             corners,
             cuts: [0, 1, 2].map(|side| self.cut(patch, &corners[side], &corners[(side + 1) % 3])),
@@ -279,7 +279,7 @@ impl<'a> Refiner<'a> {
     }
 
     /// A corner that is not the cut of an edge. Those of the patch are shared with the patches round them.
-    fn first_corner(&mut self, patch: &Workpiece, weights: UVec3) -> Corner {
+    fn first_corner(&mut self, patch: &OpenPatch, weights: UVec3) -> Corner {
         let wedge = (0..3)
             .find(|&corner| weights[corner] == FULL)
             .map(|corner| self.control.patches[patch.index].wedges[corner]);
@@ -296,8 +296,8 @@ impl<'a> Refiner<'a> {
 
     /// Like [`Self::decide`], for an edge that another triangle of the tile may have too.
     #[inline]
-    fn cut(&mut self, patch: &Workpiece, a: &Corner, b: &Corner) -> u32 {
-        if patch.gauge.is_none() && side_of(a.weights, b.weights).is_none() {
+    fn cut(&mut self, patch: &OpenPatch, a: &Corner, b: &Corner) -> u32 {
+        if patch.metric.is_none() && side_of(a.weights, b.weights).is_none() {
             return NONE;
         }
         let key = u64::from(a.vertex.min(b.vertex)) << 32 | u64::from(a.vertex.max(b.vertex));
@@ -310,22 +310,22 @@ impl<'a> Refiner<'a> {
     }
 
     /// Adds and returns the vertex at which an edge is cut, or returns [`NONE`].
-    fn decide(&mut self, patch: &Workpiece, a: &Corner, b: &Corner, skew: u8) -> u32 {
+    fn decide(&mut self, patch: &OpenPatch, a: &Corner, b: &Corner, skew: u8) -> u32 {
         let (weights, is_fixed) = self.cut_point(patch.index, a.weights, b.weights);
-        let is_cut = match (side_of(a.weights, b.weights), &patch.gauge) {
+        let is_cut = match (side_of(a.weights, b.weights), &patch.metric) {
             _ if is_fixed => true,
             _ if !is_divisible(a.weights, b.weights) => false,
             (Some(side), _) => self.is_side_coarse(
                 patch.index * 3 + side,
                 [a.weights[(side + 1) % 3], b.weights[(side + 1) % 3]],
             ),
-            (None, Some(gauge)) => {
+            (None, Some(metric)) => {
                 let (a, b) = if (a.weights.y, a.weights.z) < (b.weights.y, b.weights.z) {
                     (a, b)
                 } else {
                     (b, a)
                 };
-                gauge.is_edge_coarse(
+                metric.is_edge_coarse(
                     a.point(),
                     b.point(),
                     lenience(skew),
@@ -389,7 +389,7 @@ impl<'a> Refiner<'a> {
                 if std::mem::replace(&mut previous, wedges) == wedges {
                     return false;
                 }
-                let Some(gauge) = Gauge::new(
+                let Some(metric) = ErrorMetric::new(
                     &self.recipe.members[patch.member as usize].0,
                     control.faces[other / 3],
                 ) else {
@@ -398,14 +398,14 @@ impl<'a> Refiner<'a> {
                 let [start, end] = ends.map(|along| if is_reversed { FULL - along } else { along });
                 let [start, end] = [start.min(end), start.max(end)].map(|along| {
                     let at = coordinates(Site::on_side(other, along).weights);
-                    footprint.add_uv(gauge.patch.relief, gauge.patch.uv(at));
-                    (at, gauge.patch.position(at))
+                    footprint.add_uv(metric.patch.relief, metric.patch.uv(at));
+                    (at, metric.patch.position(at))
                 });
-                gauge.is_edge_coarse(start, end, 1.0, footprint)
+                metric.is_edge_coarse(start, end, 1.0, footprint)
             })
     }
 
-    fn add_vertex(&mut self, patch: &Workpiece, weights: UVec3) -> u32 {
+    fn add_vertex(&mut self, patch: &OpenPatch, weights: UVec3) -> u32 {
         let (site, at) = (
             Site {
                 patch: patch.index as u32,

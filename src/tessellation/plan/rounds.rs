@@ -63,7 +63,7 @@ pub(super) struct State {
     leeway: f32,
 }
 
-enum Job {
+enum RoundJob {
     Prepare(Arc<MeshInstance>),
     Plan(Task),
 }
@@ -115,7 +115,7 @@ impl SharedPlanner {
     }
 
     /// Returns the quick work as one task, and the long jobs. The lock is never held for long, nor over a checkpoint.
-    async fn begin(&self, round: Round) -> (Option<Task>, Vec<Job>) {
+    async fn begin(&self, round: Round) -> (Option<Task>, Vec<RoundJob>) {
         let Round {
             number,
             changes,
@@ -135,7 +135,7 @@ impl SharedPlanner {
 
         self.lock().planner.match_borders(number);
 
-        let mut suspects: Vec<(Entity, u64)> = Vec::new();
+        let mut to_review: Vec<(Entity, u64)> = Vec::new();
         {
             let State {
                 planner,
@@ -143,18 +143,18 @@ impl SharedPlanner {
                 ..
             } = &mut *self.lock();
             *known_limits = Some(limits);
-            suspects.extend(
+            to_review.extend(
                 planner
-                    .suspect
+                    .to_review
                     .iter()
                     .map(|(&entity, &round)| (entity, round)),
             );
             if has_edited_maps || planner.cameras.viewers != viewers {
                 planner.cameras.follow(viewers);
-                suspects.extend(planner.entries.keys().map(|&entity| (entity, number)));
+                to_review.extend(planner.entries.keys().map(|&entity| (entity, number)));
             }
         }
-        for some in suspects.chunks(16) {
+        for some in to_review.chunks(16) {
             self.lock().review(some);
             checkpoint().await;
         }
@@ -169,7 +169,7 @@ impl SharedPlanner {
             planner.begin(&mut task);
             task
         };
-        jobs.extend(long.into_iter().map(&mut begin).map(Job::Plan));
+        jobs.extend(long.into_iter().map(&mut begin).map(RoundJob::Plan));
         let joined = short.into_iter().reduce(|mut all, task| {
             all.items.extend(task.items);
             all
@@ -181,7 +181,7 @@ impl SharedPlanner {
         &self,
         changes: EntityHashMap<Option<Versioned>>,
         round: u64,
-    ) -> Vec<Job> {
+    ) -> Vec<RoundJob> {
         let mut due: Vec<_> = {
             let state = &mut *self.lock();
             state.planner.expect_rest();
@@ -218,7 +218,7 @@ impl SharedPlanner {
                     let missing = unprepared_parts(mesh);
                     if missing.iter().all(|part| !state.preparing.contains(part)) {
                         state.preparing.extend(missing);
-                        jobs.push(Job::Prepare(mesh.clone()));
+                        jobs.push(RoundJob::Prepare(mesh.clone()));
                     }
                     continue;
                 }
@@ -239,7 +239,7 @@ impl SharedPlanner {
 
     async fn end(&self, round: u64, short: Option<Task>) {
         if let Some(task) = short {
-            self.perform(Job::Plan(task)).await;
+            self.perform(RoundJob::Plan(task)).await;
         }
         let state = &mut *self.lock();
         let Planner {
@@ -254,14 +254,14 @@ impl SharedPlanner {
         self.publish(state, Vec::new());
     }
 
-    async fn perform(&self, job: Job) {
+    async fn perform(&self, job: RoundJob) {
         match job {
-            Job::Prepare(mesh) => {
+            RoundJob::Prepare(mesh) => {
                 mesh.prepare().await;
                 let state = &mut *self.lock();
                 parts(&mesh).for_each(|(part, _)| _ = state.preparing.remove(&part));
             }
-            Job::Plan(task) => {
+            RoundJob::Plan(task) => {
                 let finished = task.run().await;
                 let state = &mut *self.lock();
                 let answers = state
@@ -274,7 +274,7 @@ impl SharedPlanner {
 
     fn publish(&self, state: &State, answers: Vec<Answer>) {
         let planner = &state.planner;
-        let waiting = (planner.due.values().chain(planner.suspect.values()))
+        let waiting = (planner.due.values().chain(planner.to_review.values()))
             .chain(state.unprepared.values().map(|(_, round)| round));
         let first_waiting = waiting.min().copied();
         let first_open = planner
@@ -297,9 +297,9 @@ impl SharedPlanner {
 }
 
 impl State {
-    fn review(&mut self, suspects: &[(Entity, u64)]) {
-        for &(entity, round) in suspects {
-            let round = self.planner.suspect.remove(&entity).unwrap_or(round);
+    fn review(&mut self, to_review: &[(Entity, u64)]) {
+        for &(entity, round) in to_review {
+            let round = self.planner.to_review.remove(&entity).unwrap_or(round);
             self.planner.review(entity, round);
         }
     }

@@ -27,7 +27,7 @@ pub(super) struct Link {
     /// From the neighbour's space into ours, as it was when they met.
     pub transform: Affine3A,
     /// How far the rounding of world positions may have moved it, in our units.
-    pub slop: f32,
+    pub rounding_error: f32,
 }
 
 /// Where a mesh is cut to match a neighbour.
@@ -90,7 +90,7 @@ fn link(from: &MeshInstance, (entity, to): (Entity, &MeshInstance)) -> Link {
         },
         translation: inverse * (theirs.translation - ours.translation),
     };
-    let slop = if ours == theirs {
+    let rounding_error = if ours == theirs {
         0.0
     } else {
         rounding(from).max(rounding(to)) / max_scale(&ours)
@@ -98,7 +98,7 @@ fn link(from: &MeshInstance, (entity, to): (Entity, &MeshInstance)) -> Link {
     Link {
         entity,
         transform,
-        slop,
+        rounding_error,
     }
 }
 
@@ -115,7 +115,7 @@ fn is_aligned(transform: &Affine3A) -> bool {
 }
 
 fn tolerance(ours: &Welded, theirs: &Welded, link: &Link) -> f32 {
-    (ours.tolerance).max(theirs.tolerance * max_scale(&link.transform)) + link.slop
+    (ours.tolerance).max(theirs.tolerance * max_scale(&link.transform)) + link.rounding_error
 }
 
 fn cuts(ours: &Welded, theirs: &Welded, link: &Link) -> Cuts {

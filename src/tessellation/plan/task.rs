@@ -33,7 +33,7 @@ pub(in crate::tessellation) struct Versioned {
 pub(super) struct Task {
     pub id: Id,
     pub items: Vec<Item>,
-    /// Of the items and all their members. Running it replaces those of the items that are due.
+    /// The requests of the items and all their members. Running the task replaces the requests of the items that are due.
     pub requests: EntityHashMap<Arc<Request>>,
     pub coarsening: Coarsening,
     cameras: Cameras,
@@ -44,7 +44,7 @@ pub(super) struct Task {
 pub(super) struct Item {
     pub entity: Entity,
     pub versioned: Versioned,
-    /// Those of its control mesh, in their order.
+    /// The members of the item's control mesh, in their order.
     pub members: Vec<Link>,
     /// `None` if it is here only because a neighbour has changed.
     pub membership: Option<Membership>,
@@ -55,7 +55,7 @@ type Outcome = (Result<Arc<GeneratedMesh>, Refusal>, Option<Share>);
 
 pub(super) struct Finished {
     pub task: Task,
-    /// For each item.
+    /// The outcome for each item.
     pub results: Result<Vec<Outcome>, Excess>,
 }
 

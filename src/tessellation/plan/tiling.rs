@@ -25,27 +25,27 @@ const FAR_TILE: u32 = 1 << 12;
 const CLOSE_TILE: u32 = 1 << 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Region {
+enum TileRegion {
     Patches(Node),
     /// A triangle within one patch.
     Piece(u32, Outline),
 }
 
 #[derive(Clone)]
-struct Planned {
+struct PlannedTile {
     tile: Arc<Tile>,
     footprints: Arc<[(usize, Footprint)]>,
 }
 
 #[derive(Default)]
-pub(super) struct Tiling {
+pub(super) struct MeshTiling {
     pub tiles: Vec<Arc<Tile>>,
-    planned: HashMap<Region, Planned>,
+    planned: HashMap<TileRegion, PlannedTile>,
     /// The triangles in each region that is made of several tiles.
-    divided: HashMap<Region, u32>,
+    divided: HashMap<TileRegion, u32>,
 }
 
-impl Tiling {
+impl MeshTiling {
     pub fn whole(tile: Tile) -> Self {
         Self {
             tiles: vec![Arc::new(tile)],
@@ -62,14 +62,14 @@ impl Tiling {
     ) -> Result<Self, Excess> {
         let mut tiling = Self::default();
         // Each has its parent's place in this list, and its triangles so far.
-        let mut divided: Vec<(Region, Option<usize>, u32)> = Vec::new();
+        let mut divided: Vec<(TileRegion, Option<usize>, u32)> = Vec::new();
         let mut due = vec![(
-            Region::Patches(recipe.geometry.control.tree.root()),
+            TileRegion::Patches(recipe.geometry.control.tree.root()),
             None,
             0,
         )];
         while !due.is_empty() {
-            let cover = async |&(region, _, estimate): &(Region, Option<usize>, u32)| {
+            let cover = async |&(region, _, estimate): &(TileRegion, Option<usize>, u32)| {
                 let cover = match old {
                     Some((old_recipe, old)) => match old.planned.get(&region) {
                         Some(planned) if recipe.agrees(old_recipe, &planned.footprints) => {
@@ -125,7 +125,7 @@ impl Tiling {
     }
 
     /// The triangles to reckon with in a region that it has. Tiles are joined only when they would be half empty.
-    fn expects(&self, region: Region) -> Option<u32> {
+    fn expects(&self, region: TileRegion) -> Option<u32> {
         let whole = self
             .planned
             .get(&region)
@@ -135,14 +135,14 @@ impl Tiling {
 }
 
 enum Cover {
-    Tile(Planned),
+    Tile(PlannedTile),
     /// With a guess at their triangles.
-    Parts(Vec<Region>, u32),
+    Parts(Vec<TileRegion>, u32),
 }
 
 async fn plan_or_divide(
     recipe: &Recipe,
-    region: Region,
+    region: TileRegion,
     estimate: u32,
     room: &Room,
     limits: Limits,
@@ -170,7 +170,7 @@ async fn plan_or_divide(
                 indices,
             };
             let tile = Arc::new(Tile::of_mesh(recipe, plan, refiner.bounds, limits)?);
-            Ok(Cover::Tile(Planned { tile, footprints }))
+            Ok(Cover::Tile(PlannedTile { tile, footprints }))
         }
         Err(_) if give_up_at == room => Err(Excess::UNKNOWN),
         Err(share_done) => Ok(Cover::Parts(
@@ -184,13 +184,13 @@ async fn plan_or_divide(
 async fn refine(
     refiner: &mut Refiner<'_>,
     recipe: &Recipe,
-    region: Region,
+    region: TileRegion,
     give_up_at: u64,
 ) -> Result<Vec<u32>, f32> {
     let control = &recipe.geometry.control;
     let (patches, part): (Vec<u32>, _) = match region {
         // A mesh in one tile keeps the order of its triangles, which blending may rely on.
-        Region::Patches(node)
+        TileRegion::Patches(node)
             if node == control.tree.root() && u64::from(node.count) <= give_up_at =>
         {
             (
@@ -202,15 +202,15 @@ async fn refine(
                 None,
             )
         }
-        Region::Patches(node) if u64::from(node.count) > give_up_at => {
+        TileRegion::Patches(node) if u64::from(node.count) > give_up_at => {
             return Err(give_up_at as f32 / node.count as f32);
         }
-        Region::Patches(node) => (control.tree.patches(node).into(), None),
-        Region::Piece(patch, part) => (vec![patch], Some(part)),
+        TileRegion::Patches(node) => (control.tree.patches(node).into(), None),
+        TileRegion::Piece(patch, part) => (vec![patch], Some(part)),
     };
     let (mut indices, mut pieces) = (Vec::new(), Vec::new());
     for (done, &patch) in patches.iter().enumerate() {
-        let patch = refiner.workpiece(patch as usize);
+        let patch = refiner.open_patch(patch as usize);
         refiner.start(&patch, part, &mut pieces);
         let area: f32 = pieces.iter().map(|piece| piece.area()).sum();
         while let Some(piece) = pieces.pop() {
@@ -230,35 +230,35 @@ async fn refine(
 }
 
 /// None if the region cannot be divided.
-fn parts(recipe: &Recipe, region: Region) -> Vec<Region> {
+fn parts(recipe: &Recipe, region: TileRegion) -> Vec<TileRegion> {
     let (patch, part) = match region {
         _ if !recipe.options.can_tile => return Vec::new(),
-        Region::Patches(node) if node.count > 1 => {
-            return node.children().map(Region::Patches).into();
+        TileRegion::Patches(node) if node.count > 1 => {
+            return node.children().map(TileRegion::Patches).into();
         }
         _ if recipe.own().level().is_some() => return Vec::new(),
-        Region::Patches(node) => (recipe.geometry.control.tree.patches(node)[0], None),
-        Region::Piece(patch, part) => (patch, Some(part)),
+        TileRegion::Patches(node) => (recipe.geometry.control.tree.patches(node)[0], None),
+        TileRegion::Piece(patch, part) => (patch, Some(part)),
     };
     let (mut refiner, mut pieces) = (Refiner::new(recipe), Vec::new());
-    let workpiece = refiner.workpiece(patch as usize);
-    refiner.start(&workpiece, part, &mut pieces);
+    let open_patch = refiner.open_patch(patch as usize);
+    refiner.start(&open_patch, part, &mut pieces);
     let whole = pieces.pop().expect("cutting starts from one piece");
-    refiner.divide(&workpiece, &whole, &mut pieces);
+    refiner.divide(&open_patch, &whole, &mut pieces);
     pieces
         .iter()
-        .map(|piece| Region::Piece(patch, piece.outline()))
+        .map(|piece| TileRegion::Piece(patch, piece.outline()))
         .collect()
 }
 
-fn capacity(recipe: &Recipe, region: Region) -> u32 {
+fn capacity(recipe: &Recipe, region: TileRegion) -> u32 {
     let (own, control) = (recipe.own(), &recipe.geometry.control);
     let Some(field) = own.density.field() else {
         return EVEN_TILE;
     };
     let (patches, corners) = match &region {
-        Region::Patches(node) => (control.tree.patches(*node), WHOLE_PATCH),
-        Region::Piece(patch, part) => (std::slice::from_ref(patch), part.corners),
+        TileRegion::Patches(node) => (control.tree.patches(*node), WHOLE_PATCH),
+        TileRegion::Piece(patch, part) => (std::slice::from_ref(patch), part.corners),
     };
     // A few of its patches tell well enough where it is.
     let points = patches

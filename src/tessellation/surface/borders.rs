@@ -8,14 +8,14 @@ use bevy::{
     prelude::*,
 };
 
-use super::Layer;
+use super::ReliefLayer;
 use crate::{
     common::heights::{Slopes, Wrap},
     tessellation::control::ControlMesh,
 };
 
 struct Neighbour<'a> {
-    layer: &'a Layer,
+    layer: &'a ReliefLayer,
     /// From our texels to its own.
     transform: Affine2,
     /// The texels that its mesh covers.
@@ -26,16 +26,16 @@ struct Neighbour<'a> {
 /// with the transform from its space into ours.
 pub(in crate::tessellation) fn border_slopes<'a>(
     control: &ControlMesh,
-    layer: &Layer,
-    neighbours: impl Iterator<Item = (&'a ControlMesh, &'a Layer, Affine3A)>,
+    layer: &ReliefLayer,
+    neighbours: impl Iterator<Item = (&'a ControlMesh, &'a ReliefLayer, Affine3A)>,
 ) -> Vec<Slopes> {
     let (Some(plane), [Wrap::Clamp, Wrap::Clamp]) = (control.plane, layer.map.wrap) else {
         return Vec::new();
     };
-    let covered = |control: &ControlMesh, layer: &Layer| {
+    let covered = |control: &ControlMesh, layer: &ReliefLayer| {
         layer.area(control.tree.bounds(control.tree.root()).1)
     };
-    let neighbour = |(other, theirs, transform): (&ControlMesh, &'a Layer, Affine3A)| {
+    let neighbour = |(other, theirs, transform): (&ControlMesh, &'a ReliefLayer, Affine3A)| {
         let (their_plane, to_theirs) = (other.plane?, transform.inverse());
         let [origin, right, down] = [Vec2::ZERO, Vec2::X, Vec2::Y]
             .map(|uv| their_plane.uv(to_theirs.transform_point3(plane.position(uv))));

@@ -18,7 +18,7 @@ pub(super) use self::{
     borders::border_slopes,
     patch::{CurvedPatch, Form},
     ray::{LocalRay, cast_ray},
-    relief::{Layer, LayerSource, Relief},
+    relief::{LayerSource, Relief, ReliefLayer},
 };
 use super::control::{ControlMesh, NONE, Shape};
 
@@ -66,7 +66,7 @@ impl Site {
         }
     }
 
-    /// The same point on the patch that owns it; the twin of `owning_site` in `control_mesh.wgsl`.
+    /// Returns the point as a site on the patch that owns it, as `owning_site` in `control_mesh.wgsl` does.
     pub fn owned(self, control: &ControlMesh) -> Self {
         let is_on = |side: usize| self.weights[(side + 2) % 3] == 0 && self.weights[side] != 0;
         let Some(side) = (0..3).find(|&side| is_on(side)) else {

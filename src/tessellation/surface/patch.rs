@@ -250,7 +250,7 @@ impl<'a> CurvedPatch<'a> {
     }
 }
 
-/// The twin of `displacement_step` in `shapes.wgsl`.
+/// Does on the CPU what `displacement_step` in `shapes.wgsl` does.
 #[inline]
 fn displacement_step(direction: Vec3A, normal: Vec3A, scale: Vec3A) -> Vec3A {
     let scaled = direction / scale;

@@ -33,7 +33,7 @@ pub(in crate::tessellation) struct Hit {
 }
 
 #[derive(Clone, Copy)]
-struct Corner {
+struct RayCorner {
     at: Vec2,
     base: Vec3A,
     step: Vec3A,
@@ -146,7 +146,7 @@ impl Search<'_> {
         &mut self,
         patch: &CurvedPatch,
         index: usize,
-        corners: [Corner; 3],
+        corners: [RayCorner; 3],
         span: f32,
         heights: Option<Vec2>,
     ) {
@@ -191,11 +191,11 @@ impl Search<'_> {
         {
             return self.hit_triangle(patch, index, [a.at, b.at, c.at], span);
         }
-        let middle = |from: Corner, to: Corner| corner(patch, from.at.midpoint(to.at));
+        let middle = |from: RayCorner, to: RayCorner| corner(patch, from.at.midpoint(to.at));
         let (ab, bc, ca) = (middle(a, b), middle(b, c), middle(c, a));
         let mut quarters = [[a, ab, ca], [b, bc, ab], [c, ca, bc], [ab, bc, ca]];
         // The nearest first, as its hit rules out the others.
-        let depth = |quarter: &[Corner; 3]| {
+        let depth = |quarter: &[RayCorner; 3]| {
             (quarter[0].base + quarter[1].base + quarter[2].base).dot(self.ray.direction)
         };
         quarters.sort_unstable_by(|first, second| depth(first).total_cmp(&depth(second)));
@@ -251,13 +251,13 @@ impl Search<'_> {
 }
 
 #[inline]
-fn corner(patch: &CurvedPatch, at: Vec2) -> Corner {
+fn corner(patch: &CurvedPatch, at: Vec2) -> RayCorner {
     let step = if patch.relief.is_empty() {
         Vec3A::ZERO
     } else {
         patch.step(at)
     };
-    Corner {
+    RayCorner {
         at,
         base: patch.base(at),
         step,

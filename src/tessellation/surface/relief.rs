@@ -22,9 +22,9 @@ pub(in crate::tessellation) struct LayerSource {
     uv_transform: Affine2,
 }
 
-/// The same with one version of its map.
+/// A [`LayerSource`] with one version of its map.
 #[derive(Clone)]
-pub(in crate::tessellation) struct Layer {
+pub(in crate::tessellation) struct ReliefLayer {
     pub source: LayerSource,
     pub map: Arc<HeightMap>,
     pub texel_from_uv: Affine2,
@@ -32,7 +32,7 @@ pub(in crate::tessellation) struct Layer {
 
 /// No layers, the map alone, or the map and its detail.
 #[derive(Clone, Default, Deref)]
-pub(in crate::tessellation) struct Relief(Vec<Layer>);
+pub(in crate::tessellation) struct Relief(Vec<ReliefLayer>);
 
 impl LayerSource {
     pub fn new(
@@ -66,7 +66,7 @@ impl PartialEq for LayerSource {
     }
 }
 
-impl Layer {
+impl ReliefLayer {
     /// The metres between the map's values 0 and 1.
     #[inline]
     pub fn height(&self) -> f32 {
@@ -127,7 +127,7 @@ impl Relief {
             let map = source.heights.current();
             let to_texels =
                 Affine2::from_scale_angle_translation(map.size.as_vec2(), 0.0, Vec2::splat(-0.5));
-            Layer {
+            ReliefLayer {
                 texel_from_uv: to_texels * source.uv_transform,
                 source: source.clone(),
                 map,
@@ -173,7 +173,7 @@ impl Relief {
 
     /// Bounds on the height of any point.
     pub fn range(&self) -> Vec2 {
-        let range = |layer: &Layer| {
+        let range = |layer: &ReliefLayer| {
             let summary = layer.map.summary();
             layer.in_metres(summary.low, summary.high)
         };

@@ -28,7 +28,7 @@ pub(super) fn extract(
             .filter(|&(_, &opacity)| opacity < FULL_OPACITY && requests.lines.has_ink)
             .map(|(mesh, _)| mesh.id())
             .peekable();
-        let mut veiled = MainEntityHashSet::default();
+        let mut behind_dither = MainEntityHashSet::default();
         if let (Some(_), Ok((camera, transform))) = (fading.peek(), cameras.get(entity)) {
             let clip_from_world = camera.clip_from_view() * transform.affine().inverse();
             let tiles = |bounds: MeshBoundsItem| {
@@ -38,15 +38,15 @@ pub(super) fn extract(
                 Vec::from_iter(meshes.iter_many(fading).map(|(_, bounds)| tiles(bounds)));
             let mut masks = TileMasks::default();
             let grid = masks.add(VIEW_SIZE, dithered.into_iter());
-            veiled = (meshes.iter())
+            behind_dither = (meshes.iter())
                 .filter_map(|(mesh, bounds)| Some((mesh, tiles(bounds)?)))
                 .filter(|&(_, area)| masks.any_in(grid, area))
                 .map(|(mesh, _)| MainEntity::from(mesh))
                 .collect();
         }
         if let Some(changed) = &mut requests.changed {
-            changed.extend(veiled.symmetric_difference(&requests.veiled));
+            changed.extend(behind_dither.symmetric_difference(&requests.behind_dither));
         }
-        requests.veiled = veiled;
+        requests.behind_dither = behind_dither;
     }
 }
