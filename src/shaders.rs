@@ -6,7 +6,7 @@ use bevy::{prelude::*, shader::load_shader_library};
 ///
 /// Bevy waits for every module that a shader names, also one that an `#ifdef` leaves out. So each of
 /// these is an empty module in a game without its plugin. A test keeps the list complete.
-const OPTIONAL_MODULES: [&str; 16] = [
+const OPTIONAL_MODULES: [&str; 15] = [
     "common/brdf.wgsl",
     "fog/blended.wgsl",
     "fog/dimming.wgsl",
@@ -21,7 +21,6 @@ const OPTIONAL_MODULES: [&str; 16] = [
     "surface/bindings.wgsl",
     "surface/components.wgsl",
     "surface/displacement.wgsl",
-    "surface/normals.wgsl",
     "surface/view/false_color.wgsl",
 ];
 

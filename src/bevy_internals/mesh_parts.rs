@@ -390,3 +390,23 @@ fn copy_materials(
     }
     removed.clear();
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bevys_entities_count_up_from_zero_and_parts_stay_in_their_own_range() {
+        let mut world = World::new();
+        let indices = (0..1000).map(|_| world.spawn_empty().id().index_u32());
+        assert!(indices.max().is_some_and(|last| last < 1 << 16));
+
+        let mut parts = MeshParts {
+            made: (1 << INDEX_BITS) - 2,
+            ..default()
+        };
+        let ids = [(); 3].map(|()| parts.new_part(Entity::PLACEHOLDER.into()).id());
+        assert!(ids.iter().all(|id| id.index_u32() >= FIRST_INDEX));
+        assert_ne!(ids[0].generation(), ids[2].generation());
+    }
+}

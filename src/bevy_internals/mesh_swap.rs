@@ -123,18 +123,16 @@ fn replace<T: Copy + PartialEq>(
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<SwapTable>()
-        .configure_sets(
-            ExtractSchedule,
-            SwapSystems
-                .after(MaterialExtractionSystems)
-                .before(ExtractParts),
-        )
+        .configure_sets(ExtractSchedule, SwapSystems.before(ExtractParts))
         .add_systems(
             ExtractSchedule,
-            refresh_stale
+            // As one system, these would order two of Bevy's sets.
+            (
+                extract_again.before(MeshExtractionSystems),
+                specialize_again.in_set(DirtySpecializationSystems::CheckForChanges),
+            )
+                .chain()
                 .after(SwapSystems)
-                .before(MeshExtractionSystems)
-                .in_set(DirtySpecializationSystems::CheckForChanges)
                 .run_if(is_any_in_use),
         )
         .add_systems(
@@ -153,20 +151,25 @@ pub(super) fn plugin(app: &mut App) {
         );
 }
 
-fn refresh_stale(
+fn extract_again(
     mut table: ResMut<SwapTable>,
     meshes: Extract<Query<(), With<Mesh3d>>>,
     reextract: Option<ResMut<MeshesToReextractNextFrame>>,
-    mut specializations: ResMut<DirtySpecializations>,
-    mut wireframes: ResMut<DirtyWireframeSpecializations>,
 ) {
     // Listing a despawned entity would keep Bevy from removing it.
     table.stale.retain(|entity| meshes.contains(entity.id()));
-    specializations.changed_renderables.extend(&table.stale);
-    wireframes.changed_renderables.extend(&table.stale);
     if let Some(mut reextract) = reextract {
         reextract.extend(&table.stale);
     }
+}
+
+fn specialize_again(
+    table: Res<SwapTable>,
+    mut specializations: ResMut<DirtySpecializations>,
+    mut wireframes: ResMut<DirtyWireframeSpecializations>,
+) {
+    specializations.changed_renderables.extend(&table.stale);
+    wireframes.changed_renderables.extend(&table.stale);
 }
 
 fn patch_extracted(
@@ -274,6 +277,21 @@ impl Label {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_highest_label_fills_just_the_bits_that_we_claim() {
+        let label = Label {
+            number: 0x7fff,
+            ignores_occlusion: false,
+        };
+        let mut rectangle = UVec2::ZERO;
+        label.hide_in(&mut rectangle);
+        assert_eq!(
+            (label.bytes(), rectangle),
+            ([0xff; 2], UVec2::splat(0x3_0003))
+        );
+        assert_eq!(spare_flags(0xff, CLASSES as u8 - 1).bits(), 0x7ff << 16);
+    }
 
     #[test]
     fn bevy_leaves_the_label_bits_free() {

@@ -43,7 +43,6 @@ pub(super) fn plugin(app: &mut App) {
             take_over
                 .in_set(RenderSystems::Prepare)
                 .after(deferred_lighting::prepare)
-                .before(RenderSystems::PrepareBindGroups)
                 .run_if(is_any_in_use),
         )
         .add_systems(

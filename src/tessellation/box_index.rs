@@ -12,8 +12,8 @@ type IndexedBox = GeomWithData<Rectangle<[f64; 3]>, Entity>;
 
 #[derive(Default)]
 pub(super) struct BoxIndex {
-    tree: RTree<Item>,
-    items: EntityHashMap<Item>,
+    tree: RTree<IndexedBox>,
+    items: EntityHashMap<IndexedBox>,
 }
 
 /// Selects by a test that any box round an accepted one passes too.

@@ -2,6 +2,7 @@
 
 mod back_ends;
 mod cameras;
+mod changes;
 mod fog;
 mod geometry;
 mod hardware;
@@ -10,11 +11,13 @@ mod manual;
 mod models;
 mod neighbours;
 mod order;
-mod own_material;
 mod pipelines;
+mod projectors;
+mod rooms;
 mod rules;
 mod shared_targets;
 mod stage;
 mod surface;
 mod tessellation;
+mod test_material;
 mod together;

@@ -72,6 +72,18 @@ impl Model {
     }
 }
 
+/// Ink that shows on a dark model too.
+fn white_ink() -> InkLines {
+    let silhouettes = InkLine {
+        width: 2.0,
+        color: Color::WHITE,
+    };
+    InkLines {
+        silhouettes,
+        ..default()
+    }
+}
+
 #[test]
 #[ignore = "it needs SHADECRAFT_MODELS"]
 fn every_effect_changes_every_sample_model_and_leaves_no_trace() {
@@ -89,14 +101,7 @@ fn every_effect_changes_every_sample_model_and_leaves_no_trace() {
                 continue;
             };
             let plain = stage.shot();
-            stage.insert(
-                model.root,
-                (
-                    FlatShaded,
-                    Tessellated::default(),
-                    Outlined::new(LinearRgba::RED * 8.0, 2.0),
-                ),
-            );
+            let (root, camera) = (model.root, stage.camera);
             let fog = FogLighting {
                 falloff: FogShape::Exponential {
                     visibility: 60.0 * model.radius,
@@ -104,13 +109,63 @@ fn every_effect_changes_every_sample_model_and_leaves_no_trace() {
                 ceiling: 5.0 * model.radius,
                 ..default()
             };
-            stage.on_camera((fog, InkLines::default()));
+            let raised = Displacement::new(stage.add(float_map(4, |_| 1.0)), 0.05 * model.radius);
+            let has_uvs =
+                (model.parts.iter()).all(|(_, mesh)| mesh.contains_attribute(Mesh::ATTRIBUTE_UV_0));
+            let grid = SurfaceLines {
+                pattern: LinePattern::Grid {
+                    spacing: 0.1 * model.radius,
+                },
+                color: LinearRgba::GREEN.into(),
+                ..default()
+            };
+            // Each joins those before it. Rounding and facets alone would leave a box as it is, so they come
+            // with a change that shows on any model.
+            let effects: [(&str, &dyn Fn(&mut Stage)); 6] = [
+                ("ink", &|stage| stage.insert(camera, white_ink())),
+                ("surface components", &|stage| {
+                    stage.insert(root, (FlatShaded, grid))
+                }),
+                ("tessellation", &|stage| {
+                    stage.insert(root, (Tessellated::level(3.0), raised.clone()))
+                }),
+                ("false colour", &|stage| {
+                    stage.insert(camera, DerivativeView::Normals)
+                }),
+                ("fog", &|stage| {
+                    stage.remove::<DerivativeView>(camera);
+                    stage.insert(camera, fog);
+                }),
+                ("outline", &|stage| {
+                    stage.insert(root, Outlined::new(LinearRgba::RED * 8.0, 2.0))
+                }),
+            ];
+            let mut before = plain.clone();
+            for (name, add) in effects {
+                add(&mut stage);
+                let picture = stage.shot();
+                let needs_uvs = name == "tessellation" && !has_uvs;
+                assert!(
+                    needs_uvs || differing(&picture, &before, 0.02) > 20,
+                    "{path:?} has no {name}"
+                );
+                // The fog is compared with the picture before the false colours.
+                if name != "false colour" {
+                    before = picture;
+                }
+            }
             assert!(
-                count(&stage.shot(), |color| color.x > 4.0) > 100,
+                count(&before, |color| color.x > 4.0) > 100,
                 "{path:?} has no outline"
             );
-            stage.remove::<(FlatShaded, Tessellated, Outlined)>(model.root);
-            stage.remove::<(FogLighting, InkLines)>(stage.camera);
+            stage.remove::<(
+                FlatShaded,
+                SurfaceLines,
+                Tessellated,
+                Displacement,
+                Outlined,
+            )>(root);
+            stage.remove::<(FogLighting, InkLines)>(camera);
             // Coincident triangles may be drawn in another order.
             assert!(differing(&stage.shot(), &plain, 0.0) < 5, "{path:?}");
             stage.world_mut().despawn(model.root);

@@ -1,10 +1,9 @@
-//! Our passes have a fixed order with every other pass on a view's textures.
-//!
-//! Bevy's own ambiguity check cannot tell, as passes write textures through shared references.
+//! The order that our systems have, and the order that they give to Bevy's.
 
 use std::collections::{BTreeSet, HashSet};
 
 use bevy::{
+    app::PluginsState,
     core_pipeline::{Core2d, Core3d, prepass::ViewPrepassTextures},
     ecs::{
         component::ComponentId,
@@ -16,14 +15,12 @@ use bevy::{
     pbr::wireframe::WireframePlugin,
     prelude::*,
     render::{
-        RenderApp,
+        Render, RenderApp,
         view::{ViewDepthTexture, ViewTarget},
     },
 };
 
 use bevy_shadecraft::prelude::*;
-
-use crate::stage::*;
 
 /// These take the same component, and neither writes a texture that the other uses.
 const INDEPENDENT: [&str; 2] = [
@@ -98,21 +95,62 @@ fn unordered(world: &mut World, label: impl ScheduleLabel) -> (BTreeSet<String>,
     (found, pairs)
 }
 
+/// A schedule that has run hides its systems in its executor.
+fn unstarted_app(has_ours: bool) -> App {
+    let mut app = App::new();
+    app.add_plugins((headless::plugins(), WireframePlugin::default()));
+    if has_ours {
+        app.add_plugins(ShadecraftPlugins);
+    }
+    while app.plugins_state() == PluginsState::Adding {
+        bevy::tasks::tick_global_task_pools_on_main_thread();
+    }
+    app.finish();
+    app
+}
+
+/// The pairs of Bevy's systems of which the first must run before the second.
+fn ordered_pairs(world: &World, label: impl ScheduleLabel) -> BTreeSet<[String; 2]> {
+    let graph = world.resource::<Schedules>().get(label).unwrap().graph();
+    let named = (graph.systems.iter())
+        .map(|(key, system, _)| (NodeId::System(key), system.name().to_string()));
+    let bevys = Vec::from_iter(named.filter(|(_, name)| !name.contains("bevy_shadecraft")));
+    let pairs = bevys.iter().flat_map(|(system, name)| {
+        let later = later_than(graph, *system);
+        let later = bevys.iter().filter(move |(other, _)| later.contains(other));
+        later.map(move |(_, other)| [name, other].map(|name| ShortName(name).to_string()))
+    });
+    pairs.collect()
+}
+
+#[test]
+fn we_order_no_two_of_bevys_systems_outside_its_passes() {
+    let [stock, ours] = [false, true].map(unstarted_app);
+    let in_main = [
+        First.intern(),
+        PreUpdate.intern(),
+        PostUpdate.intern(),
+        Last.intern(),
+    ];
+    let in_render = [ExtractSchedule.intern(), Render.intern()];
+    let pairs = |app: &App| {
+        let main = in_main.map(|label| ordered_pairs(app.world(), label));
+        let render = in_render.map(|label| ordered_pairs(app.sub_app(RenderApp).world(), label));
+        BTreeSet::from_iter(main.into_iter().chain(render).flatten())
+    };
+    let (before, after) = (pairs(&stock), pairs(&ours));
+    assert!(before.len() > 1000);
+    assert_eq!(
+        Vec::from_iter(after.difference(&before)),
+        Vec::<&[String; 2]>::new()
+    );
+}
+
+/// Bevy's own ambiguity check cannot tell, as passes write textures through shared references.
 #[test]
 fn our_passes_are_ordered_against_all_others_on_the_same_textures() {
-    let mut stage = Stage::with(UVec2::ONE, headless::plugins(), |app| {
-        _ = app.add_plugins(WireframePlugin::default())
-    });
-    // The first effect brings the systems of all. A schedule that has run hides them in its executor.
-    stage.on_camera((
-        EdgeSmoothing::default(),
-        Camera {
-            is_active: false,
-            ..default()
-        },
-    ));
-    stage.frames(1);
-    let world = stage.sub_app_mut(RenderApp).world_mut();
+    let mut app = unstarted_app(true);
+    let world = app.sub_app_mut(RenderApp).world_mut();
     let (in_3d, pairs_in_3d) = unordered(world, Core3d);
     let (in_2d, pairs_in_2d) = unordered(world, Core2d);
     assert!(

@@ -1,13 +1,12 @@
 //! What the effects do to Bevy's pipelines and draws.
 
 use bevy::{
-    core_pipeline::core_3d::Opaque3d,
-    pbr::{DrawMaterial, MainPassOpaqueDrawFunction, PreparedMaterial},
+    app::{NoopPluginGroup, PluginGroupBuilder},
+    pbr::{MainPassOpaqueDrawFunction, PreparedMaterial},
     prelude::*,
     render::{
         RenderApp,
         erased_render_asset::ErasedRenderAssets,
-        render_phase::DrawFunctions,
         render_resource::{PipelineCache, TextureFormat},
     },
 };
@@ -63,13 +62,7 @@ fn no_pipeline_depends_on_what_is_in_sight() {
 
 #[test]
 fn lines_and_tessellation_leave_the_draws_of_materials_alone() {
-    for has_shading in [false, true] {
-        let mut plugins = ShadecraftPlugins.build();
-        if !has_shading {
-            plugins = plugins
-                .disable::<SurfacePlugin>()
-                .disable::<FogLightingPlugin>();
-        }
+    let draw_function = |plugins: PluginGroupBuilder| {
         let mut app = App::new();
         app.add_plugins((headless::plugins(), plugins));
         let mut app = Headless::new(app);
@@ -77,20 +70,20 @@ fn lines_and_tessellation_leave_the_draws_of_materials_alone() {
         app.world_mut()
             .spawn((plain_camera(&target), InkLines::default()));
         app.settle().unwrap();
-
-        let world = app.sub_app(RenderApp).world();
-        let bevys = world
-            .resource::<DrawFunctions<Opaque3d>>()
-            .read()
-            .id::<DrawMaterial>();
-        let (_, material) = world
-            .resource::<ErasedRenderAssets<PreparedMaterial>>()
-            .iter()
-            .next()
-            .unwrap();
-        let function = material
+        let materials = app
+            .render_world()
+            .resource::<ErasedRenderAssets<PreparedMaterial>>();
+        let (_, material) = materials.iter().next().unwrap();
+        material
             .properties
-            .get_draw_function(MainPassOpaqueDrawFunction);
-        assert_eq!(function == Some(bevys), !has_shading);
-    }
+            .get_draw_function(MainPassOpaqueDrawFunction)
+            .unwrap()
+    };
+    let all = || ShadecraftPlugins.build();
+    let stock = draw_function(NoopPluginGroup.build());
+    let without_shading = all()
+        .disable::<SurfacePlugin>()
+        .disable::<FogLightingPlugin>();
+    assert_eq!(draw_function(without_shading), stock);
+    assert_ne!(draw_function(all()), stock);
 }

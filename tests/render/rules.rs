@@ -180,15 +180,15 @@ fn a_server_answers_a_bake_with_an_error() {
 }
 
 #[test]
-fn each_effects_plugin_works_alone_and_beside_the_engines() {
+fn each_effects_plugin_works_alone() {
     use bevy_shadecraft::{
-        EnginePlugin, fog::FogLightingPlugin, lines::LinesPlugin, surface::SurfacePlugin,
+        fog::FogLightingPlugin, lines::LinesPlugin, surface::SurfacePlugin,
         tessellation::TessellationPlugin,
     };
     let plugins: [fn(&mut App) -> &mut App; 4] = [
         |app| app.add_plugins(LinesPlugin),
         |app| app.add_plugins(FogLightingPlugin),
-        |app| app.add_plugins((SurfacePlugin, EnginePlugin)),
+        |app| app.add_plugins(SurfacePlugin),
         |app| app.add_plugins(TessellationPlugin),
     ];
     for (index, add) in plugins.into_iter().enumerate() {
@@ -210,6 +210,16 @@ fn each_effects_plugin_works_alone_and_beside_the_engines() {
             .id();
         let camera = world.spawn(plain_camera(&target)).id();
         world.spawn(DirectionalLight::default());
+        // Fog and a projector then compile the shading path, whose shaders name those of the absent plugins.
+        let glass = world.add_asset::<StandardMaterial>(Color::WHITE.with_alpha(0.1));
+        let pane = world.add_asset::<Mesh>(Rectangle::default());
+        world.spawn((
+            Mesh3d(pane),
+            MeshMaterial3d(glass),
+            Transform::from_xyz(0.0, 0.0, -2.0),
+        ));
+        world.spawn((FogRegion::default(), Transform::from_xyz(2.0, 0.0, -6.0)));
+        world.spawn(Projector::paint(default(), 0.2));
         app.settle().unwrap();
         let plain = app.read(&target);
 

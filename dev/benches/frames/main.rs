@@ -6,6 +6,7 @@ mod decals;
 mod fog;
 mod functions;
 mod herd;
+mod hitches;
 mod outlines;
 mod showcase;
 mod surface;
@@ -52,6 +53,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("crowd", crowd::still_and_moving),
         ("growth", crowd::growth),
         ("components", components::each),
+        ("hitches", hitches::each),
         ("functions", functions::each),
         ("showcase", showcase::everything),
     ])

@@ -4,10 +4,7 @@ use std::ops::RangeInclusive;
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
-use headless::{
-    Headless,
-    bench::{Clock, Report, SIZE, Scene},
-};
+use headless::bench::{Report, SIZE, Scene};
 
 use crate::{stock, with_plugin};
 
@@ -30,15 +27,7 @@ pub fn idle_cpu(report: &mut Report) {
     });
     ours.assert_unlike(&baseline, 0.0..=0.0);
     let [idle, baseline] = report.interleave_cpu(1001, [&mut ours, &mut baseline]);
-    // This needs no pipeline, so the frame shows what it takes to add the systems.
-    ours.world_mut().spawn(NoInk);
-    let details = [
-        ("added_ms", idle.added_to(&baseline).median()),
-        (
-            "first_use_ms",
-            Clock::Recording.time(&mut ours, Headless::frame),
-        ),
-    ];
+    let details = [("added_ms", idle.added_to(&baseline).median())];
     report.add("idle_cpu", &idle, &baseline, &details);
 }
 

@@ -253,7 +253,7 @@ impl Headless {
         self.sub_app(RenderApp).world()
     }
 
-    fn wait_for_gpu(&self) {
+    pub fn wait_for_gpu(&self) {
         self.world()
             .resource::<RenderDevice>()
             .poll(PollType::wait_indefinitely())

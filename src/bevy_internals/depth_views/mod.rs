@@ -1,6 +1,6 @@
 //! Has Bevy draw depth maps for views that belong to no light, as it does a spot light's shadow map.
 //!
-//! So whatever casts a shadow is in them: skinned, tessellated, alpha-masked or of any material.
+//! So whatever casts a shadow is in them: skinned, swapped, alpha-masked or of any material.
 
 mod casters;
 

@@ -179,3 +179,43 @@ fn with_all_of_bevys_buffers_too_the_fragment_stage_goes_without_the_shade_of_re
     assert_eq!(most_slots(&mut stage, true)[1], 31);
     assert!(differing(&stage.picture(), &unpainted, 0.05) > 100);
 }
+
+#[derive(Asset, AsBindGroup, TypePath, Clone)]
+struct NotBindless {
+    #[uniform(100)]
+    unused: Vec4,
+}
+
+impl MaterialExtension for NotBindless {}
+
+#[test]
+fn with_metals_16_samplers_a_material_that_is_not_bindless_leaves_out_what_does_not_fit() {
+    type Own = ExtendedMaterial<StandardMaterial, NotBindless>;
+    let metal = lower_limits(|limits| limits.max_samplers_per_shader_stage = 16);
+    let mut stage = Stage::with(SIZE, plugins_for(metal), |app| {
+        app.add_plugins((
+            MaterialPlugin::<Own>::default(),
+            ShadedMaterialPlugin::<Own>::default(),
+        ));
+    });
+    let material = Own {
+        base: unlit(LinearRgba::BLUE),
+        extension: NotBindless { unused: Vec4::ONE },
+    };
+    let wall = (
+        Mesh3d(stage.add(Rectangle::from_length(3.0))),
+        MeshMaterial3d::<Own>(stage.add(material)),
+    );
+    let wall = stage.spawn(wall);
+    let paint = Projector {
+        tint: LinearRgba::RED.into(),
+        ..Projector::paint(default(), 1.5)
+    };
+    stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 2.0)));
+    let painted = stage.shot();
+    assert!(count(&painted, |color| color.x > 0.9) > 100);
+
+    // The harness fails the test if this makes a pipeline with more samplers.
+    stage.insert(wall, FlatShaded);
+    assert!(count(&stage.shot(), |color| color.z > 0.9) >= count(&painted, |color| color.z > 0.9));
+}

@@ -102,6 +102,8 @@ fn under_taa_a_line_holds_still_and_leaves_no_trail() {
         let mut stage = Stage::new(uvec2(160, 96));
         stage.look(vec3(0.0, 0.0, 7.0), Vec3::ZERO);
         stage.on_camera((TemporalAntiAliasing::default(), bevy::camera::Hdr));
+        // With bindless materials, Bevy's own prepass for this mesh is one slot too much for Metal.
+        stage.checks_platforms = false;
         let (entity, joint) = deformable_ball(&mut stage);
         stage.insert(
             entity,

@@ -47,6 +47,8 @@ fn a_line_is_even_and_true_at_every_width_slope_and_msaa() {
                         (sum * angle.cos() - width) / width.clamp(0.0, 2.0),
                         (middle - true_middle) * angle.cos(),
                     );
+                    // A stair of pixels without anti-aliasing is off by up to half a pixel, in its place and
+                    // in its width. Both limits lie below that.
                     assert!(
                         errors.abs().cmplt(vec2(0.3, 0.4)).all(),
                         "{errors} at {x}: {width} px, {angle} rad, {msaa:?}"
@@ -110,6 +112,8 @@ fn a_step_has_an_even_line_however_narrow_its_side_is() {
                     .map(|point| Vec2::from_angle(turn).rotate(point.into()));
                 let step = wall(&points, |face, _| face_normal(&points, face));
                 let (least, most) = ink_in_rows(&mut stage, step);
+                // A crease is 1.25 px wide and a silhouette 2. A row under 0.9 px has a gap, and one with
+                // about half of another's ink has lost one of two lines.
                 assert!(
                     least > 0.9 && least > 0.55 * most,
                     "{least} to {most} px on a step of {height} px at {turn} rad, {msaa:?}"
@@ -151,6 +155,7 @@ fn a_fold_has_an_even_line_if_it_is_sharp_or_has_a_bevel_narrower_than_a_pixel()
                     )
                 });
                 let (least, most) = ink_in_rows(&mut stage, fold);
+                // One crease is 1.25 px wide, so a gap is under 0.9 px and a doubled line has 2.5.
                 assert!(
                     least > 0.9 && most < 2.5,
                     "{least} to {most} px on {degrees}° over {width} px, rounded: {is_rounded}, {msaa:?}"
@@ -166,6 +171,7 @@ fn a_wire_has_ink_on_both_sides_and_no_gaps_with_msaa_and_a_speck_has_none() {
         let mut stage = pixel_stage(UVec2::splat(96));
         stage.on_camera((msaa, white_ink(2.0)));
         let (least, most) = ink_in_rows(&mut stage, Rectangle::new(1.4, 200.0).into());
+        // Two lines of 2 px, 1.4 px apart, cover 3.4 px. One alone covers 2, and two that add up cover 4.
         assert!(least > 2.8 && most < 4.0, "{least} to {most} px, {msaa:?}");
         let (least, most) = ink_in_rows(&mut stage, Rectangle::new(0.7, 200.0).into());
         assert!(
@@ -199,6 +205,7 @@ fn roofs_have_even_lines_however_far_back_an_orthographic_camera_is() {
         stage.look(vec3(0.6, 0.5, 0.7) * distance, Vec3::ZERO);
         stage.shot()
     });
+    // The silhouette of the box alone has more ink than that, and one lost edge is some 50 pixels.
     assert!(redness(&near) > 400.0 && differing(&near, &far, 0.2) < 10);
 }
 
@@ -230,6 +237,8 @@ fn detail_that_is_too_dense_fades_and_its_outline_stays() {
         within(32.0) / (64.0 * 64.0),
         (within(64.0) - within(38.0)) / 340.0,
     );
+    // Unfaded, lines of 2 px round leaves of 7 by 3 px would cover over half of the inside. The rim is a
+    // silhouette of 2 px, and must keep half of that.
     assert!(
         inside < 0.06 && rim > 1.0,
         "{inside} of the inside, and a rim of {rim} px"
@@ -305,5 +314,7 @@ fn sample_models_have_ink_like_that_of_a_picture_four_times_as_large() {
             worst = worst.max(vec2(error, crawl));
         }
     }
+    // These two limits are not derived. They guard against a regression, a seventh above the figures in
+    // `docs/performance.md`. No ink at all would have an error of 1.
     assert!(worst.x < 0.4 && worst.y < 0.23, "{worst}");
 }

@@ -1,14 +1,12 @@
 mod classic;
 mod combined;
 mod cube;
-mod decals;
 mod derivatives;
 mod flat;
+mod games_materials;
 mod lights;
-mod own_materials;
-mod paint;
-mod projector;
 mod relief;
+mod surface_lines;
 mod toon;
 
 use bevy::{
@@ -19,7 +17,7 @@ use bevy::{
 use crate::stage::*;
 
 /// Three suns in three colours make a surface's colour tell its normal.
-fn light_by_normal(stage: &mut Stage) {
+pub fn light_by_normal(stage: &mut Stage) {
     for (axis, color) in [LinearRgba::RED, LinearRgba::GREEN, LinearRgba::BLUE]
         .into_iter()
         .enumerate()
@@ -37,14 +35,14 @@ fn light_by_normal(stage: &mut Stage) {
 }
 
 /// Forward, forward with its normals from the prepass, and deferred.
-fn every_path(size: UVec2) -> impl Iterator<Item = Stage> {
+pub fn every_path(size: UVec2) -> impl Iterator<Item = Stage> {
     every_unlit_path(size).map(|mut stage| {
         light_by_normal(&mut stage);
         stage
     })
 }
 
-fn every_unlit_path(size: UVec2) -> impl Iterator<Item = Stage> {
+pub fn every_unlit_path(size: UVec2) -> impl Iterator<Item = Stage> {
     [
         (Renderer::Forward, false),
         (Renderer::Forward, true),

@@ -216,6 +216,8 @@ fn skinning_and_morphs_have_true_motion_vectors_even_as_levels_change() {
             ..OrthographicProjection::default_3d()
         }),
     ));
+    // With bindless materials, Bevy's own prepass for this mesh is one slot too much for Metal.
+    stage.checks_platforms = false;
     let (entity, joint) = deformable_ball(&mut stage);
     stage.look(vec3(0.5, 0.0, 4.0), vec3(0.5, 0.0, 0.0));
     stage.insert(

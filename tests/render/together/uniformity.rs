@@ -90,7 +90,7 @@ fn derivatives_are_taken_in_uniform_control_flow() {
     let read = |file| std::fs::read_to_string(Path::new("src/shading").join(file)).unwrap();
     // Only toon shading takes derivatives in the light loop. It never lights the G-buffer, and
     // `lit_color` has a call without a branch for it.
-    let branch = "    if is_lit {\n        color = light_surface(*surface, material_slot(in.instance_index));\n    }\n";
+    let branch = "    if is_lit {\n        color = light_surface(*surface, slot);\n    }\n";
     let with_toon = source
         .replace(&read("deferred.wgsl"), "")
         .replace(&format!("#else\n{branch}"), "");

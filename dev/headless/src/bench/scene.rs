@@ -29,10 +29,19 @@ pub struct Scene {
 impl Scene {
     /// An empty world with one camera, and whatever plugins `configure` adds.
     pub fn new(size: UVec2, configure: impl FnOnce(&mut App)) -> Self {
+        Self::with(size, true, configure)
+    }
+
+    /// Like [`Self::new`], with pipelines that compile on other threads, as in a game.
+    pub fn compiling_in_background(size: UVec2, configure: impl FnOnce(&mut App)) -> Self {
+        Self::with(size, false, configure)
+    }
+
+    fn with(size: UVec2, compiles_at_once: bool, configure: impl FnOnce(&mut App)) -> Self {
         let mut app = App::new();
         configure(app.add_plugins(crate::plugins().set(RenderPlugin {
             render_creation: super::driver::open(),
-            synchronous_pipeline_compilation: true,
+            synchronous_pipeline_compilation: compiles_at_once,
             ..default()
         })));
         app.add_plugins(super::clock::plugin);

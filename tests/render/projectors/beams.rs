@@ -7,8 +7,8 @@ use bevy::{
 };
 use bevy_shadecraft::prelude::*;
 
-use super::every_unlit_path;
 use crate::stage::*;
+use crate::surface::every_unlit_path;
 
 pub const SIZE: UVec2 = uvec2(96, 96);
 

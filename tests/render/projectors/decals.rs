@@ -3,11 +3,9 @@
 use bevy::{camera::visibility::VisibilityRange, pbr::ShadowView, prelude::*};
 use bevy_shadecraft::{prelude::*, surface::MAX_PROJECTORS};
 
-use super::{
-    every_unlit_path,
-    projector::{SIZE, color_at, plain_slide, sharp, wall},
-};
+use super::beams::{SIZE, color_at, plain_slide, sharp, wall};
 use crate::stage::*;
+use crate::surface::every_unlit_path;
 
 fn in_front(z: f32) -> Transform {
     Transform::from_xyz(0.0, 0.0, z)

@@ -1,0 +1,4 @@
+//! Projectors as light and as paint.
+
+mod beams;
+mod decals;
