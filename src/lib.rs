@@ -62,6 +62,16 @@
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
 //! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |
 #![warn(missing_docs)]
+// With no effect, nothing asks for the services.
+#![cfg_attr(
+    not(any(
+        feature = "fog",
+        feature = "lines",
+        feature = "surface",
+        feature = "tessellation"
+    )),
+    allow(dead_code)
+)]
 
 #[cfg(feature = "surface")]
 mod assembly;

@@ -4,7 +4,7 @@ use avian3d::prelude::*;
 use bevy::{ecs::system::RunSystemOnce, prelude::*};
 use bevy_shadecraft::prelude::*;
 
-use crate::scene::*;
+use crate::scene::{Scene, *};
 
 const RADIUS: f32 = 0.5;
 

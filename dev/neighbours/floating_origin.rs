@@ -5,7 +5,7 @@ use bevy_shadecraft::prelude::*;
 use big_space::prelude::*;
 use headless::{Picture, textures};
 
-use crate::scene::*;
+use crate::scene::{Scene, *};
 
 /// Draws every effect in one cell of the grid. The camera is in a cell `camera_offset` from it.
 fn picture(name: &str, cell: CellCoord, camera_offset: CellCoord) -> Picture {

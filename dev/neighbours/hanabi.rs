@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bevy_hanabi::{AlphaMode, prelude::*};
 use bevy_shadecraft::prelude::*;
 
-use crate::scene::*;
+use crate::scene::{Scene, *};
 
 /// A row of five yellow squares that stand still.
 fn row(alpha_mode: AlphaMode, height: f32) -> EffectAsset {

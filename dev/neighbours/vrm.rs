@@ -7,7 +7,7 @@ use bevy_shadecraft::prelude::*;
 use bevy_vrm1::prelude::*;
 use serde_json::{Value, json};
 
-use crate::scene::*;
+use crate::scene::{Scene, *};
 
 /// Writes a VRM file: a skinned capsule with a morph target, and with a blue hull line.
 fn write_avatar() -> PathBuf {

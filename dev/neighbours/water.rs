@@ -4,7 +4,7 @@ use bevy::{core_pipeline::prepass::DepthPrepass, prelude::*};
 use bevy_shadecraft::prelude::*;
 use bevy_water::{WaterPlugin, WaterQuality, WaterSettings};
 
-use crate::scene::*;
+use crate::scene::{Scene, *};
 
 #[test]
 fn water_draws_over_displaced_ground_and_covers_the_lines_under_it() {

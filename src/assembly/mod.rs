@@ -13,7 +13,7 @@ use bevy::{
     render::render_resource::*,
 };
 
-use crate::common::usage::is_any_in_use;
+use crate::common::{formats::is_16_bit_grey, usage::is_any_in_use};
 
 /// In `RenderGraph`, before all views.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -122,11 +122,6 @@ pub(crate) fn check_texture(texture: &Descriptor) -> Result<(), NotAPicture> {
     ((is_color || is_16_bit_grey(texture.format)) && can_be_read)
         .then_some(())
         .ok_or(NotAPicture(texture.format))
-}
-
-/// Bevy loads such a PNG as whole numbers, with its alpha in the second channel.
-pub(crate) fn is_16_bit_grey(format: TextureFormat) -> bool {
-    matches!(format, TextureFormat::R16Uint | TextureFormat::Rg16Uint)
 }
 
 /// An image with all mip levels and no data.

@@ -14,6 +14,7 @@
 pub(crate) mod bounds;
 pub(crate) mod camera;
 pub(crate) mod checked;
+pub(crate) mod formats;
 pub(crate) mod fullscreen;
 pub(crate) mod heights;
 pub(crate) mod inherit;

@@ -1,21 +1,19 @@
-//! Sorts items into the tiles of a picture, and perhaps into slabs of depth.
+//! Sorts items into the tiles of a picture.
 //!
 //! An item's tiles are a rectangle, so it is enough to keep a bit per item for each column and for
-//! each row: a tile's items are the bits that its column and its row share. A slab is one more such line.
+//! each row: a tile's items are the bits that its column and its row share.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use bevy::{prelude::*, render::render_resource::ShaderType};
-use bytemuck::{Pod, Zeroable};
 
-/// The side of a tile, in pixels or texels. The shaders named `tiles.wgsl` have the same.
-const TILE: u32 = 16;
+/// The side of a tile, in pixels or texels. `fog/tiles.wgsl` has the same.
+pub(crate) const TILE: u32 = 16;
 /// One word tells which of a line's words are not zero, so a line has bits for this many items.
-const MAX_ITEMS: usize = 32 * 32;
+pub(crate) const MAX_ITEMS: usize = 32 * 32;
 
 /// Where one grid lies in [`TileMasks`], as shaders read it.
-#[derive(Clone, Copy, Default, ShaderType, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Default, ShaderType)]
 pub(crate) struct Tiles {
     start: u32,
     words_per_line: u32,
@@ -23,7 +21,7 @@ pub(crate) struct Tiles {
     rows: u32,
 }
 
-/// For each column, then each row and then each slab of each grid: a word that tells which of the next
+/// For each column and then each row of each grid: a word that tells which of the next
 /// words are not zero, and those words. Items past 1,024 share the bits of the earlier ones.
 #[derive(Default)]
 pub(crate) struct TileMasks(pub Vec<u32>);
@@ -42,6 +40,15 @@ pub(crate) fn tiles_of(pixels: Rect, size: UVec2) -> Option<URect> {
 pub(crate) fn tiles_of_ndc(ndc: Rect, size: UVec2) -> Option<URect> {
     let [min, max] = [ndc.min, ndc.max].map(|ndc| (0.5 * ndc + 0.5) * size.as_vec2());
     tiles_of(Rect { min, max }, size)
+}
+
+/// The places of a word's ones, from the lowest up.
+fn set_bits(mut word: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(lowest)
+    })
 }
 
 impl Tiles {
@@ -65,35 +72,35 @@ impl TileMasks {
         size: UVec2,
         items: impl ExactSizeIterator<Item = Option<URect>>,
     ) -> Tiles {
-        self.add_with_slabs(size, 0, items.map(|tiles| Some((tiles?, 0..0))))
-    }
-
-    /// Adds a grid whose items also lie in some of `slab_count` slabs.
-    pub fn add_with_slabs(
-        &mut self,
-        size: UVec2,
-        slab_count: u32,
-        items: impl ExactSizeIterator<Item = Option<(URect, Range<u32>)>>,
-    ) -> Tiles {
         let grid = Tiles {
             start: self.0.len() as u32,
             words_per_line: 1 + items.len().min(MAX_ITEMS).div_ceil(32) as u32,
             columns: size.x.div_ceil(TILE),
             rows: size.y.div_ceil(TILE),
         };
-        let first_slab = grid.columns + grid.rows;
-        self.0.resize(grid.offset(first_slab + slab_count), 0);
-        for (at, item) in items.enumerate() {
-            let Some((tiles, slabs)) = item else { continue };
+        self.0.resize(grid.offset(grid.columns + grid.rows), 0);
+        for (at, tiles) in items.enumerate() {
             let (word, bit) = (at % MAX_ITEMS / 32, at % 32);
-            let slabs = slabs.map(|slab| first_slab + slab);
-            for line in grid.lines(tiles).into_iter().flatten().chain(slabs) {
+            for line in tiles
+                .into_iter()
+                .flat_map(|tiles| grid.lines(tiles))
+                .flatten()
+            {
                 let words = &mut self.0[grid.offset(line)..];
                 words[0] |= 1 << word;
                 words[1 + word] |= 1 << bit;
             }
         }
         grid
+    }
+
+    /// Visits the numbers of one tile's items, in rising order.
+    pub fn for_each_in(&self, grid: Tiles, tile: UVec2, mut visit: impl FnMut(usize)) {
+        let [column, row] =
+            [tile.x, grid.columns + tile.y].map(|line| &self.0[grid.offset(line)..]);
+        for word in set_bits(column[0] & row[0]) {
+            set_bits(column[1 + word] & row[1 + word]).for_each(|bit| visit(32 * word + bit));
+        }
     }
 
     /// Whether any item of the grid has a tile in `area`.
@@ -131,6 +138,13 @@ mod tests {
                 |item: &URect| item.min.max(area.min).cmple(item.max.min(area.max)).all();
             let expected = items.iter().any(overlaps);
             assert_eq!(masks.any_in(grid, area), expected, "{area:?}");
+            let mut listed = Vec::new();
+            masks.for_each_in(grid, area.min, |item| listed.push(item));
+            assert!(
+                listed
+                    .into_iter()
+                    .eq((0..items.len()).filter(|&at| items[at].contains(area.min)))
+            );
             counts[usize::from(expected)] += 1;
         }
         assert!(counts[0] > 50 && counts[1] > 50, "{counts:?}");

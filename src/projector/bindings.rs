@@ -19,7 +19,7 @@ use super::{
     beams::{Beam, Beams},
     depth::PoolTexture,
     receivers::Receivers,
-    tiles::BeamTiles,
+    tiles::BeamLists,
 };
 use crate::assembly::Square;
 use crate::{
@@ -27,7 +27,7 @@ use crate::{
         standard_material::{add_def, has_def},
         view_bindings::{ProvideSystems, ViewBindings, only_in, sampled},
     },
-    common::{limits::can_compute, per_device, tiles::Tiles, usage::is_in_use},
+    common::{limits::can_compute, per_device, usage::is_in_use},
     shading::{features::PROJECTORS, take_over},
 };
 
@@ -78,11 +78,9 @@ struct GpuBeam {
 struct Header {
     count: u32,
     paint_count: u32,
-    view_size: Vec2,
-    tiles: [Tiles; 2],
-    slab_count: u32,
+    tiles: UVec2,
     nearest: f32,
-    padding: [u32; 2],
+    padding: [u32; 3],
 }
 
 /// One buffer for all of a view's data, as WebGPU gives a shader few.
@@ -194,19 +192,16 @@ fn provide(
     );
 
     for (entity, view, kept) in &views {
-        let (paint, lights) = shown.split_at(shown.partition_point(Beam::is_paint));
-        let tiles = BeamTiles::new([paint, lights], view);
+        let tiles = BeamLists::new(shown, view);
         let header = Header {
             count: shown.len() as u32,
-            paint_count: paint.len() as u32,
-            view_size: view.viewport.zw().as_vec2(),
-            tiles: tiles.grids,
-            slab_count: tiles.slab_count,
+            paint_count: shown.partition_point(Beam::is_paint) as u32,
+            tiles: tiles.count,
             nearest: tiles.nearest,
             padding: default(),
         };
         let words_start = (size_of::<Header>() + MAX_PROJECTORS * size_of::<GpuBeam>()) as u64;
-        let size = words_start + 4 * tiles.masks.0.len() as u64 + 16;
+        let size = words_start + 4 * tiles.words.len() as u64 + 16;
         let kept = kept.filter(|kept| (size..8 * size).contains(&kept.0.size()));
         let buffer = kept.map(|kept| kept.0.clone()).unwrap_or_else(|| {
             let buffer = device.create_buffer(&BufferDescriptor {
@@ -224,7 +219,7 @@ fn provide(
             size_of::<Header>() as u64,
             bytemuck::cast_slice(&list),
         );
-        queue.write_buffer(&buffer, words_start, bytemuck::cast_slice(&tiles.masks.0));
+        queue.write_buffer(&buffer, words_start, bytemuck::cast_slice(&tiles.words));
 
         let layers = TextureViewDimension::D2Array;
         let [slides, filtering] = sampled(slides, layers);

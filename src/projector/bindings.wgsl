@@ -45,12 +45,8 @@ struct Beams {
     count: u32,
     // The first so many are paint, and the rest are lights.
     paint_count: u32,
-    // In pixels.
-    view_size: vec2<f32>,
-    // The grids of paint and of lights: each one's start in `words`, its words for a line, its columns and its rows.
-    tiles: array<vec4<u32>, 2>,
-    // How many slabs of depth there are, and the depth in metres from which they count.
-    slab_count: u32,
+    // `tiles.wgsl` explains these two, and the words.
+    tiles: vec2<u32>,
     nearest: f32,
     list: array<Beam, 1024>,
     words: array<u32>,

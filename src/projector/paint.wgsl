@@ -78,8 +78,11 @@ fn paint_with(surface: ptr<function, PbrInput>, index: u32) {
 
 fn apply_paint(surface: ptr<function, PbrInput>) {
     var list = beams_near((*surface).world_position.xyz, PAINT);
-    for (var index = next_beam(&list); index != NO_BEAM; index = next_beam(&list)) {
-        paint_with(surface, index);
+    while list.next < list.end {
+        let index = next_beam(&list);
+        if index != NO_BEAM {
+            paint_with(surface, index);
+        }
     }
 }
 

@@ -1,10 +1,9 @@
 //! How long a game stands still when it gets an effect whose shaders are cold.
 
-use std::time::Instant;
-
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
-use headless::bench::{Cost, Report, Sample, Scene};
+use headless::Headless;
+use headless::bench::{Clock, Cost, Report, Sample, Scene};
 
 type Change = fn(&mut World, Entity, Entity);
 
@@ -46,14 +45,11 @@ const CHANGES: [(&str, Change); 10] = [
     }),
 ];
 
-/// The longest that the game's threads take for one frame, while shaders compile in the background.
+/// The longest that it takes to record one frame, while shaders compile in the background.
 fn longest_frame(scene: &mut Scene) -> Cost {
     let (mut longest, mut quiet) = (0.0_f64, 0);
     while quiet < 20 {
-        let start = Instant::now();
-        scene.update();
-        longest = longest.max(start.elapsed().as_secs_f64() * 1e3);
-        scene.wait_for_gpu();
+        longest = longest.max(Clock::Recording.time(scene, Headless::frame));
         let world = scene.world();
         let is_done = world.resource::<ShaderStatus>().is_ready()
             && !world.resource::<TessellationStatus>().is_busy;

@@ -253,7 +253,7 @@ impl Headless {
         self.sub_app(RenderApp).world()
     }
 
-    pub fn wait_for_gpu(&self) {
+    fn wait_for_gpu(&self) {
         self.world()
             .resource::<RenderDevice>()
             .poll(PollType::wait_indefinitely())

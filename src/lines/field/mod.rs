@@ -307,7 +307,6 @@ impl Seeded {
             layouts,
             triangles: (!is_compute).then(|| 2 * blocks.element_product()),
             depth_test: (access == Access::Depth).then_some(CompareFunction::Greater),
-            ..default()
         };
         let defs = [
             ("MULTISAMPLED", view.is_multisampled()),

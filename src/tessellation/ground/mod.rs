@@ -56,7 +56,8 @@ pub struct GroundHit {
     pub distance: f32,
     /// The mesh's first UVs there.
     pub uv: Vec2,
-    /// The UVs in the mesh's height map, if it has one. Times the map's size, they give a texel for [`EditHeights`](crate::EditHeights).
+    /// The UVs in the mesh's height map, if it has one. Times the map's size, they give a texel for
+    /// [`EditHeights`](crate::EditHeights).
     pub map_uv: Option<Vec2>,
 }
 

@@ -7,7 +7,7 @@ use bevy::{
     render::{render_resource::TextureFormat, renderer::RenderDevice, settings::WgpuFeatures},
 };
 
-use crate::assembly::is_16_bit_grey;
+use crate::common::formats::is_16_bit_grey;
 
 #[derive(SystemParam)]
 pub(in crate::tessellation) struct FilterableImages<'w, 's> {

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    common::heights::{self, HeightMaps, MeshTiling},
+    common::heights::{self, HeightMaps, Tiling},
     tessellation::{Displacement, slices::count_slices},
 };
 
@@ -132,7 +132,7 @@ fn add_map(app: &mut App, side: u32, offset: f32) -> (Handle<Image>, LayerSource
         LayerSource::new(
             &displacement,
             &image,
-            MeshTiling::AsSampler,
+            Tiling::AsSampler,
             app.world().resource::<HeightMaps>(),
         )
         .unwrap(),

@@ -93,9 +93,11 @@ pub fn ready_pipelines(app: &Headless) -> impl Iterator<Item = &PipelineDescript
 /// Each stage that has any of our code, with `extra_defs` for what Bevy defines on another platform.
 pub fn composed_shaders(app: &Headless, extra_defs: &[&str]) -> Vec<Composed> {
     let (mut composer, mut seen) = (Composer::new(app, extra_defs), HashSet::new());
-    (ready_pipelines(app).flat_map(sources))
-        .filter(|&source| seen.insert(source))
-        .filter_map(|source| composer.is_ours(source.1).then(|| composer.compose(source)))
+    let ours = (ready_pipelines(app).flat_map(sources))
+        .filter(|&source| seen.insert(source) && composer.is_ours(source.1));
+    let ours = Vec::from_iter(ours);
+    ours.into_iter()
+        .map(|source| composer.compose(source))
         .collect()
 }
 
