@@ -15,10 +15,18 @@ use common::{ball, studio};
 
 type Marble = ExtendedMaterial<StandardMaterial, Veins>;
 
+/// It is bindless where the device allows. Otherwise a Mac has too few samplers for all of these effects.
 #[derive(Asset, AsBindGroup, TypePath, Clone)]
+#[data(50, Vec4, binding_array(101))]
+#[bindless(index_table(range(50..51), binding(100)))]
 struct Veins {
-    #[uniform(100)]
     color: LinearRgba,
+}
+
+impl From<&Veins> for Vec4 {
+    fn from(veins: &Veins) -> Self {
+        veins.color.to_vec4()
+    }
 }
 
 impl MaterialExtension for Veins {

@@ -8,7 +8,22 @@
 #import bevy_shadecraft::material::apply_lighting
 #endif
 
-@group(#{MATERIAL_BIND_GROUP}) @binding(100) var<uniform> vein_color: vec4<f32>;
+#ifdef BINDLESS
+#import bevy_pbr::mesh_bindings::mesh
+
+@group(#{MATERIAL_BIND_GROUP}) @binding(100) var<storage> color_indices: array<u32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(101) var<storage> colors: array<vec4<f32>>;
+
+fn vein_color(instance: u32) -> vec4<f32> {
+    return colors[color_indices[mesh[instance].material_and_lightmap_bind_group_slot & 0xffffu]];
+}
+#else
+@group(#{MATERIAL_BIND_GROUP}) @binding(50) var<uniform> color: vec4<f32>;
+
+fn vein_color(instance: u32) -> vec4<f32> {
+    return color;
+}
+#endif
 
 // From 0 between the veins to 1 in their middle.
 fn veins(position: vec3<f32>) -> f32 {
@@ -19,7 +34,7 @@ fn veins(position: vec3<f32>) -> f32 {
 @fragment
 fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool) -> FragmentOutput {
     var surface = pbr_input_from_standard_material(in, is_front);
-    surface.material.base_color = mix(surface.material.base_color, vein_color, veins(in.world_position.xyz));
+    surface.material.base_color = mix(surface.material.base_color, vein_color(in.instance_index), veins(in.world_position.xyz));
 
 #ifdef PREPASS_PIPELINE
     return deferred_output(in, is_front, &surface);
