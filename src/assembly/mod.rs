@@ -40,10 +40,10 @@ pub(crate) struct Part {
 
 /// In both worlds: how each assembled image is made.
 #[derive(Resource, Default, Clone)]
-pub(crate) struct Recipes(HashMap<AssetId<Image>, Recipe>);
+pub(crate) struct Recipes(HashMap<AssetId<Image>, ImageRecipe>);
 
 #[derive(Default, Clone)]
-struct Recipe {
+struct ImageRecipe {
     parts: HashMap<Square, Part>,
     /// The texture to make, for an image that only the render world has.
     blank: Option<Image>,

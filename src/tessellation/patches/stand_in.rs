@@ -38,7 +38,7 @@ struct OwnParts {
 }
 
 #[derive(QueryData)]
-struct Parts {
+struct DrawnParts {
     entity: Entity,
     stand_in: Option<&'static StandIn>,
     mesh: Option<&'static Mesh3d>,
@@ -46,7 +46,7 @@ struct Parts {
     has_fixed_bounds: Has<NoAutoAabb>,
 }
 
-impl PartsItem<'_, '_> {
+impl DrawnPartsItem<'_, '_> {
     /// The stand-in, unless the game has since given the entity another mesh.
     fn current(&self) -> Option<&StandIn> {
         (self.stand_in).filter(|stand_in| self.mesh.map(|mesh| mesh.id()) == Some(stand_in.mesh))
@@ -76,7 +76,7 @@ pub(super) fn plugin(app: &mut App) {
 
 fn restore(
     mut commands: Commands,
-    abandoned: Query<Parts, (With<StandIn>, Without<PatchSurface>)>,
+    abandoned: Query<DrawnParts, (With<StandIn>, Without<PatchSurface>)>,
 ) {
     for parts in &abandoned {
         let (own, mut entity) = (parts.own(), commands.entity(parts.entity));
@@ -95,7 +95,7 @@ fn restore(
 
 fn update(
     mut commands: Commands,
-    surfaces: Query<(Parts, &PatchSurface, Has<PatchShader>)>,
+    surfaces: Query<(DrawnParts, &PatchSurface, Has<PatchShader>)>,
     patches: Res<Assets<Patches>>,
     mut events: MessageReader<AssetEvent<Patches>>,
     mut meshes: ResMut<Assets<Mesh>>,
