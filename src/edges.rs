@@ -55,10 +55,10 @@ pub enum EdgeMode {
 /// The two precisions of a GPU's derivatives.
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Derivatives {
-    /// One for each row and each column of a block.
+    /// A block has one derivative for each of its rows and columns.
     #[default]
     Fine,
-    /// One for the whole block, though a driver may compute it as fine.
+    /// The whole block has one derivative, though a driver may compute it as fine.
     Coarse,
 }
 
@@ -135,7 +135,7 @@ pub(crate) struct GpuEdges {
     mode: u32,
     is_coarse: u32,
     gain: f32,
-    /// Negative for none.
+    /// The threshold is negative if there is none.
     threshold: f32,
 }
 

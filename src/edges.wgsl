@@ -17,7 +17,7 @@ struct Edges {
     mode: u32,
     is_coarse: u32,
     gain: f32,
-    // Negative for none.
+    // The threshold is negative if there is none.
     threshold: f32,
 }
 
@@ -34,7 +34,7 @@ fn hardware_slope(edges: Edges, value: f32) -> vec2<f32> {
     );
 }
 
-// From 0 to 1. `slope` is the change of grey toward the right and downward.
+// Returns a strength from 0 to 1. `slope` is the change of grey toward the right and downward.
 fn edge_strength(edges: Edges, slope: vec2<f32>) -> f32 {
     var measure = abs(slope.x) + abs(slope.y);
     switch edges.mode {

@@ -1,6 +1,6 @@
 #define_import_path bevy_shadecraft::material
 
-// For a game's own material. Each function stands in for one of Bevy's, and adds the surface
+// These functions are for a game's own material. Each function stands in for one of Bevy's, and adds the surface
 // components, the lighting models, projectors and fog. With none of those it does what Bevy's does.
 //
 // All take derivatives, so call them from uniform control flow and before any `discard`.
@@ -21,7 +21,7 @@
 #import bevy_pbr::forward_io::VertexOutput
 #endif
 
-// In place of `normalize(in.world_normal)`. On a displaced mesh it comes from the height map, so that
+// Call it in place of `normalize(in.world_normal)`. On a displaced mesh it comes from the height map, so that
 // texturing by slope does not move with the triangles.
 fn surface_normal(in: VertexOutput) -> vec3<f32> {
 #ifdef RELIEF
@@ -32,13 +32,13 @@ fn surface_normal(in: VertexOutput) -> vec3<f32> {
 }
 
 #ifdef PREPASS_PIPELINE
-// In place of Bevy's function of this name.
+// Call it in place of Bevy's function of this name.
 fn deferred_output(in: VertexOutput, is_front: bool, surface: ptr<function, PbrInput>) -> FragmentOutput {
     output::prepare(surface, in, is_front);
     return output::g_buffer(surface, in);
 }
 #else
-// In place of `apply_pbr_lighting`. It also takes unlit surfaces.
+// Call it in place of `apply_pbr_lighting`. It also takes unlit surfaces.
 fn apply_lighting(in: VertexOutput, is_front: bool, surface: ptr<function, PbrInput>) -> vec4<f32> {
     output::prepare(surface, in, is_front);
     return output::lit_color(surface, in);

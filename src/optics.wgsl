@@ -11,7 +11,7 @@ fn reflected_ray(to_eye: vec3<f32>, normal: vec3<f32>) -> vec3<f32> {
     return reflect(-to_eye, normal);
 }
 
-// By Snell's law, into a medium of index `ior`. Beyond the critical angle the ray is reflected.
+// Bends the ray by Snell's law, into a medium of index `ior`. Beyond the critical angle the ray is reflected.
 fn refracted_ray(to_eye: vec3<f32>, normal: vec3<f32>, ior: f32) -> vec3<f32> {
     let bent = refract(-to_eye, normal, 1.0 / ior);
     return select(bent, reflect(-to_eye, normal), dot(bent, bent) == 0.0);

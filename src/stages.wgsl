@@ -13,13 +13,13 @@ struct Patch {
     size: u32,
 }
 
-// In OpenGL's order. A used outer level that is not above zero discards the patch.
+// The levels are in OpenGL's order. A used outer level that is not above zero discards the patch.
 struct Levels {
     outer: vec4<f32>,
     inner: vec2<f32>,
 }
 
-// In the entity's space. The colour is linear and multiplies the material's.
+// A vertex is in the entity's space. The colour is linear and multiplies the material's.
 struct Vertex {
     position: vec3<f32>,
     normal: vec3<f32>,

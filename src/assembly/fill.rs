@@ -28,7 +28,7 @@ struct Filled(HashMap<(AssetId<Image>, Square), (Part, [TextureId; 2])>);
 /// What one mip level is drawn from.
 struct LevelSource {
     view: TextureView,
-    /// In UVs.
+    /// The part of the source that is copied, in UVs.
     area: Rect,
     /// Which face it is, if the view is a whole cube map.
     face: Option<u32>,

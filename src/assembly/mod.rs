@@ -15,7 +15,7 @@ use bevy::{
 
 use crate::common::{formats::is_16_bit_grey, usage::is_any_in_use};
 
-/// In `RenderGraph`, before all views.
+/// The node that fills assembled images. It runs in `RenderGraph`, before all views.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct AssemblyNode;
 
@@ -34,11 +34,11 @@ pub(crate) struct Square {
 pub(crate) struct Part {
     pub source: Handle<Image>,
     pub layer: u32,
-    /// In the source's UVs.
+    /// The part to copy, in the source's UVs.
     pub area: Rect,
 }
 
-/// In both worlds: how each assembled image is made.
+/// How each assembled image is made. Both worlds have this resource.
 #[derive(Resource, Default, Clone)]
 pub(crate) struct Recipes(HashMap<AssetId<Image>, ImageRecipe>);
 

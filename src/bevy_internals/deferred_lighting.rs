@@ -13,7 +13,7 @@ use bevy::{
 
 pub(crate) use bevy::pbr::deferred::prepare_deferred_lighting_pipelines as prepare;
 
-/// For systems after [`prepare`].
+/// Bevy's deferred lighting pass, as a parameter for systems after [`prepare`].
 #[derive(SystemParam)]
 pub(crate) struct BevysLighting<'w, 's> {
     commands: Commands<'w, 's>,
@@ -40,7 +40,7 @@ impl BevysLighting<'_, '_> {
         ))
     }
 
-    /// For this frame.
+    /// Has Bevy leave the view's G-buffer unlit in this frame.
     pub fn skip(&mut self, view: Entity) {
         self.commands
             .entity(view)

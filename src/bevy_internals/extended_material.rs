@@ -85,7 +85,7 @@ pub(crate) fn plugin<M: Material<Data: Eq + Hash + Clone>>(app: &mut App) {
         );
 }
 
-/// At start-up and after a lost device.
+/// Gives the material type an empty allocator, at start-up and after a lost device.
 fn start_over<M: Material>(
     mut prepared: ResMut<ErasedRenderAssets<PreparedMaterial>>,
     mut allocators: ResMut<MaterialBindGroupAllocators>,

@@ -30,7 +30,7 @@ const CLASSES: [ElementClass; 3] = [
 /// Everything about a mesh but its content. Indices are 32-bit.
 #[derive(Clone, Debug)]
 pub(crate) struct MeshShape {
-    /// In the order of their ids, as Bevy interleaves them.
+    /// The attributes are in the order of their ids, as Bevy interleaves them.
     pub attributes: Vec<MeshVertexAttribute>,
     pub topology: PrimitiveTopology,
     pub vertex_count: u32,

@@ -66,7 +66,7 @@ pub(crate) struct Suns<'w, 's>(
 );
 
 impl Suns<'_, '_> {
-    /// In the order in which Bevy lists them for a view with these layers.
+    /// Returns the suns in the order in which Bevy lists them for a view with these layers.
     pub fn in_view(&self, layers: &RenderLayers) -> Vec<(Entity, &ExtractedDirectionalLight)> {
         let mut suns: Vec<_> = self.0.iter().collect();
         suns.sort_by_key(|&(sun, light, _)| (light.volumetric, light.shadow_maps_enabled, sun));

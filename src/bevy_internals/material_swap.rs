@@ -74,7 +74,7 @@ impl MaterialSwaps {
         self.pending.insert(entity);
     }
 
-    /// For an entity that no longer has the material of this type.
+    /// Ends the swap for an entity that no longer has the material of this type.
     pub fn forget<M: Asset>(&mut self, entity: MainEntity) {
         if (self.swaps.get(&entity)).is_some_and(|swap| swap.own.try_typed::<M>().is_ok()) {
             self.swaps.remove(&entity);

@@ -37,7 +37,7 @@ const INDEX_BITS: u32 = 30;
 pub(crate) struct MeshParts {
     owners: MainEntityHashMap<Owner>,
     owner_of: MainEntityHashMap<MainEntity>,
-    /// In this frame.
+    /// The owners whose parts were set in this frame.
     changed_owners: MainEntityHashSet,
     removed: Vec<MainEntity>,
     made: u64,

@@ -14,7 +14,8 @@ use bevy::{
     },
 };
 
-/// Before `RenderSystems::Specialize` these are the last frame's. A view that was not drawn has none.
+/// Reads Bevy's caches. Before `RenderSystems::Specialize` they hold the last frame's pipelines. A view
+/// that was not drawn has none.
 #[derive(SystemParam)]
 pub(crate) struct MeshPipelines<'w> {
     main: Res<'w, SpecializedMaterialPipelineCache>,

@@ -114,7 +114,7 @@ impl<C: Check> SyncComponent for Checked<C> {
     type Target = Extracted<C>;
 }
 
-/// Like [`plugin`], and also keeps an [`Extracted<C>`] in the render world.
+/// Does what [`plugin`] does, and also keeps an [`Extracted<C>`] in the render world.
 pub(crate) fn extracted<C: Check>(app: &mut App) {
     app.add_plugins((plugin::<C>, SyncComponentPlugin::<Checked<C>>::default()));
     app.sub_app_mut(RenderApp)

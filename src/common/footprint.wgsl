@@ -8,7 +8,7 @@
 #import bevy_pbr::{mesh_view_bindings::view, view_transformations::uv_to_ndc}
 
 struct Footprint {
-    // From the camera, in metres along the world's axes.
+    // The pixel's offset from the camera, in metres along the world's axes.
     offset: vec3<f32>,
     // The derivatives of the position along x and y.
     steps: mat2x3<f32>,

@@ -31,7 +31,7 @@ pub(crate) struct PassShader {
     pub layouts: Vec<BindGroupLayoutDescriptor>,
     /// How many triangles the shader's own vertex stage makes. `None` covers the view with one.
     pub triangles: Option<u32>,
-    /// For a shader that writes a depth.
+    /// The depth test, for a shader that writes a depth.
     pub depth_test: Option<CompareFunction>,
 }
 
@@ -235,7 +235,7 @@ impl Passes<'_, '_> {
         self.draw_with_depth(shader, bindings, targets, None, area)
     }
 
-    /// Like [`Self::draw`], and with a `depth` for a shader that writes one.
+    /// Draws as [`Self::draw`] does, with a `depth` for a shader that writes one.
     pub fn draw_with_depth(
         &mut self,
         shader: &PassShader,

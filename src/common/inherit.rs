@@ -29,7 +29,7 @@ use crate::common::{
 #[type_path = "bevy_shadecraft"]
 pub struct OptOut<C: Component + Default>(#[reflect(ignore)] PhantomData<C>);
 
-/// On a mesh: the `C` of the mesh itself, or else of its nearest ancestor that has one.
+/// The `C` that applies to a mesh: its own, or else that of its nearest ancestor that has one.
 #[derive(Component, Deref, PartialEq)]
 pub(crate) struct Inherited<C: Check> {
     #[deref]

@@ -23,13 +23,13 @@ struct Light {
     kind: u32,
     // Among Bevy's lights of that kind.
     index: u32,
-    // From the surface to the light, of unit length.
+    // The direction from the surface to the light, of unit length.
     direction: vec3<f32>,
     // One over the distance in metres. It is 0 for parallel rays.
     inverse_distance: f32,
-    // In lux, on a surface that faces the light, before shadows and fog.
+    // The illuminance in lux, on a surface that faces the light, before shadows and fog.
     illuminance: vec3<f32>,
-    // False where a lightmap holds its diffuse light already.
+    // This is false where a lightmap holds its diffuse light already.
     is_diffuse: bool,
     // 0 in its shadow and 1 out of it.
     shadow: f32,

@@ -91,7 +91,7 @@ pub(crate) fn per_device<C: Component>(app: &mut App) {
         .add_systems(RenderStartup, forget);
 }
 
-/// False on a server, where the effects draw nothing.
+/// Returns false on a server, where the effects draw nothing.
 pub(crate) fn has_renderer(app: &App) -> bool {
     app.get_sub_app(RenderApp).is_some()
 }

@@ -12,7 +12,7 @@ use bevy::{
 
 use super::limits::has_compute;
 
-/// In bytes. A larger input gets a buffer of its own.
+/// The size of a shared buffer, in bytes. A larger input gets a buffer of its own.
 const PAGE_SIZE: u64 = 64 << 10;
 
 /// Uploads what it has packed when its system ends.
@@ -49,7 +49,7 @@ pub(super) fn plugin(app: &mut App) {
 }
 
 impl Packer<'_> {
-    /// For a uniform or a read-only storage binding.
+    /// Packs an input for a uniform or a read-only storage binding.
     pub fn pack(&mut self, contents: &[u8]) -> Packed {
         let size = contents.len() as u64;
         let (buffer, offset) = match size > PAGE_SIZE {
@@ -128,7 +128,7 @@ impl Packed {
         }
     }
 
-    /// As a uniform, for [`Passes::group`](super::fullscreen::Passes::group).
+    /// Binds it as a uniform, for [`Passes::group`](super::fullscreen::Passes::group).
     pub fn binding(&self) -> (BindGroupLayoutEntryBuilder, BindingResource<'_>) {
         (
             binding_types::uniform_buffer_sized(false, self.size),

@@ -22,7 +22,7 @@ pub(super) fn plugin(app: &mut App) {
         .init_gpu_resource::<StartedEffects>();
 }
 
-/// False for a pipeline that has failed. While its shader is missing, Bevy tries again every few frames.
+/// Returns false for a pipeline that has failed. While its shader is missing, Bevy tries again every few frames.
 pub(crate) fn is_compiling(cache: &PipelineCache, id: CachedRenderPipelineId) -> bool {
     use CachedPipelineState::*;
     matches!(cache.get_render_pipeline_state(id), Queued | Creating(_))

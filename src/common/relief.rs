@@ -10,13 +10,13 @@ use super::heights::{HeightSource, Wrap};
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(crate) struct ShadedMaterials(Vec<ComponentId>);
 
-/// On a displaced mesh with such a material: how to find its normal in each pixel.
+/// How a displaced mesh with such a material finds its normal in each pixel.
 #[derive(Component, Clone, PartialEq)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct ReliefShading {
     pub map: ReliefMap,
     pub detail: Option<ReliefMap>,
-    /// For a flat mesh: the gradients of its u and v, and its normal, in its own space. Without them,
+    /// A flat mesh has the gradients of its u and v here, and its normal, in its own space. Without them,
     /// the vertices have the normals from before displacement.
     pub plane: Option<Mat3>,
 }
@@ -32,6 +32,6 @@ pub(crate) struct ReliefMap {
     pub uv_transform: Affine2,
 }
 
-/// On a mesh that tessellation may give a new shape in any frame.
+/// Marks a mesh that tessellation may give a new shape in any frame.
 #[derive(Component, Default)]
 pub(crate) struct Reshaped;

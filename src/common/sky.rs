@@ -14,7 +14,7 @@ use bevy::{
 #[derive(Component, Clone)]
 pub(crate) struct Sky {
     pub image: Handle<Image>,
-    /// In candela per square metre.
+    /// What the map's value 1 stands for, in candela per square metre.
     pub brightness: f32,
     /// Turns a direction into coordinates of the image.
     pub from_world: Mat3,

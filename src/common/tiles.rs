@@ -21,7 +21,7 @@ pub(crate) struct Tiles {
     rows: u32,
 }
 
-/// For each column and then each row of each grid: a word that tells which of the next
+/// Each column and then each row of each grid has a word that tells which of the next
 /// words are not zero, and those words. Items past 1,024 share the bits of the earlier ones.
 #[derive(Default)]
 pub(crate) struct TileMasks(pub Vec<u32>);
@@ -36,7 +36,7 @@ pub(crate) fn tiles_of(pixels: Rect, size: UVec2) -> Option<URect> {
         .then(|| URect::from_corners(pixels.min.as_uvec2() / TILE, pixels.max.as_uvec2() / TILE))
 }
 
-/// Like [`tiles_of`], for a rectangle in normalised device coordinates. Its rows count upward.
+/// Does what [`tiles_of`] does for a rectangle in normalised device coordinates. Its rows count upward.
 pub(crate) fn tiles_of_ndc(ndc: Rect, size: UVec2) -> Option<URect> {
     let [min, max] = [ndc.min, ndc.max].map(|ndc| (0.5 * ndc + 0.5) * size.as_vec2());
     tiles_of(Rect { min, max }, size)

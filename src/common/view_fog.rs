@@ -7,7 +7,7 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-/// On a view with fog: what `bevy_shadecraft::fog::ray` reads, for full-screen passes.
+/// What `bevy_shadecraft::fog::ray` reads in full-screen passes. Each view with fog has one.
 #[derive(Component)]
 pub(crate) struct ViewFog {
     pub layout: BindGroupLayoutDescriptor,
@@ -26,11 +26,11 @@ impl ViewFog {
     }
 }
 
-/// On a view whose colours stand for numbers, which fog would spoil.
+/// Marks a view whose colours stand for numbers, which fog would spoil.
 #[derive(Component)]
 pub(crate) struct ShowsFalseColor;
 
-/// In the render world: the main world's entity and the layers of each projector that gives
+/// The render world's list of the main world's entity and the layers of each projector that gives
 /// light, in the order of the shaders' list.
 #[derive(Resource, Default)]
 pub(crate) struct BeamOrder(pub Vec<(Entity, RenderLayers)>);

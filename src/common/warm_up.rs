@@ -34,7 +34,7 @@ pub struct ShaderStatus {
 }
 
 impl ShaderStatus {
-    /// True once no pipeline is compiling, every change shows, and every [`WarmUp`] is done. A loading
+    /// Returns true once no pipeline is compiling, every change shows, and every [`WarmUp`] is done. A loading
     /// screen can wait for this. It notices a component that comes or goes in the next frame, and an edit
     /// within three.
     pub fn is_ready(&self) -> bool {

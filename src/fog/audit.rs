@@ -28,7 +28,7 @@ const FOG_MODULE: &str = "bevy_shadecraft::fog::blended";
 struct Audit {
     pipelines: HashSet<CachedRenderPipelineId>,
     shaders: HashSet<AssetId<Shader>>,
-    /// With a user of each.
+    /// The shaders that are yet to be checked, each with a mesh that uses it.
     unchecked: Vec<(AssetId<Shader>, MainEntity)>,
 }
 

@@ -5,10 +5,10 @@
 #import bevy_shadecraft::fog::medium::Medium
 
 struct Region {
-    // Into a space in which the region reaches from -1 to 1.
+    // The transform into a space in which the region reaches from -1 to 1.
     local_from_world: mat4x4<f32>,
     tint: vec3<f32>,
-    // Per metre.
+    // The extinction that it adds per metre.
     density: f32,
     emissive: vec3<f32>,
     carve: f32,
@@ -16,13 +16,13 @@ struct Region {
     texture_offset: vec3<f32>,
     softness: f32,
     texture_repeats: vec3<f32>,
-    // Counted from 1; 0 for none.
+    // The slot of its texture, counted from 1; 0 for none.
     texture: u32,
     is_box: u32,
 }
 
 struct Noise {
-    // In radians, and in radians per metre.
+    // The drift is in radians, and the frequency in radians per metre.
     drift: vec3<f32>,
     frequency: f32,
     amount: f32,
@@ -38,10 +38,10 @@ struct Tiles {
 
 // The regions as the brightest sun sees them.
 struct ShadeMap {
-    // To texels, and to metres toward the sun.
+    // The transform to texels, and to metres toward the sun.
     from_world: mat4x4<f32>,
     to_sun: vec3<f32>,
-    // In metres.
+    // The width of a texel, in metres.
     texel: f32,
     tiles: Tiles,
     size: vec2<u32>,
@@ -64,14 +64,14 @@ struct Fog {
     has_origin: u32,
     sun_glows: array<vec4<f32>, 3>,
     beam_glows: array<vec4<f32>, 8>,
-    // To the roof map's UV and depth.
+    // The transform to the roof map's UV and depth.
     roof_from_world: mat4x4<f32>,
     shade: ShadeMap,
     lamp_tiles: Tiles,
     region_tiles: Tiles,
     // How far from the camera the noise begins, in metres.
     noise_start: f32,
-    // Negative if there is no roof map.
+    // The layer is negative if there is no roof map.
     roof_layer: i32,
     region_count: u32,
     // The first so many regions carve.
@@ -88,7 +88,7 @@ struct Fog {
     regions: array<Region, 256>,
 }
 
-// For each texel: the optical depth and half the thickness as two 16-bit floats, and the middle as a 32-bit one.
+// Each texel has the optical depth and half the thickness as two 16-bit floats, and the middle as a 32-bit one.
 @group(#{VIEW_BINDING_GROUP}) @binding(80) var<storage> shade_map: array<vec2<u32>>;
 #ifdef FOG_PASS
 @group(3) @binding(20) var<storage> tile_masks: array<u32>;
@@ -96,7 +96,7 @@ struct Fog {
 @group(#{VIEW_BINDING_GROUP}) @binding(81) var<storage> tile_masks: array<u32>;
 #endif
 @group(#{VIEW_BINDING_GROUP}) @binding(96) var<uniform> fog: Fog;
-// At the far end of each cell: the fog's colour up to there, and what regions add to its optical depth.
+// Each cell has the fog's colour up to its far end, and what regions add to the optical depth up to there.
 @group(#{VIEW_BINDING_GROUP}) @binding(112) var color_volume: texture_3d<f32>;
 @group(#{VIEW_BINDING_GROUP}) @binding(113) var color_sampler: sampler;
 // At the middle of each cell: what regions add to the optical depth up to there, the density that they

@@ -40,7 +40,7 @@ fn blend_with_fog(color: vec4<f32>, haze: vec4<f32>) -> vec4<f32> {
 #endif
 }
 
-// For a colour that has yet to go through Bevy's `premultiply_alpha`.
+// Fogs a colour that has yet to go through Bevy's `premultiply_alpha`.
 fn fog_before_premultiplying(color: vec4<f32>, surface: PbrInput) -> vec4<f32> {
     let haze = without_fog_behind(fog_in_front(surface.frag_coord), color.rgb, surface);
 #ifdef BLEND_MULTIPLY

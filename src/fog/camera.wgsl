@@ -46,12 +46,12 @@ fn column_ray(column: vec2<f32>, columns: vec2<u32>) -> Ray {
     return new_ray(line[0], line[1], length(fog.origin - line[0]), uv);
 }
 
-// From the corner of the viewport.
+// Returns the ray's pixel, counted from the corner of the viewport.
 fn pixel_of(ray: Ray) -> vec2<f32> {
     return ray.uv * view.main_pass_viewport.zw;
 }
 
-// In metres, at `t` along a ray.
+// Returns the width of a pixel in metres, at `t` along a ray.
 fn pixel_size(ray: Ray, t: f32) -> f32 {
     let scale = select(abs(ray.offset + t) + fog.medium.start, 1.0, is_orthographic());
     return 2.0 * scale / (view.clip_from_view[1].y * view.main_pass_viewport.w);

@@ -101,7 +101,7 @@ fn march_cloud(ray: Ray, index: u32, ends: vec2<f32>, sampling: Sampling) -> Clo
     return Cloud(depth, sums.xy / sums.z * exp(-others * vec2(1.0, MULTIPLE_SCATTERING)));
 }
 
-// Within one region. The first of two taps is near, as that is where the detail shows.
+// Returns the optical depth within one region. The first of two taps is near, as that is where the detail shows.
 fn depth_toward_sun(index: u32, position: vec3<f32>) -> f32 {
     let way = max(chord(index, position, fog.shade.to_sun, 1.0).y, 0.0);
     var depth = 0.0;

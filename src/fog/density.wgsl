@@ -12,14 +12,14 @@
 // The camera's own fog has noise for this many patches. Further off they would average out.
 const NOISE_REACH: f32 = 12.0;
 
-// From 0 to 2, with a mean of 1. Sines that bend each other have no grain and need no texture.
+// Returns a factor from 0 to 2, with a mean of 1. Sines that bend each other have no grain and need no texture.
 fn billows(noise: Noise, position: vec3<f32>) -> f32 {
     let at = position * noise.frequency - noise.drift;
     let bent = at + 0.9 * sin(at.yzx * vec3(1.3, 0.7, 1.1) + at.zxy * vec3(0.45, 1.7, 0.6));
     return 1.0 + noise.amount * clamp(dot(sin(bent), cos(bent.yzx)), -1.0, 1.0);
 }
 
-// In metres.
+// Returns how far the noise reaches, in metres.
 fn noise_reach() -> f32 {
     return select(0.0, NOISE_REACH * PI / fog.noise.frequency, fog.noise.amount > 0.0);
 }
@@ -43,7 +43,7 @@ fn texel(texture: u32, uvw: vec3<f32>) -> f32 {
     }
 }
 
-// Per metre.
+// Returns the region's extinction per metre.
 fn region_density(index: u32, position: vec3<f32>) -> f32 {
     let region = &fog.regions[index];
     var density = (*region).density * coverage(index, position);

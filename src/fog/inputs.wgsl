@@ -4,13 +4,13 @@
 
 struct Lamp {
     position: vec3<f32>,
-    // Negative for a point light with no shadow map and no texture.
+    // The range is negative for a point light with no shadow map and no texture.
     range: f32,
     // Exposure is included.
     intensity: vec3<f32>,
     radius: f32,
     axis: vec3<f32>,
-    // Negative for a point light.
+    // The cosine is negative for a point light.
     cos_outer: f32,
     cone_scale: f32,
     // Its place among Bevy's clustered lights.

@@ -18,13 +18,13 @@ const MIN_RADIUS: f32 = 0.05;
 #[derive(Clone, Copy, Default, ShaderType)]
 pub(super) struct GpuLamp {
     position: Vec3,
-    /// Negative for a point light with no shadow map and no texture, of which less need be read.
+    /// The range is negative for a point light with no shadow map and no texture, of which less need be read.
     range: f32,
-    /// In candela, times the light's `FogGlow`.
+    /// The intensity is in candela, times the light's `FogGlow`.
     intensity: Vec3,
     radius: f32,
     axis: Vec3,
-    /// Negative for a point light.
+    /// The cosine is negative for a point light.
     cos_outer: f32,
     cone_scale: f32,
     /// Its place among Bevy's clustered lights.

@@ -29,7 +29,7 @@ const ENDLESS: f32 = 1e30;
 /// Ambient light stands in for a missing sky. Under Bevy's default, this many times it is a blue-grey.
 pub(super) const AMBIENT_GAIN: Vec3 = vec3(1.838, 2.557, 3.974);
 
-/// Per metre, for a visibility at which 5% is left.
+/// Returns the extinction per metre, for a visibility at which 5% is left.
 pub(super) fn extinction(visibility: f32) -> f32 {
     FogFalloff::koschmieder(visibility, 0.05)
 }
@@ -42,7 +42,7 @@ impl Medium {
         self.density * ((self.base - height).max(0.0) + layer)
     }
 
-    /// Along a line between two different heights.
+    /// Returns the mean extinction along a line between two different heights.
     pub fn mean_density(&self, low: f32, high: f32) -> f32 {
         match self.falloff {
             0.0 => self.density,

@@ -14,13 +14,13 @@ const LINEAR: u32 = 2u;
 
 // Even below `base`, thinning exponentially above it, and gone above `ceiling`.
 struct Medium {
-    // Per metre.
+    // The extinction per metre.
     density: f32,
     base: f32,
     ceiling: f32,
-    // Per metre of height; 0 for fog that is the same at every height.
+    // How fast the density falls per metre of height; 0 for fog that is the same at every height.
     falloff: f32,
-    // In metres: one over `falloff`, or what a sun shines through where that is 0.
+    // The thickness is in metres: one over `falloff`, or what a sun shines through where that is 0.
     thickness: f32,
     // The fraction of `density` that is left just under the ceiling.
     at_ceiling: f32,
@@ -46,7 +46,7 @@ fn air_at(medium: Medium, height: f32) -> Air {
     return Air(height, density * fraction, density * column);
 }
 
-// Along any straight line between two heights.
+// Returns the mean extinction along any straight line between two heights.
 fn mean_density(medium: Medium, a: Air, b: Air) -> f32 {
     let rise = b.height - a.height;
     // On a level line the two columns cancel, and the density hardly changes.
@@ -75,7 +75,7 @@ fn visibility(medium: Medium, depth: f32, before: f32) -> f32 {
     return factor * exp(-before - depth * select(f32(medium.shape == EXPONENTIAL), scaled, is_squared));
 }
 
-// Per steradian; `cosine` is 1 when looking straight at the light.
+// Returns the share of the light that is scattered per steradian; `cosine` is 1 when looking straight at the light.
 fn phase(medium: Medium, cosine: f32) -> f32 {
     let k = medium.eccentricity;
     return (1.0 - k * k) / (4.0 * PI * (1.0 - k * cosine) * (1.0 - k * cosine));

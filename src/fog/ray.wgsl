@@ -23,7 +23,7 @@ struct Ray {
     thinning: f32,
     // Its place in the view, from 0 to 1.
     uv: vec2<f32>,
-    // For a part: the metres in front of it, and what regions add to the optical depth there.
+    // A part of a ray has the metres in front of it here, and what regions add to the optical depth there.
     offset: f32,
     change_in_front: f32,
     // If positive, a density that stands in for all the fog on it.
@@ -33,7 +33,7 @@ struct Ray {
 // The fog at one point of a ray. Regions are blurred by the cells of their volume.
 struct Sample {
     air: Air,
-    // Per metre: the camera's own fog and that of regions.
+    // The extinction per metre of the camera's own fog and of regions together.
     density: f32,
     added: f32,
     // The share of `density` that clearings and noise leave.
@@ -108,7 +108,7 @@ fn total_density(sample: Sample) -> f32 {
     return sample.density * sample.kept + sample.added;
 }
 
-// For effects that only fade with the fog.
+// Returns the share of the light that gets through, for effects that only fade with the fog.
 fn transmittance_between(eye: vec3<f32>, position: vec3<f32>, uv: vec2<f32>) -> f32 {
     let distance = length(position - eye);
     let ray = new_ray(eye, (position - eye) / max(distance, 1e-6), distance, uv);

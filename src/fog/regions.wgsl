@@ -13,7 +13,7 @@ fn is_detailed(index: u32) -> bool {
     return fog.regions[index].texture != 0u || fog.regions[index].noise.amount > 0.0;
 }
 
-// From 0 at the border to 1 in the core.
+// The coverage rises from 0 at the border to 1 in the core.
 fn coverage(index: u32, position: vec3<f32>) -> f32 {
     let local = (fog.regions[index].local_from_world * vec4(position, 1.0)).xyz;
     let inside = select(vec3(1.0 - length(local), 1.0, 1.0), 1.0 - abs(local), fog.regions[index].is_box != 0u);

@@ -16,7 +16,7 @@ use crate::{
     common::{checked::Checked, limits::can_compute, usage::is_in_use},
 };
 
-/// In metres: the side of the map, and how far it reaches above and below the camera.
+/// The side of the map, and how far it reaches above and below the camera, in metres.
 const WIDTH: f32 = 128.0;
 const ABOVE: f32 = 4000.0;
 const BELOW: f32 = 200.0;

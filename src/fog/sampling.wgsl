@@ -3,13 +3,13 @@
 // How finely a pass looks at the light along a ray.
 
 struct Sampling {
-    // From 0 to 1: where in its step each sample lies.
+    // Where in its step each sample lies, from 0 to 1.
     jitter: f32,
     // For a sun, a projector or a light texture. Shadows of lamps take half as many.
     shaft_steps: u32,
     // Through a region that has noise or a texture.
     region_steps: u32,
-    // In pixels: anything narrower would flicker as it moves.
+    // The least width in pixels. Anything narrower would flicker as it moves.
     smallest: f32,
 }
 

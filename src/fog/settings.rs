@@ -29,12 +29,12 @@ pub struct FogLighting {
     /// A fixed colour for opaque fog, in place of what ambient light and the sky give it. Its alpha is how
     /// far it replaces those; suns and lamps always add to it. Default `Color::NONE`.
     pub color: Color,
-    /// From 0 to 1: how far the fog takes the look of the sky behind it: the `Atmosphere`, the `Skybox` or
+    /// How far the fog takes the look of the sky behind it, from 0 to 1: the `Atmosphere`, the `Skybox` or
     /// the `EnvironmentMapLight`. At 1, whatever the fog hides merges with the sky behind it. Default 0.
     pub sky_tint: f32,
     /// The share of each colour of light that the fog scatters rather than absorbs. Default white.
     pub albedo: Color,
-    /// From -0.9 to 0.9: positive fog is brighter when looking toward a light. Default 0.4.
+    /// The anisotropy, from -0.9 to 0.9. Positive fog is brighter when looking toward a light. Default 0.4.
     pub anisotropy: f32,
     /// Whether the fog between a light and a surface dims the light. On a forward camera only regions do, and
     /// only to the sun; see [`DeferredRenderingPlugin`](super::DeferredRenderingPlugin). Default true.
@@ -42,7 +42,7 @@ pub struct FogLighting {
     /// Shadow lookups for a sun's shafts in each block of 2 by 2 pixels, from 0 (no shafts) to 256.
     /// Point and spot lights take half as many. At 0, roofs keep no light out either. Default 24.
     pub shaft_samples: u32,
-    /// From 0 to 1: how patchy the fog is. Default 0.
+    /// How patchy the fog is, from 0 to 1. Default 0.
     pub noise: f32,
     /// The size of the patches, in metres. Default 12.
     pub noise_size: f32,
@@ -56,7 +56,7 @@ pub struct FogLighting {
 pub enum FogShape {
     /// Exponential fog that thins with height.
     Height {
-        /// At `base` and below.
+        /// The visibility in metres, at `base` and below.
         visibility: f32,
         /// The world height at which thinning starts, in metres.
         base: f32,
@@ -65,12 +65,12 @@ pub enum FogShape {
     },
     /// The fog is equally dense at every height.
     Exponential {
-        /// In metres.
+        /// The visibility, in metres.
         visibility: f32,
     },
     /// Clearer nearby and more opaque far away than exponential fog.
     ExponentialSquared {
-        /// In metres.
+        /// The visibility, in metres.
         visibility: f32,
     },
     /// Opacity rises evenly between two distances.

@@ -23,7 +23,7 @@ const DEEPEST: f32 = 5.0;
 const REACH: f32 = 200.0;
 // The fog changes far more slowly than shadows do, so this many steps share one sample of it.
 const STRIDE: u32 = 3u;
-// In metres: more than a texel of the roof map.
+// The margin, in metres, is more than a texel of the roof map.
 const WALL_MARGIN: f32 = 0.2;
 
 // Shares, averaged over what is seen of the fog.

@@ -4,7 +4,7 @@
 
 #import bevy_shadecraft::fog::bindings::{Tiles, tile_masks}
 
-// In pixels or texels; `common/tiles.rs` has the same.
+// The side of a tile, in pixels or texels; `common/tiles.rs` has the same.
 const TILE: f32 = 16.0;
 
 struct Walk {

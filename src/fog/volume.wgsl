@@ -8,7 +8,7 @@ const SLICES: u32 = 40u;
 const SCALE: f32 = 2.0;
 const GROWTH: f32 = 0.17272;
 
-// In metres from where the fog starts.
+// Returns where a slice begins, in metres from where the fog starts.
 fn slice_start(slice: u32) -> f32 {
     return SCALE * (exp(f32(slice) * GROWTH) - 1.0);
 }

@@ -63,7 +63,7 @@ pub(super) fn select_clicked(
     Ok(())
 }
 
-/// To the mesh at rest, or to its bounds if the CPU has no triangles for it.
+/// Returns the distance to the mesh at rest, or to its bounds if the CPU has no triangles for it.
 fn distance_to(
     ray: Ray3d,
     mesh: Option<&Mesh>,

@@ -93,7 +93,7 @@ fn fields(value: &dyn PartialReflect) -> Vec<String> {
     }
 }
 
-/// For the types that are not written by their fields.
+/// Returns the source text for the types that are not written by their fields.
 fn literal(value: &dyn PartialReflect) -> Option<String> {
     let infinite = value
         .try_downcast_ref::<f32>()

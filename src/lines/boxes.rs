@@ -123,7 +123,7 @@ impl MeshBoundsItem<'_, '_> {
         (self.visibility.get()).then(|| PlacedBox(self.aabb.filter(|_| holds).map(placed)))
     }
 
-    /// In normalised device coordinates. `None` if it is out of sight.
+    /// Returns its rectangle in normalised device coordinates. `None` if it is out of sight.
     pub fn on_screen(&self, clip_from_world: &Mat4) -> Option<Rect> {
         self.if_visible()?.on_screen(clip_from_world)
     }

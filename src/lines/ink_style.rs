@@ -40,7 +40,7 @@ pub struct InkLines {
 /// One kind of line of [`InkLines`].
 #[derive(Reflect, Clone, Copy, Debug, PartialEq)]
 pub struct InkLine {
-    /// In logical pixels, up to 32; 0 turns this kind off.
+    /// The width in logical pixels, up to 32; 0 turns this kind off.
     pub width: f32,
     /// It may be translucent.
     pub color: Color,

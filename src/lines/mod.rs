@@ -43,7 +43,7 @@ use crate::{
 /// are searched for from a lattice, whose error falls as a line widens. `seeds.wgsl` has the same.
 const THIN_REACH: f32 = 8.0;
 
-/// In logical pixels. A seed has no room for a larger offset on a dense screen.
+/// The widest wobble, in logical pixels. A seed has no room for a larger offset on a dense screen.
 const MAX_WOBBLE: f32 = 3.0;
 
 /// Adds [`Outlined`], [`InkLines`], [`Inked`], [`NoInk`], [`ImageEdges`] and [`EdgeSmoothing`].

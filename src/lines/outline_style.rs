@@ -28,7 +28,7 @@ use crate::common::checked::{Check, Repairs};
 pub struct Outlined {
     /// It may be translucent, or brighter than white to bloom. Default amber.
     pub color: Color,
-    /// In logical pixels, up to 64. Default 3.
+    /// The width in logical pixels, up to 64. Default 3.
     pub width: f32,
     /// How the width follows the model's size on the screen.
     pub scaling: OutlineScaling,
@@ -62,7 +62,7 @@ pub enum OutlineScaling {
     Fixed,
     /// A width in the world.
     Metres {
-        /// In metres.
+        /// The width, in metres.
         width: f32,
         /// The least width, in logical pixels.
         min_pixels: f32,
@@ -75,12 +75,12 @@ pub enum OutlineSide {
     /// Round the model, leaving all of it visible.
     #[default]
     Outside,
-    /// On the model, keeping its size.
+    /// The line lies on the model, keeping its size.
     Inside,
 }
 
 impl Outlined {
-    /// With a width in logical pixels.
+    /// Makes an outline with a width in logical pixels.
     pub fn new(color: impl Into<Color>, width: f32) -> Self {
         Self {
             color: color.into(),

@@ -30,7 +30,7 @@ impl CameraLines {
     }
 }
 
-/// On a view that draws lines.
+/// What a view that draws lines is to draw.
 #[derive(Component)]
 pub(super) struct ViewLines {
     pub kinds: CameraLines,

@@ -42,19 +42,19 @@ pub(super) struct Beam {
     pub projector: Projector,
     pub layers: RenderLayers,
     pub shape: BeamShape,
-    /// From its bounds to the nearest camera that sees them, in metres.
+    /// The distance from its bounds to the nearest camera that sees them, in metres.
     pub distance: f32,
-    /// In the slide's UVs.
+    /// The part of the slide that shows, in the slide's UVs.
     pub cell: Rect,
     pub slide: Option<Square>,
     pub normal_map: Option<Square>,
     /// Whether the normal map was loaded as if it held colours.
     pub has_srgb_normals: bool,
-    /// With the space that it shows.
+    /// Its depth map, with the space that it shows.
     pub depth_map: Option<(Square, BeamShape)>,
 }
 
-/// In both worlds. Paint comes first, in its order, and then light, the nearest first.
+/// All beams, in both worlds. Paint comes first, in its order, and then light, the nearest first.
 #[derive(Resource, Default, Clone)]
 pub(super) struct Beams {
     pub list: Vec<Beam>,
@@ -158,7 +158,7 @@ impl BeamShape {
         Frustum(ViewFrustum::from_clip_from_world(&self.clip_from_world()))
     }
 
-    /// In its own space, of the part between two distances along its axis.
+    /// Returns the bounds of the part between two distances along its axis, in its own space.
     pub fn bounds_between(&self, near: f32, far: f32) -> Aabb {
         let half = vec2(self.aspect, 1.0) * self.spread().dot(vec2(1.0, far)) / 2.0;
         Aabb::from_min_max((-half).extend(-far), half.extend(-near))

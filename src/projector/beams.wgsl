@@ -13,12 +13,12 @@
 }
 
 struct ProjectorSample {
-    // With alpha multiplied in.
+    // The slide's colour, with alpha multiplied in.
     color: vec4<f32>,
     to_projector: vec3<f32>,
     // The illuminance from a white slide, on a surface that faces the ray.
     lux: f32,
-    // On the picture, and how that changes from pixel to pixel.
+    // The place on the picture, and how that changes from pixel to pixel.
     uv: vec2<f32>,
     steps: mat2x2<f32>,
 }
@@ -43,7 +43,7 @@ fn sample_projector(index: u32, surface: PbrInput) -> ProjectorSample {
     return thrown;
 }
 
-// From the lens to a point, along the ray that reaches it.
+// Returns the distance from the lens to a point, along the ray that reaches it.
 fn beam_length(index: u32, position: vec3<f32>, to_projector: vec3<f32>) -> f32 {
     let beam = &beams.list[index];
     return dot((*beam).position - position, (*beam).forward) / dot(to_projector, (*beam).forward);
@@ -98,7 +98,7 @@ fn color_in_air(beam: Beam, clip: vec4<f32>, blur: f32) -> vec3<f32> {
     return color;
 }
 
-// From this pixel's point to its neighbours' on the tangent plane. Unlike the GPU's derivatives, it
+// Returns the steps from this pixel's point to its neighbours' on the tangent plane. Unlike the GPU's derivatives, it
 // also holds in a loop, and at a silhouette in the G-buffer.
 fn pixel_steps(surface: PbrInput, normal: vec3<f32>) -> mat2x4<f32> {
     let depth = select(-(view.view_from_world * surface.world_position).z, 1.0, surface.is_orthographic);

@@ -34,7 +34,7 @@ use crate::{
 /// Light fades as its cosine to a surface falls from this to 0, where it is stretched without end.
 const GRAZING: f32 = 0.1;
 
-/// On every 3D view from the first projector on, so that pipelines stay as projectors come and go.
+/// Marks every 3D view from the first projector on, so that pipelines stay as projectors come and go.
 #[derive(Component)]
 struct ShowsProjectors;
 

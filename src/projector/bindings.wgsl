@@ -2,16 +2,16 @@
 
 // A square of an array texture.
 struct Square {
-    // In UVs.
+    // The corner is in UVs.
     corner: vec2<f32>,
-    // In UVs. 0 stands for no square.
+    // The side is in UVs. 0 stands for no square.
     side: f32,
     layer: u32,
 }
 
 struct Beam {
     clip_from_world: mat4x4<f32>,
-    // Into its depth map, which for moving paint is wider than the beam.
+    // The transform into its depth map, which for moving paint is wider than the beam.
     map_from_world: mat4x4<f32>,
     tint: vec4<f32>,
     position: vec3<f32>,
@@ -30,7 +30,7 @@ struct Beam {
     edge_fade: f32,
     range_fade: f32,
     lumens: f32,
-    // Negative to keep the surface's.
+    // A negative roughness keeps the surface's.
     roughness: f32,
     // A bit for each class of meshes that it reaches.
     classes: u32,

@@ -54,9 +54,9 @@ pub struct Projector {
     pub tint: Color,
     /// How far it reaches along its axis, in metres. Default 20.
     pub range: f32,
-    /// From 0 to 1: the share of the range over which it fades out. Default 0.25.
+    /// The share of the range over which it fades out, from 0 to 1. Default 0.25.
     pub range_fade: f32,
-    /// From 0 to 1: how far from the slide's edges to its middle it fades in. Default 0.05.
+    /// How far from the slide's edges to its middle it fades in, from 0 to 1. Default 0.05.
     pub edge_fade: f32,
     /// Whether shadow casters block it. Paint with a range of up to 1 m is never blocked. Default on.
     pub shadows: bool,
@@ -101,12 +101,12 @@ impl Check for NoPaint {}
 /// The shape of a [`Projector`]'s beam.
 #[derive(Reflect, Clone, Copy, Debug, PartialEq)]
 pub enum Lens {
-    /// From a point.
+    /// The rays spread from a point.
     Perspective {
-        /// From the top of the slide to its bottom, in degrees.
+        /// The angle from the top of the slide to its bottom, in degrees.
         fov: f32,
     },
-    /// In parallel rays.
+    /// The rays are parallel.
     Orthographic {
         /// The height of the slide's picture, in metres.
         height: f32,
@@ -126,7 +126,7 @@ pub enum ProjectorMode {
 }
 
 impl Projector {
-    /// As in a cinema.
+    /// Casts a slide as light, as in a cinema.
     pub fn light(slide: Handle<Image>) -> Self {
         Self {
             slide,

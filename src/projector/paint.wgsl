@@ -91,7 +91,7 @@ fn painted_mark(surface: PbrInput) -> u32 {
     return PAINTED_BIT | (mesh_class(surface.flags) << CLASS_SHIFT);
 }
 
-// For a surface from the G-buffer. It has no paint yet if its material calls Bevy's `deferred_output`.
+// Paints a surface from the G-buffer. It has no paint yet if its material calls Bevy's `deferred_output`.
 fn finish_painting(surface: ptr<function, PbrInput>, last_word: u32) {
     (*surface).flags = with_class((*surface).flags, (last_word >> CLASS_SHIFT) & 7u);
     if (last_word & PAINTED_BIT) == 0u {

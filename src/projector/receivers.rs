@@ -15,7 +15,7 @@ use crate::{
     common::{inherit::Inherited, usage::is_in_use},
 };
 
-/// For the meshes that find no room in the others.
+/// The class for the meshes that find no room in the others.
 const UNREACHED: usize = CLASSES - 1;
 
 #[derive(Resource, Default)]

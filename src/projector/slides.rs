@@ -11,7 +11,7 @@ use crate::assembly::{Assembler, Part, Square, blank};
 
 const MAX_SIDE: u32 = 2048;
 const MIN_LAYER_SIDE: u32 = 256;
-/// In all layers together: 170 MB with mips. Beyond it the largest slides shrink.
+/// All layers together have at most so many texels, or 170 MB with mips. Beyond it the largest slides shrink.
 const MAX_TEXELS: u32 = 32 << 20;
 /// What every device with WebGPU allows.
 const MAX_LAYERS: u32 = 256;

@@ -12,7 +12,7 @@ pub(super) struct Squares {
     side: u32,
     most_layers: u32,
     layers: u32,
-    /// By the logarithm of their side.
+    /// The unused squares, by the logarithm of their side.
     free: Vec<Vec<Square>>,
 }
 

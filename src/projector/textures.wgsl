@@ -44,7 +44,7 @@ fn filtered_color(picture: Picture, uv: vec2<f32>, steps: mat2x2<f32>) -> vec4<f
     return sum / f32(taps);
 }
 
-// As a share of the map's side.
+// Returns the width of a texel, as a share of the map's side.
 fn depth_texel(map: Square) -> f32 {
     return 1.0 / (map.side * f32(textureDimensions(depth_maps).x));
 }

@@ -27,7 +27,7 @@ fn beams_near(position: vec3<f32>, kind: u32) -> BeamList {
     let clip = view.unjittered_clip_from_world * vec4(position, 1.0);
     let tile = min(vec2<u32>(saturate(0.5 * clip.xy / clip.w + 0.5) * vec2<f32>(beams.tiles)), beams.tiles - 1u);
     let list = 2u * (tile.y * beams.tiles.x + tile.x) + kind;
-    // As `depth_code` in `tiles.rs`.
+    // This is what `depth_code` in `tiles.rs` works out.
     let code = (bitcast<u32>(1.0 + max(-in_view.z - beams.nearest, 0.0)) >> 16u) - (127u << 7u);
     return BeamList(beams.words[list], beams.words[list + 1u], min(code, 2047u));
 }

@@ -31,7 +31,7 @@ use crate::{
 
 const FEATURE_GROUP: usize = 2;
 
-/// For each view that we light in this frame.
+/// The shader for each view that we light in this frame.
 #[derive(Resource, Default)]
 struct LightingShaders(EntityHashMap<PassShader>);
 

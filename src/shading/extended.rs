@@ -56,12 +56,12 @@ type Key<M> = (AssetId<M>, Fingerprint);
 
 #[derive(Resource)]
 struct ExtendedMaterials<M: Material> {
-    /// False at start-up and after a lost device.
+    /// This is false at start-up and after a lost device.
     is_current: bool,
     by_key: HashMap<Key<M>, AssetId<WithSurface<M>>>,
     entries: HashMap<AssetId<WithSurface<M>>, SharedMaterial<M>>,
     of_entity: MainEntityHashMap<AssetId<WithSurface<M>>>,
-    /// To be prepared in this frame.
+    /// The materials to be prepared in this frame.
     outdated: HashSet<AssetId<WithSurface<M>>>,
     /// No entity wants these, but some may be drawn with them until their next material is ready.
     retired: Vec<AssetId<WithSurface<M>>>,

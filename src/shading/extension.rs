@@ -79,7 +79,7 @@ pub(crate) struct Settings {
     pub scale_factors: [Vec4; SCALE_FACTORS],
     /// Lines for each metre along each axis; all zero for a rim.
     pub line_frequencies: Vec3,
-    /// In logical pixels.
+    /// The width of the lines, in logical pixels.
     pub line_width: f32,
     pub bump_height: f32,
     pub bump_tile_size: f32,

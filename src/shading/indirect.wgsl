@@ -28,7 +28,7 @@ fn cluster_of(surface: PbrInput) -> clusters::ClusterableObjectIndexRanges {
     return clusters::unpack_clusterable_object_index_ranges(cluster);
 }
 
-// In candela per square metre. As in Bevy, diffuse light comes from the first that there is of a
+// The result is in candela per square metre. As in Bevy, diffuse light comes from the first that there is of a
 // lightmap, an irradiance volume and an environment map. `gloss` scales what that map reflects.
 fn indirect_light(surface: PbrInput, input: ptr<function, LightingInput>, gloss: f32) -> vec3<f32> {
     let albedo = (*input).diffuse_color;
@@ -55,7 +55,7 @@ fn indirect_light(surface: PbrInput, input: ptr<function, LightingInput>, gloss:
     return light;
 }
 
-// With the exposure applied, as far as the material asks for that.
+// Returns the emitted light with the exposure applied, as far as the material asks for that.
 fn emitted_light(surface: PbrInput) -> vec3<f32> {
     let emissive = surface.material.emissive;
     return emissive.rgb * surface.material.base_color.a * mix(1.0, scene::view.exposure, emissive.a);

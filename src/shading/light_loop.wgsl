@@ -38,7 +38,7 @@
 fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     let position = surface.world_position.xyz;
     var sum = model::begin(surface, slot);
-    // In lux: what the fog has taken from the suns, and gives back from above.
+    // The lux that the fog has taken from the suns, and gives back from above.
     var skylight = vec3(0.0);
 #ifdef FOG_DIMS_LIGHTS
     let fog = local_fog(position);

@@ -40,7 +40,7 @@ pub(crate) trait SurfaceComponent: Check + Default + GetTypeRegistration + Typed
     }
 }
 
-/// On a mesh that any surface component reaches.
+/// The merged settings of a mesh that any surface component reaches.
 #[derive(Component, Deref)]
 pub(super) struct Merged(SurfaceExtension);
 

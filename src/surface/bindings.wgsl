@@ -50,7 +50,7 @@ struct Settings {
 struct Extension {
     // Each lighting model gives these a meaning of its own.
     model: array<vec4<f32>, 28>,
-    // For some triangles of a large mesh, in its space: the centre, and the gradients of u and v.
+    // The centre and the gradients of u and v of some triangles of a large mesh, in its space.
     uv_gradients: array<mat3x3<f32>, 8>,
     settings: Settings,
 }

@@ -41,12 +41,12 @@ fn map_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>, wrap: vec2<u32>) -> v
     return factors * size * relief_texel(slot, inside, log2(texels));
 }
 
-// On the front of the surface. It takes derivatives.
+// Returns the normal on the front of the surface. It takes derivatives.
 fn displaced_normal(in: VertexOutput, pixel: Footprint, slot: u32) -> vec3<f32> {
     let steps = uv_steps(in.uv, pixel, in.instance_index, slot);
     let relief = settings_of(slot).relief;
     let stretch = mat2x2(relief.map_from_uv[0].xy, relief.map_from_uv[1].xy);
-    // In metres for each unit of the mesh's u and v.
+    // The slope is in metres for each unit of the mesh's u and v.
     var slope = relief.height * map_slope(slot, (relief.map_from_uv * vec3(in.uv, 1.0)).xy, stretch * steps, relief.wrap) * stretch;
 #ifdef RELIEF_DETAIL
     let detail_stretch = mat2x2(relief.detail_from_uv[0].xy, relief.detail_from_uv[1].xy);

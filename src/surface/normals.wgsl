@@ -29,7 +29,7 @@ struct Shape {
     vertex_normal: vec3<f32>,
     // The normal of the facet or of the height map, or else the mesh's own.
     surface_normal: vec3<f32>,
-    // From a normal map on a mesh without tangents.
+    // This normal comes from a normal map on a mesh without tangents.
     detail_normal: vec3<f32>,
     // The gradient of the bumps' height along the surface.
     gradient: vec3<f32>,

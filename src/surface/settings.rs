@@ -15,7 +15,7 @@ use crate::{
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
 pub struct FlatShaded {
-    /// From 0 to 1: how far the normal is blended back toward the mesh's own. Default 0.
+    /// How far the normal is blended back toward the mesh's own, from 0 to 1. Default 0.
     pub smoothness: f32,
 }
 
@@ -49,17 +49,17 @@ pub struct Bump {
 /// How a [`Bump`] map lies on a mesh.
 #[derive(Reflect, Clone, Copy, Debug, PartialEq)]
 pub enum BumpMapping {
-    /// By the mesh's first UVs under this transform. Without UVs it is triplanar, with tiles of a metre.
+    /// The map is placed by the mesh's first UVs under this transform. Without UVs it is triplanar, with tiles of a metre.
     Uv(Affine2),
-    /// Along the entity's three axes.
+    /// The map is projected along the entity's three axes.
     Triplanar {
-        /// In metres.
+        /// The side of one tile of the map, in metres.
         tile_size: f32,
     },
 }
 
 impl Bump {
-    /// On the mesh's UVs; white is `height` metres above black.
+    /// Puts the map on the mesh's UVs; white is `height` metres above black.
     pub fn new(map: Handle<Image>, height: f32) -> Self {
         Self {
             map,
@@ -100,7 +100,7 @@ impl Check for DerivedTangents {}
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
 pub struct SpecularSmoothing {
-    /// From 0 to 8. Default 1, which suits a pixel's own width.
+    /// How far highlights are widened, from 0 to 8. Default 1, which suits a pixel's own width.
     pub strength: f32,
 }
 
@@ -123,7 +123,7 @@ impl Check for SpecularSmoothing {
 pub struct SurfaceLines {
     /// Where the lines are. Default a grid of one metre.
     pub pattern: LinePattern,
-    /// In logical pixels, up to 64. Default 1.5.
+    /// The width of a line in logical pixels, up to 64. Default 1.5.
     pub width: f32,
     /// It may be translucent. Default black.
     pub color: Color,
@@ -134,12 +134,12 @@ pub struct SurfaceLines {
 pub enum LinePattern {
     /// Where the world's X, Y or Z is a multiple of the spacing.
     Grid {
-        /// In metres.
+        /// The distance between lines, in metres.
         spacing: f32,
     },
     /// Where the world's Y is.
     Contours {
-        /// In metres.
+        /// The distance between lines, in metres.
         spacing: f32,
     },
     /// Where a smooth surface turns away from the camera: an outline at almost no cost.

@@ -102,7 +102,7 @@ fn find_nearest(
     outdated.extend(before.into_keys());
 }
 
-/// In the order of the mesh, so that the result changes only when other triangles come near.
+/// Returns the nearest triangles in the order of the mesh, so that the result changes only when other triangles come near.
 fn nearest_to(eyes: &[Vec3A], triangles: &[Mat3]) -> Vec<Mat3> {
     let distance = |triangle: &Mat3| {
         let distances = eyes

@@ -55,11 +55,11 @@ pub(crate) struct DepthView {
     pub side: u32,
 }
 
-/// In the render world. It is filled in `ExtractSchedule`, before [`DepthViewSystems`].
+/// The views to draw, in the render world. It is filled in `ExtractSchedule`, before [`DepthViewSystems`].
 #[derive(Resource, Deref, DerefMut)]
 pub(crate) struct DepthViews<C: HasDepthViews>(#[deref] Vec<DepthView>, PhantomData<C>);
 
-/// On the render world's entity for one of these views.
+/// The frustum of a depth view, on the render world's entity for one of these views.
 #[derive(Component, Deref)]
 pub(super) struct DepthViewFrustum(Frustum);
 

@@ -61,7 +61,7 @@ pub(super) type DrawAsMainPass = (
 );
 type DrawIdObject = (SetMeshBindGroup<2>, SetMaterialBindGroup<3>, DrawMesh);
 
-/// On a view: the second bind group of the meshes that are drawn with a pipeline made from the main pass's.
+/// A view's second bind group, for the meshes that are drawn with a pipeline made from the main pass's.
 #[derive(Component)]
 pub(crate) struct IdInputs(pub BindGroup);
 

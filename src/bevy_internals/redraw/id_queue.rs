@@ -99,7 +99,7 @@ pub(crate) fn plugin<V: Send + Sync + 'static>(app: &mut App) {
     .add_render_command::<IdPhase, DrawAsMainPass>();
 }
 
-/// For a system in `RenderSystems::QueueMeshes`.
+/// Queues meshes for an id pass. It is a parameter for a system in `RenderSystems::QueueMeshes`.
 #[derive(SystemParam)]
 pub(crate) struct IdQueue<'w, 's, V: Send + Sync + 'static> {
     cameras: Query<

@@ -23,7 +23,7 @@ use crate::bevy_internals::{mesh_parts::MeshParts, view_bindings::DrawExempt};
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(crate) struct Exempt(MainEntityHashSet);
 
-/// For the views that have a `V`.
+/// Adds the late draws for the views that have a `V`.
 pub(crate) fn plugin<V: Component>(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Exempt>()
@@ -92,7 +92,7 @@ fn queue_again<V: Component>(
             );
             let is_visible = super::is_visible(visible.get::<Mesh3d>()?, entity);
             Some(Transparent3d {
-                // Before all that is really transparent.
+                // This sorts it before all that is really transparent.
                 sorting_info: TransparentSortingInfo3d::Sorted {
                     mesh_center: Vec3::ZERO,
                     depth_bias: f32::MIN,

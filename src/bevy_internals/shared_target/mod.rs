@@ -39,7 +39,7 @@ const OWN_TEXTURE: TextureUsages = TextureUsages::COPY_DST;
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(super) struct CamerasWithAddedHdr(MainEntityHashSet);
 
-/// On a view that has peers.
+/// Marks a view that shares its target with other cameras.
 #[derive(Component)]
 pub(crate) struct SharedTarget {
     /// `None` if the view draws straight into the shared texture.
@@ -52,7 +52,7 @@ pub(crate) struct SharedTarget {
     draws_over: bool,
 }
 
-/// On a view for which [`SharedTarget::drawn_over`] is wanted, even if it has no texture of its own.
+/// Marks a view for which [`SharedTarget::drawn_over`] is wanted, even if it has no texture of its own.
 #[derive(Component, Default)]
 pub(crate) struct LooksBeneath;
 

@@ -25,7 +25,7 @@ type DrawWithBindings<const IS_EXEMPT: bool = false> = (
     SetMeshViewBindingArrayBindGroup<1>,
     DrawObject<IS_EXEMPT>,
 );
-/// For the blended phases. Being another function, it also splits batches.
+/// Draws a blended mesh that is exempt from a feature. Being another function, it also splits batches.
 pub(crate) type DrawExempt = DrawWithBindings<true>;
 type DrawDeferred = (
     SetItemPipeline,
@@ -40,7 +40,7 @@ type DrawObject<const IS_EXEMPT: bool> = (
     DrawMesh,
 );
 
-/// For each phase: its label in a material, and the function that binds the features.
+/// Each phase's label in a material, and the function that binds the features there.
 #[derive(Resource)]
 pub(super) struct BindingFunctions([(InternedDrawFunctionLabel, DrawFunctionId); 6]);
 

@@ -45,10 +45,10 @@ const ARRAY_DEFS: [&str; 3] = [
 /// One view's resources, and the groups that draws have asked for.
 pub(crate) struct ViewGroups {
     pub(super) switched_on: u8,
-    /// By binding number.
+    /// What the features have provided, by binding number.
     pub(super) resources: HashMap<u32, OwnedBindingResource>,
     exempt: Option<(u32, OwnedBindingResource)>,
-    /// In the order in which they were first asked for.
+    /// The groups, in the order in which they were first asked for.
     groups: [OnceLock<(GroupKey, Option<BindGroup>)>; MOST_GROUPS],
 }
 

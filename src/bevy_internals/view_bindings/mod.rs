@@ -198,7 +198,7 @@ impl Features {
             .sum()
     }
 
-    /// For a full-screen pass that reads these features.
+    /// Returns the layout for a full-screen pass that reads these features.
     pub fn layout(&self, features: &[Feature]) -> BindGroupLayoutDescriptor {
         let registered = features
             .iter()

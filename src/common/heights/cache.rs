@@ -14,7 +14,7 @@ use bevy::{
 
 use super::{HeightMap, MapError, Slopes, Wrap, slopes, texels::Texels};
 
-/// In `PostUpdate`. After it, the maps have this frame's edits.
+/// The part of `PostUpdate` after which the maps have this frame's edits.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct HeightSystems;
 

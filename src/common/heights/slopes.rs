@@ -17,7 +17,7 @@ use super::{
     block::{SHIFT, SIDE},
 };
 
-/// Within what a half float holds.
+/// Slopes are cut off here, to stay within what a half float holds.
 const STEEPEST: f32 = 6e4;
 
 /// A rectangle of one mip level, with two numbers for each texel.

@@ -13,7 +13,7 @@ const RADII: [usize; 4] = [6, 4, 2, 1];
 pub(super) const REACH: i32 = 13;
 const HALF_STEP: f32 = 0.5 / 255.0;
 
-/// Like [`Texels::square`].
+/// Returns the values that [`Texels::square`] does, without terraces.
 pub(super) fn smoothed_square(texels: &Texels, origin: IVec2, side: i32) -> Vec<f32> {
     let (start, width) = (origin - REACH, (side + 2 * REACH) as usize);
     let mut stored = texels.square(start, width as i32);

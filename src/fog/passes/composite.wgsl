@@ -29,13 +29,13 @@ struct Upsampled {
     details: vec2<f32>,
 }
 
-// From the four nearest blocks, as far as they lie on this pixel's surface.
+// Blends the fog from the four nearest blocks, as far as they lie on this pixel's surface.
 fn upsample(pixel: vec2<f32>, depth: f32) -> Upsampled {
     let size = vec2<f32>(textureDimensions(block_colors));
     let at = (pixel - view.main_pass_viewport.xy) / 2.0;
     let others = textureGather(0, block_depths, nearest, at / size);
     let differences = abs(others - depth);
-    // In the order of `textureGather`.
+    // The weights are in the order of `textureGather`.
     let t = fract(at - 0.5);
     let excess = max(differences / SAME_SURFACE, vec4(1.0));
     var weights = vec4(1.0 - t.x, t.x, t.x, 1.0 - t.x) * vec4(t.y, t.y, 1.0 - t.y, 1.0 - t.y) / (excess * excess * excess);

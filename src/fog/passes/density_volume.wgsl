@@ -14,7 +14,7 @@
 
 @group(3) @binding(11) var volume: texture_storage_3d<rgba16float, write>;
 
-// In each slice.
+// The samples in each slice.
 const STEPS: u32 = 3u;
 
 fn step_middle(ends: vec2<f32>, step: u32) -> f32 {

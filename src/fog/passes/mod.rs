@@ -39,7 +39,7 @@ const COLOR_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
 const DEPTHS_FORMAT: TextureFormat = TextureFormat::Rg32Float;
 const DETAILS_FORMAT: TextureFormat = TextureFormat::Rg16Float;
 const UNFILTERED: TextureSampleType = TextureSampleType::Float { filterable: false };
-/// One for each sun, which is more than the sky's harmonics need.
+/// It has a texel for each sun, which is more than the sky's harmonics need.
 const SURROUNDINGS_SIZE: UVec2 = uvec2(10, 1);
 
 /// The fog's own light is added, and what is behind it is multiplied by its transmittance.

@@ -16,9 +16,9 @@ const FEWEST_STEPS: u32 = 12u;
 
 // Colours are multiplied by a weight, so that thin fog does not stain thick fog beside it.
 struct Block {
-    // With the share of the fog that is under the sky.
+    // Alpha is the share of the fog that is under the sky.
     @location(0) exact: vec4<f32>,
-    // With the weight.
+    // Alpha is the weight.
     @location(1) sampled: vec4<f32>,
     // The key of the depth, and the optical depth that is marched.
     @location(2) depths: vec2<f32>,

@@ -39,7 +39,7 @@ pub const MAX_REGIONS: usize = 256;
 /// The most different images of [`FogTexture`]s that one view shows. The regions with further ones are left out.
 pub const MAX_FOG_TEXTURES: usize = 4;
 
-/// On every view with fog from the first region on, so that pipelines stay as regions come and go.
+/// Marks every view with fog from the first region on, so that pipelines stay as regions come and go.
 #[derive(Component)]
 pub(super) struct HasRegions;
 
@@ -75,7 +75,7 @@ pub(super) struct ViewRegions {
     /// The regions that carve come first.
     pub list: Vec<GpuRegion>,
     pub textures: Vec<TextureView>,
-    /// With whether each is in sight.
+    /// Where each region is, and whether it is in sight.
     placements: Vec<(Affine3A, bool)>,
 }
 
@@ -163,7 +163,7 @@ impl GpuRegion {
 }
 
 impl Region {
-    /// In metres, to about the nearest point of its cube.
+    /// Returns the metres to about the nearest point of its cube.
     fn distance(&self, point: Vec3) -> f32 {
         let nearest = self
             .gpu
@@ -230,7 +230,7 @@ impl Regions {
 }
 
 impl ViewRegions {
-    /// Counted from 1.
+    /// Returns the texture's slot, counted from 1.
     fn slot_for(
         &mut self,
         image: &GpuImage,

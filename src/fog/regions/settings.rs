@@ -21,7 +21,7 @@ pub struct FogRegion {
     pub shape: RegionShape,
     /// The visibility in the fog that the region adds, in metres; infinite to add none. Default 10.
     pub visibility: f32,
-    /// From 0 to 1: how much of the camera's own fog it removes. Default 0.
+    /// How much of the camera's own fog it removes, from 0 to 1. Default 0.
     pub carve: f32,
     /// The fraction of the way from the border to the centre over which it fades in. Default 0.5.
     pub softness: f32,
@@ -29,7 +29,7 @@ pub struct FogRegion {
     pub tint: Color,
     /// What it looks like where it is opaque and no light falls on it. Values above 1 bloom. Default black.
     pub emissive: Color,
-    /// From 0 to 1: how patchy the added fog is. Default 0.
+    /// How patchy the added fog is, from 0 to 1. Default 0.
     pub noise: f32,
     /// The size of the patches, in metres. Default 4.
     pub noise_size: f32,

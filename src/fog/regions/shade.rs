@@ -5,7 +5,7 @@ use bevy::{prelude::*, render::render_resource::ShaderType};
 use super::{ViewRegions, bounds, corners};
 use crate::common::tiles::{TileMasks, Tiles, tiles_of};
 
-/// In texels.
+/// The longest side of the map, in texels.
 const MAX_SIDE: u32 = 384;
 pub(in crate::fog) const SHADE_BYTES: u64 = 8 * (MAX_SIDE as u64).pow(2);
 /// The smallest region needs no more texels across than this.

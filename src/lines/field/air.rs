@@ -35,7 +35,7 @@ struct AirUniform {
 }
 
 impl AirItem<'_, '_> {
-    /// From the planet's centre.
+    /// Returns the camera's offset from the planet's centre.
     fn eye(&self, view: &ExtractedView) -> Vec3 {
         (self.planet.world_to_atmosphere).transform_point3(view.world_from_view.translation())
     }

@@ -7,7 +7,7 @@
 
 struct Air {
     planet: Atmosphere,
-    // From the planet's centre.
+    // The camera's offset from the planet's centre.
     eye: vec3<f32>,
     // How far the table of scattered light reaches.
     table_range: f32,

@@ -8,13 +8,13 @@
     view::SKY,
 }
 
-// In the id of a line round hidden parts. It lies beneath all others.
+// This bit is set in the id of a line round hidden parts. It lies beneath all others.
 const HIDDEN: u32 = 0x8000u;
 
 // Unused places have the depth SKY.
 struct Found {
     ids: vec4<u32>,
-    // To the edge, in pixels.
+    // The distances to the edge, in pixels.
     distances: vec4<f32>,
     depths: vec4<f32>,
     pixels: vec4<u32>,

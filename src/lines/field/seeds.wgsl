@@ -7,7 +7,7 @@
 const THIN_REACH: f32 = 8.0;
 const LATTICE_STEP: i32 = 4;
 const TILE: i32 = 8;
-// In place of a packed pixel.
+// This stands for no pixel, in place of a packed pixel.
 const NOWHERE: u32 = 0xffffffffu;
 
 // A reach is stored as a logarithm, with this many steps for each doubling from 1/4 pixel on.
@@ -26,7 +26,7 @@ struct Seed {
     id: u32,
     // How far its line reaches from the edge, in pixels.
     reach: f32,
-    // From the pixel's centre to the edge, in pixels up to 6.3.
+    // The distance from the pixel's centre to the edge, in pixels up to 6.3.
     offset: f32,
     depth: f32,
     opacity: f32,
@@ -124,7 +124,7 @@ fn plant(pixel: vec2<i32>, seed: Seed, full_reach: f32, motion: vec2<f32>) {
     mark(pixel, seed, full_reach);
 }
 
-// After `plant` for the same pixel.
+// Call it after `plant` for the same pixel.
 fn plant_second(pixel: vec2<i32>, seed: Seed, full_reach: f32) {
     let start = record_start(pixel);
     records[start + 1] |= u32(seed.opacity * 15.0 + 0.5) << 4u;

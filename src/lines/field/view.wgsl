@@ -61,7 +61,7 @@ fn ndc_of(pixel: vec2<i32>) -> vec2<f32> {
     return (vec2<f32>(pixel) + 0.5) / vec2<f32>(field.viewport.zw) * vec2(2.0, -2.0) + vec2(-1.0, 1.0);
 }
 
-// In view space, with homogeneous coordinates. An oblique near plane makes z and w depend on the pixel.
+// Returns the point in view space, with homogeneous coordinates. An oblique near plane makes z and w depend on the pixel.
 fn view_point(pixel: vec2<i32>, device_depth: f32) -> vec4<f32> {
     return field.view_from_clip * vec4(ndc_of(pixel), device_depth, 1.0);
 }

@@ -31,9 +31,9 @@ struct VertexOutput {
 }
 #endif
 
-// In pixels, roughly.
+// The length of a wave, in pixels, roughly.
 const WOBBLE_LENGTH: f32 = 40.0;
-// As in Bevy's prepass.
+// Fainter pixels are left out, as in Bevy's prepass.
 const LEAST_ALPHA: f32 = 0.05;
 
 struct Output {
@@ -64,14 +64,14 @@ fn label_of(instance: u32) -> u32 {
 }
 #endif
 
-// In view space, with homogeneous coordinates. Its w is one over the clip position's. The w of `position`
+// Returns the point in view space, with homogeneous coordinates. Its w is one over the clip position's. The w of `position`
 // should be that too, but DirectX 12 gives the inverse.
 fn view_point(position: vec4<f32>) -> vec4<f32> {
     let uv = (position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
     return view.view_from_clip * vec4(uv * vec2(2.0, -2.0) + vec2(-1.0, 1.0), position.z, 1.0);
 }
 
-// From the camera, so that its derivatives keep their precision far from the world's origin.
+// The point is measured from the camera, so that its derivatives keep their precision far from the world's origin.
 fn offset_from_camera(position: vec4<f32>) -> vec3<f32> {
     let point = view_point(position);
     return (view.world_from_view * vec4(point.xyz / point.w, 0.0)).xyz;

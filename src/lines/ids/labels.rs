@@ -25,7 +25,7 @@ const SIZE_TOLERANCE: f32 = 1.25;
 
 #[derive(Resource, Default)]
 pub(in crate::lines) struct Labels {
-    /// False at start-up and after a lost device.
+    /// This is false at start-up and after a lost device.
     is_current: bool,
     label_of: HashMap<LineSources, u16>,
     /// The group with the label `n` is at `n - 1`.

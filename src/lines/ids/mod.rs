@@ -70,7 +70,7 @@ enum Layer {
     Translucent,
     /// The hindmost of the meshes with X-ray, so that one of them cannot hide another.
     XRay,
-    /// For ink: the solid meshes that may show through a dithered one.
+    /// The solid meshes whose ink may show through a dithered one.
     BehindDither,
 }
 
@@ -92,7 +92,7 @@ pub(super) struct LayerTextures {
     pub origin: IVec2,
 }
 
-/// On a view that draws lines.
+/// The id textures of a view that draws lines.
 #[derive(Component)]
 pub(super) struct ViewIds {
     pub scene: LayerTextures,
@@ -215,7 +215,7 @@ fn prepare(
     }
 }
 
-/// As `scene_depth.wgsl` has it.
+/// Returns the layout as `scene_depth.wgsl` has it.
 fn scene_depth_layout(samples: u32) -> BindGroupLayoutDescriptor {
     let kind = match samples {
         1 => binding_types::texture_2d,

@@ -18,7 +18,7 @@ use crate::lines::{InkColor, OutlineScaling, OutlineSide, Outlined, premultiplie
 const INK_COLORS: usize = 1024;
 const CAMERA_COLORS: usize = 3;
 
-/// In logical pixels. [`OutlineScaling::Readable`] narrows the lines of smaller models.
+/// A model's size on screen, in logical pixels. [`OutlineScaling::Readable`] narrows the lines of smaller models.
 const READABLE_SIZE: f32 = 40.0;
 
 /// `Style` in `table.wgsl`, which explains the fields.

@@ -14,7 +14,7 @@ struct Style {
     width: f32,
     glow: f32,
     wobble: f32,
-    // In metres.
+    // The distance is in metres.
     fade_distance: f32,
     // Where a logical pixel is more metres than this, the outline narrows in proportion.
     full_pixel_size: f32,
@@ -24,7 +24,7 @@ struct Style {
     outline: u32,
     // An index, or 0 for the camera's.
     ink_color: u32,
-    // Negative for the camera's.
+    // A negative width stands for the camera's.
     ink_width: f32,
 }
 

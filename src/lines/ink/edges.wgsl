@@ -44,9 +44,9 @@ struct Edge {
     kind: u32,
     // What tells its two sides apart.
     measure: u32,
-    // From 0 to 1. An edge fades near its threshold, where it would otherwise break into dashes.
+    // The strength goes from 0 to 1. An edge fades near its threshold, where it would otherwise break into dashes.
     strength: f32,
-    // From 0 for the width of its kind to 1 for that of a silhouette, which a step grows into.
+    // The boldness goes from 0 for the width of its kind to 1 for that of a silhouette, which a step grows into.
     boldness: f32,
     is_detail: bool,
 }
@@ -55,7 +55,7 @@ fn no_edge() -> Edge {
     return Edge(NO_EDGE, NO_EDGE, 0.0, 0.0, true);
 }
 
-// For each axis.
+// Tells whether the depth bends here, for each axis.
 fn is_kinked(at: Cross) -> vec2<bool> {
     return abs(at.depths.xz + at.depths.yw - 2.0 * at.depth) > vec2(LEAST_KINK * at.unit);
 }

@@ -21,7 +21,7 @@ struct Ink {
     // Premultiplied.
     colors: array<vec4<f32>, 3>,
     widths: vec3<f32>,
-    // In radians.
+    // The angle is in radians.
     crease_angle: f32,
     // The widths for an object whose own width is one logical pixel.
     proportions: vec3<f32>,

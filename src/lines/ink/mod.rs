@@ -34,7 +34,7 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
         *field = default();
         return;
     };
-    // In the order of the constants in `ink.wgsl`.
+    // The flags are in the order of the constants in `ink.wgsl`.
     let ids = view.ids;
     let layers = [
         Some(&ids.scene),
@@ -87,7 +87,7 @@ fn seeding<'a>(view: &'a FieldView, layer: &'a LayerTextures, ink: &'a Packed) -
     }
 }
 
-/// As `full_reach` in `seed.wgsl`, for every style and kind of line.
+/// Returns what `full_reach` in `seed.wgsl` gives at most, over every style and kind of line.
 fn reach(ink: &InkLines, labels: &Labels, scale_factor: f32) -> Reach {
     let mut reach = Reach::default();
     for &(own, is_shade) in [(None, false)].iter().chain(&labels.ink_kinds) {

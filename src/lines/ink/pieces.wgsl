@@ -22,7 +22,7 @@ struct Piece {
     edge: Edge,
     toward: vec2<i32>,
     crossing: Crossing,
-    // Zero if there is none. The corner of a stair has edges on both axes, and the longer run is along the line.
+    // The rank is zero for no edge. The corner of a stair has edges on both axes, and the longer run is along the line.
     rank: f32,
 }
 

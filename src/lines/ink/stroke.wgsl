@@ -14,7 +14,7 @@
 struct Stroke {
     found: Found,
     samples: u32,
-    // In those samples.
+    // The opacity in those samples.
     opacity: f32,
 }
 

@@ -36,17 +36,17 @@ struct Probe {
 }
 
 struct Crossing {
-    // From the pixel's centre toward the neighbour.
+    // The edge's distance from the pixel's centre toward the neighbour.
     offset: f32,
     // How that changes from pixel to pixel along the edge, rightward or downward.
     slope: f32,
     // The length of its stair.
     run: f32,
-    // For how many pixels it goes on, up to three each way.
+    // The number of pixels for which the edge goes on, up to three each way.
     extent: i32,
 }
 
-// From a pixel's centre, in the standard patterns of 2, 4 and 8 samples.
+// Returns a sample's offset from a pixel's centre, in the standard patterns of 2, 4 and 8 samples.
 fn sample_place(sample: u32) -> vec2<f32> {
     // A hexadecimal digit for each sample gives its sixteenths of a pixel.
     let digits = select(select(vec2(0xfb135d79u, 0x1f7d39b5u), vec2(0xa2e6u, 0xea62u), sample_count() == 4u), vec2(0x4cu), sample_count() == 2u);
@@ -88,7 +88,7 @@ struct Trace {
     // How far it goes straight, and by what height it then turns.
     run: f32,
     turn: f32,
-    // In the next three pixels.
+    // The edge's heights in the next three pixels.
     heights: vec3<f32>,
     extent: i32,
 }

@@ -3,7 +3,7 @@
 @group(0) @binding(0) var current: texture_2d<f32>;
 @group(0) @binding(1) var history: texture_2d<f32>;
 
-// As in Bevy's TAA while the picture is still.
+// The share of the new frame is as in Bevy's TAA while the picture is still.
 const NEW_SHARE: f32 = 0.06;
 
 struct Output {

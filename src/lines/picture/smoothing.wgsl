@@ -31,7 +31,7 @@ fn share_beyond(pixel: vec2<i32>, across: vec2<i32>, greys: vec2<f32>) -> f32 {
     return forward.y * area(forward.x, run) + backward.y * area(backward.x, run);
 }
 
-// Under that line, over one pixel whose centre is `distance` from the turn.
+// Returns the area under that line, over one pixel whose centre is `distance` from the turn.
 fn area(distance: f32, run: f32) -> f32 {
     let heights = max(0.5 - (distance + vec2(-0.5, 0.5)) / run, vec2(0.0));
     return 0.5 * run * (heights.x * heights.x - heights.y * heights.y);

@@ -29,7 +29,7 @@ pub(super) struct Map {
     pub is_paint: bool,
     /// The distance from the camera when it was drawn, in metres.
     pub distance: f32,
-    /// In the world.
+    /// The box round what it shows, in the world.
     pub bounds: Aabb3d,
     pub casters: Vec<Entity>,
     pub is_stale: bool,

@@ -27,7 +27,7 @@ impl HasDepthViews for Projector {
     const IS_ONE_ARRAY: bool = false;
 }
 
-/// In both worlds: the maps that are drawn in this frame, and where each goes in the pool.
+/// The maps that are drawn in this frame, and where each goes in the pool. Both worlds have this resource.
 #[derive(Resource, Default, Clone)]
 struct Redraws {
     maps: Vec<(DepthView, Square)>,

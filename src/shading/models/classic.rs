@@ -41,9 +41,9 @@ pub struct ClassicShading {
 pub enum LightingModel {
     /// None.
     Lambert,
-    /// By the angle between the eye and the reflected light.
+    /// The highlight goes by the angle between the eye and the reflected light.
     Phong,
-    /// By the angle between the normal and the half-way vector. It is twice as wide as Phong's.
+    /// The highlight goes by the angle between the normal and the half-way vector. It is twice as wide as Phong's.
     BlinnPhong,
 }
 
@@ -54,9 +54,9 @@ pub enum LightingModel {
 pub enum ShadingRate {
     /// Once for each triangle: with its own normal, at its first corner.
     Face,
-    /// In the vertex stage, and blended across the triangle: Gouraud shading.
+    /// Light is worked out in the vertex stage, and blended across the triangle: Gouraud shading.
     Vertex,
-    /// For each pixel. Only this shows normal maps and bumps.
+    /// Light is worked out for each pixel. Only this shows normal maps and bumps.
     Pixel,
 }
 
@@ -68,7 +68,7 @@ impl ClassicShading {
     /// Phong's model, for each pixel.
     pub const PHONG: Self = Self::new(LightingModel::Phong, ShadingRate::Pixel);
 
-    /// With the default highlight.
+    /// Makes the component with the default highlight.
     pub const fn new(model: LightingModel, rate: ShadingRate) -> Self {
         Self {
             model,

@@ -18,7 +18,7 @@
 
 struct Sum {
     input: LightingInput,
-    // In candela per square metre.
+    // The light so far, in candela per square metre.
     radiance: vec3<f32>,
 }
 

@@ -38,7 +38,7 @@ pub struct ToonShading {
     /// Replaces `bands` and `shade`. Its middle row is the light from facing away, on the left, to facing
     /// the light, on the right. It must keep its data in the main world. Default none.
     pub ramp: Option<Handle<Image>>,
-    /// From 0 to 1: how much wider than a pixel the borders are. Default 0.
+    /// How much wider than a pixel the borders are, from 0 to 1. Default 0.
     pub softness: f32,
     /// Added where a light is mirrored, as a share of that light. Black turns it off. Default linear 0.35.
     pub highlight: Color,
@@ -46,7 +46,7 @@ pub struct ToonShading {
     pub highlight_angle: f32,
     /// Added along the lit outline of round shapes, as a share of the light. Default linear 0.2.
     pub rim: Color,
-    /// From 0 to 1: the share of a ball's radius that the rim covers. Default 0.08.
+    /// The share of a ball's radius that the rim covers, from 0 to 1. Default 0.08.
     pub rim_width: f32,
 }
 

@@ -27,12 +27,12 @@ const RIM_RISE: f32 = 10.0;
 
 struct Sum {
     slot: u32,
-    // From this pixel to the next, along x and y.
+    // How the normal changes from this pixel to the next, along x and y.
     normal_steps: mat2x3<f32>,
     position_steps: mat2x3<f32>,
     eye_steps: mat2x3<f32>,
     rim: vec3<f32>,
-    // In lux on a white surface.
+    // The light so far, in lux on a white surface.
     light: vec3<f32>,
     // What more the lights would give whose shadows' soft edges cross this pixel.
     penumbra_light: vec3<f32>,
@@ -42,7 +42,7 @@ struct Sum {
     shadows: f32,
 }
 
-// From 0 to 1 as `value` rises through 0 over `width`, but over no less than one pixel.
+// The result goes from 0 to 1 as `value` rises through 0 over `width`, but over no less than one pixel.
 fn soft_step(value: f32, width: f32, steps: vec2<f32>) -> f32 {
     return saturate(0.5 + value / max(max(width, abs(steps.x) + abs(steps.y)), 1e-6));
 }

@@ -12,7 +12,7 @@
 struct ListedLight {
     position: vec3<f32>,
     inverse_range_squared: f32,
-    // In candela, or for a sun in lux.
+    // The colour is in candela, or for a sun in lux.
     color: vec3<f32>,
     cone_scale: f32,
     axis: vec3<f32>,

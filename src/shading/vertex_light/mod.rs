@@ -42,7 +42,7 @@ const VERTEX_SHADER: Handle<Shader> = uuid_handle!("c3a1d7e4-92b6-4f08-b5d3-6e8a
 /// from the camera are left out.
 pub const MAX_VERTEX_LIGHTS: usize = 240;
 
-/// With Bevy's ten suns. It fits the 16 KiB that any device allows a uniform buffer.
+/// The list has room for Bevy's ten suns too. It fits the 16 KiB that any device allows a uniform buffer.
 const CAPACITY: usize = MAX_VERTEX_LIGHTS + 10;
 
 /// `ListedLight` in `list.wgsl`.

@@ -57,18 +57,18 @@ pub(in crate::surface) enum CubeError {
 }
 
 impl CubeMaps<'_, '_> {
-    /// From six images. They may differ in size.
+    /// Makes a cube map from six images. They may differ in size.
     pub fn from_faces(&mut self, faces: [Handle<Image>; 6]) -> Handle<Image> {
         self.request(faces.into())
     }
 
-    /// From one image with the faces in a column, in a row, or in six layers.
+    /// Makes a cube map from one image with the faces in a column, in a row, or in six layers.
     pub fn from_strip(&mut self, strip: Handle<Image>) -> Handle<Image> {
         self.request(vec![strip])
     }
 
     fn request(&mut self, sources: Vec<Handle<Image>>) -> Handle<Image> {
-        // Empty until it is whole: Bevy sizes a generated environment map by the first image it sees.
+        // The cube is empty until it is whole: Bevy sizes a generated environment map by the first image it sees.
         let cube = self.handles.0.reserve_handle().typed();
         let request = (cube.clone(), sources);
         self.commands.queue(|world: &mut World| {

@@ -28,15 +28,15 @@ pub struct CubeMapped {
     /// The luminance of white in `map`, in candela per square metre. Default 1,000, at which Bevy's default
     /// exposure shows the map as it is. A skybox has its own.
     pub brightness: f32,
-    /// From 0 to 1: the share that is reflected head-on. Default 1.
+    /// The share that is reflected head-on, from 0 to 1. Default 1.
     pub reflection: f32,
-    /// From 0 to 1: how far the reflection rises toward 1 at grazing angles. Default 1.
+    /// How far the reflection rises toward 1 at grazing angles, from 0 to 1. Default 1.
     pub fresnel: f32,
-    /// From 0 to 1: how much of the rest is seen through the surface. Default 0.
+    /// How much of the rest is seen through the surface, from 0 to 1. Default 0.
     pub refraction: f32,
     /// The index of refraction, from 0.1 to 10. Default 1.5.
     pub ior: f32,
-    /// From 0 to 1. Default 0.
+    /// How blurred the surroundings are, from 0 to 1. Default 0.
     pub blur: f32,
 }
 

@@ -29,7 +29,7 @@ use bevy::render::{
     view::ExtractedView,
 };
 
-/// By the camera's entity in the render world. Empty while nothing reflects a sky.
+/// Each camera's sky, by its entity in the render world. It is empty while nothing reflects a sky.
 #[derive(Resource, Default, Clone)]
 struct Skies(Vec<(Entity, Sky)>);
 
@@ -37,7 +37,7 @@ struct Skies(Vec<(Entity, Sky)>);
 #[derive(ShaderType)]
 struct GpuSky {
     from_world: Mat3,
-    /// Negative if the camera has no sky.
+    /// The brightness is negative if the camera has no sky.
     brightness: f32,
 }
 

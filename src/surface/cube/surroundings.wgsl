@@ -12,7 +12,7 @@
 #ifdef REFLECTS_SKY
 struct Sky {
     from_world: mat3x3<f32>,
-    // Negative if the camera has no sky.
+    // The brightness is negative if the camera has no sky.
     brightness: f32,
 }
 
@@ -21,7 +21,7 @@ struct Sky {
 @group(#{VIEW_BINDING_GROUP}) @binding(50) var sky_sampler: sampler;
 #endif
 
-// In candela per square metre.
+// Returns the surroundings' radiance, in candela per square metre.
 fn seen_along(ray: vec3<f32>, slot: u32, cube: CubeMix) -> vec3<f32> {
 #ifdef REFLECTS_SKY
     let level = cube_level(ray, textureDimensions(sky_map).x, cube.blur);

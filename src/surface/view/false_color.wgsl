@@ -15,7 +15,7 @@
 
 struct Scale {
     ramp: array<vec4<f32>, 5>,
-    // In the order of `DerivativeView`.
+    // Modes are numbered in the order of `DerivativeView`.
     mode: u32,
     // The power of two at the first colour, and from each to the next.
     first: f32,

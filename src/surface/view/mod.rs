@@ -24,7 +24,7 @@ use crate::{
 };
 use bevy::render::render_resource::{OwnedBindingResource, binding_types::uniform_buffer};
 
-/// On a camera: shows every `StandardMaterial` in false colour, with no light, fog or tonemapping.
+/// Has a camera show every `StandardMaterial` in false colour, with no light, fog or tonemapping.
 ///
 /// Texels are those of the base colour texture, or without one, of a texture 1,024 texels a side. A mesh
 /// without UVs is grey. [`Self::legend`] says what the colours mean.
@@ -45,7 +45,7 @@ pub enum DerivativeView {
     TexelDensity,
 }
 
-/// From little to much.
+/// The false colours, from little to much.
 const RAMP: [Srgba; 5] = [
     Srgba::rgb(0.19, 0.25, 0.75),
     Srgba::rgb(0.10, 0.72, 0.85),

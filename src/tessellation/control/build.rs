@@ -11,7 +11,7 @@ use super::{
 };
 use crate::tessellation::{Id, slices::checkpoint};
 
-/// In `Patch::edge_owners`: the side is a single point, as at the tip of the teapot's lid.
+/// An edge owner for a side that is a single point, as at the tip of the teapot's lid.
 const COLLAPSED: u32 = NONE;
 
 impl ControlMesh {

@@ -77,11 +77,11 @@ pub(super) struct ControlMesh {
     /// The mesh's own wedges come first, and are the first vertices of every output.
     pub own_wedge_count: u32,
     pub attributes: Attributes,
-    /// With those of neighbours that touch the mesh.
+    /// The mesh's patches, and the neighbours' patches that touch them.
     pub patches: Vec<Patch>,
     pub own_patches: Range<usize>,
     pub nets: Vec<bezier::Net>,
-    /// For each patch, its number among the patches of its own mesh.
+    /// Each patch's number among the patches of its own mesh.
     pub faces: Vec<u32>,
     pub tree: PatchTree,
     pub plane: Option<Plane>,

@@ -17,7 +17,7 @@ impl Plane {
         let normal = mesh.common_direction?;
         let [a, b, c] =
             [0, 1, 2].map(|corner| mesh.wedge(&mesh.patches[mesh.own_patches.start], corner));
-        // In f64, as a small triangle decides the UVs of a large mesh.
+        // This is worked out in f64, as a small triangle decides the UVs of a large mesh.
         let steps = bevy::math::DMat3::from_cols(
             (b.position - a.position).as_dvec3(),
             (c.position - a.position).as_dvec3(),

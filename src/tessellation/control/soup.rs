@@ -18,7 +18,7 @@ use crate::tessellation::slices::checkpoint;
 #[derive(Clone)]
 pub(in crate::tessellation) struct Member {
     pub source: Arc<Source>,
-    /// Into the space of the control mesh's own member.
+    /// The transform into the space of the control mesh's own member.
     pub transform: Affine3A,
     /// Widens the welding tolerance by the error in `transform`.
     pub rounding_error: f32,
@@ -30,9 +30,9 @@ pub(super) struct Face {
     /// Among the member's welded triangles.
     pub index: usize,
     pub vertices: [u32; 3],
-    /// Zero if the face has no area.
+    /// The normal is zero if the face has no area.
     pub normal: Vec3,
-    /// At each corner: as authored, or else the face's.
+    /// The normal at each corner: as authored, or else the face's.
     pub corner_normals: [Vec3; 3],
 }
 
@@ -139,7 +139,7 @@ impl Soup {
         self.points[self.point(corner)]
     }
 
-    /// From the start of a side to its end.
+    /// Returns the vector from the start of a side to its end.
     pub fn along(&self, side: usize) -> Vec3 {
         self.points[self.sides[side][3] as usize] - self.position(side)
     }

@@ -29,7 +29,7 @@ const WELD_FRACTION: f32 = 4e-6;
 pub(in crate::tessellation) struct Source {
     pub id: Id,
     pub mesh: Arc<Mesh>,
-    /// For Bézier patches, one for every two triangles of `mesh`.
+    /// Bézier patches have a net for every two triangles of `mesh`.
     pub nets: Vec<Net>,
     /// The source that it is a copy of, and where it is cut to match its neighbours.
     origin: Option<(Arc<Self>, Vec<Cut>)>,
@@ -91,7 +91,7 @@ impl Source {
         welded.as_ref().map_err(Clone::clone)
     }
 
-    /// For a source that is known to have been welded.
+    /// Returns the welded mesh, for a source that is known to have been welded.
     pub fn accepted(&self) -> &Welded {
         self.welded().expect("refused meshes get no further")
     }

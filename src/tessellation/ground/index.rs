@@ -29,7 +29,7 @@ pub(super) struct Index {
     pub outdated: EntityHashSet,
     /// The entities that had an asset missing. They are tried again when any arrives.
     incomplete: EntityHashSet,
-    /// For each map, by its address: the values that the boxes have room for, and its users.
+    /// Each map by its address, with the values that the boxes have room for and with its users.
     maps: HashMap<usize, (Arc<HeightSource>, Vec2, EntityHashSet)>,
     map_revision: u64,
 }

@@ -48,9 +48,9 @@ pub struct Ground<'w, 's> {
 pub struct GroundHit {
     /// The mesh that it lies on.
     pub entity: Entity,
-    /// In the world.
+    /// The point, in the world.
     pub point: Vec3,
-    /// In the world, on the front of the surface.
+    /// The normal in the world, on the front of the surface.
     pub normal: Dir3,
     /// The metres from the start of the ray. It is zero from [`Ground::at`].
     pub distance: f32,

@@ -238,7 +238,7 @@ impl Shapes<'_, '_> {
 }
 
 impl GroundShape {
-    /// In the world, if no point rises or sinks by more than `reach` metres.
+    /// Returns its box in the world, if no point rises or sinks by more than `reach` metres.
     pub fn bounds(&self, reach: f32) -> Aabb3d {
         let margin = self.control.max_bulge(self.form.shape)
             + reach * self.control.direction_reach(self.scale);

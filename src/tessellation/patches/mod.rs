@@ -40,9 +40,9 @@ pub enum PatchError {
 }
 
 impl Patches {
-    /// As in OpenGL.
+    /// The most points of one patch, as in OpenGL.
     pub const MAX_POINTS_PER_PATCH: usize = 32;
-    /// In all patches together: enough for 65,536 bicubic ones.
+    /// The most points of all patches together: enough for 65,536 bicubic ones.
     pub const MAX_POINTS: usize = 1 << 20;
 
     /// A point is a position and one number that a [`PatchShader`] may use as it likes.

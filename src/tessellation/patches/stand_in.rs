@@ -19,7 +19,7 @@ use crate::{
 /// A stand-in for Bézier patches has about this many cells in all, and at most 8 by 8 in a patch.
 const CELLS: usize = 1 << 14;
 
-/// On an entity whose `Mesh3d` is ours. It is cloned with that mesh, so that a clone without the
+/// Marks an entity whose `Mesh3d` is ours. It is cloned with that mesh, so that a clone without the
 /// `PatchSurface` gets the game's own back too.
 #[derive(Component, Clone)]
 struct StandIn {

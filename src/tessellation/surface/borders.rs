@@ -16,7 +16,7 @@ use crate::{
 
 struct Neighbour<'a> {
     layer: &'a ReliefLayer,
-    /// From our texels to its own.
+    /// The transform from our texels to its own.
     transform: Affine2,
     /// The texels that its mesh covers.
     area: Rect,

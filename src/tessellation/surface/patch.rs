@@ -104,7 +104,7 @@ impl<'a> CurvedPatch<'a> {
         curved
     }
 
-    /// With displacement.
+    /// Returns a point with displacement.
     #[inline]
     pub fn position(&self, at: Vec2) -> Vec3A {
         match self.relief.is_empty() {
@@ -145,7 +145,7 @@ impl<'a> CurvedPatch<'a> {
         })
     }
 
-    /// Before displacement.
+    /// Returns a point before displacement.
     #[inline]
     pub fn base(&self, at: Vec2) -> Vec3A {
         if self.bulge == 0.0 {
@@ -154,7 +154,7 @@ impl<'a> CurvedPatch<'a> {
         if let Some(net) = self.net {
             return bezier::position(net, self.uv(at)).into();
         }
-        // As `side_bulge` in `shapes.wgsl`.
+        // This is `side_bulge` of `shapes.wgsl`.
         let side = |[leaving, arriving]: [Vec3; 2], a: f32, b: f32, c: f32| {
             (Vec3A::from(leaving) * (a + 0.5 * c) + Vec3A::from(arriving) * (b + 0.5 * c))
                 * (3.0 * a * b)
@@ -193,7 +193,7 @@ impl<'a> CurvedPatch<'a> {
         Linear::new([normal(0), normal(1), normal(2)])
     }
 
-    /// Before displacement. A surface with no strength keeps the mesh's own.
+    /// Returns the normal before displacement. A surface with no strength keeps the mesh's own.
     pub fn base_normal(&self, at: Vec2) -> Vec3A {
         if let Some(net) = self.net {
             return bezier::normal(net, self.uv(at)).into();
@@ -213,7 +213,7 @@ impl<'a> CurvedPatch<'a> {
         normal.normalize_or(Vec3A::Y)
     }
 
-    /// With displacement, whose slope is averaged over `footprint` metres either way. A slope taken at a
+    /// Returns the normal with displacement, whose slope is averaged over `footprint` metres either way. A slope taken at a
     /// single point would flicker wherever the vertices are further apart than the map's bumps.
     pub fn normal(&self, at: Vec2, footprint: f32) -> Vec3A {
         let normal = self.base_normal(at);

@@ -17,7 +17,7 @@ const FLAT_SPAN: f32 = 1.0 / 16.0;
 /// An f32 cannot tell smaller parts apart.
 const LEAST_SPAN: f32 = 1e-6;
 
-/// In a mesh's space. Its parameter is still metres in the world.
+/// A ray in a mesh's space. Its parameter is still metres in the world.
 #[derive(Clone, Copy)]
 pub(in crate::tessellation) struct LocalRay {
     origin: Vec3A,
@@ -73,7 +73,7 @@ impl LocalRay {
     }
 }
 
-/// From either side, and within `limit` metres.
+/// Returns the first hit from either side, and within `limit` metres.
 pub(in crate::tessellation) fn cast_ray(
     control: &ControlMesh,
     form: &Form,

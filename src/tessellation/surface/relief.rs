@@ -121,7 +121,7 @@ impl ReliefLayer {
 }
 
 impl Relief {
-    /// With the maps as they are now.
+    /// Makes the relief with the maps as they are now.
     pub fn new(sources: &[LayerSource]) -> Self {
         let layer = |source: &LayerSource| {
             let map = source.heights.current();
