@@ -5,6 +5,7 @@
 //! waits for their pipelines afterwards. A mesh that was not drawn yet is not waited for.
 
 use bevy::{
+    material::descriptor::PipelineDescriptor,
     platform::collections::HashSet,
     prelude::*,
     render::{
@@ -34,19 +35,22 @@ pub(crate) struct WaitForMeshes;
 pub(super) struct ChangedDraws {
     /// The meshes that have got other vertices or another material in this frame.
     pub swapped: Vec<MainEntity>,
-    /// The meshes to wait for in each view. `None` stands for all of them.
-    awaited: Vec<(RetainedViewEntity, Option<Vec<MainEntity>>)>,
-    /// In a frame that changes a whole view: how many pipelines there were before it.
+    /// The meshes to wait for in each view.
+    awaited: Vec<(RetainedViewEntity, Vec<MainEntity>)>,
+    /// How many pipelines there were before this frame, if it gives a camera HDR or takes that away.
     old_pipeline_count: Option<usize>,
 }
 
-/// On a 3D camera that has drawn: how it last did, and what it has missed while it was inactive.
-#[derive(Component, Default)]
+/// How a 3D camera last drew, and what it has missed while it was inactive.
+#[derive(Component)]
 struct LastDrawn {
-    /// A bit for each feature that was on, and whether the camera had HDR from us.
-    settings: (u8, bool),
-    is_paused: bool,
+    view: RetainedViewEntity,
+    /// A bit for each feature that was on.
+    features: u8,
+    has_added_hdr: bool,
     swapped: MainEntityHashSet,
+    /// The meshes that an inactive camera showed last. Bevy forgets them.
+    before_pause: Option<Vec<MainEntity>>,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -83,37 +87,42 @@ fn note(
     let changes = changes.into_inner();
     for (camera, main_entity, view, last) in &mut cameras {
         let features = (bindings.as_ref()).map_or(0, |bindings| bindings.switched_on(camera));
-        let settings = (features, added_hdr.contains(main_entity));
-        let Some(mut last) = last else {
-            if view.is_some() {
+        let has_added_hdr = added_hdr.contains(main_entity);
+        let Some(last) = last.map(Mut::into_inner) else {
+            if let Some(view) = view {
                 commands.entity(camera).insert(LastDrawn {
-                    settings,
-                    ..default()
+                    view: view.retained_view_entity,
+                    features,
+                    has_added_hdr,
+                    swapped: default(),
+                    before_pause: None,
                 });
             }
             continue;
         };
-        let was_paused = std::mem::replace(&mut last.is_paused, view.is_none());
         for despawned in &dirty.removed_renderables {
             last.swapped.remove(despawned);
         }
         last.swapped.extend(&changes.swapped);
-        let Some(view) = view.map(|view| view.retained_view_entity) else {
+        let is_drawn = |mesh: &MainEntity| pipelines.is_drawn(last.view, *mesh, &cache);
+        let shown = || Vec::from_iter(pipelines.meshes_in(last.view).filter(is_drawn));
+        if view.is_none() {
+            last.before_pause.get_or_insert_with(shown);
             continue;
-        };
+        }
 
-        let has_changed = std::mem::replace(&mut last.settings, settings) != settings;
-        let mut meshes = Vec::from_iter(last.swapped.drain());
-        if has_changed {
+        let before_pause = last.before_pause.take();
+        let swapped = last.swapped.drain();
+        let mut meshes =
+            Vec::from_iter(swapped.filter(|mesh| before_pause.is_some() || is_drawn(mesh)));
+        if last.has_added_hdr != has_added_hdr {
             changes.old_pipeline_count = Some(cache.pipelines().count());
-            meshes.extend(pipelines.meshes_in(view));
         }
-        // Bevy has forgotten what a paused camera showed, so there any mesh may have been on screen.
-        meshes.retain(|&mesh| was_paused || pipelines.is_drawn(view, mesh, &cache));
-        let are_known = !(was_paused && has_changed);
-        if !(are_known && meshes.is_empty()) {
-            changes.awaited.push((view, are_known.then_some(meshes)));
+        if (last.features, last.has_added_hdr) != (features, has_added_hdr) {
+            meshes.extend(before_pause.unwrap_or_else(shown));
         }
+        (last.features, last.has_added_hdr) = (features, has_added_hdr);
+        changes.awaited.push((last.view, meshes));
     }
     changes.swapped.clear();
 }
@@ -133,17 +142,16 @@ fn wait(
         return;
     }
     for (view, meshes) in awaited {
-        let meshes = meshes.unwrap_or_else(|| pipelines.meshes_in(view).collect());
         wait_for(
             &mut cache,
             meshes.into_iter().flat_map(|mesh| pipelines.of(view, mesh)),
         );
     }
-    // A changed view also needs new pipelines for its sky, its tonemapping and the like.
     if let Some(first_new) = old_pipeline_count {
         let of_meshes: HashSet<_> = pipelines.all().collect();
-        let new = (first_new..cache.pipelines().count()).map(CachedRenderPipelineId::new);
-        wait_for(&mut cache, new.filter(|id| !of_meshes.contains(id)));
+        let passes = passes_for_new_format(&cache, first_new).filter(|id| !of_meshes.contains(id));
+        let passes = Vec::from_iter(passes);
+        wait_for(&mut cache, passes);
     }
     // A new depth map needs its casters, except for those that cameras do not show yet.
     for view in new_depth_maps.iter().map(|view| view.retained_view_entity) {
@@ -152,4 +160,31 @@ fn wait(
         let needed = Vec::from_iter(casters.filter_map(|mesh| pipelines.in_shadow_map(view, mesh)));
         wait_for(&mut cache, needed);
     }
+}
+
+/// Returns the new pipelines that a camera needs when its format changes: those of Bevy's own passes, such as
+/// tonemapping, and those of other crates' passes that were drawing already.
+fn passes_for_new_format(
+    cache: &PipelineCache,
+    first_new: usize,
+) -> impl Iterator<Item = CachedRenderPipelineId> {
+    let shaders = cache
+        .pipelines()
+        .map(|pipeline| match &pipeline.descriptor {
+            PipelineDescriptor::RenderPipelineDescriptor(own) => {
+                Some(&own.fragment.as_ref()?.shader)
+            }
+            PipelineDescriptor::ComputePipelineDescriptor(_) => None,
+        });
+    let shaders = Vec::from_iter(shaders);
+    let is_needed = move |&index: &usize| {
+        shaders[index].is_some_and(|shader| {
+            let path = shader.path().map(ToString::to_string).unwrap_or_default();
+            path.starts_with("embedded://bevy_core_pipeline/")
+                || shaders[..first_new].contains(&Some(shader))
+        })
+    };
+    (first_new..cache.pipelines().count())
+        .filter(is_needed)
+        .map(CachedRenderPipelineId::new)
 }
