@@ -3,6 +3,7 @@
 mod components;
 mod crowd;
 mod decals;
+mod flight;
 mod fog;
 mod functions;
 mod herd;
@@ -31,6 +32,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("toon", surface::toon),
         ("tess_regenerate", tessellation::regenerate),
         ("tess_adaptive", terrain::adaptive),
+        ("tess_flight", flight::over_mountains),
+        ("tess_flight_drawn", flight::drawn),
+        ("tess_snow", flight::in_snow),
         ("tess_small_map", world::small_map),
         ("tess_area", world::area),
         ("tess_edit", world::edits),

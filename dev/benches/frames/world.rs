@@ -1,4 +1,4 @@
-//! Terrain as a game uses it: a real map, a large area, digging, cuts, questions, and the largest inputs.
+//! Terrain as a game uses it: a real map, a large area, digging, questions, and the largest inputs.
 
 use std::time::{Duration, Instant};
 
@@ -38,7 +38,7 @@ fn waited<T>(work: impl FnOnce() -> T) -> (Sample, T) {
     (sample, result)
 }
 
-fn spawn_ground(scene: &mut Scene, mesh: impl Into<Mesh>, extra: impl Bundle) -> Entity {
+pub fn spawn_ground(scene: &mut Scene, mesh: impl Into<Mesh>, extra: impl Bundle) -> Entity {
     let world = scene.world_mut();
     let (mesh, material) = (
         world.add_asset::<Mesh>(mesh),
@@ -49,11 +49,11 @@ fn spawn_ground(scene: &mut Scene, mesh: impl Into<Mesh>, extra: impl Bundle) ->
         .id()
 }
 
-fn square(size: f32) -> Mesh {
+pub fn square(size: f32) -> Mesh {
     Plane3d::default().mesh().size(size, size).build()
 }
 
-fn short_map(side: u32, height: impl Fn(Vec2) -> f32) -> Image {
+pub fn short_map(side: u32, height: impl Fn(Vec2) -> f32) -> Image {
     let texel = |index: u32| {
         ((height(uvec2(index % side, index / side).as_vec2() / side as f32) * 65535.0) as u16)
             .to_ne_bytes()
@@ -183,7 +183,7 @@ fn chunks(across: i32) -> Scene {
     scene.ready(&format!("tess_area_{across}"))
 }
 
-/// Ten times the area in flight, and then the time that a cut takes.
+/// Ten times the area in flight.
 pub fn area(report: &mut Report) {
     let [mut large, mut small] = [38, 12].map(chunks);
     [&mut large, &mut small]
@@ -196,31 +196,6 @@ pub fn area(report: &mut Report) {
     let triangles = [("triangles", &large), ("baseline_triangles", &small)]
         .map(|(name, scene)| (name, status(scene).triangles as f64));
     report.add("tess_area_10x", &times, &baseline, &triangles);
-
-    let mut scene = chunks(12);
-    let cuts = [600.0, -600.0, 0.0].map(|x| {
-        scene.on_camera(Transform::from_xyz(
-            x,
-            900.0 * mountains(vec2(x, 0.0) / 2000.0, 10) + 50.0,
-            0.0,
-        ));
-        let (sample, (frames, _)) = waited(|| settle_in_real_time(&mut scene));
-        Sample {
-            milliseconds: f64::from(frames) * FRAME.as_secs_f64() * 1e3,
-            ..sample
-        }
-    });
-    let three_frames = Sample {
-        milliseconds: 3e3 * FRAME.as_secs_f64(),
-        game_milliseconds: 0.0,
-    };
-    let triangles = status(&scene).triangles as f64;
-    report.add(
-        "tess_cut",
-        &Cost::from_iter(cuts),
-        &Cost::from_iter([three_frames]),
-        &[("triangles", triangles)],
-    );
 }
 
 /// A brush of 16 texels on a map of 4,096², against Bevy's upload of that image.
