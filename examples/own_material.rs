@@ -15,7 +15,7 @@ use common::{ball, studio};
 
 type Marble = ExtendedMaterial<StandardMaterial, Veins>;
 
-/// It is bindless where the device allows. Otherwise a Mac has too few samplers for all of these effects.
+/// It is bindless where the device allows, as `StandardMaterial` is.
 #[derive(Asset, AsBindGroup, TypePath, Clone)]
 #[data(50, Vec4, binding_array(101))]
 #[bindless(index_table(range(50..51), binding(100)))]

@@ -72,6 +72,7 @@ pub(crate) fn shared(app: &mut App) {
 #[cfg(any(feature = "fog", feature = "surface"))]
 pub(crate) fn shading(app: &mut App) {
     load!(app:
+        "bevy_internals/view_bindings/filtering.wgsl",
         "common/brdf.wgsl",
         "common/footprint.wgsl",
         "common/light.wgsl",

@@ -26,7 +26,7 @@ use crate::common::usage::is_any_in_use;
 /// An extension's own bindings start here.
 const FIRST_BINDING: u32 = 200;
 /// The binding of a texture that an extension has only on a device with room for it.
-const SPARE_TEXTURE: u32 = 207;
+const SPARE_TEXTURE: u32 = 205;
 
 /// WebGPU promises only 16, which Bevy's view and material all but fill.
 pub(crate) fn has_spare_texture(device: &RenderDevice) -> bool {

@@ -98,8 +98,6 @@ struct Fog {
 @group(#{VIEW_BINDING_GROUP}) @binding(96) var<uniform> fog: Fog;
 // Each cell has the fog's colour up to its far end, and what regions add to the optical depth up to there.
 @group(#{VIEW_BINDING_GROUP}) @binding(112) var color_volume: texture_3d<f32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(113) var color_sampler: sampler;
 // At the middle of each cell: what regions add to the optical depth up to there, the density that they
 // add, the share of the camera's fog that is left, and the share of the sun that they let through.
 @group(#{VIEW_BINDING_GROUP}) @binding(128) var density_volume: texture_3d<f32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(129) var density_sampler: sampler;

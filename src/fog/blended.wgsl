@@ -3,8 +3,9 @@
 // Fog on a blended or transmissive fragment, at its own depth.
 
 #import bevy_pbr::{mesh_view_bindings::view, pbr_functions::calculate_F0, pbr_types, pbr_types::PbrInput}
+#import bevy_shadecraft::bevy_internals::view_bindings::filtering::filtering
 #import bevy_shadecraft::fog::{
-    bindings::{color_sampler, color_volume, fog},
+    bindings::{color_volume, fog},
     camera::ray_through,
     medium::transmittance,
     volume::{slice_at, volume_coordinates},
@@ -21,7 +22,7 @@ fn fog_in_front(position: vec4<f32>) -> vec4<f32> {
     }
     let ray = ray_through(position.xy, position.z);
     let slice = slice_at(ray.length);
-    let cell = textureSampleLevel(color_volume, color_sampler, volume_coordinates(ray.uv, slice - 0.5), 0.0);
+    let cell = textureSampleLevel(color_volume, filtering, volume_coordinates(ray.uv, slice - 0.5), 0.0);
     let through = transmittance(fog.medium, max(ray.depth + cell.a * saturate(slice), 0.0));
     return vec4(cell.rgb * (1.0 - through), through);
 }

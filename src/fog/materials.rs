@@ -24,10 +24,7 @@ pub(super) fn plugin(app: &mut App) {
     // Gouraud shading dims its lights at the vertices.
     let settings = uniform_buffer_sized(false, None).visibility(ShaderStages::VERTEX_FRAGMENT);
     let list = storage_buffer_read_only_sized(false, None);
-    let volume = [
-        texture_3d(TextureSampleType::Float { filterable: true }),
-        sampler(SamplerBindingType::Filtering),
-    ];
+    let volume = [texture_3d(TextureSampleType::Float { filterable: true })];
     FOG_REGIONS
         .register(app, [list, list], take_shade)
         .optional(app);

@@ -2,8 +2,9 @@
 
 // The fog along one view ray, or along a part of one.
 
+#import bevy_shadecraft::bevy_internals::view_bindings::filtering::filtering
 #import bevy_shadecraft::fog::{
-    bindings::{density_sampler, density_volume, fog},
+    bindings::{density_volume, fog},
     medium::{Air, air_at, mean_density, transmittance},
     volume::{slice_at, volume_coordinates},
 }
@@ -89,7 +90,7 @@ fn regions_at(uv: vec2<f32>, distance: f32) -> vec4<f32> {
     if fog.has_regions == 0u {
         return vec4(0.0, 0.0, 1.0, 1.0);
     }
-    return textureSampleLevel(density_volume, density_sampler, volume_coordinates(uv, slice_at(distance)), 0.0);
+    return textureSampleLevel(density_volume, filtering, volume_coordinates(uv, slice_at(distance)), 0.0);
 }
 
 fn sample_ray(ray: Ray, t: f32) -> Sample {

@@ -231,8 +231,8 @@ fn prepare(
         buffers.color_volume = has_blended.then(|| texture("fog_color_volume"));
         buffers.density_volume =
             (buffers.frame.uniform.has_regions != 0).then(|| texture("fog_density_volume"));
-        bindings.provide(entity, FOG_COLOR, shared.sampled(&buffers.color_volume));
-        bindings.provide(entity, FOG_DENSITY, shared.sampled(&buffers.density_volume));
+        bindings.provide(entity, FOG_COLOR, shared.bound(&buffers.color_volume));
+        bindings.provide(entity, FOG_DENSITY, shared.bound(&buffers.density_volume));
         if view.shows_regions && buffers.shade.is_none() {
             buffers.shade = Some(buffer(
                 "fog_shade",
@@ -268,12 +268,12 @@ fn prepare(
 }
 
 impl Shared {
-    fn sampled(&self, volume: &Option<TextureView>) -> [OwnedBindingResource; 2] {
+    fn bound(&self, volume: &Option<TextureView>) -> [OwnedBindingResource; 1] {
         let volume = volume.as_ref().unwrap_or(&self.empty_volume);
-        [
-            OwnedBindingResource::TextureView(TextureViewDimension::D3, volume.clone()),
-            OwnedBindingResource::Sampler(SamplerBindingType::Filtering, self.clamping.clone()),
-        ]
+        [OwnedBindingResource::TextureView(
+            TextureViewDimension::D3,
+            volume.clone(),
+        )]
     }
 }
 

@@ -25,7 +25,7 @@ use crate::assembly::Square;
 use crate::{
     bevy_internals::{
         standard_material::{add_def, has_def},
-        view_bindings::{ProvideSystems, ViewBindings, only_in, sampled},
+        view_bindings::{ProvideSystems, ViewBindings, only_in},
     },
     common::{limits::can_compute, per_device, usage::is_in_use},
     shading::{features::PROJECTORS, take_over},
@@ -105,7 +105,6 @@ pub(super) fn plugin(app: &mut App) {
     let bindings = [
         storage_buffer_read_only_sized(false, None),
         texture_2d_array(TextureSampleType::Float { filterable: true }),
-        sampler(SamplerBindingType::Filtering),
         texture_2d_array(TextureSampleType::Depth),
         sampler(SamplerBindingType::Comparison),
     ];
@@ -222,12 +221,10 @@ fn provide(
         queue.write_buffer(&buffer, words_start, bytemuck::cast_slice(&tiles.words));
 
         let layers = TextureViewDimension::D2Array;
-        let [slides, filtering] = sampled(slides, layers);
         let comparison = samplers.directional_light_comparison_sampler.clone();
         let resources = [
             OwnedBindingResource::Buffer(buffer),
-            slides,
-            filtering,
+            OwnedBindingResource::TextureView(layers, slides.texture_view.clone()),
             OwnedBindingResource::TextureView(layers, depth_maps.clone()),
             OwnedBindingResource::Sampler(SamplerBindingType::Comparison, comparison),
         ];

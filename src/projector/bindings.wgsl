@@ -54,6 +54,5 @@ struct Beams {
 
 @group(#{VIEW_BINDING_GROUP}) @binding(32) var<storage> beams: Beams;
 @group(#{VIEW_BINDING_GROUP}) @binding(33) var slides: texture_2d_array<f32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(34) var slide_sampler: sampler;
-@group(#{VIEW_BINDING_GROUP}) @binding(35) var depth_maps: texture_depth_2d_array;
-@group(#{VIEW_BINDING_GROUP}) @binding(36) var depth_sampler: sampler_comparison;
+@group(#{VIEW_BINDING_GROUP}) @binding(34) var depth_maps: texture_depth_2d_array;
+@group(#{VIEW_BINDING_GROUP}) @binding(35) var depth_sampler: sampler_comparison;

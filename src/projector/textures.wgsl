@@ -2,7 +2,8 @@
 
 // Reads slides and depth maps from their squares, and never from a neighbour's.
 
-#import bevy_shadecraft::projector::bindings::{Square, depth_maps, depth_sampler, slide_sampler, slides}
+#import bevy_shadecraft::bevy_internals::view_bindings::filtering::filtering
+#import bevy_shadecraft::projector::bindings::{Square, depth_maps, depth_sampler, slides}
 
 const MAX_ANISOTROPY: u32 = 8u;
 
@@ -25,7 +26,7 @@ fn picture_color(picture: Picture, uv: vec2<f32>, wanted_level: f32) -> vec4<f32
     let texels = picture_texels(picture);
     let level = clamp(wanted_level, 0.0, max(floor(log2(min(texels.x, texels.y)) + 1e-3), 0.0));
     let inset = min(0.5 * exp2(ceil(level)) / texels, vec2(0.5));
-    return textureSampleLevel(slides, slide_sampler, picture.corner + picture.size * clamp(uv, inset, 1.0 - inset), picture.layer, level);
+    return textureSampleLevel(slides, filtering, picture.corner + picture.size * clamp(uv, inset, 1.0 - inset), picture.layer, level);
 }
 
 // Anisotropic filtering as the Vulkan specification gives it. A sampler's own is not used: some drivers

@@ -269,7 +269,7 @@ fn extract<M: Material>(
         let material = WithSurface {
             halves: ExtendedMaterial {
                 base: base.clone(),
-                extension: entry.extension.clone(),
+                extension: entry.extension.for_binding(),
             },
             // The G-buffer has no room for a lighting model.
             is_forward: entry.extension.model.is_some(),

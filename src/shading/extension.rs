@@ -17,10 +17,13 @@ use crate::{
             has_standard_vertex, is_prepass, remove_def, set_fragment_shader,
         },
     },
+    common::heights::slope_sampler,
     edges::GpuEdges,
 };
 
 const PREPASS_SHADER: Handle<Shader> = uuid_handle!("7d6f3c52-1f0b-4a59-8a37-c4b9e02d5f14");
+/// One texel with the sampler of a slope image: linear, and repeating.
+const NO_SLOPES: Handle<Image> = uuid_handle!("2b1e8f64-93c7-4d0a-b5f2-6e71a0c4d839");
 
 /// How many vectors a lighting model has for its settings. `bindings.wgsl` has the same.
 pub(crate) const MODEL_PARAMETERS: usize = 28;
@@ -34,24 +37,23 @@ pub(crate) const UV_GRADIENTS: usize = 8;
 /// Its binding numbers are above those that a game's own material is likely to have.
 #[derive(Asset, AsBindGroup, TypePath, Clone, Default)]
 #[data(200, ExtensionUniform, binding_array(301))]
-#[bindless(index_table(range(200..208), binding(300)))]
+#[bindless(index_table(range(200..206), binding(300)))]
 #[bind_group_data(Defs)]
 pub(crate) struct SurfaceExtension {
     pub defs: Defs,
     pub settings: Settings,
     pub model: Option<Model>,
     pub uv_gradients: Vec<Mat3>,
+    /// Its sampler serves all four maps, as Metal has only 16 for a whole shader.
     #[texture(201)]
     #[sampler(202)]
     pub slopes: Option<Handle<Image>>,
     #[texture(203, dimension = "cube")]
-    #[sampler(204)]
     pub cube_map: Option<Handle<Image>>,
-    #[texture(205)]
-    #[sampler(206)]
+    #[texture(204)]
     pub relief_slopes: Option<Handle<Image>>,
     /// Only a device with a spare texture has this one.
-    #[texture(207)]
+    #[texture(205)]
     pub detail_slopes: Option<Handle<Image>>,
 }
 
@@ -124,6 +126,12 @@ pub(super) struct Fingerprint(Defs, [Option<AssetId<Image>>; 4], Vec<u8>);
 
 pub(crate) fn plugin(app: &mut App) {
     load_internal_asset!(app, PREPASS_SHADER, "prepass.wgsl", Shader::from_wgsl);
+    let image = Image {
+        sampler: slope_sampler(),
+        ..default()
+    };
+    let mut images = app.world_mut().resource_mut::<Assets<Image>>();
+    images.insert(&NO_SLOPES, image).expect("a UUID is valid");
 }
 
 impl Defs {
@@ -138,6 +146,13 @@ impl Defs {
 impl SurfaceExtension {
     pub(super) fn is_empty(&self) -> bool {
         Defs::from(self) == Defs::default()
+    }
+
+    /// Returns a copy whose sampler is right also if it has no slopes.
+    pub(super) fn for_binding(&self) -> Self {
+        let mut copy = self.clone();
+        copy.slopes.get_or_insert(NO_SLOPES);
+        copy
     }
 
     pub(super) fn fingerprint(&self) -> Fingerprint {

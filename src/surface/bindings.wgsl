@@ -59,11 +59,9 @@ struct Extension {
 struct Indices {
     settings: u32,
     slopes: u32,
-    slope_sampler: u32,
+    map_sampler: u32,
     cube_map: u32,
-    cube_sampler: u32,
     relief_slopes: u32,
-    relief_sampler: u32,
     detail_slopes: u32,
 }
 
@@ -72,12 +70,10 @@ struct Indices {
 #else
 @group(#{MATERIAL_BIND_GROUP}) @binding(200) var<uniform> extension: Extension;
 @group(#{MATERIAL_BIND_GROUP}) @binding(201) var slopes: texture_2d<f32>;
-@group(#{MATERIAL_BIND_GROUP}) @binding(202) var slope_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(202) var map_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(203) var cube_map: texture_cube<f32>;
-@group(#{MATERIAL_BIND_GROUP}) @binding(204) var cube_sampler: sampler;
-@group(#{MATERIAL_BIND_GROUP}) @binding(205) var relief_slopes: texture_2d<f32>;
-@group(#{MATERIAL_BIND_GROUP}) @binding(206) var relief_sampler: sampler;
-@group(#{MATERIAL_BIND_GROUP}) @binding(207) var detail_slopes: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(204) var relief_slopes: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(205) var detail_slopes: texture_2d<f32>;
 #endif
 
 fn material_slot(instance: u32) -> u32 {
@@ -120,14 +116,14 @@ fn material_of(slot: u32) -> StandardMaterial {
 fn slope_texel(slot: u32, is_detail: bool, uv: vec2<f32>, level: f32) -> vec2<f32> {
 #ifdef BINDLESS
     let index = select(indices[slot].slopes, indices[slot].detail_slopes, is_detail);
-    return textureSampleLevel(bindless_textures_2d[index], bindless_samplers_filtering[indices[slot].slope_sampler], uv, level).xy;
+    return textureSampleLevel(bindless_textures_2d[index], bindless_samplers_filtering[indices[slot].map_sampler], uv, level).xy;
 #else
 #ifdef DETAIL_BESIDE_BUMP
     if is_detail {
-        return textureSampleLevel(detail_slopes, slope_sampler, uv, level).xy;
+        return textureSampleLevel(detail_slopes, map_sampler, uv, level).xy;
     }
 #endif
-    return textureSampleLevel(slopes, slope_sampler, uv, level).xy;
+    return textureSampleLevel(slopes, map_sampler, uv, level).xy;
 #endif
 }
 
@@ -165,10 +161,10 @@ fn detail_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
 
 fn relief_texel(slot: u32, uv: vec2<f32>, level: f32) -> vec2<f32> {
 #ifdef BINDLESS
-    let filtering = bindless_samplers_filtering[indices[slot].relief_sampler];
+    let filtering = bindless_samplers_filtering[indices[slot].map_sampler];
     return textureSampleLevel(bindless_textures_2d[indices[slot].relief_slopes], filtering, uv, level).xy;
 #else
-    return textureSampleLevel(relief_slopes, relief_sampler, uv, level).xy;
+    return textureSampleLevel(relief_slopes, map_sampler, uv, level).xy;
 #endif
 }
 
@@ -182,10 +178,10 @@ fn relief_size(slot: u32) -> vec2<f32> {
 
 fn cube_texel(slot: u32, coordinates: vec3<f32>, level: f32) -> vec3<f32> {
 #ifdef BINDLESS
-    let filtering = bindless_samplers_filtering[indices[slot].cube_sampler];
+    let filtering = bindless_samplers_filtering[indices[slot].map_sampler];
     return textureSampleLevel(bindless_textures_cube[indices[slot].cube_map], filtering, coordinates, level).rgb;
 #else
-    return textureSampleLevel(cube_map, cube_sampler, coordinates, level).rgb;
+    return textureSampleLevel(cube_map, map_sampler, coordinates, level).rgb;
 #endif
 }
 

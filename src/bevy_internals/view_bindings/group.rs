@@ -6,6 +6,7 @@
 use std::sync::OnceLock;
 
 use bevy::{
+    image::ImageSamplerDescriptor,
     light::IrradianceVolume,
     pbr::RenderViewLightProbes,
     platform::collections::HashMap,
@@ -20,7 +21,7 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::{Feature, Features, ViewBindings};
+use super::{FEATURES, Feature, Features, ViewBindings};
 use crate::{
     bevy_internals::standard_material::{add_def, has_def, is_prepass, remove_def},
     common::limits::check_bindings,
@@ -31,6 +32,8 @@ const LABEL: &str = "view_bindings";
 pub(crate) const VERTEX_STAGE_DEF: &str = "VERTEX_READS_VIEW_BINDINGS";
 /// More than the layouts that the features can be combined to, each for an exempt draw and another.
 const MOST_GROUPS: usize = 128;
+/// The binding of the sampler in `filtering.wgsl`. It comes after those of all features.
+const SAMPLER_BINDING: u32 = 16 * (FEATURES as u32 + 1);
 const BEVYS_GROUPS: usize = 4;
 const PROBE_GROUP: usize = 1;
 /// In that group, Bevy's bindings for clustered decals start here.
@@ -60,19 +63,32 @@ struct GroupKey {
     is_exempt: bool,
 }
 
-impl Default for ViewGroups {
-    fn default() -> Self {
-        let groups = std::array::from_fn(|_| OnceLock::new());
-        Self {
-            switched_on: 0,
-            resources: default(),
-            exempt: None,
-            groups,
-        }
+/// The sampler that the features share.
+pub(super) struct Filtering(Sampler);
+
+impl FromWorld for Filtering {
+    fn from_world(world: &mut World) -> Self {
+        let linear = ImageSamplerDescriptor::linear();
+        Self(
+            world
+                .resource::<RenderDevice>()
+                .create_sampler(&linear.as_wgpu()),
+        )
     }
 }
 
 impl ViewGroups {
+    pub(super) fn new(Filtering(sampler): &Filtering) -> Self {
+        let sampler = OwnedBindingResource::Sampler(SamplerBindingType::Filtering, sampler.clone());
+        let groups = std::array::from_fn(|_| OnceLock::new());
+        Self {
+            switched_on: 0,
+            resources: [(SAMPLER_BINDING, sampler)].into(),
+            exempt: None,
+            groups,
+        }
+    }
+
     /// What [`DrawExempt`](super::DrawExempt) binds in place of the feature's first resource.
     pub fn exempt_with(&mut self, feature: Feature, resource: OwnedBindingResource) {
         self.exempt = Some((feature.binding_numbers().start, resource));
@@ -119,13 +135,18 @@ pub(super) fn layout(
     entries: impl Iterator<Item = BindGroupLayoutEntry>,
     is_read_by_vertices: bool,
 ) -> BindGroupLayoutDescriptor {
-    let entries = entries.map(|mut entry| {
-        if !is_read_by_vertices {
-            entry.visibility.remove(ShaderStages::VERTEX);
-        }
-        entry
-    });
-    BindGroupLayoutDescriptor::new(LABEL, &entries.collect::<Vec<_>>())
+    let mut entries = Vec::from_iter(entries);
+    for entry in entries.iter_mut().filter(|_| !is_read_by_vertices) {
+        entry.visibility.remove(ShaderStages::VERTEX);
+    }
+    let is_features_texture = |entry: &BindGroupLayoutEntry| {
+        entry.binding >= 16 && matches!(entry.ty, BindingType::Texture { .. })
+    };
+    if entries.iter().any(is_features_texture) {
+        let sampler = binding_types::sampler(SamplerBindingType::Filtering);
+        entries.push(sampler.build(SAMPLER_BINDING, ShaderStages::FRAGMENT));
+    }
+    BindGroupLayoutDescriptor::new(LABEL, &entries)
 }
 
 /// The number and the layout of our group, if the pipeline has one.
@@ -145,10 +166,7 @@ pub(crate) fn group_def(number: usize) -> ShaderDefVal {
 }
 
 /// A filterable image and its sampler.
-pub(crate) fn sampled(
-    image: &GpuImage,
-    dimension: TextureViewDimension,
-) -> [OwnedBindingResource; 2] {
+fn sampled(image: &GpuImage, dimension: TextureViewDimension) -> [OwnedBindingResource; 2] {
     [
         OwnedBindingResource::TextureView(dimension, image.texture_view.clone()),
         OwnedBindingResource::Sampler(SamplerBindingType::Filtering, image.sampler.clone()),
@@ -214,7 +232,7 @@ pub(super) fn provide_probes(
     )>,
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
 ) {
-    for (&view, groups) in &mut bindings.0 {
+    for (&view, groups) in &mut bindings.views {
         let (maps, volumes) = views.get(view).unwrap_or_default();
         let map = maps.and_then(|maps| maps.binding_index_to_textures.first());
         let (diffuse, specular) = map

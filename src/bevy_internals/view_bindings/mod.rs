@@ -20,7 +20,7 @@ use bevy::{
 
 pub(crate) use self::{
     draw::DrawExempt,
-    group::{VERTEX_STAGE_DEF, ViewGroups, group_def, sampled},
+    group::{VERTEX_STAGE_DEF, ViewGroups, group_def},
 };
 
 /// Features edit a pipeline in the order of their numbers. The bindings of feature `n` are numbered
@@ -53,8 +53,21 @@ pub(crate) struct Features(Arc<[Option<Registered>; FEATURES]>);
 pub(crate) struct ProvideSystems;
 
 /// What is on and bound in each view, for this frame.
-#[derive(Resource, Default, Deref)]
-pub(crate) struct ViewBindings(EntityHashMap<ViewGroups>);
+#[derive(Resource, Deref)]
+pub(crate) struct ViewBindings {
+    #[deref]
+    views: EntityHashMap<ViewGroups>,
+    filtering: group::Filtering,
+}
+
+impl FromWorld for ViewBindings {
+    fn from_world(world: &mut World) -> Self {
+        Self {
+            views: default(),
+            filtering: FromWorld::from_world(world),
+        }
+    }
+}
 
 /// The part of `Render` in which features are turned on.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +89,7 @@ pub(crate) fn plugin(app: &mut App) {
         .add_systems(
             Render,
             (
-                (|mut views: ResMut<ViewBindings>| views.0.clear())
+                (|mut bindings: ResMut<ViewBindings>| bindings.views.clear())
                     .in_set(RenderSystems::PrepareAssets),
                 group::provide_probes
                     .after(ProvideSystems)
@@ -107,7 +120,7 @@ pub(crate) fn only_in<C: Component>(app: &mut App, features: &[Feature]) {
         move |mut bindings: ResMut<ViewBindings>,
               views: Query<Entity, (With<C>, With<ExtractedView>, With<Camera3d>)>| {
             for view in &views {
-                bindings.0.entry(view).or_default().switched_on |= bits;
+                bindings.of(view).switched_on |= bits;
             }
         };
     let turn_on = turn_on
@@ -208,6 +221,11 @@ impl Features {
 }
 
 impl ViewBindings {
+    fn of(&mut self, view: Entity) -> &mut ViewGroups {
+        let new = || ViewGroups::new(&self.filtering);
+        self.views.entry(view).or_insert_with(new)
+    }
+
     /// A feature must do this in every frame, for each view in which a pipeline may use it.
     pub fn provide(
         &mut self,
@@ -215,7 +233,7 @@ impl ViewBindings {
         feature: Feature,
         resources: impl IntoIterator<Item = OwnedBindingResource>,
     ) -> &mut ViewGroups {
-        let groups = self.0.entry(view).or_default();
+        let groups = self.of(view);
         groups
             .resources
             .extend(feature.binding_numbers().zip(resources));

@@ -15,7 +15,7 @@ pub use self::edit::EditHeights;
 pub(crate) use self::{
     cache::{HeightMaps, HeightSource, HeightSystems, Tiling},
     map::HeightMap,
-    slopes::Slopes,
+    slopes::{Slopes, slope_sampler},
     texels::{MapError, Wrap},
 };
 use super::has_renderer;

@@ -66,6 +66,12 @@ impl Slopes {
     }
 }
 
+pub(crate) fn slope_sampler() -> ImageSampler {
+    let mut sampler = ImageSamplerDescriptor::linear();
+    sampler.set_address_mode(ImageAddressMode::Repeat);
+    ImageSampler::Descriptor(sampler)
+}
+
 /// An image for them, which has no data in the main world.
 pub(super) fn empty_image(map: &HeightMap) -> Image {
     let size = map.size.as_uvec2().to_extents();
@@ -75,9 +81,7 @@ pub(super) fn empty_image(map: &HeightMap) -> Image {
         TextureFormat::Rg16Float,
         default(),
     );
-    let mut sampler = ImageSamplerDescriptor::linear();
-    sampler.set_address_mode(ImageAddressMode::Repeat);
-    image.sampler = ImageSampler::Descriptor(sampler);
+    image.sampler = slope_sampler();
     image.texture_descriptor.mip_level_count = level_count(map);
     image
 }

@@ -12,7 +12,7 @@ use super::CubeMapped;
 use crate::{
     bevy_internals::{
         standard_material::{add_def, has_def},
-        view_bindings::{ProvideSystems, ViewBindings, sampled},
+        view_bindings::{ProvideSystems, ViewBindings},
     },
     common::{
         ShadecraftSystems, fullscreen,
@@ -61,7 +61,6 @@ pub(super) fn plugin(app: &mut App) {
     let bindings = [
         uniform_buffer::<GpuSky>(false),
         texture_cube(TextureSampleType::Float { filterable: true }),
-        sampler(SamplerBindingType::Filtering),
     ];
     SKY.register(app, bindings, |pipeline, _| {
         let is_wanted = has_def(pipeline, "REFLECTS_SKY");
@@ -120,10 +119,9 @@ fn provide(
             brightness: sky.map_or(-1.0, |(sky, _)| sky.brightness),
         };
         let uniform = OwnedBindingResource::Buffer(fullscreen::uniform_buffer(&uniform, &device));
-        let [texture, sampler] = sampled(
-            sky.map_or(&fallback.cube, |(_, image)| image),
-            TextureViewDimension::Cube,
-        );
-        bindings.provide(view, SKY, [uniform, texture, sampler]);
+        let image = sky.map_or(&fallback.cube, |(_, image)| image);
+        let texture = image.texture_view.clone();
+        let texture = OwnedBindingResource::TextureView(TextureViewDimension::Cube, texture);
+        bindings.provide(view, SKY, [uniform, texture]);
     }
 }

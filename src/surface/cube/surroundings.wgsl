@@ -10,6 +10,8 @@
 }
 
 #ifdef REFLECTS_SKY
+#import bevy_shadecraft::bevy_internals::view_bindings::filtering::filtering
+
 struct Sky {
     from_world: mat3x3<f32>,
     // The brightness is negative if the camera has no sky.
@@ -18,14 +20,13 @@ struct Sky {
 
 @group(#{VIEW_BINDING_GROUP}) @binding(48) var<uniform> sky: Sky;
 @group(#{VIEW_BINDING_GROUP}) @binding(49) var sky_map: texture_cube<f32>;
-@group(#{VIEW_BINDING_GROUP}) @binding(50) var sky_sampler: sampler;
 #endif
 
 // Returns the surroundings' radiance, in candela per square metre.
 fn seen_along(ray: vec3<f32>, slot: u32, cube: CubeMix) -> vec3<f32> {
 #ifdef REFLECTS_SKY
     let level = cube_level(ray, textureDimensions(sky_map).x, cube.blur);
-    return textureSampleLevel(sky_map, sky_sampler, sky.from_world * ray, level).rgb * sky.brightness;
+    return textureSampleLevel(sky_map, filtering, sky.from_world * ray, level).rgb * sky.brightness;
 #else
     return cube_texel(slot, cube_coordinates(ray), cube_level(ray, cube_side(slot), cube.blur)) * cube.brightness;
 #endif

@@ -184,12 +184,15 @@ fn with_all_of_bevys_buffers_too_the_fragment_stage_goes_without_the_shade_of_re
 struct NotBindless {
     #[uniform(100)]
     unused: Vec4,
+    #[texture(101)]
+    #[sampler(102)]
+    texture: Option<Handle<Image>>,
 }
 
 impl MaterialExtension for NotBindless {}
 
 #[test]
-fn with_metals_16_samplers_a_material_that_is_not_bindless_leaves_out_what_does_not_fit() {
+fn with_metals_16_samplers_a_material_that_is_not_bindless_has_every_effect() {
     type Own = ExtendedMaterial<StandardMaterial, NotBindless>;
     let metal = lower_limits(|limits| limits.max_samplers_per_shader_stage = 16);
     let mut stage = Stage::with(SIZE, plugins_for(metal), |app| {
@@ -199,8 +202,14 @@ fn with_metals_16_samplers_a_material_that_is_not_bindless_leaves_out_what_does_
         ));
     });
     let material = Own {
-        base: unlit(LinearRgba::BLUE),
-        extension: NotBindless { unused: Vec4::ONE },
+        base: StandardMaterial {
+            alpha_mode: AlphaMode::Blend,
+            ..unlit(LinearRgba::BLUE)
+        },
+        extension: NotBindless {
+            unused: Vec4::ONE,
+            texture: None,
+        },
     };
     let wall = (
         Mesh3d(stage.add(Rectangle::from_length(3.0))),
@@ -212,10 +221,20 @@ fn with_metals_16_samplers_a_material_that_is_not_bindless_leaves_out_what_does_
         ..Projector::paint(default(), 1.5)
     };
     stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 2.0)));
+    let heights = stage.add(float_map(4, |at| at.x as f32));
+    let reliefs = (
+        Bump::new(heights.clone(), 0.01),
+        Displacement::new(heights, 0.01),
+    );
+    stage.insert(wall, (reliefs, CubeMapped::GLOSS));
     let painted = stage.shot();
     assert!(count(&painted, |color| color.x > 0.9) > 100);
 
-    // The harness fails the test if this makes a pipeline with more samplers.
-    stage.insert(wall, FlatShaded);
-    assert!(count(&stage.shot(), |color| color.z > 0.9) >= count(&painted, |color| color.z > 0.9));
+    stage.on_camera(FogLighting {
+        falloff: FogShape::Exponential { visibility: 12.0 },
+        color: LinearRgba::GREEN.into(),
+        ..default()
+    });
+    let middle = stage.shot().at(SIZE.x / 2, SIZE.y / 2);
+    assert!(middle.x > 0.2 && middle.y > 0.2, "{middle}");
 }

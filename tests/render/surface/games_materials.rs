@@ -1,6 +1,6 @@
 //! A game's own materials get what a `StandardMaterial` gets.
 
-use std::{any::TypeId, hash::Hash};
+use std::hash::Hash;
 
 use bevy::{
     asset::uuid_handle,
@@ -213,11 +213,6 @@ fn assert_like_a_standard_material<M: Material<Data: Eq + Hash + Copy>>(
             before = expected;
         };
         compare(&mut stage, "nothing", AlphaMode::Opaque);
-        // All of the following take more samplers than Metal has, on a `StandardMaterial` that is not
-        // bindless. A Mac then leaves effects out, as `hardware/slots.rs` checks.
-        let is_untouched =
-            TypeId::of::<M>() == TypeId::of::<ExtendedMaterial<StandardMaterial, Untouched>>();
-        stage.checks_platforms = !is_untouched;
 
         let map = stage.add(float_map(8, |at| (at.x % 2) as f32));
         let sky = stage.add(color_image(uvec2(2, 12), |at| {
