@@ -69,6 +69,7 @@ fn main() -> std::process::ExitCode {
             brightness: 900.0,
             ..default()
         })
+        .add_observer(keep_dug_map)
         .add_systems(Startup, spawn)
         .add_systems(
             Update,
@@ -249,12 +250,11 @@ fn work(
         Single<&Window>,
         Single<(&Camera, &GlobalTransform), With<Camera3d>>,
     ),
-    (terrain, ground): (Single<(Entity, &mut Terrain)>, Ground),
+    (terrain, ground): (Single<Entity, With<Terrain>>, Ground),
     (buttons, panel): (Res<ButtonInput<MouseButton>>, Res<EguiWantsInput>),
     (tree, time): (Res<Tree>, Res<Time>),
     mut pressed_at: Local<Vec2>,
 ) {
-    let (root, mut terrain) = terrain.into_inner();
     let Some(pointer) = window
         .cursor_position()
         .filter(|_| !panel.wants_any_pointer_input())
@@ -265,7 +265,7 @@ fn work(
         *pressed_at = pointer;
     }
     let ray = camera.0.viewport_to_world(camera.1, pointer).ok();
-    let Some(hit) = ray.and_then(|ray| ground.cast_ray(root, ray, 5000.0)) else {
+    let Some(hit) = ray.and_then(|ray| ground.cast_ray(*terrain, ray, 5000.0)) else {
         return;
     };
     if buttons.just_released(MouseButton::Left) && pointer.distance(*pressed_at) < 4.0 {
@@ -277,30 +277,22 @@ fn work(
         ));
     }
     if buttons.pressed(MouseButton::Right) {
-        dig(
-            &mut commands,
-            &mut terrain,
-            hit.point.xz(),
-            15.0 * time.delta_secs(),
-        );
+        let (center, depth) = (hit.point.xz(), 15.0 * time.delta_secs());
+        commands.queue(EditGround::new(
+            *terrain,
+            center,
+            BRUSH_RADIUS,
+            move |point| {
+                let nearness = 1.0 - point.xz().distance(center) / BRUSH_RADIUS;
+                point.y - depth * SmoothStepCurve.sample_clamped(nearness)
+            },
+        ));
     }
 }
 
-/// Lowers a bowl by `depth` metres in every chunk that it touches.
-fn dig(commands: &mut Commands, terrain: &mut Terrain, center: Vec2, depth: f32) {
-    for (&chunk, (_, map)) in &terrain.chunks {
-        let texel = |at: Vec2| {
-            ((at / CHUNK - chunk.as_vec2()) * STEPS as f32)
-                .round()
-                .as_ivec2()
-        };
-        let area = IRect::from_corners(texel(center - BRUSH_RADIUS), texel(center + BRUSH_RADIUS));
-        if area.max.min_element() >= 0 && area.min.max_element() <= STEPS as i32 {
-            terrain.dug.insert(chunk, map.clone());
-            commands.queue(EditHeights::new(map, area, move |texel, height| {
-                let nearness = 1.0 - place(chunk, texel.as_vec2()).distance(center) / BRUSH_RADIUS;
-                height - depth * SmoothStepCurve.sample_clamped(nearness)
-            }));
-        }
-    }
+fn keep_dug_map(changed: On<GroundChanged>, mut terrain: Single<&mut Terrain>) {
+    let mut chunks = terrain.chunks.iter();
+    let dug = chunks.find(|(_, (entity, _))| *entity == changed.mesh);
+    let dug = dug.map(|(&chunk, (_, map))| (chunk, map.clone()));
+    terrain.dug.extend(dug);
 }

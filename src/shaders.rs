@@ -86,6 +86,11 @@ pub(crate) fn shading(app: &mut App) {
     );
 }
 
+#[cfg(any(feature = "surface", feature = "tessellation"))]
+pub(crate) fn heights(app: &mut App) {
+    load!(app: "common/heights/live_slopes.wgsl", "common/heights/texels.wgsl");
+}
+
 #[cfg(feature = "surface")]
 pub(crate) fn surface(app: &mut App) {
     load!(app:
@@ -118,8 +123,10 @@ pub(crate) fn tessellation(app: &mut App) {
         "stages.wgsl",
         "tessellation/gpu/control_mesh.wgsl",
         "tessellation/gpu/generator.wgsl",
+        "tessellation/gpu/heights.wgsl",
         "tessellation/gpu/indices.wgsl",
         "tessellation/gpu/morphs.wgsl",
+        "tessellation/gpu/pieces.wgsl",
         "tessellation/gpu/plan.wgsl",
         "tessellation/gpu/shapes.wgsl",
         "tessellation/gpu/stage_runner.wgsl",

@@ -30,7 +30,7 @@ struct Vertex {
 struct Stage {
     world_from_local: mat4x4<f32>,
     parameters: array<vec4<f32>, 8>,
-    // In the entity's space: the camera that sees its origin largest.
+    // The camera that sees the entity's origin largest, in the entity's space.
     camera_position: vec3<f32>,
     // Seconds; it wraps like `globals.time`.
     time: f32,
@@ -39,12 +39,26 @@ struct Stage {
     patch_count: u32,
     points_per_patch: u32,
     output_points: u32,
-    // Where `stage_runner` writes motion.
+    viewer_count: u32,
+    // Entities share their buffers, and these four tell where this one's parts start.
+    first_patch: u32,
+    points_offset: u32,
+    data_offset: u32,
     motion_offset: u32,
 }
 
-@group(1) @binding(0) var<uniform> stage: Stage;
-@group(1) @binding(1) var<storage> input_points: array<vec4<f32>>;
+struct StageRecord {
+    stage: Stage,
+    // Each camera's `camera_position`, and then its `pixel_size`.
+    viewers: array<mat2x4<f32>, 8>,
+}
+
+// The entity that this thread works on.
+var<private> stage: Stage;
+var<private> stage_index: u32;
+
+@group(1) @binding(0) var<storage> stage_records: array<StageRecord>;
+@group(1) @binding(1) var<storage> input_words: array<f32>;
 // Two vectors of levels for every patch, and then each patch's data and output points.
 @group(1) @binding(2) var<storage, read_write> patch_outputs: array<vec4<f32>>;
 @group(1) @binding(3) var texture_a: texture_2d<f32>;
@@ -54,21 +68,32 @@ struct Stage {
 
 const PATCH_DATA_SLOTS: u32 = 4u;
 
-fn input_point(p: Patch, point: u32) -> vec4<f32> {
-    return input_points[min(p.index, stage.patch_count - 1u) * p.size + min(point, p.size - 1u)];
+fn enter_stage(index: u32) {
+    stage_index = index;
+    stage = stage_records[index].stage;
 }
 
-// The logical pixels that one unit of the entity covers at a local position. Multiply an edge's
-// length by it at the edge's middle, and both patches on that edge get the same level.
+fn input_point(p: Patch, point: u32) -> vec4<f32> {
+    let at = stage.points_offset + 4u * (min(p.index, stage.patch_count - 1u) * p.size + min(point, p.size - 1u));
+    return vec4(input_words[at], input_words[at + 1u], input_words[at + 2u], input_words[at + 3u]);
+}
+
+// The most logical pixels that one unit of the entity covers at a local position, for any camera. Multiply an
+// edge's length by it at the edge's middle, and both patches on that edge get the same level.
 fn pixels_per_unit(position: vec3<f32>) -> f32 {
-    let distance = length((stage.world_from_local * vec4(position - stage.camera_position, 0.0)).xyz);
-    return length(stage.world_from_local[0].xyz) / max(stage.pixel_size.x + stage.pixel_size.y * distance, 1e-12);
+    var pixel = 1e30;
+    for (var index = 0u; index < stage.viewer_count; index++) {
+        let viewer = stage_records[stage_index].viewers[index];
+        let distance = length((stage.world_from_local * vec4(position - viewer[0].xyz, 0.0)).xyz);
+        pixel = min(pixel, viewer[1].x + viewer[1].y * distance);
+    }
+    return length(stage.world_from_local[0].xyz) / max(pixel, 1e-12);
 }
 
 // Bevy compiles shaders without bounds checks, so every index is clamped here.
 fn output_slot(p: Patch, slot: u32) -> u32 {
     let slots = PATCH_DATA_SLOTS + stage.output_points;
-    return 2u * stage.patch_count + min(p.index, stage.patch_count - 1u) * slots + min(slot, slots - 1u);
+    return stage.data_offset + min(p.index, stage.patch_count - 1u) * slots + min(slot, slots - 1u);
 }
 
 // `control` writes up to four vectors for the whole patch, and `evaluate` reads them.

@@ -127,11 +127,15 @@ impl Output {
         let mut app = Headless::new(app);
         let target = app.target(self.size, TextureFormat::Rgba8UnormSrgb);
         let on_cameras = RenderTarget::from(target.clone());
-        app.add_observer(move |add: On<Add, Camera3d>, mut commands: Commands| {
-            commands
-                .entity(add.entity)
-                .insert((on_cameras.clone(), ShadowLodOrigin));
-        });
+        app.add_observer(
+            move |add: On<Add, Camera3d>, targets: Query<&RenderTarget>, mut commands: Commands| {
+                if let Ok(RenderTarget::Window(_)) = targets.get(add.entity) {
+                    commands
+                        .entity(add.entity)
+                        .insert((on_cameras.clone(), ShadowLodOrigin));
+                }
+            },
+        );
         app.wait_while(is_busy);
         app.shows_progress = true;
         app.settle_large_scene()?;

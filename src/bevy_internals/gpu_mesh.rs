@@ -3,8 +3,8 @@
 use bevy::{
     asset::{RenderAssetUsages, uuid::Uuid},
     mesh::{
-        BaseMeshPipelineKey, Indices, MeshVertexAttribute, MeshVertexBufferLayouts,
-        PrimitiveTopology, morph::MorphAttributes,
+        BaseMeshPipelineKey, Indices, MeshVertexAttribute, MeshVertexBufferLayoutRef,
+        MeshVertexBufferLayouts, PrimitiveTopology, morph::MorphAttributes,
     },
     pbr::{MorphIndices, MorphUniforms, prepare_morph_descriptors},
     prelude::*,
@@ -131,23 +131,23 @@ pub(crate) fn prepare_slabs(render_world: &mut World) {
     settings.max_slab_size = settings.max_slab_size.min(max_slab_size);
 }
 
-/// The buffer and first byte of a mesh's vertices, indices and morph targets.
+/// Returns the buffer and first byte of one part of a mesh, counted as in [`MeshShape::bytes`].
 pub(crate) fn locate<'a>(
     allocator: &'a MeshAllocator,
     id: AssetId<Mesh>,
     shape: &MeshShape,
-) -> [Option<(&'a Buffer, u64)>; 3] {
-    let in_bytes = |slice: Option<MeshBufferSlice<'a>>, size: u64| {
-        slice.map(|slice| (slice.buffer, u64::from(slice.range.start) * size))
-    };
-    [
-        in_bytes(allocator.mesh_vertex_slice(&id), shape.vertex_bytes()),
-        in_bytes(allocator.mesh_index_slice(&id), 4),
-        in_bytes(
-            allocator.mesh_morph_target_slice(&id),
+    part: usize,
+) -> Option<(&'a Buffer, u64)> {
+    let (slice, size) = match CLASSES[part] {
+        ElementClass::Vertex => (allocator.mesh_vertex_slice(&id)?, shape.vertex_bytes()),
+        ElementClass::Index => (allocator.mesh_index_slice(&id)?, 4),
+        ElementClass::MorphTarget if shape.morph_target_count == 0 => return None,
+        ElementClass::MorphTarget => (
+            allocator.mesh_morph_target_slice(&id)?,
             size_of::<MorphAttributes>() as u64,
         ),
-    ]
+    };
+    Some((slice.buffer, u64::from(slice.range.start) * size))
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -219,7 +219,8 @@ fn create_and_destroy(
     let meshes = meshes.into_inner();
     let settings = slab_settings(&device);
     let mut stage = allocator.stage_allocation();
-    let mut keys = Vec::new();
+    // Most meshes have the vertex layout of the one before.
+    let (mut keys, mut last) = (Vec::new(), None::<(Vec<_>, _)>);
     for ((id, shape), &prototype) in meshes.to_create.drain(..).zip(&meshes.prototypes) {
         for (class, bytes) in CLASSES.into_iter().zip(shape.bytes()) {
             let slab = stage
@@ -232,7 +233,19 @@ fn create_and_destroy(
             stage.allocate(&key, bytes, layout, &settings);
             keys.push(key);
         }
-        render_meshes.insert(id, render_mesh(&shape, &mut layouts));
+        if last
+            .as_ref()
+            .is_none_or(|(attributes, _)| *attributes != shape.attributes)
+        {
+            last = Some((
+                shape.attributes.clone(),
+                shape
+                    .prototype()
+                    .get_mesh_vertex_buffer_layout(&mut layouts),
+            ));
+        }
+        let (_, layout) = last.as_ref().expect("it was just set");
+        render_meshes.insert(id, render_mesh(&shape, layout.clone()));
     }
     stage.commit(&device, &queue);
     for key in &keys {
@@ -260,7 +273,7 @@ fn create_and_destroy(
     stage.commit();
 }
 
-fn render_mesh(shape: &MeshShape, layouts: &mut MeshVertexBufferLayouts) -> RenderMesh {
+fn render_mesh(shape: &MeshShape, layout: MeshVertexBufferLayoutRef) -> RenderMesh {
     let index_format = IndexFormat::Uint32;
     let mut key_bits = BaseMeshPipelineKey::from_primitive_topology_and_strip_index(
         shape.topology,
@@ -278,7 +291,7 @@ fn render_mesh(shape: &MeshShape, layouts: &mut MeshVertexBufferLayouts) -> Rend
             index_format,
         },
         key_bits,
-        layout: shape.prototype().get_mesh_vertex_buffer_layout(layouts),
+        layout,
     }
 }
 

@@ -26,8 +26,15 @@ use crate::common::{
     usage::is_any_in_use,
 };
 
-/// A mesh on its way back from the GPU; `None` inside if it is not there or cannot be read.
-pub(crate) type MeshReading = Arc<OnceLock<Option<Mesh>>>;
+/// A mesh on its way back from the GPU.
+pub(crate) type MeshReading = Arc<OnceLock<Result<Mesh, ReadError>>>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum ReadError {
+    /// The GPU does not have it at present. It may be waiting for its upload.
+    Absent,
+    Unreadable,
+}
 
 /// This frame's requests, in the main world.
 #[derive(Resource, Default)]
@@ -87,14 +94,15 @@ fn advance(
     for (id, reading) in flight.requested.drain(..) {
         match Parts::request(id, &meshes, &allocator, &mut readbacks) {
             Some(parts) => flight.copying.push((parts, reading)),
-            None => _ = reading.set(None),
+            None if meshes.get(id).is_none() => _ = reading.set(Err(ReadError::Absent)),
+            None => _ = reading.set(Err(ReadError::Unreadable)),
         }
     }
     for (parts, reading) in flight
         .copying
         .extract_if(.., |(parts, _)| parts.have_arrived())
     {
-        _ = reading.set(parts.assemble());
+        _ = reading.set(parts.assemble().ok_or(ReadError::Absent));
     }
 }
 

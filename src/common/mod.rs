@@ -50,7 +50,7 @@ pub enum ShadecraftSystems {
     Inherit,
     /// Merges each mesh's surface components.
     Surfaces,
-    /// Grows the bounds of tessellated meshes, and starts their planning.
+    /// Plans tessellated meshes for this frame's cameras, and grows their bounds.
     Tessellation,
 }
 

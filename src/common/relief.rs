@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy::{ecs::component::ComponentId, math::Affine2, prelude::*};
 
-use super::heights::{HeightSource, Wrap};
+use super::heights::HeightSource;
 
 /// The components of the materials that the shading path can extend.
 #[derive(Resource, Default, Deref, DerefMut)]
@@ -23,10 +23,8 @@ pub(crate) struct ReliefShading {
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct ReliefMap {
-    pub image: AssetId<Image>,
     /// It is another one when the image has changed its size or format.
     pub source: Arc<HeightSource>,
-    pub wrap: [Wrap; 2],
     /// The metres between the values 0 and 1.
     pub height: f32,
     pub uv_transform: Affine2,

@@ -175,7 +175,8 @@ pub(super) fn starting_variants() -> Vec<Box<dyn PartialReflect>> {
     add!(
         Detail::PixelError(1.0),
         Detail::Level(4.0),
-        Detail::Distance(0.01)
+        Detail::Distance(0.01),
+        Tessellated::edge_length(32.0, 1.0).detail
     );
     #[cfg(feature = "fog")]
     add!(

@@ -41,7 +41,7 @@ fn apply(
     for (mesh, surface) in outdated.drafts() {
         if let Ok(shading) = reliefs.get(mesh) {
             add_relief(surface, shading, &device, |map, tiling| {
-                maps.slopes(map.image, tiling, &mut images)
+                maps.slopes(map.source.image, tiling, &mut images)
             });
         }
     }
@@ -66,7 +66,7 @@ fn add_relief(
     surface.settings.relief = GpuRelief {
         plane: plane.unwrap_or_default(),
         map_from_uv: map.uv_transform.into(),
-        wrap: uvec2(map.wrap[0] as u32, map.wrap[1] as u32),
+        wrap: map.source.wrap.map(|wrap| wrap as u32).into(),
         height: map.height,
         ..default()
     };

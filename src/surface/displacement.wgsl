@@ -6,6 +6,7 @@
 #import bevy_render::maths::mat2x4_f32_to_mat3x3_unpack
 #import bevy_shadecraft::{
     common::footprint::Footprint,
+    common::heights::texels::{CLAMP, MIRROR, REPEAT},
     derivatives::gradient_from_steps,
     surface::bindings::{detail_slope, relief_size, relief_texel, settings_of},
     surface::uv_steps::uv_steps,
@@ -16,10 +17,6 @@
 #else
 #import bevy_pbr::forward_io::VertexOutput
 #endif
-
-const CLAMP: u32 = 0u;
-const REPEAT: u32 = 1u;
-const MIRROR: u32 = 2u;
 
 // The change of the map's value over one whole tile, along u and v. `steps` are the derivatives of `uv`.
 fn map_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>, wrap: vec2<u32>) -> vec2<f32> {

@@ -1,23 +1,16 @@
 //! Turns a tessellated entity into a `Mesh`: by reading it back from the GPU, or on the CPU where there is no renderer.
 
-use std::sync::{Arc, OnceLock};
+use std::{sync::Arc, time::Duration};
 
-use bevy::{
-    math::bounding::BoundingVolume,
-    mesh::{Indices, VertexAttributeValues},
-    prelude::*,
-};
+use bevy::{ecs::entity::EntityHashMap, math::bounding::BoundingVolume, mesh::Indices, prelude::*};
 
 use super::{
     Detail, TriangleBudget,
-    control::axis_lengths,
+    background::{Allowance, Background},
     ground::Shapes,
-    instances::steadied,
-    plan::{
-        GeneratedMesh, Instance, Limits, MeshInstance, Plan, Round, SharedPlanner, Tile, Versioned,
-    },
+    placement::scale_of,
+    plan::{GeneratedMesh, Limits, MeshInstance, Placement, Planner, Tile},
     planning::{Planned, Planning},
-    slices::{self, Lane},
     sources::Unavailable,
 };
 use crate::bevy_internals::mesh_readback::{MeshReadbacks, MeshReading};
@@ -68,50 +61,50 @@ pub enum BakeError {
 pub(super) enum Progress {
     #[default]
     Asked,
-    /// Until this round, which knows all that was set before the request, has been answered.
-    Planning(u64),
-    /// One reading for each tile.
+    /// All that was set before the request has been prepared, and is planned in the next frame.
+    Prepared,
+    /// There is a reading for each tile.
     Reading(Vec<MeshReading>, Arc<GeneratedMesh>),
-    /// Without a renderer.
-    Making(MeshReading),
+    /// The CPU makes the meshes of all entities that asked together, as there is no renderer.
+    Making(Arc<Background<EntityHashMap<Mesh>>>),
 }
 
 pub(super) fn advance(
     mut commands: Commands,
-    mut planning: ResMut<Planning>,
+    planning: Res<Planning>,
     mut readbacks: ResMut<MeshReadbacks>,
     mut requests: Query<(Entity, &mut Progress, Option<&Planned>), With<BakeTessellation>>,
 ) {
     for (entity, mut progress, planned) in &mut requests {
         match (&*progress, planned) {
             _ if planning.waiting.contains(&entity) => *progress = Progress::Asked,
-            (Progress::Asked | Progress::Making(_), _) => {
-                *progress = Progress::Planning(planning.ask_for_round())
+            (Progress::Asked | Progress::Making(_), _)
+                if !planning.planner.preparation.is_ready(entity) => {}
+            (Progress::Asked | Progress::Making(_), _) => *progress = Progress::Prepared,
+            (Progress::Prepared, None) if planning.planner.contains(entity) => {
+                *progress = Progress::Asked
             }
-            (Progress::Planning(round), _) if !planning.has_settled(*round) => {}
-            (Progress::Planning(_), None) => answer(&mut commands, entity, None),
-            (Progress::Planning(_), Some(planned)) => {
+            (Progress::Prepared, None) => answer(&mut commands, entity, None),
+            (Progress::Prepared, Some(planned)) => {
                 let read = |tile: &Arc<Tile>| match tile.mesh_from_cpu() {
-                    Some(mesh) => Arc::new(Some(mesh).into()),
+                    Some(mesh) => Arc::new(Ok(mesh).into()),
                     None => readbacks.read(tile.mesh_id()),
                 };
                 *progress = Progress::Reading(
-                    planned.tiles().iter().map(read).collect(),
+                    planned.tiles.iter().map(read).collect(),
                     planned.mesh.clone(),
                 );
             }
             (Progress::Reading(readings, generated), _) => {
-                let Some(meshes) = readings
-                    .iter()
-                    .map(|reading| reading.get())
-                    .collect::<Option<Vec<_>>>()
+                let Some(meshes) =
+                    (readings.iter().map(|reading| reading.get())).collect::<Option<Vec<_>>>()
                 else {
                     continue;
                 };
                 match meshes.into_iter().cloned().collect() {
-                    Some(meshes) => answer(&mut commands, entity, joined(meshes, generated)),
+                    Ok(meshes) => answer(&mut commands, entity, joined(meshes, generated)),
                     // The shaders were still compiling.
-                    None => *progress = Progress::Planning(0),
+                    Err(_) => *progress = Progress::Prepared,
                 }
             }
         }
@@ -125,93 +118,73 @@ pub(super) fn advance_without_renderer(
     budget: Res<TriangleBudget>,
     mut requests: Query<(Entity, &mut Progress), With<BakeTessellation>>,
 ) {
-    slices::advance(std::time::Duration::from_millis(10));
     let mut asked = Vec::new();
-    for (entity, mut progress) in &mut requests {
-        if let Progress::Making(reading) = &*progress {
-            reading
-                .get()
-                .inspect(|&mesh| answer(&mut commands, entity, mesh.clone()));
+    for (entity, progress) in &requests {
+        if let Progress::Making(meshes) = progress {
+            (meshes.get())
+                .inspect(|meshes| answer(&mut commands, entity, meshes.get(&entity).cloned()));
             continue;
         }
-        let instance = shapes.describe(entity).map(|description| {
-            Some(MeshInstance {
-                source: description.source,
-                settings: description.settings?,
-                maps: description.maps,
-                transform: description.transform,
-                scale: axis_lengths(&description.transform).map(steadied),
-                is_posed: false,
-                posed_bounds: None,
-                can_tile: false,
-                is_shaded: false,
-                layers: default(),
-            })
-        });
-        match instance {
+        match shapes
+            .describe(entity)
+            .map(|description| (description.settings, description))
+        {
             Err(Unavailable::Loading) => {}
-            Err(_) | Ok(None) => answer(&mut commands, entity, None),
-            Ok(Some(instance)) => {
-                let reading = Arc::new(OnceLock::new());
-                *progress = Progress::Making(reading.clone());
-                asked.push((entity, instance, reading));
+            Err(_) | Ok((None, _)) => answer(&mut commands, entity, None),
+            Ok((Some(settings), description)) => {
+                let instance = MeshInstance {
+                    source: description.source,
+                    asset: None,
+                    settings,
+                    maps: description.maps,
+                    is_posed: false,
+                    can_tile: false,
+                    is_shaded: false,
+                };
+                asked.push((
+                    entity,
+                    instance,
+                    Placement::at(description.transform, scale_of(&description.transform)),
+                ));
             }
         }
     }
     if !asked.is_empty() {
         // The budget is for each of them, as none is drawn.
         let triangles = u64::from(budget.0.max(1)) * asked.len() as u64;
-        slices::spawn(Lane::Long, async move || make(asked, triangles).await);
+        let entities = Vec::from_iter(asked.iter().map(|&(entity, ..)| entity));
+        let meshes = Arc::new(Background::start(1, &mut Allowance(0), move || {
+            make(asked, triangles)
+        }));
+        for entity in entities {
+            *requests.get_mut(entity).expect("it has asked").1 = Progress::Making(meshes.clone());
+        }
     }
 }
 
-async fn make(mut asked: Vec<(Entity, MeshInstance, MeshReading)>, triangles: u64) {
-    for (_, instance, _) in &mut asked {
-        instance.source.prepare().await;
+fn make(asked: Vec<(Entity, MeshInstance, Placement)>, triangles: u64) -> EntityHashMap<Mesh> {
+    let mut planner = Planner::default();
+    for (entity, mut instance, placement) in asked {
         if let (Detail::PixelError(pixels), Ok(welded)) =
             (instance.settings.detail, instance.source.welded())
         {
-            let size = 2.0 * (Vec3::from(welded.bounds.half_size()) * instance.scale).max_element();
+            let size =
+                2.0 * (Vec3::from(welded.bounds.half_size()) * placement.scale).max_element();
             instance.settings.detail = Detail::Distance(pixels * PIXEL_OF_SIZE * size);
         }
+        planner.set_mesh(entity, instance, placement);
     }
-    let change = |instance: &MeshInstance| {
-        Some(Versioned {
-            epoch: 0,
-            instance: Instance::Mesh(Arc::new(instance.clone())),
-        })
-    };
-    let changes = asked
-        .iter()
-        .map(|(entity, instance, _)| (*entity, change(instance)))
-        .collect();
+    (planner.preparation).advance(Duration::ZERO, Duration::ZERO, &mut Allowance(u64::MAX));
+    planner.adopt();
     let limits = Limits {
         triangles,
         input_bytes: u64::MAX,
         output_bytes: u32::MAX.into(),
         has_compute: false,
     };
-    let planner = SharedPlanner::default();
-    planner
-        .settle(Round {
-            number: 1,
-            changes,
-            viewers: Vec::new(),
-            has_edited_maps: false,
-            limits,
-        })
-        .await;
-
-    let answers = planner
+    let answers = planner.plan(Vec::new(), 0, limits).into_iter();
+    (answers.filter_map(|(entity, answer)| Some((entity, answer.ok()?.tiles[0].mesh_from_cpu()?))))
         .collect()
-        .1
-        .into_iter()
-        .map(|(entity, _, result)| (entity, result.ok()));
-    let answers: bevy::ecs::entity::EntityHashMap<_> = answers.collect();
-    for (entity, _, reading) in asked {
-        let generated = answers.get(&entity).and_then(Option::as_ref);
-        _ = reading.set(generated.and_then(|generated| generated.tiles()[0].mesh_from_cpu()));
-    }
 }
 
 fn answer(commands: &mut Commands, entity: Entity, mesh: Option<Mesh>) {
@@ -228,7 +201,7 @@ fn answer(commands: &mut Commands, entity: Entity, mesh: Option<Mesh>) {
 fn joined(meshes: Vec<Mesh>, generated: &GeneratedMesh) -> Option<Mesh> {
     let meshes = meshes
         .into_iter()
-        .zip(generated.tiles())
+        .zip(&generated.tiles)
         .map(|(mesh, tile)| without_internals(mesh, tile));
     meshes.reduce(|mut all, mesh| {
         all.merge(&mesh).expect("tiles have the same attributes");
@@ -237,14 +210,16 @@ fn joined(meshes: Vec<Mesh>, generated: &GeneratedMesh) -> Option<Mesh> {
 }
 
 fn without_internals(mut mesh: Mesh, tile: &Tile) -> Mesh {
-    let Some(geometry) = &tile.geometry else {
+    let Some((pieces, geometry)) = tile.pieces() else {
         return without_motion(mesh, tile);
     };
-    if let (true, Plan::Listed { vertices, .. }) = (geometry.has_base_normals, &tile.plan) {
-        let normals = vertices.iter().map(|vertex| vertex.normal.to_array());
+    if geometry.has_base_normals {
+        let normals = geometry
+            .to_mesh(pieces, false)
+            .remove_attribute(Mesh::ATTRIBUTE_NORMAL);
         mesh.insert_attribute(
             Mesh::ATTRIBUTE_NORMAL,
-            VertexAttributeValues::Float32x3(normals.collect()),
+            normals.expect("every tile has normals"),
         );
     }
     mesh
@@ -252,9 +227,7 @@ fn without_internals(mut mesh: Mesh, tile: &Tile) -> Mesh {
 
 /// Drops the stand-in triangle of empty stages, and the morph target that carries their motion.
 fn without_motion(mut mesh: Mesh, tile: &Tile) -> Mesh {
-    let indices = mesh
-        .remove_indices()
-        .filter(|_| tile.plan.primitive_count() > 0);
+    let indices = mesh.remove_indices().filter(|_| tile.triangles > 0);
     let mut plain = Mesh::new(mesh.primitive_topology(), mesh.asset_usage);
     for (attribute, values) in mesh.attributes() {
         plain.insert_attribute(*attribute, values.clone());

@@ -56,13 +56,12 @@ pub(super) fn grow(
     }
     for (entity, mut aabb, previous, planned, stages, is_skinned, transform) in &mut changed {
         let original = Grown::original(Some(&aabb), previous.as_deref()).unwrap_or(*aabb);
-        let mut margin = match &planned.recipe {
-            Some(_) => planned.margin,
-            None => Vec3::splat(stages.and_then(|stages| stages.reach).unwrap_or(EVERYWHERE)),
-        };
-        if is_skinned && let Some(instance) = planning.mesh_instance(entity) {
+        let mut margin = (planned.margin).unwrap_or(Vec3::splat(
+            stages.and_then(|stages| stages.reach).unwrap_or(EVERYWHERE),
+        ));
+        if is_skinned && let Some(placement) = planning.planner.placement(entity) {
             // Joints can turn the margin any way, and scale it otherwise than the entity does.
-            margin = (margin * instance.scale).max_element()
+            margin = (margin * placement.scale).max_element()
                 / transform.scale().abs().max(Vec3::splat(1e-6));
         }
         let grown = Aabb {

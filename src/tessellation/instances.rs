@@ -1,19 +1,10 @@
 //! Tells the planner about the entities that have changed.
 
-use std::sync::Arc;
-
 use bevy::{
     asset::UntypedAssetId,
-    camera::{
-        primitives::Aabb,
-        visibility::{RenderLayers, VisibilityRange},
-    },
+    camera::visibility::VisibilityRange,
     ecs::{archetype::Archetype, entity::EntityHashSet, query::QueryData, system::SystemParam},
-    math::bounding::Aabb3d,
-    mesh::{
-        morph::MeshMorphWeights,
-        skinning::{SkinnedMesh, SkinnedMeshInverseBindposes},
-    },
+    mesh::{morph::MeshMorphWeights, skinning::SkinnedMesh},
     pbr::Lightmap,
     prelude::*,
 };
@@ -21,18 +12,18 @@ use bevy::{
 use super::{
     BakeTessellation, DetailDisplacement, Displacement, IsTessellated, PatchShader, PatchSurface,
     Tessellated,
-    bounds::Grown,
-    control::{Source, axis_lengths},
+    control::Source,
     patches::StageLink,
-    plan::{Instance, MeshInstance},
+    placement::Placements,
+    plan::MeshInstance,
     planning::{HiddenUntilPlanned, Planned, Planning},
     refusal::Refusal,
     sources::{SourceAssets, Unavailable},
-    surface::LayerSource,
+    surface::Layer,
 };
 use crate::common::{heights::Tiling, inherit::Inherited, relief::ShadedMaterials};
 
-/// On a displaced mesh whose material can find its normals in each pixel.
+/// Marks a displaced mesh whose material can find its normals in each pixel.
 #[derive(Component)]
 pub(super) struct HasShadedMaterial;
 
@@ -40,15 +31,12 @@ pub(super) struct HasShadedMaterial;
 pub(super) struct Candidate {
     name: NameOrEntity,
     mesh: Option<Ref<'static, Mesh3d>>,
-    transform: &'static GlobalTransform,
     settings: Option<&'static Inherited<Tessellated>>,
     displacement: Option<&'static Inherited<Displacement>>,
     detail: Option<&'static Inherited<DetailDisplacement>>,
     patches: Option<&'static PatchSurface>,
     skin: Option<Ref<'static, SkinnedMesh>>,
     is_morphed: Has<MeshMorphWeights>,
-    bounds: (Option<&'static Aabb>, Option<&'static Grown>),
-    layers: Option<&'static RenderLayers>,
     visibility: Option<Ref<'static, InheritedVisibility>>,
     /// Bevy looks these up by entity, and so would not find them for a tile.
     is_whole: (Has<Lightmap>, Has<VisibilityRange>),
@@ -72,7 +60,7 @@ pub(super) struct Changes<'w, 's> {
                     Changed<Mesh3d>,
                     Changed<PatchSurface>,
                     Changed<SkinnedMesh>,
-                    Changed<Aabb>,
+                    Changed<InheritedVisibility>,
                 )>,
                 Or<(
                     Changed<Inherited<Tessellated>>,
@@ -80,13 +68,9 @@ pub(super) struct Changes<'w, 's> {
                     Changed<Inherited<DetailDisplacement>>,
                 )>,
                 Or<(
-                    Changed<GlobalTransform>,
-                    Changed<RenderLayers>,
-                    Changed<InheritedVisibility>,
-                )>,
-                Or<(
                     Added<HasShadedMaterial>,
                     Added<BakeTessellation>,
+                    Added<MeshMorphWeights>,
                     Added<Lightmap>,
                     Added<VisibilityRange>,
                 )>,
@@ -98,7 +82,6 @@ pub(super) struct Changes<'w, 's> {
     detail: RemovedComponents<'w, 's, Inherited<DetailDisplacement>>,
     patches: RemovedComponents<'w, 's, PatchSurface>,
     stages: RemovedComponents<'w, 's, StageLink>,
-    layers: RemovedComponents<'w, 's, RenderLayers>,
     material: RemovedComponents<'w, 's, HasShadedMaterial>,
     bake: RemovedComponents<'w, 's, BakeTessellation>,
 }
@@ -116,12 +99,7 @@ impl Changes<'_, '_> {
                 .chain(self.patches.read())
                 .chain(self.stages.read()),
         )
-        .chain(
-            self.layers
-                .read()
-                .chain(self.material.read())
-                .chain(self.bake.read()),
-        )
+        .chain(self.material.read().chain(self.bake.read()))
         .collect()
     }
 }
@@ -153,7 +131,7 @@ pub(super) fn gather(
     candidates: Query<Candidate, IsMesh>,
     staged: Query<(), (With<PatchShader>, With<PatchSurface>)>,
     mut unskinned: RemovedComponents<SkinnedMesh>,
-    skins: Skins,
+    placements: Placements,
 ) {
     let mut due = changes.read();
     due.extend(&planning.waiting);
@@ -190,12 +168,13 @@ pub(super) fn gather(
             planning.hide(entity);
             continue;
         }
-        match instance(&candidate, &mut assets, &mut planning, &skins) {
-            Ok(instance) => planning.set(
-                entity,
-                Instance::Mesh(Arc::new(instance)),
-                candidate.assets().next(),
-            ),
+        match instance(&candidate, &mut assets, &mut planning) {
+            Ok(instance) => {
+                if let Some(placement) = placements.get(entity, planning.planner.placement(entity))
+                {
+                    planning.planner.set_mesh(entity, instance, placement);
+                }
+            }
             // What it has stays until the new one is there.
             Err(Unavailable::Loading) => _ = planning.waiting.insert(entity),
             Err(unavailable) => {
@@ -262,38 +241,15 @@ impl CandidateItem<'_, '_> {
     /// Ground keeps the result from its last mesh until the next is there. Anything else shows its new mesh at once.
     fn suits_its_result(&self) -> bool {
         let keeps = |planned: &Planned| {
-            let has_morphs = planned.tiles()[0].mesh.morph_target_count > 0;
+            let has_morphs = planned.tiles[0].mesh.morph_target_count > 0;
             planned.asset == self.assets().next()
                 || (self.displacement.is_some() && !self.is_posed() && !has_morphs)
         };
         // The neighbours of a hidden chunk are planned again without it.
-        let is_cut_off = |planned: &Planned| {
-            self.is_hidden()
-                && planned
-                    .recipe
-                    .as_ref()
-                    .is_some_and(|recipe| recipe.own().is_chunk())
-        };
+        let is_cut_off = |planned: &Planned| self.is_hidden() && planned.is_chunk();
         self.planned
             .is_none_or(|planned| keeps(planned) && !is_cut_off(planned))
             && !self.skin.as_ref().is_some_and(Ref::is_added)
-    }
-}
-
-#[derive(SystemParam)]
-pub(super) struct Skins<'w, 's> {
-    joints: Query<'w, 's, &'static GlobalTransform>,
-    bind_poses: Res<'w, Assets<SkinnedMeshInverseBindposes>>,
-}
-
-impl Skins<'_, '_> {
-    /// What the first joint does to the mesh.
-    fn transform(&self, skin: &SkinnedMesh) -> Option<bevy::math::Affine3A> {
-        let bind_pose = self.bind_poses.get(&skin.inverse_bindposes)?.first()?;
-        Some(
-            self.joints.get(*skin.joints.first()?).ok()?.affine()
-                * bevy::math::Affine3A::from_mat4(*bind_pose),
-        )
     }
 }
 
@@ -301,7 +257,6 @@ fn instance(
     candidate: &CandidateItem,
     assets: &mut SourceAssets,
     planning: &mut Planning,
-    skins: &Skins,
 ) -> Result<MeshInstance, Unavailable> {
     let source = match (candidate.patches, &candidate.mesh) {
         (Some(patches), _) => assets.bezier(patches.0.id())?,
@@ -319,37 +274,14 @@ fn instance(
         }
     }
 
-    let transform = candidate.transform.affine();
-    let skin_transform = candidate
-        .skin
-        .as_ref()
-        .and_then(|skin| skins.transform(skin));
-    let (bounds, is_posed) = (
-        Grown::original(candidate.bounds.0, candidate.bounds.1),
-        candidate.is_posed(),
-    );
-    // Turning an entity changes the lengths of its axes by rounding, which must not count as scaling it.
-    let scale = axis_lengths(&skin_transform.unwrap_or(transform)).map(steadied);
-    let old_scale = planning
-        .mesh_instance(candidate.name.entity)
-        .map(|old| old.scale);
     Ok(MeshInstance {
         source,
-        settings: candidate
-            .settings
-            .map_or_else(default, |settings| **settings),
+        asset: candidate.assets().next(),
+        settings: (candidate.settings).map_or_else(default, |settings| **settings),
+        is_posed: candidate.is_posed(),
+        can_tile: !candidate.is_posed() && candidate.is_whole == (false, false),
+        is_shaded: candidate.is_shaded && !maps.is_empty(),
         maps,
-        transform,
-        scale: old_scale
-            .filter(|old| (old / scale).abs_diff_eq(Vec3::ONE, 4e-5))
-            .unwrap_or(scale),
-        is_posed,
-        posed_bounds: bounds
-            .filter(|_| is_posed)
-            .map(|bounds| Aabb3d::new(bounds.center, bounds.half_extents)),
-        can_tile: !is_posed && candidate.is_whole == (false, false),
-        is_shaded: candidate.is_shaded,
-        layers: candidate.layers.cloned().unwrap_or_default(),
     })
 }
 
@@ -358,17 +290,7 @@ fn layer(
     tiling: Tiling,
     source: &Source,
     assets: &SourceAssets,
-) -> Result<LayerSource, Unavailable> {
+) -> Result<Layer, Unavailable> {
     source.uvs().ok_or(Unavailable::Refused(Refusal::NoUvs))?;
     assets.layer(displacement, tiling)
-}
-
-/// Rounds an axis length to 17 bits, so that instances that are turned differently share their results.
-pub(super) fn steadied(length: f32) -> f32 {
-    let length = if length.is_nan() {
-        1.0
-    } else {
-        length.clamp(1e-6, 1e6)
-    };
-    f32::from_bits((length.to_bits() + 0x40) & !0x7f)
 }

@@ -1,9 +1,10 @@
 //! Tessellation in compute shaders, drawn by Bevy's own pipelines.
 //!
-//! A mesh becomes a *control mesh* of curved patches. A background *planner* decides where to cut them,
-//! in *tiles* that are kept until a change reaches them. The GPU then evaluates the vertices straight into
-//! Bevy's mesh slabs, and the entity is drawn with that *generated mesh* in every pass.
+//! A mesh becomes a *control mesh* of curved patches. In each frame the *planner* splits those into *pieces*, in
+//! *tiles* that are kept until a change reaches them. The GPU dices the pieces straight into Bevy's mesh slabs,
+//! and the entity is drawn with that *generated mesh* in every pass.
 
+mod background;
 mod bake;
 mod bounds;
 mod box_index;
@@ -14,11 +15,11 @@ mod instances;
 mod patches;
 #[cfg(feature = "picking")]
 mod picking;
+mod placement;
 mod plan;
 mod planning;
 mod refusal;
 mod settings;
-mod slices;
 mod sources;
 mod status;
 #[cfg(test)]
@@ -32,7 +33,7 @@ use bevy::{camera::visibility::VisibilitySystems, prelude::*, render::RenderApp}
 
 pub use self::{
     bake::{BakeError, BakeTessellation, TessellationBaked},
-    ground::{Ground, GroundHit},
+    ground::{EditGround, Ground, GroundChanged, GroundHit},
     patches::{PatchError, PatchFileError, PatchShader, PatchSurface, Patches},
     plan::{Domain, Pattern, Spacing, Winding},
     settings::{Curvature, Detail, DetailDisplacement, Displacement, Tessellated, TriangleBudget},
@@ -107,9 +108,9 @@ impl Plugin for TessellationPlugin {
                     },
                 )
         };
-        let collect = move || {
+        let adopt = move || {
             (
-                planning::collect,
+                planning::adopt,
                 instances::mark_shaded
                     .run_if(any_with_component::<inherit::Inherited<Displacement>>),
             )
@@ -118,14 +119,14 @@ impl Plugin for TessellationPlugin {
                 .before(ShadecraftSystems::Surfaces)
                 .before(ShadecraftSystems::Tessellation)
         };
-        let start = move || {
+        let plan = move || {
             (
                 patches::link_stages.run_if(limits::can_compute),
                 sources::forget_changed,
                 instances::gather,
-                bounds::grow,
-                bake::advance,
-                planning::start,
+                placement::follow,
+                planning::plan,
+                (bounds::grow, bake::advance),
             )
                 .chain()
                 .run_if(in_use())
@@ -133,6 +134,8 @@ impl Plugin for TessellationPlugin {
         };
         let in_order = ShadecraftSystems::Tessellation
             .after(HeightSystems)
+            .after(TransformSystems::Propagate)
+            .after(bevy::camera::CameraUpdateSystems)
             .after(VisibilitySystems::VisibilityPropagate)
             .after(VisibilitySystems::CalculateBounds)
             .before(VisibilitySystems::CheckVisibility);
@@ -155,7 +158,7 @@ impl Plugin for TessellationPlugin {
                 usage::wakes_as::<Displacement, Self>,
                 usage::wakes_as::<BakeTessellation, Self>,
             ))
-            .add_systems(PostUpdate, (collect(), start()));
+            .add_systems(PostUpdate, (adopt(), plan()));
         #[cfg(feature = "picking")]
         app.add_plugins(picking::plugin);
     }

@@ -25,6 +25,10 @@ pub(super) enum Refusal {
     NoUvs,
     #[error("its height map is missing or failed to load, so it is not displaced")]
     MapFailed,
+    #[error(
+        "its height map is written by the GPU, which takes compute shaders, so it is not displaced"
+    )]
+    LiveMap,
     #[error(transparent)]
     Map(#[from] MapError),
 }

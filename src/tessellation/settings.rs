@@ -5,7 +5,7 @@ use bevy::{math::Affine2, prelude::*};
 use super::plan::MAX_LEVEL;
 use crate::common::checked::{Check, Repairs};
 
-/// Rounds a mesh by cutting its triangles into smaller ones. The CPU plans the cuts, and the GPU makes the vertices.
+/// Rounds a mesh by cutting its triangles into smaller ones. The CPU splits them into pieces, and the GPU dices those.
 ///
 /// Put it on a mesh or on an ancestor. The result is drawn by Bevy's own pipelines with any
 /// material, in every pass, and keeps the mesh's attributes, skinning and morph targets.
@@ -43,6 +43,13 @@ pub enum Detail {
     Level(f32),
     /// Stays within this many metres of the true surface, wherever the cameras are. It suits colliders.
     Distance(f32),
+    /// Cuts flat faces too, for a vertex shader of your own to move: waves on a plane, for example.
+    EdgeLength {
+        /// The longest that an edge may look to any camera, in logical pixels, from 2 on.
+        pixels: f32,
+        /// How far the shader may move a vertex, in metres. The bounds for culling grow by this.
+        reach: f32,
+    },
 }
 
 /// The surface that [`Tessellated`] spans between a triangle's corners.
@@ -73,6 +80,27 @@ impl Tessellated {
             ..default()
         }
     }
+
+    /// Cuts for a vertex shader that moves vertices by up to `reach` metres, into edges of at most this many logical pixels.
+    pub fn edge_length(pixels: f32, reach: f32) -> Self {
+        Self {
+            detail: Detail::EdgeLength { pixels, reach },
+            ..default()
+        }
+    }
+
+    /// Returns what the bulges of the patches are multiplied by.
+    pub(super) fn bulge_scale(&self) -> f32 {
+        self.strength * f32::from(self.curvature != Curvature::Linear)
+    }
+
+    /// Returns the metres that a game's vertex shader may move the surface.
+    pub(super) fn reach(&self) -> f32 {
+        match self.detail {
+            Detail::EdgeLength { reach, .. } => reach,
+            _ => 0.0,
+        }
+    }
 }
 
 impl Default for Tessellated {
@@ -91,6 +119,10 @@ impl Check for Tessellated {
         match &mut self.detail {
             Detail::PixelError(pixels) => repairs.number("detail", pixels, 0.01..=1e4, 1.0),
             Detail::Distance(metres) => repairs.number("detail", metres, 1e-5..=1e6, 1.0),
+            Detail::EdgeLength { pixels, reach } => {
+                repairs.number("detail", pixels, 2.0..=1e4, 32.0);
+                repairs.number("reach", reach, 0.0..=1e6, 0.0);
+            }
             Detail::Level(level) => repairs.number("detail", level, 1.0..=MAX_LEVEL, 1.0),
         }
         repairs.number("strength", &mut self.strength, 0.0..=2.0, 1.0);
@@ -114,6 +146,8 @@ impl Check for Tessellated {
 pub struct Displacement {
     /// The first channel is the height: 8-bit and 16-bit values from 0 to 1 with no sRGB curve, and
     /// floats as they are. 8-bit values are smoothed by up to half a step. It tiles if its sampler does.
+    ///
+    /// A render target or a storage texture is read on the GPU in every frame. Its values count from -1 to 1.
     pub map: Handle<Image>,
     /// Metres between the values 0 and 1, whatever the entity's scale. Default 1.
     pub height: f32,

@@ -10,17 +10,21 @@ use bevy::{
     ecs::system::SystemParam,
     platform::collections::{HashMap, HashSet},
     prelude::*,
+    render::renderer::RenderDevice,
 };
 
 use super::{
     Displacement, Patches,
     control::{Source, has_faces},
     refusal::Refusal,
-    surface::LayerSource,
+    surface::Layer,
 };
 use crate::{
-    bevy_internals::mesh_readback::{MeshReadbacks, MeshReading},
-    common::heights::{HeightMaps, Tiling},
+    bevy_internals::mesh_readback::{MeshReadbacks, MeshReading, ReadError},
+    common::{
+        heights::{HeightMaps, Tiling},
+        limits::has_compute,
+    },
 };
 
 /// Why an asset cannot be used.
@@ -36,7 +40,7 @@ pub(super) struct Sources {
     geometry: HashMap<UntypedAssetId, Weak<Source>>,
     /// Meshes that keep no data in the main world.
     reading: HashMap<UntypedAssetId, MeshReading>,
-    /// In this frame.
+    /// The assets that have changed in this frame.
     pub changed: HashSet<UntypedAssetId>,
 }
 
@@ -90,6 +94,7 @@ pub(super) struct SourceAssets<'w> {
     server: Res<'w, AssetServer>,
     readbacks: ResMut<'w, MeshReadbacks>,
     maps: Res<'w, HeightMaps>,
+    device: Res<'w, RenderDevice>,
 }
 
 impl SourceAssets<'_> {
@@ -113,8 +118,10 @@ impl SourceAssets<'_> {
                 .or_insert_with(|| self.readbacks.read(id));
             let copy = copy.get().ok_or(Unavailable::Loading)?.clone();
             reading.remove(&id.untyped());
-            copy.map(Source::from_mesh)
-                .ok_or(Unavailable::Refused(Refusal::UnreadableMesh))
+            copy.map(Source::from_mesh).map_err(|error| match error {
+                ReadError::Absent => Unavailable::Loading,
+                ReadError::Unreadable => Unavailable::Refused(Refusal::UnreadableMesh),
+            })
         })
     }
 
@@ -135,11 +142,7 @@ impl SourceAssets<'_> {
         })
     }
 
-    pub fn layer(
-        &self,
-        displacement: &Displacement,
-        tiling: Tiling,
-    ) -> Result<LayerSource, Unavailable> {
+    pub fn layer(&self, displacement: &Displacement, tiling: Tiling) -> Result<Layer, Unavailable> {
         let image =
             self.images.get(&displacement.map).ok_or_else(|| {
                 match Unavailable::of_missing(&self.server, &displacement.map) {
@@ -147,8 +150,12 @@ impl SourceAssets<'_> {
                     other => other,
                 }
             })?;
-        LayerSource::new(displacement, image, tiling, &self.maps)
-            .map_err(|error| Unavailable::Refused(error.into()))
+        let layer = Layer::new(displacement, image, tiling, &self.maps);
+        let layer = layer.map_err(|error| Unavailable::Refused(error.into()))?;
+        match layer.source.is_live() && !has_compute(&self.device) {
+            true => Err(Unavailable::Refused(Refusal::LiveMap)),
+            false => Ok(layer),
+        }
     }
 }
 

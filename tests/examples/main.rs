@@ -65,8 +65,8 @@ macro_rules! examples {
 }
 
 examples!(
-    classic_lighting cube_maps day_and_night derivatives gallery image_edges night_street outlines own_material patch_stages
-    showcase strategy surfaces terrain tessellation toon toon_shading
+    classic_lighting cube_maps day_and_night derivatives gallery night_street ocean outlines own_material patch_stages
+    showcase snow strategy surfaces terrain tessellation toon
 );
 
 #[test]

@@ -136,7 +136,8 @@ fn the_optional_modules_are_those_that_another_plugin_loads() {
         let needs_surface =
             file == "shading/vertex_light/vertex.wgsl" || file == "shading/prepass.wgsl";
         let user = if needs_surface { "surface" } else { user };
-        let is_required = owner == "shading" && ["fog", "surface"].contains(&user);
+        let is_required = (owner == "shading" && ["fog", "surface"].contains(&user))
+            || (owner == "heights" && ["surface", "tessellation"].contains(&user));
         !(is_required || [user, "shared"].contains(&owner))
     };
     let needed = BTreeSet::from_iter(

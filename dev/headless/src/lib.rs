@@ -10,6 +10,7 @@ mod platforms;
 mod progress;
 #[cfg(not(target_family = "wasm"))]
 mod recording;
+mod shader_files;
 pub mod textures;
 
 use std::{
@@ -120,7 +121,7 @@ impl Headless {
             let skip_cameras = skip_cameras.run_if(resource_exists::<SkipsCameras>);
             render_app.add_systems(RenderGraph, skip_cameras.in_set(RenderGraphSystems::Begin));
         }
-        app.add_plugins(Progress::plugin)
+        app.add_plugins((Progress::plugin, shader_files::plugin))
             .init_resource::<RenderErrors>()
             .insert_resource(RenderErrorHandler(|error, main_world, _| {
                 let message = format!("{:?}: {}", error.ty, error.description);

@@ -1,9 +1,6 @@
 //! Keeps one decoded copy of each height map in use, and follows edits to its image.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use bevy::{
     asset::AssetEventSystems,
@@ -12,7 +9,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{HeightMap, MapError, Slopes, Wrap, slopes, texels::Texels};
+use super::{HeightSource, MapError, Slopes, Wrap, slopes};
 
 /// The part of `PostUpdate` after which the maps have this frame's edits.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,14 +19,6 @@ pub(crate) struct HeightSystems;
 pub(crate) enum Tiling {
     AsSampler,
     Always,
-}
-
-/// An image as a height map, for as long as it keeps its size, format and tiling.
-pub(crate) struct HeightSource {
-    current: Mutex<Arc<HeightMap>>,
-    borders: Mutex<Borders>,
-    was_prepared: AtomicBool,
-    is_replaced: AtomicBool,
 }
 
 /// What replaces the slopes along a map's edges, where it meets others.
@@ -48,6 +37,9 @@ pub(crate) struct HeightMaps {
     default_sampler: ImageSamplerDescriptor,
     /// The images that lost a source in this frame.
     replaced: Vec<AssetId<Image>>,
+    /// The texels that have changed up to this frame's [`HeightSystems`], and those that have since.
+    pub edited: Vec<(AssetId<Image>, IRect)>,
+    newly_edited: Vec<(AssetId<Image>, IRect)>,
     /// Rises whenever a map, its borders or its slope image change.
     pub revision: u64,
 }
@@ -55,24 +47,22 @@ pub(crate) struct HeightMaps {
 struct CachedMap {
     source: Arc<HeightSource>,
     slopes: Option<Handle<Image>>,
+    borders: Borders,
     is_pinned: bool,
-}
-
-/// What a slope image is to show.
-#[derive(Clone)]
-pub(super) struct SlopeContent {
-    pub map: Arc<HeightMap>,
-    pub borders: Option<Arc<[Slopes]>>,
 }
 
 pub(super) fn plugin(app: &mut App) {
     let plugins = app.get_added_plugins::<ImagePlugin>();
     let default_sampler = plugins.first().map(|plugin| plugin.default_sampler.clone());
-    let is_needed = |maps: Res<HeightMaps>| !maps.entries.lock().unwrap().is_empty();
+    let is_needed = |maps: Res<HeightMaps>| {
+        !(maps.entries.lock().unwrap().is_empty() && maps.edited.is_empty())
+    };
     app.insert_resource(HeightMaps {
         entries: default(),
         default_sampler: default_sampler.unwrap_or_default(),
         replaced: Vec::new(),
+        edited: Vec::new(),
+        newly_edited: Vec::new(),
         revision: 0,
     })
     .add_systems(
@@ -82,39 +72,6 @@ pub(super) fn plugin(app: &mut App) {
             .in_set(HeightSystems)
             .after(AssetEventSystems),
     );
-}
-
-impl HeightSource {
-    pub fn current(&self) -> Arc<HeightMap> {
-        self.current.lock().unwrap().clone()
-    }
-
-    /// Whether some version has been decoded in full. Later ones need only what their edits have changed.
-    pub fn was_prepared(&self) -> bool {
-        self.was_prepared.load(Relaxed)
-    }
-
-    pub fn mark_prepared(&self) {
-        self.was_prepared.store(true, Relaxed);
-    }
-
-    /// Whether its image is gone, or has changed in a way that it cannot follow.
-    pub fn is_replaced(&self) -> bool {
-        self.is_replaced.load(Relaxed)
-    }
-
-    fn borders(&self) -> Option<Arc<[Slopes]>> {
-        match &*self.borders.lock().unwrap() {
-            Borders::Of(_, slopes) => Some(slopes.clone()),
-            Borders::None | Borders::Disputed => None,
-        }
-    }
-}
-
-impl PartialEq for HeightSource {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-    }
 }
 
 impl HeightMaps {
@@ -129,18 +86,14 @@ impl HeightMaps {
         if let Some(entry) = entries.get(&(id, tiling)) {
             return Ok(entry.source.clone());
         }
-        let map = HeightMap::new(&texels(image, tiling, &self.default_sampler)?);
-        let source = Arc::new(HeightSource {
-            current: Mutex::new(Arc::new(map)),
-            borders: default(),
-            was_prepared: default(),
-            is_replaced: default(),
-        });
+        let wrap = wrap(image, tiling, &self.default_sampler);
+        let source = Arc::new(HeightSource::new(id, image, wrap)?);
         entries.insert(
             (id, tiling),
             CachedMap {
                 source: source.clone(),
                 slopes: None,
+                borders: default(),
                 is_pinned: false,
             },
         );
@@ -172,7 +125,7 @@ impl HeightMaps {
     ) -> Option<Handle<Image>> {
         let entry = self.entries.get_mut().unwrap().get_mut(&(id, tiling))?;
         self.revision += u64::from(entry.slopes.is_none());
-        let add = || images.add(slopes::empty_image(&entry.source.current()));
+        let add = || images.add(slopes::empty_image(&entry.source));
         Some(entry.slopes.get_or_insert_with(add).clone())
     }
 
@@ -184,7 +137,14 @@ impl HeightMaps {
         slopes: Option<&Arc<[Slopes]>>,
         is_user: impl Fn(Entity) -> bool,
     ) {
-        let borders = &mut *source.borders.lock().unwrap();
+        let entry = self
+            .entries
+            .get_mut()
+            .unwrap()
+            .get_mut(&(source.image, Tiling::AsSampler));
+        let Some(CachedMap { borders, .. }) = entry.filter(|entry| *entry.source == *source) else {
+            return;
+        };
         *borders = match (&*borders, slopes) {
             (Borders::Disputed, _) | (Borders::None, None) => return,
             (Borders::Of(other, _), _) if *other != user && is_user(*other) => Borders::Disputed,
@@ -195,23 +155,20 @@ impl HeightMaps {
         self.revision += 1;
     }
 
-    pub(super) fn slope_contents(&self) -> HashMap<AssetId<Image>, SlopeContent> {
-        let content = |CachedMap { source, slopes, .. }: &CachedMap| {
-            let borders = source.borders();
-            Some((
-                slopes.as_ref()?.id(),
-                SlopeContent {
-                    map: source.current(),
-                    borders,
-                },
-            ))
-        };
-        self.entries
-            .lock()
-            .unwrap()
-            .values()
-            .filter_map(content)
-            .collect()
+    /// Visits each slope image with its source, and with the slopes that replace those along its edges.
+    pub(super) fn each_slope_image(
+        &self,
+        mut visit: impl FnMut(AssetId<Image>, &Arc<HeightSource>, Option<&Arc<[Slopes]>>),
+    ) {
+        for entry in self.entries.lock().unwrap().values() {
+            let borders = match &entry.borders {
+                Borders::Of(_, slopes) => Some(slopes),
+                Borders::None | Borders::Disputed => None,
+            };
+            if let Some(image) = &entry.slopes {
+                visit(image.id(), &entry.source, borders);
+            }
+        }
     }
 
     /// Takes up a change to an image. `area` includes its last texels; without one, the change is searched for.
@@ -226,16 +183,12 @@ impl HeightMaps {
             let Some(CachedMap { source, .. }) = entries.get(&(id, tiling)) else {
                 continue;
             };
-            let map = source.current();
-            let texels = image.and_then(|image| texels(image, tiling, &self.default_sampler).ok());
-            match texels
-                .filter(|texels| map.is_like(texels))
-                .map(|texels| map.edited(&texels, area))
-            {
-                Some(None) => continue,
-                Some(Some(edited)) => {
-                    *source.current.lock().unwrap() = Arc::new(edited);
-                }
+            let wrap = |image| wrap(image, tiling, &self.default_sampler);
+            match image.and_then(|image| source.follow(image, wrap(image), area)) {
+                Some(areas) if areas.is_empty() => continue,
+                Some(areas) => self
+                    .newly_edited
+                    .extend(areas.into_iter().map(|area| (id, area))),
                 None => {
                     source.is_replaced.store(true, Relaxed);
                     entries.remove(&(id, tiling));
@@ -247,20 +200,15 @@ impl HeightMaps {
     }
 }
 
-fn texels<'a>(
-    image: &'a Image,
-    tiling: Tiling,
-    default_sampler: &ImageSamplerDescriptor,
-) -> Result<Texels<'a>, MapError> {
+fn wrap(image: &Image, tiling: Tiling, default_sampler: &ImageSamplerDescriptor) -> [Wrap; 2] {
     let sampler = match &image.sampler {
         ImageSampler::Descriptor(sampler) => sampler,
         ImageSampler::Default => default_sampler,
     };
-    let wrap = match tiling {
+    match tiling {
         Tiling::AsSampler => [sampler.address_mode_u.into(), sampler.address_mode_v.into()],
         Tiling::Always => [Wrap::Repeat; 2],
-    };
-    Texels::new(image, wrap)
+    }
 }
 
 fn follow_images(
@@ -279,6 +227,7 @@ fn follow_images(
             maps.follow(id, images.get(id), None);
         }
     }
+    maps.edited = std::mem::take(&mut maps.newly_edited);
     maps.entries.get_mut().unwrap().retain(|_, entry| {
         let is_unused = |handle: &mut Handle<Image>| matches!(handle, Handle::Strong(handle) if Arc::strong_count(handle) == 1);
         maps.revision += u64::from(entry.slopes.take_if(is_unused).is_some());

@@ -48,8 +48,7 @@ pub(super) struct TextureWrites(pub Mutex<Vec<TextureWrite>>);
 
 pub(super) struct TextureWrite {
     pub image: AssetId<Image>,
-    pub origin: IVec2,
-    pub size: IVec2,
+    pub area: IRect,
     pub bytes: Vec<u8>,
 }
 
@@ -57,11 +56,11 @@ impl<F: FnMut(IVec2, f32) -> f32 + Send + 'static> Command for EditHeights<F> {
     type Out = ();
 
     fn apply(mut self, world: &mut World) {
-        apply(world, self.map, self.area, &mut self.edit);
+        edit_heights(world, self.map, self.area, &mut self.edit);
     }
 }
 
-fn apply(
+pub(crate) fn edit_heights(
     world: &mut World,
     id: AssetId<Image>,
     area: IRect,
@@ -96,8 +95,7 @@ fn apply(
         if let Some(writes) = world.get_resource::<TextureWrites>() {
             writes.0.lock().unwrap().push(TextureWrite {
                 image: id,
-                origin,
-                size: end - origin,
+                area,
                 bytes,
             });
         }

@@ -1,10 +1,14 @@
 //! Height maps, for `Displacement`, `Ground` and `Bump`: decoded once, and updated where they are edited.
 
-mod block;
 mod cache;
 mod edit;
+mod grid;
+mod live;
 mod map;
+mod pyramid;
+mod roughness;
 mod slopes;
+mod source;
 mod terraces;
 mod texels;
 mod upload;
@@ -13,10 +17,14 @@ use bevy::prelude::*;
 
 pub use self::edit::EditHeights;
 pub(crate) use self::{
-    cache::{HeightMaps, HeightSource, HeightSystems, Tiling},
-    map::HeightMap,
+    cache::{HeightMaps, HeightSystems, Tiling},
+    edit::edit_heights,
+    map::{Edit, HeightMap},
+    pyramid::FINEST,
     slopes::{Slopes, slope_sampler},
+    source::HeightSource,
     texels::{MapError, Wrap},
+    upload::write_texels,
 };
 use super::has_renderer;
 
@@ -25,7 +33,7 @@ pub(crate) fn require(app: &mut App) {
     if !app.world().contains_resource::<HeightMaps>() {
         app.add_plugins(cache::plugin);
         if has_renderer(app) {
-            app.add_plugins(upload::plugin);
+            app.add_plugins((crate::shaders::heights, upload::plugin, live::plugin));
         }
     }
 }

@@ -3,66 +3,48 @@
 //! A slope can be filtered: one tap is smooth under magnification, where a difference of heights
 //! shows blocks, and its mip levels flatten with distance as the bumps do.
 
-use std::ops::Range;
-
 use bevy::{
     image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor, ToExtents},
     prelude::*,
-    render::render_resource::{TextureDimension, TextureFormat},
+    render::render_resource::{TextureDimension, TextureFormat, TextureUsages},
 };
-use half::{f16, slice::HalfFloatSliceExt, vec::HalfFloatVecExt};
+use half::{f16, slice::HalfFloatSliceExt};
 
 use super::{
-    HeightMap, Wrap,
-    block::{SHIFT, SIDE},
+    HeightSource, Wrap,
+    grid::{Grid, cells_under},
 };
 
 /// Slopes are cut off here, to stay within what a half float holds.
 const STEEPEST: f32 = 6e4;
+/// One write to a texture costs about as much as reading so many heights.
+const READS_PER_WRITE: i32 = 4000;
 
 /// A rectangle of one mip level, with two numbers for each texel.
 pub(crate) struct Slopes {
     pub(super) level: u32,
-    pub(super) origin: IVec2,
-    pub(super) size: IVec2,
+    pub(super) area: IRect,
     pub(super) values: Vec<f16>,
 }
 
 impl Slopes {
-    pub fn new(level: u32, origin: IVec2, size: IVec2, slopes: &[Vec2]) -> Self {
-        let values = Vec::from_f32_slice(bytemuck::cast_slice(slopes));
+    pub fn new(level: u32, area: IRect, slope: impl Fn(IVec2) -> Vec2) -> Self {
+        let size = (area.size() + 1).as_usizevec2();
+        let (mut values, mut row) = (
+            vec![f16::ZERO; 2 * size.x * size.y],
+            vec![Vec2::ZERO; size.x],
+        );
+        for (y, halves) in (area.min.y..).zip(values.chunks_mut(2 * size.x)) {
+            for (x, texel) in (area.min.x..).zip(&mut row) {
+                *texel = slope(ivec2(x, y)).clamp(Vec2::splat(-STEEPEST), Vec2::splat(STEEPEST));
+            }
+            halves.convert_from_f32_slice(bytemuck::cast_slice(&row));
+        }
         Self {
             level,
-            origin,
-            size,
+            area,
             values,
         }
-    }
-
-    /// Zeros for the whole of the level that has one texel for each block.
-    pub(super) fn per_block(map: &HeightMap) -> Self {
-        let size = level_size(map, SHIFT);
-        Self::new(
-            SHIFT,
-            IVec2::ZERO,
-            size,
-            &vec![Vec2::ZERO; size.element_product() as usize],
-        )
-    }
-
-    /// Takes over one row of the same level.
-    pub(super) fn paste(&mut self, row: &Self) {
-        let start = 2 * (row.origin.y * self.size.x + row.origin.x) as usize;
-        self.values[start..][..row.values.len()].copy_from_slice(&row.values);
-    }
-
-    /// Returns this rectangle in all smaller levels.
-    pub(super) fn smaller_levels(&self, map: &HeightMap) -> Vec<Self> {
-        let slopes = bytemuck::pod_collect_to_vec(&self.values.to_f32_vec());
-        levels(map, self.level..u32::MAX, self.origin, self.size, slopes)
-            .into_iter()
-            .skip(1)
-            .collect()
     }
 }
 
@@ -72,9 +54,9 @@ pub(crate) fn slope_sampler() -> ImageSampler {
     ImageSampler::Descriptor(sampler)
 }
 
-/// An image for them, which has no data in the main world.
-pub(super) fn empty_image(map: &HeightMap) -> Image {
-    let size = map.size.as_uvec2().to_extents();
+/// Makes an image for a map's slopes, which has no data in the main world.
+pub(super) fn empty_image(source: &HeightSource) -> Image {
+    let size = source.size.as_uvec2().to_extents();
     let mut image = Image::new_uninit(
         size,
         TextureDimension::D2,
@@ -82,73 +64,84 @@ pub(super) fn empty_image(map: &HeightMap) -> Image {
         default(),
     );
     image.sampler = slope_sampler();
-    image.texture_descriptor.mip_level_count = level_count(map);
+    image.texture_descriptor.mip_level_count = level_count(source.size);
+    (image.texture_descriptor.usage).set(TextureUsages::RENDER_ATTACHMENT, source.is_live());
     image
 }
 
-/// Returns the slopes of some blocks in one row, in the levels where a block has at least one texel.
-pub(super) fn of_blocks(map: &HeightMap, row: usize, blocks: Range<usize>) -> Vec<Slopes> {
-    let origin = ivec2(blocks.start as i32, row as i32) * SIDE;
-    let end = (ivec2(blocks.end as i32, row as i32 + 1) * SIDE).min(map.size);
-    let mut slopes = Vec::with_capacity((end - origin).element_product() as usize);
-    // At a clamped edge, the texel beyond repeats the last one, and the difference spans one texel.
-    let weight = |axis: usize, at: i32| match map.wrap[axis] == Wrap::Clamp
-        && (at == 0 || at == map.size[axis] - 1)
-    {
-        true => 1.0,
-        false => 0.5,
-    };
-    let across: Vec<f32> = (0..map.size.x).map(|x| weight(0, x)).collect();
-    for y in 0..end.y - origin.y {
-        let down = weight(1, origin.y + y);
-        for left in (origin.x..end.x).step_by(SIDE as usize) {
-            let block = map.block(ivec2(left, origin.y));
-            for x in 0..SIDE.min(end.x - left) {
-                let slope = vec2(
-                    (block.at(x + 1, y) - block.at(x - 1, y)) * across[(left + x) as usize],
-                    (block.at(x, y + 1) - block.at(x, y - 1)) * down,
-                );
-                slopes.push(slope.max(Vec2::splat(-STEEPEST)).min(Vec2::splat(STEEPEST)));
-            }
-        }
-    }
-    levels(map, 0..SHIFT + 1, origin, end - origin, slopes)
-}
-
-/// A rectangle of the first of `wanted`, and its averages in the others.
-fn levels(
-    map: &HeightMap,
-    wanted: Range<u32>,
-    mut origin: IVec2,
-    mut size: IVec2,
-    mut slopes: Vec<Vec2>,
-) -> Vec<Slopes> {
-    let mut levels = Vec::new();
-    for level in wanted.start..wanted.end.min(level_count(map)) {
-        levels.push(Slopes::new(level, origin, size, &slopes));
-        let halved = ((origin + size + 1) / 2).min(level_size(map, level + 1)) - origin / 2;
+/// Returns the slopes that depend on the heights in some areas, in all mip levels.
+pub(super) fn under(grid: &Grid, areas: &[IRect]) -> Vec<Slopes> {
+    let parts = Vec::from_iter(areas.iter().flat_map(|area| grid.covered(area.inflate(1))));
+    let mut slopes = Vec::new();
+    for level in 0..level_count(grid.size) {
+        let last = (grid.size >> level).max(IVec2::ONE) - 1;
+        let reads =
+            |area: IRect| (area.size() + 1).element_product() * (4 << level) + READS_PER_WRITE;
+        let mut joined: Vec<IRect> = Vec::new();
         // An odd last row or column has no texel in the next level.
-        if halved.min_element() <= 0 || level + 1 == wanted.end {
-            break;
-        }
-        let mut averages = Vec::with_capacity(halved.element_product() as usize);
-        for y in 0..halved.y {
-            let [above, below] =
-                [2 * y, (2 * y + 1).min(size.y - 1)].map(|y| &slopes[(y * size.x) as usize..]);
-            for x in 0..halved.x {
-                let (left, right) = (2 * x as usize, (2 * x + 1).min(size.x - 1) as usize);
-                averages.push(0.25 * (above[left] + above[right] + below[left] + below[right]));
+        for area in parts
+            .iter()
+            .map(|&part| cells_under(part, level))
+            .filter(|area| area.min.cmple(last).all())
+        {
+            let area = IRect::from_corners(area.min, area.max.min(last));
+            let is_near =
+                |other: &&mut IRect| reads(other.union(area)) <= reads(**other) + reads(area);
+            match joined.iter_mut().find(is_near) {
+                Some(other) => *other = other.union(area),
+                None => joined.push(area),
             }
         }
-        (origin, size, slopes) = (origin / 2, halved, averages);
+        let of_area = |area| {
+            Slopes::new(level, area, |texel| {
+                mean_slope(grid, texel << level, 1 << level)
+            })
+        };
+        slopes.extend(joined.into_iter().map(of_area));
     }
-    levels
+    slopes
 }
 
-fn level_count(map: &HeightMap) -> u32 {
-    map.size.max_element().ilog2() + 1
+/// Returns the mean of the central differences in a square. In their sum, all but its outermost heights cancel.
+#[inline]
+fn mean_slope(grid: &Grid, first: IVec2, width: i32) -> Vec2 {
+    let last = (first + width).min(grid.size) - 1;
+    let mut sum = Vec2::ZERO;
+    if grid.holds(IRect {
+        min: first - 1,
+        max: last + 1,
+    }) {
+        let (values, row) = (&grid.values[..], grid.size.x as usize);
+        let (start, reach) = (grid.index(first), width as usize - 1);
+        let rise = |from: usize, to: usize, step: usize| {
+            (values[to + step] - values[from - step]) + (values[to] - values[from])
+        };
+        for line in 0..width as usize {
+            sum.x += rise(start + line * row, start + line * row + reach, 1);
+            sum.y += rise(start + line, start + line + reach * row, row);
+        }
+    } else {
+        for (axis, across) in [(0, 1), (1, 0)] {
+            for line in first[across]..=last[across] {
+                let (mut from, mut to) = (first, last);
+                (from[across], to[across]) = (line, line);
+                sum[axis] += beyond(grid, to, axis, 1) - beyond(grid, from, axis, -1)
+                    + (grid.at(to) - grid.at(from));
+            }
+        }
+    }
+    sum * (0.5 / (last - first + 1).element_product() as f32)
 }
 
-fn level_size(map: &HeightMap, level: u32) -> IVec2 {
-    (map.size >> level).max(IVec2::ONE)
+/// Returns the next height along an axis. Beyond a clamped edge, the slope is continued.
+fn beyond(grid: &Grid, texel: IVec2, axis: usize, sign: i32) -> f32 {
+    let step = IVec2::AXES[axis] * sign;
+    match grid.wrap[axis] == Wrap::Clamp && !(0..grid.size[axis]).contains(&(texel + step)[axis]) {
+        true => 2.0 * grid.at(texel) - grid.at(texel - step),
+        false => grid.at(texel + step),
+    }
+}
+
+fn level_count(size: IVec2) -> u32 {
+    size.max_element().ilog2() + 1
 }

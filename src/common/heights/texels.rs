@@ -21,9 +21,14 @@ pub(crate) enum MapError {
     Format(TextureFormat),
     #[error("its height map has {} by {} texels, and a side may have 1 to {MAX_SIDE}; cut a larger one into chunks", .0.x, .0.y)]
     Size(UVec2),
+    #[error(
+        "its height map is written by the GPU, and must then be a plain 2D image of floats or \
+         normalised numbers, with the usage `TEXTURE_BINDING`"
+    )]
+    Unreadable,
 }
 
-/// What lies beyond the edge of a map. The numbers are those of `displacement.wgsl`.
+/// What lies beyond the edge of a map. The numbers are those of `texels.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Wrap {
     Clamp = 0,
@@ -42,6 +47,7 @@ impl From<ImageAddressMode> for Wrap {
 }
 
 impl Wrap {
+    #[inline]
     pub fn apply(self, texel: i32, size: i32) -> i32 {
         match self {
             _ if (0..size).contains(&texel) => texel,

@@ -7,10 +7,7 @@ use bevy::{
 use bytemuck::{Pod, Zeroable};
 
 use super::{source::Source, weld::NONE, welded::Between};
-use crate::tessellation::{
-    refusal::Refusal,
-    slices::{self, checkpoint},
-};
+use crate::tessellation::refusal::Refusal;
 
 const MAX_VERTEX_WORDS: usize = 64;
 
@@ -45,7 +42,7 @@ impl Attributes {
     }
 
     /// Packs the given vertices of a source, each with the given normal in place of its own.
-    pub(super) async fn new(source: &Source, vertices: &[(u32, Vec3)]) -> Result<Self, Refusal> {
+    pub(super) fn new(source: &Source, vertices: &[(u32, Vec3)]) -> Result<Self, Refusal> {
         let mesh = &source.mesh;
         let mut list = vec![Mesh::ATTRIBUTE_POSITION, Mesh::ATTRIBUTE_NORMAL];
         let mut layout = VertexLayout {
@@ -91,7 +88,6 @@ impl Attributes {
 
         let mut words = Vec::with_capacity(vertices.len() * layout.stride as usize);
         for &(vertex, normal) in vertices {
-            checkpoint().await;
             layout.push_vertex(&mut words, source, &columns, vertex, normal);
         }
 
@@ -104,12 +100,11 @@ impl Attributes {
             layout,
             words,
             morph_target_count: targets.len() as u32,
-            morphs: slices::collect(targets.flat_map(|target| {
+            morphs: Vec::from_iter(targets.flat_map(|target| {
                 vertices
                     .iter()
                     .map(|&(vertex, _)| morph_at(source, target, vertex))
-            }))
-            .await,
+            })),
         })
     }
 }

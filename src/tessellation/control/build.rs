@@ -9,7 +9,7 @@ use super::{
     soup::Soup,
     weld::{NONE, corner_of},
 };
-use crate::tessellation::{Id, slices::checkpoint};
+use crate::tessellation::Id;
 
 /// An edge owner for a side that is a single point, as at the tip of the teapot's lid.
 const COLLAPSED: u32 = NONE;
@@ -17,18 +17,20 @@ const COLLAPSED: u32 = NONE;
 impl ControlMesh {
     /// The control mesh of `members[own]`. Members come in the same order for all that meet.
     /// All must have been welded without a refusal.
-    pub async fn new(members: &[Member], own: usize) -> Self {
-        let soup = Soup::new(members, own).await;
-        let smoothing = Smoothing::new(&soup, members).await;
-        let rims = Rims::new(&soup, members).await;
-        let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members).await;
+    pub fn new(members: &[Member], own: usize) -> Self {
+        let soup = Soup::new(members, own);
+        let smoothing = Smoothing::new(&soup, members);
+        let rims = Rims::new(&soup, members);
+        let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members);
 
         let mut nets = Vec::new();
         let mut patches = Vec::with_capacity(soup.faces.len());
         for (at, face) in soup.faces.iter().enumerate() {
-            checkpoint().await;
             let Member {
-                source, transform, ..
+                source,
+                transform,
+                rounding,
+                ..
             } = &members[face.member];
             let net = source.nets.get(face.index / 2).map_or(NONE, |net| {
                 nets.push(net.map(|point| transform.transform_point3(point)));
@@ -40,8 +42,15 @@ impl ControlMesh {
                 member: face.member as u32,
                 net,
                 edge_owners: sides.map(|side| edge_owner(&soup, side)),
-                bulges: sides
-                    .map(|side| [0, 1].map(|end| bulge(&soup, &smoothing, &rims, side, end))),
+                bulges: sides.map(|side| {
+                    let [a, b] = [0, 1].map(|end| bulge(&soup, &smoothing, &rims, side, end));
+                    // Phong tessellation is the cubic whose control points both have the sum.
+                    if rounding.is_phong {
+                        [a + b; 2]
+                    } else {
+                        [a, b]
+                    }
+                }),
             });
         }
 
@@ -52,12 +61,11 @@ impl ControlMesh {
             total_length += soup.along(side).length();
             let [leaving, arriving] = patches[side / 3].bulges[side % 3];
             max_bulge = max_bulge.max(leaving.length()).max(arriving.length());
-            checkpoint().await;
         }
         let mut mesh = Self {
             id: Id::new(),
+            source: source.id,
             attributes: Attributes::new(source, &own_vertices)
-                .await
                 .expect("welding has checked the layout"),
             own_wedge_count: own_vertices.len() as u32,
             own_patches: soup.own_faces.clone(),
@@ -76,12 +84,13 @@ impl ControlMesh {
             faces: soup.faces.iter().map(|face| face.index as u32).collect(),
             tree: default(),
             plane: None,
+            sags: default(),
             wedges,
             patches,
             nets,
             rings: soup.rings,
         };
-        mesh.tree = PatchTree::new(&mesh).await;
+        mesh.tree = PatchTree::new(&mesh);
         mesh.plane = Plane::fit(&mesh);
         mesh
     }
@@ -89,7 +98,7 @@ impl ControlMesh {
 
 /// The wedges, own ones first; the wedge of each corner; and the source vertex and unrounded normal
 /// of each own wedge.
-async fn wedges(
+fn wedges(
     soup: &Soup,
     smoothing: &Smoothing,
     members: &[Member],
@@ -98,7 +107,6 @@ async fn wedges(
     let mut directions = vec![Vec3::ZERO; soup.points.len()];
     let mut owners = vec![NONE; soup.points.len()];
     for corner in corners.clone() {
-        checkpoint().await;
         let point = soup.point(corner);
         directions[point] += smoothing.shading_normal[corner] * corner_angle(soup, corner);
         if owners[point] == NONE && soup.faces[corner / 3].corner_normals[corner % 3] != Vec3::ZERO
@@ -112,7 +120,6 @@ async fn wedges(
     let mut known = HashMap::with_capacity(soup.points.len());
     let own = soup.own_faces.start * 3..soup.own_faces.end * 3;
     for corner in own.clone().chain(0..own.start).chain(own.end..corners.end) {
-        checkpoint().await;
         let (face, point) = (&soup.faces[corner / 3], soup.point(corner));
         let (vertex, source) = (face.vertices[corner % 3], &members[face.member].source);
         let key = (face.member, vertex, smoothing.sheet[corner]);
@@ -141,7 +148,6 @@ async fn wedges(
                     .filter(|uv| uv.abs().cmplt(Vec2::splat(1e4)).all())
                     .unwrap_or_default(),
                 owner: owners[point],
-                corner: corner as u32,
             });
             wedges.len() as u32 - 1
         });

@@ -14,7 +14,7 @@ use super::{
     weld::{NONE, corner_of},
     welded::{Between, Welded},
 };
-use crate::tessellation::{box_index::Accepted, slices::checkpoint};
+use crate::tessellation::box_index::Accepted;
 
 /// Edges run together if they part by less than this for each unit of length.
 const PARALLEL: f32 = 0.004;
@@ -121,18 +121,17 @@ impl Welded {
     }
 
     /// Closes the junctions within the mesh.
-    pub(super) async fn mend(&mut self) {
+    pub(super) fn mend(&mut self) {
         let (spokes, mut cuts) = (Spokes::of_own(self), Vec::new());
         for &side in &self.open {
             let room = spokes.most_cuts() - cuts.len();
             cuts.extend(spokes.cuts(self, side, self.tolerance).take(room));
-            checkpoint().await;
         }
         sort_cuts(&mut cuts);
-        self.cut(&cuts).await;
+        self.cut(&cuts);
     }
 
-    pub(super) async fn cut(&mut self, cuts: &[Cut]) {
+    pub(super) fn cut(&mut self, cuts: &[Cut]) {
         for cuts in cuts.chunk_by(|a, b| a.side / 3 == b.side / 3) {
             let index = cuts[0].side as usize / 3;
             let chains = [0, 1, 2].map(|side| {
@@ -153,10 +152,9 @@ impl Welded {
                     self.sides.extend(sides);
                 }
             }
-            checkpoint().await;
         }
         if !cuts.is_empty() {
-            self.find_border().await;
+            self.find_border();
         }
     }
 

@@ -9,6 +9,7 @@ mod build;
 mod junctions;
 mod plane;
 mod rims;
+mod sag;
 mod smoothing;
 mod soup;
 mod source;
@@ -16,7 +17,7 @@ mod tree;
 mod weld;
 mod welded;
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use bytemuck::{Pod, Zeroable};
@@ -25,6 +26,7 @@ pub(super) use self::{
     attributes::{Attributes, VertexLayout, blended_morph},
     junctions::{Cut, Spokes, sort_cuts},
     plane::Plane,
+    sag::Sag,
     soup::{Member, axis_lengths, max_scale},
     source::{Source, has_faces},
     tree::{Node, PatchTree},
@@ -44,8 +46,6 @@ pub(super) struct Wedge {
     pub uv: Vec2,
     /// The corner (three times the patch, plus 0 to 2) that computes this position.
     pub owner: u32,
-    /// A corner that uses this wedge.
-    corner: u32,
 }
 
 /// A curved triangle. Side `n` runs from corner `n` to the next.
@@ -62,19 +62,19 @@ pub(super) struct Patch {
     pub bulges: [[Vec3; 2]; 3],
 }
 
-/// Mixes the two bulges of a side into each control point. Phong tessellation is the cubic whose
-/// control points both have their sum.
-#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Shape {
-    pub near: f32,
-    pub far: f32,
+/// The settings that a control mesh depends on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Rounding {
+    pub crease_angle: f32,
+    pub is_phong: bool,
 }
 
 pub(super) struct ControlMesh {
     pub id: Id,
+    /// The source that its own patches were made from.
+    pub source: Id,
     pub wedges: Vec<Wedge>,
-    /// The mesh's own wedges come first, and are the first vertices of every output.
+    /// The mesh's own wedges come first.
     pub own_wedge_count: u32,
     pub attributes: Attributes,
     /// The mesh's patches, and the neighbours' patches that touch them.
@@ -87,26 +87,35 @@ pub(super) struct ControlMesh {
     pub plane: Option<Plane>,
     pub bounds: Aabb3d,
     pub mean_edge: f32,
+    sags: OnceLock<Vec<Sag>>,
     max_bulge: f32,
     common_direction: Option<Vec3>,
     has_hard_edges: bool,
     rings: weld::Rings,
 }
 
-impl From<&Tessellated> for Shape {
+impl From<&Tessellated> for Rounding {
     fn from(settings: &Tessellated) -> Self {
-        let (near, far) = match settings.curvature {
-            Curvature::Linear => (0.0, 0.0),
-            Curvature::Phong => (settings.strength, settings.strength),
-            Curvature::Pn => (settings.strength, 0.0),
-        };
-        Self { near, far }
+        Self {
+            crease_angle: settings.crease_angle,
+            is_phong: settings.curvature == Curvature::Phong,
+        }
     }
 }
 
-impl Shape {
-    pub fn apply(self, bulges: [[Vec3; 2]; 3]) -> [[Vec3; 2]; 3] {
-        bulges.map(|[a, b]| [a * self.near + b * self.far, b * self.near + a * self.far])
+impl Patch {
+    /// Returns the offset from the flat triangle to the curved one, as `side_bulge` in `shapes.wgsl` does.
+    /// `at` has the weights of the second and third corner.
+    #[inline]
+    pub fn bulge_at(&self, at: Vec2) -> Vec3A {
+        let side = |[leaving, arriving]: [Vec3; 2], a: f32, b: f32, c: f32| {
+            (Vec3A::from(leaving) * (a + 0.5 * c) + Vec3A::from(arriving) * (b + 0.5 * c))
+                * (3.0 * a * b)
+        };
+        let (a, b, c) = (1.0 - at.x - at.y, at.x, at.y);
+        side(self.bulges[0], a, b, c)
+            + side(self.bulges[1], b, c, a)
+            + side(self.bulges[2], c, a, b)
     }
 }
 
@@ -132,8 +141,13 @@ impl ControlMesh {
     }
 
     /// How far the curved surface can leave the flat triangles.
-    pub fn max_bulge(&self, shape: Shape) -> f32 {
-        self.max_bulge * (shape.near + shape.far)
+    pub fn max_bulge(&self, strength: f32) -> f32 {
+        self.max_bulge * strength
+    }
+
+    /// Returns the sag of each of its own patches. The first call takes long.
+    pub fn sags(&self) -> &[Sag] {
+        self.sags.get_or_init(|| Sag::of_all(self))
     }
 
     /// How far one metre of displacement can move a point along each axis, in the mesh's units.
@@ -143,11 +157,6 @@ impl ControlMesh {
             Some(direction) => (direction / scale).normalize_or_zero().abs() / scale,
             None => (1.0 + f32::from(self.has_hard_edges)) / scale,
         }
-    }
-
-    /// Whether a side runs against the first one on its edge.
-    pub fn is_reversed(&self, side: usize) -> bool {
-        self.rings.reversed[side]
     }
 
     pub fn gpu_bytes(&self) -> u64 {
@@ -187,7 +196,6 @@ mod tests {
             ("WEDGE_NORMAL", offset_of!(Wedge, normal)),
             ("WEDGE_UV", offset_of!(Wedge, uv)),
             ("WEDGE_OWNER", offset_of!(Wedge, owner)),
-            ("WEDGE_CORNER", offset_of!(Wedge, corner)),
             ("PATCH_WORDS", size_of::<Patch>()),
             ("PATCH_MEMBER", offset_of!(Patch, member)),
             ("PATCH_NET", offset_of!(Patch, net)),

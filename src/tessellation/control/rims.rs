@@ -8,7 +8,6 @@ use super::{
     soup::{Member, Soup},
     weld::corner_of,
 };
-use crate::tessellation::slices::checkpoint;
 
 /// A rim may bend this many times more within its sheet than with it. Beyond that the sheet is nearly
 /// flat, and its corners are meant as corners.
@@ -25,11 +24,13 @@ struct Spoke {
 pub(super) struct Rims(HashMap<usize, Vec3>);
 
 impl Rims {
-    pub async fn new(soup: &Soup, members: &[Member]) -> Self {
+    pub fn new(soup: &Soup, members: &[Member]) -> Self {
         let mut rims = HashMap::new();
-        for (point, here) in spokes(soup).await {
+        for (point, here) in spokes(soup) {
             if let [one, other] = here[..] {
-                let crease_angle = members[soup.faces[one.side / 3].member].crease_angle;
+                let crease_angle = members[soup.faces[one.side / 3].member]
+                    .rounding
+                    .crease_angle;
                 if one.along.angle_between(-other.along).to_degrees() < crease_angle {
                     // The tangent of the circle through the three points.
                     let [one, other] =
@@ -37,7 +38,6 @@ impl Rims {
                     rims.insert(point, one - other);
                 }
             }
-            checkpoint().await;
         }
         Self(rims)
     }
@@ -50,7 +50,7 @@ impl Rims {
     }
 }
 
-async fn spokes(soup: &Soup) -> HashMap<usize, Vec<Spoke>> {
+fn spokes(soup: &Soup) -> HashMap<usize, Vec<Spoke>> {
     let mut spokes = HashMap::<usize, Vec<Spoke>>::new();
     for side in (0..soup.sides.len()).filter(|&side| soup.is_open(side)) {
         let ends = [0, 1].map(|end| soup.point(corner_of(side, end)));
@@ -58,7 +58,6 @@ async fn spokes(soup: &Soup) -> HashMap<usize, Vec<Spoke>> {
             let along = soup.points[far_point] - soup.points[point];
             spokes.entry(point).or_default().push(Spoke { side, along });
         }
-        checkpoint().await;
     }
     spokes
 }

@@ -6,7 +6,6 @@ use super::{
     soup::{Member, Soup},
     weld::{NONE, corner_of},
 };
-use crate::tessellation::slices::{self, checkpoint};
 
 /// Normals within half a degree are one normal; 8-bit normals differ by about that much.
 const SAME_NORMAL: f32 = 0.99996;
@@ -25,13 +24,11 @@ pub(super) struct Smoothing {
 }
 
 impl Smoothing {
-    pub async fn new(soup: &Soup, members: &[Member]) -> Self {
+    pub fn new(soup: &Soup, members: &[Member]) -> Self {
         let normal = |corner: usize| soup.faces[corner / 3].corner_normals[corner % 3];
         let count = soup.sides.len();
         let mut sheets = Sheets((0..count as u32).collect());
-        sheets
-            .join_across_edges(soup, |_, a, b| normal(a).dot(normal(b)) > SAME_NORMAL)
-            .await;
+        sheets.join_across_edges(soup, |_, a, b| normal(a).dot(normal(b)) > SAME_NORMAL);
 
         // Where an artist has smoothed some faces, the sheet is already as it was meant.
         let mut is_authored = vec![false; count];
@@ -39,21 +36,18 @@ impl Smoothing {
             let varies = normal(corner).dot(normal(corner_of(corner, 1))) <= SAME_NORMAL
                 || normal(corner).dot(normal(corner_of(corner, 2))) <= SAME_NORMAL;
             is_authored[sheets.first(corner)] |= varies && normal(corner) != Vec3::ZERO;
-            checkpoint().await;
         }
-        let crease = |corner: usize| members[soup.faces[corner / 3].member].crease_angle;
-        sheets
-            .join_across_edges(soup, |sheets, a, b| {
-                !is_authored[sheets.first(a)]
+        let crease = |corner: usize| members[soup.faces[corner / 3].member].rounding.crease_angle;
+        sheets.join_across_edges(soup, |sheets, a, b| {
+            !is_authored[sheets.first(a)]
                 && !is_authored[sheets.first(b)]
                 && normal(a) != Vec3::ZERO
                 && normal(b) != Vec3::ZERO
                 // The margin leaves a cube sharp at exactly 90 degrees.
                 && normal(a).angle_between(normal(b)).to_degrees() < crease(a).min(crease(b)) - 0.05
-            })
-            .await;
+        });
 
-        let sheet = slices::collect((0..count).map(|corner| sheets.first(corner) as u32)).await;
+        let sheet = Vec::from_iter((0..count).map(|corner| sheets.first(corner) as u32));
         // Chains each sheet's corners in rising order, from its first.
         let mut next_in_sheet = vec![NONE; count];
         for corner in (0..count).rev() {
@@ -61,15 +55,13 @@ impl Smoothing {
             if first != corner {
                 next_in_sheet[corner] = std::mem::replace(&mut next_in_sheet[first], corner as u32);
             }
-            checkpoint().await;
         }
         let walls = Walls::new(soup);
 
         let mut shape_normal = vec![Vec3::ZERO; count];
-        let mut shading_normal = slices::collect((0..count).map(normal)).await;
+        let mut shading_normal = Vec::from_iter((0..count).map(normal));
         let mut fan = Vec::new();
         for first in (0..count).filter(|&corner| sheet[corner] as usize == corner) {
-            checkpoint().await;
             let next =
                 |&corner: &usize| Some(next_in_sheet[corner] as usize).filter(|&next| next < count);
             fan.clear();
@@ -119,13 +111,8 @@ impl Sheets {
         corner
     }
 
-    async fn join_across_edges(
-        &mut self,
-        soup: &Soup,
-        joins: impl Fn(&mut Self, usize, usize) -> bool,
-    ) {
+    fn join_across_edges(&mut self, soup: &Soup, joins: impl Fn(&mut Self, usize, usize) -> bool) {
         for side in 0..soup.sides.len() {
-            checkpoint().await;
             for other in soup.rings.around(side).take_while(|&other| other < side) {
                 for end in 0..2 {
                     let (a, b) = (

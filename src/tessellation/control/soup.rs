@@ -8,11 +8,11 @@ use std::{ops::Range, sync::Arc};
 use bevy::{math::Affine3A, prelude::*};
 
 use super::{
+    Rounding,
     source::Source,
     weld::{EdgePoints, NONE, Rings, Welder},
     welded::Welded,
 };
-use crate::tessellation::slices::checkpoint;
 
 /// A mesh that takes part in a control mesh: its own, or a neighbour.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub(in crate::tessellation) struct Member {
     pub transform: Affine3A,
     /// Widens the welding tolerance by the error in `transform`.
     pub rounding_error: f32,
-    pub crease_angle: f32,
+    pub rounding: Rounding,
 }
 
 pub(super) struct Face {
@@ -46,7 +46,7 @@ pub(super) struct Soup {
 }
 
 impl Soup {
-    pub async fn new(members: &[Member], own: usize) -> Self {
+    pub fn new(members: &[Member], own: usize) -> Self {
         let welded: Vec<&Welded> = members
             .iter()
             .map(|member| member.source.accepted())
@@ -76,7 +76,6 @@ impl Soup {
             for (member, map) in point_maps.iter_mut().enumerate() {
                 for &point in &welded[member].border {
                     map[point as usize] = welder.add(place(member, point));
-                    checkpoint().await;
                 }
             }
         }
@@ -90,7 +89,6 @@ impl Soup {
         for (member, map) in point_maps.iter_mut().enumerate() {
             let start = faces.len();
             for (index, three) in welded[member].sides.chunks(3).enumerate() {
-                checkpoint().await;
                 let touches =
                     |side: &EdgePoints| is_own.get(map[side[0] as usize] as usize) == Some(&true);
                 if member != own && !three.iter().any(touches) {
@@ -121,7 +119,7 @@ impl Soup {
                 own_faces = start..faces.len();
             }
         }
-        let rings = Rings::new(&sides).await;
+        let rings = Rings::new(&sides);
         Self {
             faces,
             own_faces,

@@ -15,17 +15,13 @@ use super::{
     weld::{NONE, Rings, Welder},
     welded::{Between, Welded},
 };
-use crate::tessellation::{
-    Id,
-    refusal::Refusal,
-    slices::{self, checkpoint},
-};
+use crate::tessellation::{Id, refusal::Refusal};
 
 /// Points closer than this fraction of the mesh's size are one point. The seam of a generated
 /// sphere is open by a few rounding errors.
 const WELD_FRACTION: f32 = 4e-6;
 
-/// Geometry to tessellate. It is cheap to make; the planner does the work.
+/// Geometry to tessellate. It is cheap to make, and is welded when that is first asked for.
 pub(in crate::tessellation) struct Source {
     pub id: Id,
     pub mesh: Arc<Mesh>,
@@ -72,23 +68,17 @@ impl Source {
         }
     }
 
-    pub async fn prepare(&self) {
-        if self.is_prepared() {
-            return;
-        }
-        _ = self.welded.set(match &self.origin {
-            None => self.weld().await,
+    /// The first call takes long.
+    pub fn welded(&self) -> Result<&Welded, Refusal> {
+        let weld = || match &self.origin {
+            None => self.weld(),
             Some((origin, cuts)) => {
                 let mut welded = origin.accepted().clone();
-                welded.cut(cuts).await;
+                welded.cut(cuts);
                 Ok(welded)
             }
-        });
-    }
-
-    pub fn welded(&self) -> Result<&Welded, Refusal> {
-        let welded = self.welded.get().expect("the planner has prepared it");
-        welded.as_ref().map_err(Clone::clone)
+        };
+        self.welded.get_or_init(weld).as_ref().map_err(Clone::clone)
     }
 
     /// Returns the welded mesh, for a source that is known to have been welded.
@@ -96,7 +86,7 @@ impl Source {
         self.welded().expect("refused meshes get no further")
     }
 
-    pub fn is_prepared(&self) -> bool {
+    pub fn is_welded(&self) -> bool {
         self.welded.get().is_some()
     }
 
@@ -142,22 +132,21 @@ impl Source {
         }
     }
 
-    async fn weld(&self) -> Result<Welded, Refusal> {
+    fn weld(&self) -> Result<Welded, Refusal> {
         let positions = self.mesh.attribute(Mesh::ATTRIBUTE_POSITION);
         let positions: &[Vec3] = positions
             .and_then(VertexAttributeValues::as_float3)
             .map(bytemuck::cast_slice)
             .ok_or(Refusal::NoTriangles)?;
-        Attributes::new(self, &[]).await?;
+        Attributes::new(self, &[])?;
         let triangles = triangles(&self.mesh)?.into_iter();
         // Squares of anything larger overflow.
         let is_sane = |point: &Vec3| point.abs().cmplt(Vec3::splat(1e15)).all();
-        let mut triangles = slices::collect(triangles.filter(|triangle| {
+        let mut triangles = Vec::from_iter(triangles.filter(|triangle| {
             triangle
                 .iter()
                 .all(|&vertex| is_sane(&positions[vertex as usize]))
-        }))
-        .await;
+        }));
         if triangles.is_empty() || !self.nets.as_flattened().iter().all(is_sane) {
             return Err(Refusal::NoTriangles);
         }
@@ -166,7 +155,6 @@ impl Source {
         let (mut min, mut max) = (Vec3::MAX, Vec3::MIN);
         for point in used.chain(self.nets.concat()) {
             (min, max) = (min.min(point), max.max(point));
-            checkpoint().await;
         }
         let bounds = Aabb3d::from_min_max(min, max);
         let magnitude = bounds.min.abs().max(bounds.max.abs()).max_element();
@@ -179,14 +167,13 @@ impl Source {
             if point_of[vertex as usize] == NONE {
                 point_of[vertex as usize] = welder.add(positions[vertex as usize]);
             }
-            checkpoint().await;
         }
         let corners = |triangle: &[u32; 3]| triangle.map(|vertex| point_of[vertex as usize]);
         // Two equal corners make a flat triangle a line, but not a Bézier patch.
         if self.nets.is_empty() {
             let has_area =
                 |triangle: &_| matches!(corners(triangle), [a, b, c] if a != b && b != c && c != a);
-            triangles = slices::collect(triangles.into_iter().filter(has_area)).await;
+            triangles = Vec::from_iter(triangles.into_iter().filter(has_area));
         }
         if triangles.is_empty() {
             return Err(Refusal::NoTriangles);
@@ -194,7 +181,6 @@ impl Source {
 
         let mut sides = Vec::with_capacity(triangles.len() * 3);
         for (index, triangle) in triangles.iter().enumerate() {
-            checkpoint().await;
             let corners = corners(triangle);
             for side in 0..3 {
                 let [leaving, arriving] = match self.nets.get(index / 2) {
@@ -217,15 +203,15 @@ impl Source {
             bounds,
             tolerance,
         };
-        welded.find_border().await;
-        welded.mend().await;
+        welded.find_border();
+        welded.mend();
         Ok(welded)
     }
 }
 
 impl Welded {
-    pub(super) async fn find_border(&mut self) {
-        let rings = Rings::new(&self.sides).await;
+    pub(super) fn find_border(&mut self) {
+        let rings = Rings::new(&self.sides);
         (self.border, self.open) = default();
         for (side, ends) in self.sides.iter().enumerate() {
             let count = rings.around(side).count();
@@ -237,7 +223,6 @@ impl Welded {
             if count == 1 && ends[1] == NONE {
                 self.open.push(side as u32);
             }
-            checkpoint().await;
         }
         self.border.sort_unstable();
         self.border.dedup();

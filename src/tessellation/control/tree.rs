@@ -8,7 +8,6 @@ use bevy::{
 };
 
 use super::ControlMesh;
-use crate::tessellation::slices::{self, checkpoint};
 
 /// A node with at most this many patches has no children with bounds of their own.
 const LEAF_PATCHES: u32 = 8;
@@ -55,19 +54,18 @@ impl Node {
 }
 
 impl PatchTree {
-    pub(super) async fn new(mesh: &ControlMesh) -> Self {
+    pub(super) fn new(mesh: &ControlMesh) -> Self {
         let center = |patch: usize| {
             (0..3)
                 .map(|corner| mesh.wedge(&mesh.patches[patch], corner).position)
                 .sum::<Vec3>()
                 / 3.0
         };
-        let mut centers = slices::collect(
+        let mut centers = Vec::from_iter(
             mesh.own_patches
                 .clone()
                 .map(|patch| (center(patch), patch as u32)),
-        )
-        .await;
+        );
         let root = Node {
             number: 1,
             start: 0,
@@ -86,7 +84,6 @@ impl PatchTree {
                 (low.max[axis], high.min[axis]) = (median[axis], median[axis]);
                 cells.extend([(first, low), (second, high)]);
             }
-            checkpoint().await;
         }
 
         let last = cells[done - 1].0.number as usize;
@@ -102,7 +99,6 @@ impl PatchTree {
                     (first.0.merge(&second.0), first.1.union(second.1))
                 }
             };
-            checkpoint().await;
         }
         tree
     }

@@ -2,8 +2,6 @@
 
 use bevy::{math::I64Vec3, platform::collections::HashMap, prelude::*};
 
-use crate::tessellation::slices::checkpoint;
-
 pub(in crate::tessellation) const NONE: u32 = u32::MAX;
 
 /// A grid cell is this many tolerances wide, so that most searches touch a single cell.
@@ -82,7 +80,7 @@ pub(super) struct Rings {
 }
 
 impl Rings {
-    pub async fn new(sides: &[EdgePoints]) -> Self {
+    pub fn new(sides: &[EdgePoints]) -> Self {
         let mut rings = Self {
             next: Vec::with_capacity(sides.len()),
             first: Vec::with_capacity(sides.len()),
@@ -98,7 +96,6 @@ impl Rings {
             rings.next.push(first);
             rings.first.push(first);
             rings.reversed.push(forward != sides[first as usize]);
-            checkpoint().await;
         }
         rings
     }
@@ -127,7 +124,6 @@ pub(super) fn corner_of(side: usize, steps: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use bevy::tasks::block_on;
     use fastrand::Rng;
 
     use super::*;
@@ -162,7 +158,7 @@ mod tests {
         let sides: Vec<EdgePoints> = (0..300)
             .map(|_| [random.u32(..12), NONE, NONE, random.u32(..12)])
             .collect();
-        let rings = block_on(Rings::new(&sides));
+        let rings = Rings::new(&sides);
         for (side, &[start, .., end]) in sides.iter().enumerate() {
             let is_on_edge = |&other: &usize| {
                 [[start, end], [end, start]].contains(&[sides[other][0], sides[other][3]])

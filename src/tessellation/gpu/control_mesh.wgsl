@@ -1,29 +1,20 @@
 #define_import_path bevy_shadecraft::tessellation::gpu::control_mesh
 
-// Finds where on a control mesh a vertex lies. The records are those of `control/mod.rs` and
-// `surface/mod.rs`.
+// Finds where on a control mesh a vertex lies. The records are those of `control/mod.rs`.
 
-#import bevy_shadecraft::tessellation::gpu::{
-    generator::{ONE, vertex_coordinate},
-    plan::{Job, NONE, Thread, data, find_leaf},
-}
+#import bevy_shadecraft::tessellation::gpu::plan::{Job, NONE, data}
 
-const WEDGE_WORDS: u32 = 13u;
+const WEDGE_WORDS: u32 = 12u;
 const WEDGE_DIRECTION: u32 = 3u;
 const WEDGE_NORMAL: u32 = 6u;
 const WEDGE_UV: u32 = 9u;
 const WEDGE_OWNER: u32 = 11u;
-const WEDGE_CORNER: u32 = 12u;
 
 const PATCH_WORDS: u32 = 26u;
 const PATCH_MEMBER: u32 = 3u;
 const PATCH_NET: u32 = 4u;
 const PATCH_EDGE_OWNERS: u32 = 5u;
 const PATCH_BULGES: u32 = 8u;
-
-const LISTED_WORDS: u32 = 8u;
-const LISTED_HEIGHT: u32 = 4u;
-const LISTED_NORMAL: u32 = 5u;
 
 const FULL: u32 = 1u << 30u;
 
@@ -65,24 +56,6 @@ fn site_weights(site: Site) -> vec3<f32> {
 
 fn corner_site(corner: u32) -> Site {
     return Site(corner / 3u, corner % 3u, vec3(FULL, 0u, 0u));
-}
-
-// Where the record of a vertex that the planner has listed starts.
-fn listed_offset(thread: Thread) -> u32 {
-    return thread.job.listed + thread.index * LISTED_WORDS;
-}
-
-fn find_site(thread: Thread) -> Site {
-    if thread.job.listed != NONE {
-        let record = listed_offset(thread);
-        return Site(data[record], 0u, vec3(data[record + 1u], data[record + 2u], data[record + 3u]));
-    }
-    if thread.index < thread.job.shared_vertex_count {
-        return corner_site(data[thread.job.wedges + thread.index * WEDGE_WORDS + WEDGE_CORNER]);
-    }
-    let leaf = find_leaf(thread, 0u);
-    let at = vertex_coordinate(leaf.pattern, thread.index - leaf.first_vertex + leaf.shared_corners);
-    return Site(leaf.patch_index, 0u, at * (FULL / ONE));
 }
 
 // Returns the point as a site on the patch that owns it. Everyone who shares a point gets the same site, and so

@@ -57,7 +57,7 @@ fn cut_at(line: Cut, point: u32) -> u32 {
     let innermost = select(max(u32(0.5 * (f32(ONE) - full) + 0.5), SHORTEST), ONE / 2u, line.segments % 2u == 0u);
     let outward = min(u32(f32(from_end) * full + 0.5), innermost - SHORTEST);
     let uneven = select(outward, innermost, from_end > 0u && from_end == line.segments / 2u);
-    // Equal segments are worked out in whole numbers, so that `rings.rs` finds the same points.
+    // Equal segments are worked out in whole numbers, so that `dicing.rs` finds the same points.
     let even = (2u * from_end * ONE + line.segments) / (2u * line.segments);
     let position = select(uneven, even, line.level == f32(line.segments));
     return select(ONE - position, position, from_end == point);

@@ -5,13 +5,13 @@ use bytemuck::{Pod, Zeroable};
 
 use super::arena::{Arena, Upload};
 use crate::tessellation::{
-    control::{NONE, Shape, VertexLayout},
+    control::{NONE, VertexLayout},
     plan::{Plan, Tile},
-    surface::Geometry,
 };
 
-/// In `Job::pattern`, above the bits of the pattern itself.
+/// These bits of `Job::pattern` lie above those of the pattern itself.
 const HAS_BASE_NORMALS: u32 = 1 << 6;
+const HAS_PIECES: u32 = 1 << 7;
 
 /// The outputs of a tile, in the order of `MeshShape::bytes`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,85 +28,79 @@ pub(super) struct Job {
     /// The first workgroup of the dispatch that works on this job.
     pub first_group: u32,
     pub thread_count: u32,
-    /// In words of the bound range of the slab.
+    /// Where the output starts, in words of the bound range of the slab.
     pub output: u32,
     pattern: u32,
-    /// [`NONE`] if the tile is empty, or its vertices are listed.
+    /// The pieces or patches, or [`NONE`] if the tile is empty.
     leaves: u32,
     group_starts: u32,
-    /// The mesh's own wedges, which are the first vertices of a pattern.
-    shared_vertex_count: u32,
+    /// The mesh's own wedges, which each morph target has an entry for.
+    wedge_count: u32,
     morph_target_count: u32,
     /// Wedges, patches, nets or [`NONE`], attributes and morph targets.
     control: [u32; 5],
-    /// The first of its members among the dispatch's shapes, and which of them is its own.
-    members: u32,
+    /// The first of its members in the dispatch's list. For a game's stages, it is their place in theirs.
+    pub settings: u32,
     own_member: u32,
     layout: VertexLayout,
     scale: Vec3,
-    /// The vertices that the planner has listed, or [`NONE`].
-    listed: u32,
+    padding: u32,
 }
 
-/// What must be in the arena for the tile's jobs.
-pub(super) fn blocks(tile: &Tile) -> Vec<Upload<'_>> {
+/// Returns what must be in the arena for the tile's jobs.
+pub(super) fn blocks(tile: &Tile) -> impl Iterator<Item = Upload<'_>> {
     let plan = Upload {
         id: tile.id,
-        parts: tile.plan.gpu_parts(),
+        parts: tile.gpu_parts().into(),
     };
-    let control = (tile.geometry.as_ref()).map(|geometry| Upload {
+    let control = tile.pieces().map(|(_, geometry)| Upload {
         id: geometry.control.id,
         parts: geometry.control.gpu_parts().into(),
     });
-    std::iter::once(plan).chain(control).collect()
+    std::iter::once(plan).chain(control)
 }
 
 impl Job {
-    /// Adds the shapes of the tile's members to `shapes`.
-    pub fn new(tile: &Tile, output: Output, arena: &Arena, shapes: &mut Vec<Shape>) -> Self {
-        let (offsets, primitives) = (arena.offsets(tile.id), tile.plan.primitive_count() as u32);
-        let mut job = Self {
+    pub fn new(tile: &Tile, output: Output, arena: &Arena) -> Self {
+        let offsets = arena.offsets(tile.id);
+        let job = Self {
             thread_count: match output {
-                Output::Indices if primitives == 0 => tile.mesh.index_count,
-                Output::Indices => primitives,
+                Output::Indices if tile.triangles == 0 => tile.mesh.index_count,
+                Output::Indices => tile.triangles as u32,
                 Output::Vertices | Output::Morphs => tile.mesh.vertex_count,
             },
-            leaves: NONE,
-            listed: NONE,
+            leaves: if tile.triangles == 0 {
+                NONE
+            } else {
+                offsets[0]
+            },
+            group_starts: offsets[1 + usize::from(output == Output::Indices)],
             morph_target_count: tile.mesh.morph_target_count,
             ..default()
         };
-        match &tile.plan {
-            Plan::Listed { .. } => job.listed = offsets[0],
-            Plan::Patterns(leaves) => {
-                job.pattern = leaves.pattern.bits();
-                job.leaves = if primitives == 0 { NONE } else { offsets[0] };
-                job.group_starts = offsets[1 + usize::from(output == Output::Indices)];
+        let geometry = match &tile.plan {
+            Plan::Pieces { geometry, .. } => geometry,
+            Plan::Stages(_, pattern) => {
+                return Self {
+                    pattern: pattern.bits(),
+                    ..job
+                };
             }
-        }
-        match &tile.geometry {
-            Some(geometry) => job.with_geometry(geometry, arena, shapes),
-            None => job,
-        }
-    }
-
-    fn with_geometry(self, geometry: &Geometry, arena: &Arena, shapes: &mut Vec<Shape>) -> Self {
-        let (control, members) = (&geometry.control, shapes.len() as u32);
-        shapes.extend(&geometry.shapes);
+        };
+        let control = &geometry.control;
         let mut offsets: [u32; 5] =
             (arena.offsets(control.id).try_into()).expect("a control mesh has five parts");
         if control.nets.is_empty() {
             offsets[2] = NONE;
         }
         Self {
-            pattern: self.pattern | (HAS_BASE_NORMALS * u32::from(geometry.has_base_normals)),
-            shared_vertex_count: control.own_wedge_count,
+            pattern: HAS_PIECES | (HAS_BASE_NORMALS * u32::from(geometry.has_base_normals)),
+            wedge_count: control.own_wedge_count,
             control: offsets,
-            members,
             own_member: control.own_member(),
             layout: control.attributes.layout,
             scale: geometry.scale,
-            ..self
+            ..job
         }
     }
 }

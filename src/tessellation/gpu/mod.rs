@@ -2,8 +2,11 @@
 //! and draws the entities with it.
 
 mod arena;
+mod batches;
 mod dispatch;
 mod jobs;
+mod members;
+mod stage_instances;
 mod stage_pipelines;
 mod stages;
 
@@ -21,12 +24,12 @@ use bevy::{
     render::{
         Extract, GpuResourceAppExt, RenderApp,
         render_resource::PipelineCache,
-        renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
+        renderer::{RenderDevice, RenderGraph, RenderGraphSystems, RenderQueue},
         sync_world::{MainEntity, MainEntityHashMap},
     },
 };
 
-use self::{arena::Arena, dispatch::Pipelines};
+use self::{arena::Arena, dispatch::Pipelines, members::MapTextures};
 use super::{
     Id, TessellationNode, TessellationPlugin,
     plan::{GeneratedMesh, Tile},
@@ -51,16 +54,19 @@ struct Outputs {
     drawn: MainEntityHashMap<Arc<GeneratedMesh>>,
     /// For each tile, how many entities are drawn with it.
     user_counts: HashMap<Id, usize>,
-    /// Allocated in this frame and not yet generated.
+    /// The tiles that were allocated in this frame, and are not yet generated.
     fresh: Vec<Arc<Tile>>,
+    /// The tiles whose vertices are generated in every frame.
+    live: HashMap<Id, Arc<Tile>>,
     arena: Arena,
-    /// False at start-up and after a lost device, until the entities that are there have been taken over.
+    maps: MapTextures,
+    /// This is false at start-up and after a lost device, until the entities that are there have been taken over.
     is_current: bool,
     work: GpuWork,
 }
 
 fn tiles(mesh: &GeneratedMesh) -> impl Iterator<Item = &Arc<Tile>> {
-    mesh.stand_in.iter().chain(mesh.tiles())
+    mesh.stand_in.iter().chain(&mesh.tiles)
 }
 
 impl Outputs {
@@ -69,7 +75,7 @@ impl Outputs {
             match tile.mesh_from_cpu() {
                 Some(mesh) => {
                     meshes.to_upload.push((tile.mesh_id(), mesh));
-                    self.work.triangles += tile.plan.primitive_count();
+                    self.work.triangles += tile.triangles;
                 }
                 None => {
                     meshes.to_create.push((tile.mesh_id(), tile.mesh.clone()));
@@ -86,8 +92,9 @@ impl Outputs {
         *users -= 1;
         if *users == 0 {
             self.user_counts.remove(&tile.id);
+            self.live.remove(&tile.id);
             self.work.output_bytes -= tile.mesh.bytes().iter().sum::<u64>();
-            let queue = if tile.is_on_cpu() {
+            let queue = if tile.is_on_cpu {
                 &mut meshes.to_unload
             } else {
                 &mut meshes.to_destroy
@@ -114,7 +121,7 @@ impl Outputs {
         tiles(mesh).for_each(|tile| self.retain(tile, meshes));
         let mut tiles = tiles(mesh);
         let own = tiles.next().expect("a mesh has a tile");
-        if own.geometry.is_none() && own.mesh.morph_target_count > 0 {
+        if own.pieces().is_none() && own.mesh.morph_target_count > 0 {
             meshes.with_motion.insert(entity);
         }
         swaps.set_mesh(entity, Some(own.mesh_id()));
@@ -139,7 +146,7 @@ pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Outputs>()
         .init_gpu_resource::<Pipelines>()
-        .init_gpu_resource::<stages::Stages>()
+        .init_gpu_resource::<stage_instances::Stages>()
         .init_gpu_resource::<stage_pipelines::Compilations>()
         .configure_sets(
             RenderGraph,
@@ -149,7 +156,10 @@ pub(super) fn plugin(app: &mut App) {
         )
         .add_systems(
             ExtractSchedule,
-            (stages::extract, extract_surfaces.in_set(SwapSystems))
+            (
+                stage_instances::extract,
+                extract_surfaces.in_set(SwapSystems),
+            )
                 .chain()
                 .run_if(is_in_use::<TessellationPlugin>),
         )
@@ -167,11 +177,12 @@ fn extract_surfaces(
     mut pipelines: ResMut<Pipelines>,
     mut meshes: ResMut<GpuMeshes>,
     mut swaps: MeshSwaps,
-    (cache, assets, morphs, device): (
+    (cache, assets, morphs, device, queue): (
         Res<PipelineCache>,
         Res<AssetServer>,
         Res<MorphIndices>,
         Res<RenderDevice>,
+        Res<RenderQueue>,
     ),
     report: Extract<Res<GpuReport>>,
     all: Extract<
@@ -211,8 +222,16 @@ fn extract_surfaces(
     for tile in released.iter().flat_map(|mesh| tiles(mesh)) {
         outputs.release(tile, &mut meshes);
     }
+    // A change to a map reaches the GPU with the first tile that reads it.
+    for tile in &outputs.fresh {
+        outputs.maps.prepare(tile, &device, &queue);
+    }
+    if !released.is_empty() {
+        drop(released);
+        outputs.maps.drop_unused();
+    }
     if outputs.drawn.is_empty() {
-        outputs.arena = default();
+        (outputs.arena, outputs.maps) = default();
     }
 
     // Bevy hands an entity its morph descriptor only when it is extracted for the second time.

@@ -1,12 +1,12 @@
 #define_import_path bevy_shadecraft::tessellation::gpu::plan
 
-// Tells a thread which job, and which patch of it, it works on.
+// Tells a thread which job, and which piece or patch of it, it works on.
 
 #import bevy_shadecraft::tessellation::gpu::generator::{Pattern, new_pattern}
 
 const GROUP_SIZE: u32 = 64u;
 const NONE: u32 = 0xffffffffu;
-const LEAF_WORDS: u32 = 9u;
+const STAGED_PATCH_WORDS: u32 = 9u;
 
 // One output of one tile. Offsets are in words of `data`; `jobs.rs` documents the fields.
 struct Job {
@@ -16,21 +16,20 @@ struct Job {
     pattern: u32,
     leaves: u32,
     group_starts: u32,
-    shared_vertex_count: u32,
+    wedge_count: u32,
     morph_target_count: u32,
     wedges: u32,
     patches: u32,
     nets: u32,
     attributes: u32,
     morphs: u32,
-    members: u32,
+    settings: u32,
     own_member: u32,
     stride: u32,
     tangent: u32,
     skin: u32,
     copied: vec2<u32>,
     scale: vec3<f32>,
-    listed: u32,
 }
 
 @group(0) @binding(0) var<storage> data: array<u32>;
@@ -44,12 +43,10 @@ struct Thread {
     index: u32,
 }
 
-struct Leaf {
+struct StagedPatch {
     first_vertex: u32,
     first_primitive: u32,
     patch_index: u32,
-    // How many of the generator's vertices are shared ones: three or none.
-    shared_corners: u32,
     pattern: Pattern,
 }
 
@@ -88,19 +85,28 @@ fn find_thread(group_id: vec3<u32>, group_counts: vec3<u32>, local: u32) -> Thre
     return Thread(job, group - job.first_group, (group - job.first_group) * GROUP_SIZE + local);
 }
 
-// `field` is 0 for a thread that makes a vertex and 1 for one that makes a primitive.
-fn find_leaf(thread: Thread, field: u32) -> Leaf {
+// Returns where the thread's record starts, among those of `words` each. `field` is 0 for a thread that makes a
+// vertex and 1 for one that makes a primitive.
+fn find_leaf(thread: Thread, words: u32, field: u32) -> u32 {
     let job = thread.job;
     var low = data[job.group_starts + thread.group];
     var high = data[job.group_starts + thread.group + 1u];
     while low < high {
         let middle = (low + high + 1u) / 2u;
-        if data[job.leaves + middle * LEAF_WORDS + field] <= thread.index { low = middle; } else { high = middle - 1u; }
+        if data[job.leaves + middle * words + field] <= thread.index { low = middle; } else { high = middle - 1u; }
     }
-    let offset = job.leaves + low * LEAF_WORDS;
-    let shared_corners = select(0u, 3u, job.shared_vertex_count > 0u);
-    let pattern = new_pattern(job.pattern & 3u, (job.pattern >> 2u) & 3u, vec4_at(offset + 3u), vec2_at(offset + 7u));
-    return Leaf(data[offset], data[offset + 1u], data[offset + 2u], shared_corners, pattern);
+    return job.leaves + low * words;
+}
+
+fn find_staged_patch(thread: Thread, field: u32) -> StagedPatch {
+    let bits = thread.job.pattern;
+    let offset = find_leaf(thread, STAGED_PATCH_WORDS, field);
+    let pattern = new_pattern(bits & 3u, (bits >> 2u) & 3u, vec4_at(offset + 3u), vec2_at(offset + 7u));
+    return StagedPatch(data[offset], data[offset + 1u], data[offset + 2u], pattern);
+}
+
+fn has_pieces(job: Job) -> bool {
+    return (job.pattern & 128u) != 0u;
 }
 
 fn is_clockwise(job: Job) -> bool {

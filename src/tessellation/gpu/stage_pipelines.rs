@@ -10,7 +10,7 @@ use bevy::{
     shader::ShaderCacheError,
 };
 
-use super::dispatch::{Pipelines, job_layout};
+use super::{batches::job_layout, dispatch::Pipelines};
 use crate::common::patience::frame_time;
 
 /// Bevy waits for a missing import for ever and in silence. After this long we speak up.
@@ -113,16 +113,7 @@ pub(super) fn stage_layout() -> BindGroupLayoutDescriptor {
         storage_buffer_read_only_sized(false, None),
         storage_buffer_sized(false, None),
     );
-    let entries = (
-        uniform_buffer_sized(false, None),
-        read,
-        write,
-        texture,
-        sampler,
-        texture,
-        sampler,
-        write,
-    );
+    let entries = (read, read, write, texture, sampler, texture, sampler, write);
     BindGroupLayoutDescriptor::new(
         "patch_stages",
         &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries),

@@ -2,10 +2,10 @@
 
 // Feeds a game's stages and stores what they return.
 
-#import bevy_shadecraft::stages::{Levels, Patch, Vertex, patch_outputs, stage}
+#import bevy_shadecraft::stages::{Levels, Patch, Vertex, enter_stage, patch_outputs, stage, stage_records}
 #import bevy_shadecraft::tessellation::gpu::{
     generator::{ONE, vertex_coordinate},
-    plan::{GROUP_SIZE, NONE, find_leaf, find_thread, output, write_vec3},
+    plan::{GROUP_SIZE, NONE, find_staged_patch, find_thread, output, write_vec3},
 }
 
 // A vertex, and also a morph target of one: position, normal and tangent, each padded.
@@ -23,12 +23,21 @@ struct Task {
 
 fn control_task(group: vec3<u32>, groups: vec3<u32>, local: u32) -> Task {
     let index = (group.y * groups.x + group.x) * GROUP_SIZE + local;
-    return Task(index < stage.patch_count, Patch(index, stage.points_per_patch), vec3(0.0), 0u, 0u);
+    var low = 0u;
+    var high = arrayLength(&stage_records) - 1u;
+    while low < high {
+        let middle = (low + high + 1u) / 2u;
+        if stage_records[middle].stage.first_patch <= index { low = middle; } else { high = middle - 1u; }
+    }
+    enter_stage(low);
+    let own = index - stage.first_patch;
+    return Task(own < stage.patch_count, Patch(own, stage.points_per_patch), vec3(0.0), 0u, 0u);
 }
 
 fn store_levels(task: Task, levels: Levels) {
-    patch_outputs[2u * task.source.index] = levels.outer;
-    patch_outputs[2u * task.source.index + 1u] = vec4(levels.inner, 0.0, 0.0);
+    let at = 2u * (stage.first_patch + task.source.index);
+    patch_outputs[at] = levels.outer;
+    patch_outputs[at + 1u] = vec4(levels.inner, 0.0, 0.0);
 }
 
 fn evaluation_task(group: vec3<u32>, groups: vec3<u32>, local: u32) -> Task {
@@ -36,7 +45,8 @@ fn evaluation_task(group: vec3<u32>, groups: vec3<u32>, local: u32) -> Task {
     if thread.index >= thread.job.thread_count {
         return Task();
     }
-    let leaf = find_leaf(thread, 0u);
+    enter_stage(thread.job.settings);
+    let leaf = find_staged_patch(thread, 0u);
     let coordinate = vec3<f32>(vertex_coordinate(leaf.pattern, thread.index - leaf.first_vertex)) / f32(ONE);
     let destination = thread.job.output + thread.index * VERTEX_WORDS;
     return Task(true, Patch(leaf.patch_index, stage.points_per_patch), coordinate, thread.index, destination);

@@ -1,221 +1,79 @@
-//! Runs a game's control and evaluation stages.
+//! Runs a game's control and evaluation stages, together for all entities that have the same shader and textures.
 //!
 //! Both run in every frame. The levels that the control stage sets are read back without waiting
 //! and go through the planner, so they take effect a few frames later.
 
-use std::sync::{Arc, Mutex};
-
 use bevy::{
+    platform::collections::{HashMap, HashSet},
     prelude::*,
     render::{
-        Extract,
         diagnostic::RecordDiagnostics,
         render_asset::RenderAssets,
         render_resource::*,
-        renderer::{RenderContext, RenderDevice, RenderQueue},
-        sync_world::{MainEntity, MainEntityHashMap},
+        renderer::{RenderContext, RenderDevice},
+        sync_world::MainEntity,
         texture::{FallbackImage, GpuImage},
     },
 };
-use bytemuck::{Pod, Zeroable};
 
 use super::{
     Outputs,
-    dispatch::{Batcher, dispatch_groups},
-    jobs::Output,
-    stage_pipelines::{StagePipelines, StageProgress, empty_layout, stage_layout},
+    arena::{Arena, Upload},
+    batches::{Batcher, dispatch_groups},
+    jobs::{self, Output},
+    stage_instances::{Offsets, StageRecord, StagedInstance, Stages},
+    stage_pipelines::{empty_layout, stage_layout},
 };
 use crate::{
     bevy_internals::gpu_mesh,
-    common::{
-        checked::Checked,
-        packer::{Packed, Packer},
-        readback::{Readbacks, Reading},
-    },
+    common::{packer::Packer, readback::Readbacks},
     tessellation::{
-        PatchShader, Patches,
-        patches::{Feedback, StageLink},
-        plan::{GROUP_SIZE, Tile, Viewer},
-        planning::{Planned, Planning},
+        control::NONE,
+        plan::{GROUP_SIZE, Tile},
     },
 };
 
-const NONE: u32 = u32::MAX;
+/// The levels of one patch are two vectors.
+const LEVEL_BYTES: u64 = 2 * size_of::<Vec4>() as u64;
 
-/// `Stage` in `stages.wgsl`.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-struct StageUniform {
-    world_from_local: Mat4,
-    parameters: [Vec4; 8],
-    camera_position: Vec3,
-    time: f32,
-    pixel_size: Vec2,
-    patch_count: u32,
-    points_per_patch: u32,
-    output_points: u32,
+/// Entities that can share their dispatches.
+struct Group<'a> {
+    pipelines: [ComputePipeline; 2],
+    textures: [&'a GpuImage; 2],
+    /// The slab of morph targets that their motion is written to.
+    motion: Option<&'a Buffer>,
+    members: Vec<Staged<'a>>,
+}
+
+struct Staged<'a> {
+    instance: &'a mut StagedInstance,
+    /// `None` until it has levels that give any triangles.
+    tile: Option<&'a Tile>,
+    is_fresh: bool,
     motion_offset: u32,
-    padding: [u32; 2],
 }
 
-#[derive(Resource, Default)]
-pub(super) struct Stages(MainEntityHashMap<StagedInstance>);
-
-struct StagedInstance {
-    feedback: Arc<Mutex<Feedback>>,
-    patches: Patches,
-    inputs: Buffer,
-    outputs: Buffer,
-    /// Bound where there is no motion to write.
-    spare: Buffer,
-    /// The last control and evaluation pipelines that compiled.
-    pipelines: Option<[ComputePipeline; 2]>,
-    uniform: StageUniform,
-    /// What the control stage last ran with.
-    previous_uniform: StageUniform,
-    textures: [Option<AssetId<Image>>; 2],
-    is_needed: bool,
-    reading: Option<Reading>,
-    levels: Vec<u8>,
-    has_warned: bool,
-}
-
-impl StagedInstance {
-    fn new(link: &StageLink, device: &RenderDevice) -> Self {
-        let buffer = |size: u64, usage: BufferUsages| {
-            let usage = usage | BufferUsages::STORAGE;
-            device.create_buffer(&BufferDescriptor {
-                label: Some("patch_stages"),
-                size,
-                usage,
-                mapped_at_creation: false,
-            })
-        };
-        Self {
-            feedback: link.feedback.clone(),
-            patches: link.patches.clone(),
-            inputs: device.create_buffer_with_data(&BufferInitDescriptor {
-                label: Some("patch_points"),
-                contents: bytemuck::cast_slice(link.patches.points()),
-                usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
-            }),
-            outputs: buffer(link.output_bytes(), BufferUsages::COPY_SRC),
-            spare: buffer(size_of::<Vec4>() as u64, BufferUsages::empty()),
-            pipelines: None,
-            uniform: default(),
-            previous_uniform: default(),
-            textures: [None; 2],
-            is_needed: true,
-            reading: None,
-            levels: Vec::new(),
-            has_warned: false,
-        }
-    }
-
-    fn pass_on_levels(&mut self) {
-        let Some(answer) = self.reading.as_ref().and_then(Reading::get) else {
-            return;
-        };
-        if let Some(bytes) = answer.filter(|&bytes| bytes != self.levels) {
-            let levels = bytes
-                .chunks_exact(2 * size_of::<Vec4>())
-                .map(|patch| bytemuck::pod_read_unaligned(&patch[..24]));
-            *self.feedback.lock().unwrap() = Feedback::Levels(levels.collect());
-            self.levels = bytes.to_vec();
-        }
-        self.reading = None;
-    }
-}
-
-pub(super) fn extract(
-    mut stages: ResMut<Stages>,
-    mut pipelines: StagePipelines,
-    (device, queue): (Res<RenderDevice>, Res<RenderQueue>),
-    entities: Extract<
-        Query<(
-            Entity,
-            &StageLink,
-            &Checked<PatchShader>,
-            &GlobalTransform,
-            Option<&ViewVisibility>,
-            Has<Planned>,
-        )>,
-    >,
-    planning: Extract<Res<Planning>>,
-    time: Extract<Res<Time>>,
-) {
-    stages.0.retain(|entity, instance| {
-        entities
-            .get(entity.id())
-            .is_ok_and(|(_, link, ..)| Arc::ptr_eq(&link.feedback, &instance.feedback))
-    });
-    for (entity, link, settings, transform, visibility, is_planned) in &entities {
-        let instance = stages
-            .0
-            .entry(entity.into())
-            .or_insert_with(|| StagedInstance::new(link, &device));
-        if !std::ptr::eq(instance.patches.points(), link.patches.points()) {
-            instance.patches = link.patches.clone();
-            queue.write_buffer(
-                &instance.inputs,
-                0,
-                bytemuck::cast_slice(link.patches.points()),
-            );
-        }
-        match pipelines.get(&link.shader) {
-            StageProgress::Ready(compiled) => instance.pipelines = Some(compiled),
-            StageProgress::Failed if instance.pipelines.is_none() => {
-                *instance.feedback.lock().unwrap() = Feedback::Failed
-            }
-            StageProgress::Failed | StageProgress::Compiling => {}
-        }
-        instance.pass_on_levels();
-
-        let pixel_size = |viewer: &Viewer| {
-            vec2(
-                f32::from(viewer.near.is_none()),
-                f32::from(viewer.near.is_some()),
-            ) * viewer.pixel_size
-        };
-        let size_here = |viewer: &&Viewer| {
-            pixel_size(viewer).dot(vec2(1.0, viewer.position.distance(transform.translation())))
-        };
-        let viewer = planning
-            .viewers
-            .iter()
-            .min_by(|a, b| size_here(a).total_cmp(&size_here(b)));
-        instance.uniform = StageUniform {
-            world_from_local: transform.to_matrix(),
-            parameters: settings.parameters,
-            camera_position: viewer.map_or(Vec3::ZERO, |viewer| {
-                transform
-                    .affine()
-                    .inverse()
-                    .transform_point3(viewer.position)
-            }),
-            time: time.elapsed_secs_wrapped(),
-            pixel_size: viewer.map_or(Vec2::X, pixel_size),
-            patch_count: link.patches.count() as u32,
-            points_per_patch: link.patches.points_per_patch() as u32,
-            output_points: link.output_points,
-            motion_offset: NONE,
-            padding: default(),
-        };
-        instance.textures = link.textures;
-        instance.is_needed = !is_planned || visibility.is_some_and(|visibility| visibility.get());
-    }
+struct Runner<'a, 'w> {
+    batcher: &'a Batcher<'w>,
+    packer: &'a mut Packer<'w>,
+    arena: &'a mut Arena,
+    no_motion: &'a Buffer,
+    dispatches: u32,
 }
 
 pub(super) fn run(
-    mut stages: ResMut<Stages>,
-    outputs: ResMut<Outputs>,
-    mut readbacks: ResMut<Readbacks>,
+    (stages, outputs, mut readbacks): (ResMut<Stages>, ResMut<Outputs>, ResMut<Readbacks>),
     (batcher, mut packer): (Batcher, Packer),
     (images, fallback): (Res<RenderAssets<GpuImage>>, Res<FallbackImage>),
     mut context: RenderContext,
 ) {
-    if stages.0.is_empty() {
-        return;
+    let Stages {
+        instances,
+        outputs: buffers,
+        no_motion,
+    } = stages.into_inner();
+    if instances.is_empty() {
+        return buffers.clear();
     }
     let Outputs {
         drawn,
@@ -224,6 +82,58 @@ pub(super) fn run(
         work,
         ..
     } = outputs.into_inner();
+    let fresh = HashSet::<_>::from_iter(fresh.iter().map(|tile| tile.id));
+    let mut groups = HashMap::new();
+    for (&entity, instance) in instances {
+        let tile = (drawn.get(&entity).map(|mesh| &*mesh.tiles[0]))
+            .filter(|tile| tile.pieces().is_none() && tile.triangles > 0);
+        let is_fresh = tile.is_some_and(|tile| fresh.contains(&tile.id));
+        let Some(pipelines) =
+            (instance.pipelines.clone()).filter(|_| instance.is_needed || is_fresh)
+        else {
+            continue;
+        };
+        let textures = instance.textures.map(|id| {
+            usable(
+                entity,
+                images.get(id?)?,
+                &batcher.device,
+                &mut instance.has_warned,
+            )
+        });
+        let textures = textures.map(|texture| texture.unwrap_or(&fallback.d2));
+        let motion = tile.and_then(|tile| {
+            gpu_mesh::locate(
+                &batcher.allocator,
+                tile.mesh_id(),
+                &tile.mesh,
+                Output::Morphs as usize,
+            )
+        });
+        let (motion, motion_offset) = (
+            motion.map(|(slab, _)| slab),
+            motion.map_or(NONE, |(_, start)| (start / 16) as u32),
+        );
+        let key = (
+            pipelines[0].id(),
+            textures.map(|image| image.texture_view.id()),
+            motion.map(Buffer::id),
+        );
+        let group = groups.entry(key).or_insert_with(|| Group {
+            pipelines,
+            textures,
+            motion,
+            members: Vec::new(),
+        });
+        work.triangles += tile.filter(|_| !is_fresh).map_or(0, |tile| tile.triangles);
+        group.members.push(Staged {
+            instance,
+            tile,
+            is_fresh,
+            motion_offset,
+        });
+    }
+
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let descriptor = ComputePassDescriptor {
@@ -232,129 +142,161 @@ pub(super) fn run(
     };
     let mut pass = context.command_encoder().begin_compute_pass(&descriptor);
     let span = recorder.pass_span(&mut pass, "patch_stages");
-    let empty = batcher.device.create_bind_group(
-        None,
-        &batcher.cache.get_bind_group_layout(&empty_layout()),
-        &[],
-    );
-
-    for (entity, instance) in &mut stages.0 {
-        let tile = drawn
-            .get(entity)
-            .map(|mesh| &mesh.tiles()[0])
-            .filter(|tile| tile.geometry.is_none() && tile.plan.primitive_count() > 0);
-        let is_fresh = tile.is_some_and(|tile| fresh.iter().any(|other| other.id == tile.id));
-        let Some([control, evaluation]) = instance
-            .pipelines
-            .clone()
-            .filter(|_| instance.is_needed || is_fresh)
-        else {
-            continue;
-        };
-        let textures = instance.textures.map(|id| {
-            usable(
-                *entity,
-                images.get(id?)?,
-                &batcher.device,
-                &mut instance.has_warned,
-            )
-        });
-        let textures = textures.map(|texture| texture.unwrap_or(&fallback.d2));
-
-        let vertices = tile.map(|tile| {
-            let tiles = std::slice::from_ref(tile);
-            batcher.upload(arena, tiles);
-            let batch = batcher
-                .batches(arena, tiles, |_, output| output == Output::Vertices)
-                .remove(0);
-            (batcher.bind(arena, &batch, &mut packer), batch)
-        });
-        let mut bind = |uniform: StageUniform, motion: Option<BufferBinding>| {
-            instance.bind(
-                packer.pack(bytemuck::bytes_of(&uniform)),
-                motion,
-                textures,
-                &batcher,
-            )
-        };
-        let motion = tile.and_then(|tile| motion_target(tile, &batcher));
-        let evaluate = |pass: &mut ComputePass, stage: &BindGroup| {
-            if let Some((jobs, batch)) = &vertices {
-                pass.set_pipeline(&evaluation);
-                pass.set_bind_group(0, jobs, &[]);
-                pass.set_bind_group(1, stage, &[]);
-                batch.dispatch(pass);
-            }
-        };
-
-        // New vertices have no last frame to differ from, so that frame is evaluated for them.
-        if is_fresh && motion.is_some() {
-            evaluate(&mut pass, &bind(instance.previous_uniform, None));
+    let mut runner = Runner {
+        batcher: &batcher,
+        packer: &mut packer,
+        arena,
+        no_motion: no_motion.get_or_insert_with(|| storage(16, &batcher.device)),
+        dispatches: 0,
+    };
+    let mut spare = std::mem::take(buffers).into_iter();
+    for mut group in groups.into_values() {
+        let mut members = std::mem::take(&mut group.members);
+        while !members.is_empty() {
+            group.members = members.drain(..runner.upload(&members)).collect();
+            let size = group
+                .members
+                .iter()
+                .map(|member| member.instance.output_bytes)
+                .sum();
+            let buffer = spare.next().filter(|buffer| buffer.size() >= size);
+            let buffer = buffer.unwrap_or_else(|| storage(size, &batcher.device));
+            runner.run(&mut pass, &group, &buffer);
+            group.read_levels(&buffer, &mut readbacks);
+            buffers.push(buffer);
         }
-        let (motion, motion_offset) = motion.unzip();
-        let stage = bind(
-            StageUniform {
-                motion_offset: motion_offset.unwrap_or(NONE),
-                ..instance.uniform
-            },
-            motion,
-        );
-        pass.set_pipeline(&control);
-        pass.set_bind_group(0, &*empty, &[]);
-        pass.set_bind_group(1, &*stage, &[]);
-        dispatch_groups(&mut pass, instance.uniform.patch_count.div_ceil(GROUP_SIZE));
-        evaluate(&mut pass, &stage);
-
-        work.dispatches += 1 + u32::from(tile.is_some());
-        work.triangles += tile
-            .filter(|_| !is_fresh)
-            .map_or(0, |tile| tile.plan.primitive_count());
-        instance.previous_uniform = instance.uniform;
-        let level_bytes = u64::from(instance.uniform.patch_count) * 2 * size_of::<Vec4>() as u64;
-        instance
-            .reading
-            .get_or_insert_with(|| readbacks.read(&instance.outputs, 0..level_bytes));
     }
+    work.dispatches += runner.dispatches;
     span.end(&mut pass);
 }
 
-/// The binding that holds a mesh's morph target of motion, and how many vectors come before that in it.
-fn motion_target<'a>(mesh: &Tile, batcher: &'a Batcher) -> Option<(BufferBinding<'a>, u32)> {
-    let (buffer, start) =
-        gpu_mesh::locate(&batcher.allocator, mesh.mesh_id(), &mesh.mesh)[Output::Morphs as usize]?;
-    let padding = start % u64::from(batcher.device.limits().min_storage_buffer_offset_alignment);
-    let size = BufferSize::new(padding + mesh.mesh.bytes()[Output::Morphs as usize]);
-    let binding = BufferBinding {
-        buffer,
-        offset: start - padding,
-        size,
-    };
-    Some((binding, (padding / size_of::<Vec4>() as u64) as u32))
-}
+impl Runner<'_, '_> {
+    /// Uploads the inputs of as many entities as the buffers hold, and returns their number.
+    fn upload(&mut self, members: &[Staged]) -> usize {
+        let mut room = gpu_mesh::max_allocation(&self.batcher.device);
+        let fits = |member: &&Staged| {
+            room.checked_sub(member.instance.output_bytes)
+                .map(|left| room = left)
+                .is_some()
+        };
+        let blocks = members
+            .iter()
+            .take_while(fits)
+            .map(|Staged { instance, tile, .. }| {
+                let points = Upload {
+                    id: instance.patches.0,
+                    parts: vec![bytemuck::cast_slice(instance.patches.1.points())],
+                };
+                tile.iter()
+                    .flat_map(|tile| jobs::blocks(tile))
+                    .chain([points])
+                    .collect()
+            });
+        let count = (self.arena).upload(
+            &Vec::from_iter(blocks),
+            &self.batcher.device,
+            &self.batcher.queue,
+        );
+        assert!(count > 0, "each entity's buffers fit by themselves");
+        count
+    }
 
-impl StagedInstance {
-    fn bind(
-        &self,
-        uniform: Packed,
-        motion: Option<BufferBinding>,
-        [a, b]: [&GpuImage; 2],
-        batcher: &Batcher,
-    ) -> BindGroup {
-        batcher.device.create_bind_group(
-            "patch_stages",
-            &batcher.cache.get_bind_group_layout(&stage_layout()),
-            &BindGroupEntries::sequential((
-                uniform.part(),
-                self.inputs.as_entire_binding(),
-                self.outputs.as_entire_binding(),
+    fn run(&mut self, pass: &mut ComputePass, group: &Group, outputs: &Buffer) {
+        // New vertices have no last frame to differ from, so that frame is evaluated for them.
+        let needs_last_frame =
+            group.motion.is_some() && group.members.iter().any(|member| member.is_fresh);
+        for is_last_frame in [true, false]
+            .into_iter()
+            .filter(|&is_last| needs_last_frame || !is_last)
+        {
+            let records = self.packer.pack(bytemuck::cast_slice(
+                &group.records(self.arena, is_last_frame),
+            ));
+            let ([a, b], motion) = (group.textures, group.motion.unwrap_or(self.no_motion));
+            let entries = BindGroupEntries::sequential((
+                records.part(),
+                self.arena.buffers()[0].as_entire_binding(),
+                outputs.as_entire_binding(),
                 &a.texture_view,
                 &a.sampler,
                 &b.texture_view,
                 &b.sampler,
-                motion.unwrap_or(self.spare.as_entire_buffer_binding()),
-            )),
-        )
+                motion.as_entire_binding(),
+            ));
+            pass.set_pipeline(&group.pipelines[0]);
+            pass.set_bind_group(0, &*self.batcher.bind(&empty_layout(), &[]), &[]);
+            pass.set_bind_group(1, &*self.batcher.bind(&stage_layout(), &entries), &[]);
+            dispatch_groups(pass, group.patch_count().div_ceil(GROUP_SIZE));
+
+            let due = (group.members.iter().zip(0..))
+                .filter(|(member, _)| member.is_fresh || !is_last_frame);
+            let tiles = due.filter_map(|(member, index)| Some((member.tile?, index)));
+            pass.set_pipeline(&group.pipelines[1]);
+            self.dispatches += 1
+                + (self.batcher).dispatch(pass, (self.arena, self.packer), Output::Vertices, tiles);
+        }
     }
+}
+
+impl Group<'_> {
+    fn patch_count(&self) -> u32 {
+        (self.members.iter())
+            .map(|member| member.instance.record.patch_count)
+            .sum()
+    }
+
+    /// The outputs start with the levels of all patches, so that one read fetches them.
+    fn records(&self, arena: &Arena, is_last_frame: bool) -> Vec<StageRecord> {
+        let (mut patches, mut data) = (0, 2 * self.patch_count());
+        let record = |Staged {
+                          instance,
+                          motion_offset,
+                          ..
+                      }: &Staged| {
+            let has_run = instance.previous.patch_count > 0;
+            let mut record = if is_last_frame && has_run {
+                instance.previous
+            } else {
+                instance.record
+            };
+            record.offsets = Offsets {
+                patches,
+                points: arena.offsets(instance.patches.0)[0],
+                data,
+                motion: if is_last_frame { NONE } else { *motion_offset },
+            };
+            patches += record.patch_count;
+            data += (instance.output_bytes / 16) as u32 - 2 * record.patch_count;
+            record
+        };
+        self.members.iter().map(record).collect()
+    }
+
+    fn read_levels(&mut self, outputs: &Buffer, readbacks: &mut Readbacks) {
+        let (bytes, mut reading, mut start) =
+            (u64::from(self.patch_count()) * LEVEL_BYTES, None, 0);
+        for Staged { instance, .. } in &mut self.members {
+            let own = start..start + instance.record.patch_count as usize * LEVEL_BYTES as usize;
+            (start, instance.previous) = (own.end, instance.record);
+            (instance.reading).get_or_insert_with(|| {
+                (
+                    reading
+                        .get_or_insert_with(|| readbacks.read(outputs, 0..bytes))
+                        .clone(),
+                    own,
+                )
+            });
+        }
+    }
+}
+
+fn storage(size: u64, device: &RenderDevice) -> Buffer {
+    device.create_buffer(&BufferDescriptor {
+        label: Some("patch_stages"),
+        size,
+        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        mapped_at_creation: false,
+    })
 }
 
 fn usable<'a>(

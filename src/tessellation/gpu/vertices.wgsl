@@ -1,10 +1,14 @@
 // Writes one vertex of a mesh or of Bézier patches in each thread.
+//
+// A vertex on a seam may need a neighbour's maps. So each of its parts is written by the dispatch that has the right ones.
 
 #import bevy_shadecraft::tessellation::gpu::{
-    control_mesh::{LISTED_HEIGHT, LISTED_NORMAL, find_site, listed_offset, owning_site, site_blend},
-    plan::{GROUP_SIZE, NONE, data, find_thread, float_at, has_base_normals, output, vec3_at, vec4_at, write_vec3},
+    control_mesh::{owning_site, site_blend},
+    heights::members,
+    pieces::find_point,
+    plan::{GROUP_SIZE, data, find_thread, float_at, has_base_normals, output, vec3_at, vec4_at, write_vec3},
     shapes::normalize_or,
-    surface::{base_normal, surface_position},
+    surface::{base_normal, base_point, displaced_normal, displaced_position, member_of},
 }
 
 fn mix_vec3(offsets: vec3<u32>, weights: vec3<f32>) -> vec3<f32> {
@@ -59,22 +63,37 @@ fn main(
     if thread.index >= job.thread_count {
         return;
     }
-    let site = find_site(thread);
-    let blend = site_blend(job, site);
-    let sources = job.attributes + blend.wedges * job.stride;
+    let diced = find_point(thread);
+    let owned = owning_site(job, diced.site);
+    if members[member_of(job, diced.site)].is_bound + members[member_of(job, owned)].is_bound == 0u {
+        return;
+    }
     let destination = job.output + thread.index * job.stride;
+    let owner = base_point(job, owned);
+    if members[owner.member].is_bound == 1u {
+        write_vec3(destination, displaced_position(owner));
+    }
 
-    var height = 0.0;
-    var normal = vec3(0.0);
-    if job.listed != NONE {
-        height = float_at(listed_offset(thread) + LISTED_HEIGHT);
-        normal = vec3_at(listed_offset(thread) + LISTED_NORMAL);
+    let blend = site_blend(job, diced.site);
+    let sources = job.attributes + blend.wedges * job.stride;
+    var shaded = owner;
+    if owned.patch_index != diced.site.patch_index {
+        shaded = base_point(job, diced.site);
     }
-    if has_base_normals(job) || all(normal == vec3(0.0)) {
-        normal = base_normal(job, site, mix_vec3(sources + 3u, blend.weights));
+    var normal = base_normal(job, diced.site, shaded, mix_vec3(sources + 3u, blend.weights));
+    let is_tilted = !has_base_normals(job) && members[shaded.member].layer_count > 0u;
+    // Where one smooth sheet goes on in another mesh, both take the owner's normal.
+    let owners_normal = normalize_or(owner.normal, normal);
+    if is_tilted && owner.member != shaded.member && members[owner.member].layer_count > 0u && dot(owners_normal, normal) > 0.9999 {
+        shaded = owner;
+        normal = owners_normal;
     }
-    let position = surface_position(job, owning_site(job, site), height);
-    write_vec3(destination, position);
+    if members[shaded.member].is_bound == 0u {
+        return;
+    }
+    if is_tilted {
+        normal = displaced_normal(job, shaded, normal, diced.footprint);
+    }
     write_vec3(destination + 3u, normal);
 
     var word = 6u;

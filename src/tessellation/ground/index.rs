@@ -38,8 +38,8 @@ impl Index {
     pub fn update(&mut self, shapes: &Shapes, is_member: impl Fn(Entity) -> bool) {
         if std::mem::replace(&mut self.map_revision, shapes.maps.revision) != shapes.maps.revision {
             self.maps.retain(|_, (source, room, users)| {
-                let summary = source.current().summary();
-                let fits = room.x <= summary.low && summary.high <= room.y && !source.is_replaced();
+                let range = source.range();
+                let fits = room.x <= range.x && range.y <= room.y && !source.is_replaced();
                 self.outdated.extend(users.iter().filter(|_| !fits));
                 fits
             });
@@ -52,22 +52,16 @@ impl Index {
             }
             let bounds = shape.and_then(Result::ok).map(|shape| {
                 let reaches = shape.form.relief.iter().map(|layer| {
-                    let (source, summary) = (&layer.source.heights, layer.map.summary());
+                    let (source, range) = (&layer.source, layer.source.range());
                     // With room to spare, digging seldom moves a box.
-                    let spare = 0.25 * (summary.high - summary.low);
-                    let new = || {
-                        (
-                            source.clone(),
-                            vec2(summary.low - spare, summary.high + spare),
-                            default(),
-                        )
-                    };
+                    let spare = 0.25 * (range.y - range.x);
+                    let new = || (source.clone(), range + vec2(-spare, spare), default());
                     let (_, room, users) = self
                         .maps
                         .entry(Arc::as_ptr(source) as usize)
                         .or_insert_with(new);
                     users.insert(entity);
-                    layer.in_metres(room.x, room.y).abs().max_element()
+                    layer.in_metres(*room).abs().max_element()
                 });
                 shape.bounds(reaches.sum())
             });

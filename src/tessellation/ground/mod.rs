@@ -1,24 +1,34 @@
 //! Answers a game's questions about the true surface of rounded and displaced meshes.
 
+mod brush;
+mod changes;
+mod grid;
 mod index;
 mod shapes;
 
-use bevy::{asset::AssetEventSystems, ecs::system::SystemParam, math::Affine3A, prelude::*};
+use bevy::{
+    asset::AssetEventSystems,
+    ecs::system::SystemParam,
+    math::{Affine3A, bounding::Aabb3d},
+    prelude::*,
+};
 
 pub(super) use self::shapes::Shapes;
+pub use self::{brush::EditGround, changes::GroundChanged};
 use self::{
     index::{Index, Indices},
     shapes::{GroundShape, ShapeCache},
 };
-use super::surface::{CurvedPatch, LocalRay, cast_ray};
-use crate::common::heights::HeightSystems;
+use super::surface::LocalRay;
+use crate::common::heights::{HeightMaps, HeightSystems};
 
 /// Finds heights, normals and the hits of rays on displaced terrain and on rounded props.
 ///
 /// Each method looks at an entity and all meshes below it, tessellated or not, so give a terrain's chunks
 /// one parent. It answers for the true surface in its rest pose, which the drawn one follows to within
 /// its pixel error, and needs no renderer. Meshes and height maps must keep their data in the main world,
-/// as by default; those that are still loading are left out.
+/// as by default; those that are still loading are left out. A map that the GPU writes counts as level at its
+/// `mid_level`.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -69,8 +79,11 @@ pub(super) fn plugin(app: &mut App) {
         .init_resource::<Indices>()
         .add_systems(
             PostUpdate,
-            index::follow_changes
-                .run_if(is_in_use)
+            (
+                index::follow_changes.run_if(is_in_use),
+                changes::announce.run_if(|maps: Res<HeightMaps>| !maps.edited.is_empty()),
+            )
+                .chain()
                 .after(TransformSystems::Propagate)
                 .after(AssetEventSystems)
                 .after(HeightSystems),
@@ -92,18 +105,9 @@ impl Ground<'_, '_> {
     pub fn at(&self, entity: Entity, xz: Vec2) -> Option<GroundHit> {
         let bounds = match self.children.contains(entity) {
             true => self.with_index(entity, |index| index.boxes.bounds())?,
-            false => self
-                .shapes
-                .get(entity)
-                .ok()
-                .map(|shape| shape.bounds(shape.form.relief.reach()))?,
+            false => self.shapes.get(entity).ok()?.outer_bounds(),
         };
-        let above = vec3(
-            xz.x,
-            bounds.max.y + 0.01 * (bounds.max.y - bounds.min.y).max(1.0),
-            xz.y,
-        );
-        let hit = self.cast_ray(entity, Ray3d::new(above, Dir3::NEG_Y), f32::MAX)?;
+        let hit = self.cast_ray(entity, from_above(bounds, xz), f32::MAX)?;
         Some(GroundHit {
             distance: 0.0,
             ..hit
@@ -116,9 +120,7 @@ impl Ground<'_, '_> {
             return self.cast_at_mesh(entity, ray, max_distance);
         }
         let in_world = LocalRay::new(ray, &Affine3A::IDENTITY);
-        let entry = |bounds: bevy::math::bounding::Aabb3d| {
-            in_world.entry(bounds.min, bounds.max, max_distance)
-        };
+        let entry = |bounds: Aabb3d| in_world.entry(bounds.min, bounds.max, max_distance);
         let mut candidates: Vec<(f32, Entity)> =
             self.with_index(entity, |Index { boxes, .. }| {
                 let found = boxes.find(|bounds| entry(bounds).is_some());
@@ -145,34 +147,26 @@ impl Ground<'_, '_> {
         ray: Ray3d,
         max_distance: f32,
     ) -> Option<GroundHit> {
-        let GroundShape {
-            control,
-            form,
-            transform,
-            scale,
-        } = self.shapes.get(entity).ok()?;
-        let inverse = Some(transform.inverse())
-            .filter(|inverse| inverse.is_finite() && ray.origin.is_finite())?;
-        let hit = cast_ray(
-            &control,
-            &form,
-            scale,
-            LocalRay::new(ray, &inverse),
-            max_distance,
-        )?;
-        let patch = CurvedPatch::new(&control, hit.patch, &form, scale);
-        let normal = inverse.matrix3.transpose() * patch.normal(hit.at, 0.0);
-        Some(GroundHit {
-            entity,
-            point: transform.transform_point3a(patch.position(hit.at)).into(),
-            normal: Dir3::new(normal.into()).unwrap_or(Dir3::Y),
-            distance: hit.distance,
-            uv: patch.uv(hit.at),
-            map_uv: form
-                .relief
-                .first()
-                .map(|layer| layer.map_uv(patch.uv(hit.at))),
-        })
+        self.shapes
+            .get(entity)
+            .ok()?
+            .cast(entity, ray, max_distance)
+    }
+
+    /// Returns the meshes at and below an entity whose boxes pass a test that any box round them passes too.
+    fn shapes_where(
+        &self,
+        root: Entity,
+        accepts: impl Fn(Aabb3d) -> bool,
+    ) -> impl Iterator<Item = (Entity, GroundShape)> {
+        let meshes = match self.children.contains(root) {
+            true => self.with_index(root, |index| index.boxes.find(accepts).collect()),
+            false => vec![root],
+        };
+        let meshes = meshes
+            .into_iter()
+            .filter(move |&mesh| self.is_below(mesh, root));
+        meshes.filter_map(|mesh| Some((mesh, self.shapes.get(mesh).ok()?)))
     }
 
     /// Whether it differs from the entity's own mesh, and can be told.
@@ -203,4 +197,10 @@ impl Ground<'_, '_> {
         });
         read(index)
     }
+}
+
+/// Returns a ray straight down through `xz`, from a little above a box.
+fn from_above(bounds: Aabb3d, xz: Vec2) -> Ray3d {
+    let height = bounds.max.y + 0.01 * (bounds.max.y - bounds.min.y).max(1.0);
+    Ray3d::new(vec3(xz.x, height, xz.y), Dir3::NEG_Y)
 }

@@ -11,9 +11,9 @@ use bevy::{
     },
     platform::collections::HashMap,
     prelude::*,
-    tasks::block_on,
 };
 
+use super::GroundHit;
 use crate::{
     common::{
         bounds::transformed,
@@ -23,9 +23,9 @@ use crate::{
     },
     tessellation::{
         DetailDisplacement, Displacement, PatchShader, PatchSurface, Patches, Tessellated,
-        control::{ControlMesh, Member, Source, axis_lengths, has_faces},
+        control::{ControlMesh, Member, Rounding, Source, axis_lengths, has_faces},
         sources::Unavailable,
-        surface::{Form, LayerSource, Relief},
+        surface::{CurvedPatch, Form, Layer, LocalRay, Relief, cast_ray},
     },
 };
 
@@ -56,13 +56,13 @@ pub(in crate::tessellation) struct Shapes<'w, 's> {
     details: Nearest<'w, 's, DetailDisplacement>,
 }
 
-/// Each mesh is prepared by the first query that needs it, for each crease angle.
+/// Each mesh is prepared by the first query that needs it, for each way of rounding it.
 #[derive(Resource, Default)]
 pub(super) struct ShapeCache(pub Mutex<HashMap<UntypedAssetId, Prepared>>);
 
 pub(super) struct Prepared {
     source: Arc<Source>,
-    controls: Vec<(f32, Arc<ControlMesh>)>,
+    controls: Vec<(Rounding, Arc<ControlMesh>)>,
 }
 
 /// What an entity's components ask for.
@@ -70,7 +70,7 @@ pub(in crate::tessellation) struct Description {
     pub source: Arc<Source>,
     /// `None` for a mesh that is drawn as it is.
     pub settings: Option<Tessellated>,
-    pub maps: Vec<LayerSource>,
+    pub maps: Vec<Layer>,
     pub transform: Affine3A,
     asset: UntypedAssetId,
 }
@@ -124,7 +124,7 @@ impl Shapes<'_, '_> {
                 .as_ref()
                 .and_then(|images| images.get(&displacement.map))
                 .ok_or_else(|| self.missing(displacement.map.id().untyped()))?;
-            let Ok(layer) = LayerSource::new(&displacement, image, tiling, &self.maps) else {
+            let Ok(layer) = Layer::new(&displacement, image, tiling, &self.maps) else {
                 break;
             };
             self.maps.pin(displacement.map.id(), tiling);
@@ -156,25 +156,24 @@ impl Shapes<'_, '_> {
             .get_mut(&asset)
             .expect("describing it has prepared it")
             .controls;
-        let crease_angle = settings.crease_angle;
-        let control = match controls.iter().find(|(angle, _)| *angle == crease_angle) {
+        let rounding = Rounding::from(&settings);
+        let control = match controls.iter().find(|(other, _)| *other == rounding) {
             Some((_, control)) => control.clone(),
             None => {
-                block_on(source.prepare());
                 source.welded().map_err(Unavailable::Refused)?;
                 let member = Member {
                     source,
                     transform: Affine3A::IDENTITY,
                     rounding_error: 0.0,
-                    crease_angle,
+                    rounding,
                 };
-                let control = Arc::new(block_on(ControlMesh::new(&[member], 0)));
-                controls.push((crease_angle, control.clone()));
+                let control = Arc::new(ControlMesh::new(&[member], 0));
+                controls.push((rounding, control.clone()));
                 control
             }
         };
         let form = Form {
-            shape: (&settings).into(),
+            strength: settings.bulge_scale(),
             relief: Relief::new(&maps),
         };
         Ok(GroundShape {
@@ -238,9 +237,51 @@ impl Shapes<'_, '_> {
 }
 
 impl GroundShape {
+    /// `entity` is the mesh that has this shape.
+    pub fn cast(&self, entity: Entity, ray: Ray3d, max_distance: f32) -> Option<GroundHit> {
+        let Self {
+            control,
+            form,
+            transform,
+            scale,
+        } = self;
+        let inverse = Some(transform.inverse())
+            .filter(|inverse| inverse.is_finite() && ray.origin.is_finite())?;
+        let hit = cast_ray(
+            control,
+            form,
+            *scale,
+            LocalRay::new(ray, &inverse),
+            max_distance,
+        )?;
+        let patch = CurvedPatch::new(control, hit.patch, form, *scale);
+        let normal = inverse.matrix3.transpose() * patch.normal(hit.at, 0.0);
+        Some(GroundHit {
+            entity,
+            point: transform.transform_point3a(patch.position(hit.at)).into(),
+            normal: Dir3::new(normal.into()).unwrap_or(Dir3::Y),
+            distance: hit.distance,
+            uv: patch.uv(hit.at),
+            map_uv: form
+                .relief
+                .first()
+                .map(|layer| layer.map_uv(patch.uv(hit.at))),
+        })
+    }
+
+    /// Returns the furthest that its maps raise or lower any point, in metres.
+    pub fn reach(&self) -> f32 {
+        Layer::reach(self.form.relief.iter().map(|layer| &**layer))
+    }
+
+    /// Returns its box in the world.
+    pub fn outer_bounds(&self) -> Aabb3d {
+        self.bounds(self.reach())
+    }
+
     /// Returns its box in the world, if no point rises or sinks by more than `reach` metres.
     pub fn bounds(&self, reach: f32) -> Aabb3d {
-        let margin = self.control.max_bulge(self.form.shape)
+        let margin = self.control.max_bulge(self.form.strength)
             + reach * self.control.direction_reach(self.scale);
         let bounds = transformed(self.control.bounds.grow(margin), &self.transform);
         bounds.grow(Vec3A::splat(

@@ -14,7 +14,7 @@ use crate::{
     common::checked::{Check, Checked, Repairs},
     tessellation::{
         Pattern,
-        plan::{Instance, Levels, StagedLevels},
+        plan::{Levels, StagedLevels},
         planning::Planning,
         refusal::Refusal,
     },
@@ -206,7 +206,7 @@ pub(in crate::tessellation) fn link_stages(
         });
         link.last = Some(levels.clone());
         planning.set_waiting(entity, false);
-        planning.set(entity, Instance::Staged(levels), None);
+        planning.planner.set_stages(entity, levels);
     }
 }
 

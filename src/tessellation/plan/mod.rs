@@ -1,22 +1,26 @@
-//! Decides, off the main thread, how finely every patch is cut.
+//! Splits patches into pieces that the GPU can dice, in the frame that draws them.
 //!
-//! Entities that meet are planned together and shown in one frame, so neighbours never disagree about an
-//! edge. And since sizes are known before the GPU runs, outputs fit exactly and nothing can overflow.
+//! Whether an edge is split, and how finely it is diced, depends on that edge alone, so neighbours never
+//! disagree. And since sizes are known before the GPU runs, outputs fit exactly and nothing can overflow.
 
 mod budget;
+mod crowds;
 mod density;
-mod error;
+mod dicing;
 mod eye;
 mod generated;
+mod lattice;
 mod leaves;
+mod meetings;
+mod metric;
 mod pattern;
+mod pieces;
 mod planner;
+mod preparation;
 mod recipe;
-mod refine;
 mod rings;
-mod rounds;
 mod seams;
-mod task;
+mod split;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -25,6 +29,7 @@ mod tiling;
 use std::sync::Arc;
 
 use bevy::{
+    asset::UntypedAssetId,
     camera::visibility::RenderLayers,
     math::{Affine3A, bounding::Aabb3d},
     prelude::*,
@@ -32,46 +37,49 @@ use bevy::{
 
 pub use self::pattern::{Domain, Pattern, Spacing, Winding};
 pub(super) use self::{
-    eye::Viewer,
+    dicing::table_from,
+    eye::{Lens, Viewer},
     generated::GeneratedMesh,
-    leaves::{GROUP_SIZE, Leaves},
+    leaves::GROUP_SIZE,
     pattern::{Levels, MAX_LEVEL},
-    recipe::{Recipe, Request},
-    rounds::{Report, Round, SharedPlanner},
-    task::Versioned,
+    pieces::Piece,
+    planner::Planner,
     tile::{Plan, Tile},
 };
-use super::{Tessellated, control::Source, slices, surface::LayerSource};
-use crate::common::heights::HeightSource;
+use super::{
+    Tessellated,
+    control::Source,
+    surface::{Form, Layer, Relief},
+};
 
-/// What the planner knows of an entity.
-#[derive(Clone, PartialEq)]
-pub(super) enum Instance {
-    Mesh(Arc<MeshInstance>),
-    Staged(Arc<StagedLevels>),
-}
-
+/// What a mesh is to look like, wherever it is.
 #[derive(Clone, PartialEq)]
 pub(super) struct MeshInstance {
     pub source: Arc<Source>,
+    /// The mesh or the patches that the source was read from.
+    pub asset: Option<UntypedAssetId>,
     pub settings: Tessellated,
     /// Its height map, and the detail on that.
-    pub maps: Vec<LayerSource>,
-    pub transform: Affine3A,
-    /// Metres per unit along each axis of the mesh. For a skinned mesh its joints decide that.
-    pub scale: Vec3,
-    /// Whether the mesh is skinned or morphed, and its bounds then, in the entity's space.
+    pub maps: Vec<Layer>,
+    /// Whether it is skinned or morphed.
     pub is_posed: bool,
-    pub posed_bounds: Option<Aabb3d>,
     /// Whether it may be drawn as several meshes.
     pub can_tile: bool,
-    /// Whether its material finds the displaced normals in each pixel.
+    /// Whether it is displaced, with a material that finds the displaced normals in each pixel.
     pub is_shaded: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Placement {
+    pub transform: Affine3A,
+    /// The metres in a unit along each axis of the mesh. For a skinned mesh its joints decide that.
+    pub scale: Vec3,
+    /// The bounds of a skinned or morphed mesh, in the entity's space.
+    pub posed_bounds: Option<Aabb3d>,
     pub layers: RenderLayers,
 }
 
 /// What a game's control stage has asked for.
-#[derive(PartialEq)]
 pub(super) struct StagedLevels {
     pub pattern: Pattern,
     pub levels: Vec<Levels>,
@@ -79,66 +87,34 @@ pub(super) struct StagedLevels {
     pub center: Vec3,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Limits {
-    /// For all entities together.
+    /// The most triangles of all entities together.
     pub triangles: u64,
-    /// For all that the GPU reads to generate one tile.
+    /// The most that the GPU may read to generate one tile.
     pub input_bytes: u64,
-    /// For each buffer of a tile, and for the morph targets that all tiles together add.
+    /// The most for each buffer of a tile, and for the morph targets that all tiles together add.
     pub output_bytes: u64,
     pub has_compute: bool,
 }
 
-impl Instance {
-    pub fn as_mesh(&self) -> Option<&MeshInstance> {
-        match self {
-            Self::Mesh(mesh) => Some(mesh),
-            Self::Staged(_) => None,
+impl MeshInstance {
+    pub fn form(&self) -> Form {
+        Form {
+            strength: self.settings.bulge_scale(),
+            relief: Relief::new(&self.maps),
         }
-    }
-
-    /// Whether the two differ at most in where they are.
-    pub fn has_shape_of(&self, other: &Self) -> bool {
-        let (Some(ours), Some(theirs)) = (self.as_mesh(), other.as_mesh()) else {
-            return self == other;
-        };
-        (ours.settings, &ours.maps, ours.scale, &ours.layers)
-            == (theirs.settings, &theirs.maps, theirs.scale, &theirs.layers)
-            && ours.source == theirs.source
-            && [ours.is_posed, ours.can_tile, ours.is_shaded]
-                == [theirs.is_posed, theirs.can_tile, theirs.is_shaded]
     }
 }
 
-impl MeshInstance {
-    /// Works out what planning needs of its mesh and of its new height maps, unless another instance has.
-    async fn prepare(&self) {
-        self.source.prepare().await;
-        for map in self.new_maps() {
-            slices::run_steps(map.current().preparation(self.is_shaded)).await;
-            map.mark_prepared();
+impl Placement {
+    /// Places a mesh that is not posed, on the default layer.
+    pub fn at(transform: Affine3A, scale: Vec3) -> Self {
+        Self {
+            transform,
+            scale,
+            posed_bounds: None,
+            layers: default(),
         }
-    }
-
-    /// What that has yet to do, in units that each take about as long as planning a triangle.
-    fn preparation_cost(&self) -> u64 {
-        let texels: i32 = self
-            .new_maps()
-            .map(|map| map.current().size.element_product())
-            .sum();
-        let triangles = if self.source.is_prepared() {
-            0
-        } else {
-            self.source.triangle_count()
-        };
-        triangles as u64 + texels as u64 / 8
-    }
-
-    fn new_maps(&self) -> impl Iterator<Item = &HeightSource> {
-        self.maps
-            .iter()
-            .map(|map| &*map.heights)
-            .filter(|map| !map.was_prepared())
     }
 }

@@ -66,7 +66,7 @@ impl Spacing {
 }
 
 impl Pattern {
-    /// What meshes are cut with at a fixed level.
+    /// The concentric pattern that pieces of meshes can have.
     pub(in crate::tessellation) const TRIANGLES: Self = Self {
         domain: Domain::Triangles,
         spacing: Spacing::Equal,

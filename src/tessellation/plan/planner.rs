@@ -1,474 +1,428 @@
-//! Keeps track of which entities need planning, and hands them out as tasks. It does no long work itself.
+//! Keeps one state for each entity, and plans in each frame what a change has reached.
 
 use std::sync::Arc;
 
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
-    math::{Affine3A, bounding::IntersectsVolume},
+    math::Affine3A,
     platform::collections::HashSet,
     prelude::*,
 };
 
 use super::{
-    GeneratedMesh, Limits, MeshInstance, Request,
-    budget::{Budget, Share},
+    GeneratedMesh, Limits, MeshInstance, Placement, StagedLevels, Viewer,
+    budget::{Excess, LAST_RUNG, Room, coarsening, first_fit},
     density::Cameras,
-    seams::{Cuts, Link, Meetings, border_bounds},
-    task::{Caches, Finished, Item, Membership, Task, Versioned},
+    preparation::{Preparation, Prepared},
+    recipe::{Recipe, Request, revisions},
 };
-use crate::tessellation::{
-    Id,
-    box_index::BoxIndex,
-    control::{Member, Source},
-    refusal::Refusal,
+use crate::{
+    common::relief::ReliefShading,
+    tessellation::{background::Shared, refusal::Refusal},
 };
 
-/// An entity, the epoch that it was planned in, and the result.
-pub(in crate::tessellation) type Answer = (Entity, u64, Result<Arc<GeneratedMesh>, Refusal>);
+/// What an entity is to be drawn with from this frame on.
+pub(in crate::tessellation) type Answer = (Entity, Result<Arc<GeneratedMesh>, Refusal>);
 
 #[derive(Default)]
-pub(super) struct Planner {
-    pub entries: EntityHashMap<Entry>,
-    pub cameras: Cameras,
-    pub budget: Budget,
-    /// The entities to plan, and those that may need it, each with the first round that asked.
-    pub due: EntityHashMap<u64>,
-    pub to_review: EntityHashMap<u64>,
-    /// The tasks that are under way, each with the first round that asked for its work.
-    pub running: Vec<(Id, u64)>,
-    /// Entities keep their links while they move, as the parts of one model must.
-    pub moving: EntityHashSet,
-    unlinked: EntityHashSet,
-    /// The entities whose cuts may have changed.
-    recut: EntityHashSet,
-    borders: BoxIndex,
-    caches: Arc<Caches>,
+pub(in crate::tessellation) struct Planner {
+    pub preparation: Preparation,
+    /// The entities that are drawn with a plan.
+    states: EntityHashMap<State>,
+    cameras: Cameras,
+    shared: Shared<GeneratedMesh>,
+    /// The entities that have moved since the last plan, and those that have a new request.
+    moved: EntityHashSet,
+    changed: EntityHashSet,
+    has_lost_entity: bool,
+    limits: Limits,
+    map_revision: u64,
+    rung: u32,
+    pub triangles: u64,
+    /// An estimate of the triangles that there would be with no budget.
+    pub demand: u64,
 }
 
-pub(super) struct Entry {
-    versioned: Versioned,
-    /// All entities whose borders meet its own. Each of them lists this one too.
-    neighbours: Vec<(Link, Cuts)>,
-    /// Its source with all those cuts, if there are any.
-    cut_source: Option<Arc<Source>>,
-    /// What it was last planned with.
-    pub request: Option<Arc<Request>>,
-    members: Vec<Link>,
-    pub result: Option<(u64, Result<Arc<GeneratedMesh>, Refusal>)>,
-    share: Option<Share>,
-    task: Option<Id>,
+struct State {
+    shape: Shape,
+    /// Its plans for the budget's rung, and for the one before.
+    plans: Vec<RungPlan>,
+    drawn: Option<Arc<GeneratedMesh>>,
 }
 
-impl Entry {
-    pub fn mesh(&self) -> Option<&MeshInstance> {
-        self.versioned.instance.as_mesh()
-    }
+enum Shape {
+    Mesh(Box<MeshState>),
+    Staged(Arc<StagedLevels>),
+}
+
+struct MeshState {
+    request: Arc<Request>,
+    /// The entity's scale when that was made.
+    scale: Vec3,
+    /// The edits of its maps up to these revisions have been looked at.
+    seen: [u64; 2],
+    /// The members of its control mesh, each with its latest request and the transform into this mesh's space.
+    members: Vec<(Entity, Arc<Request>, Affine3A)>,
+}
+
+struct RungPlan {
+    rung: u32,
+    mesh: Arc<GeneratedMesh>,
+    is_current: bool,
 }
 
 impl Planner {
-    /// `None` is for an entity that is no longer tessellated. An instance must have been prepared.
-    pub fn change(&mut self, entity: Entity, new: Option<Versioned>, round: u64) {
-        let old = self.entries.get(&entity);
-        let meshes = (
-            old.and_then(Entry::mesh),
-            new.as_ref().and_then(|new| new.instance.as_mesh()),
-        );
-        match meshes {
-            (Some(old), Some(new))
-                if old.source == new.source
-                    && old.settings.crease_angle == new.settings.crease_angle =>
-            {
-                if old.transform != new.transform
-                    && new
-                        .source
-                        .welded()
-                        .is_ok_and(|welded| !welded.border.is_empty())
-                {
-                    self.unlinked.remove(&entity);
-                    self.moving.insert(entity);
-                }
-            }
-            _ => {
-                self.unlink(entity, round);
-                self.unlinked.insert(entity);
-                self.moving.remove(&entity);
-            }
-        }
-
-        let Some(versioned) = new else {
-            self.unlinked.remove(&entity);
-            self.due.remove(&entity);
-            self.to_review.remove(&entity);
-            let share = self.entries.remove(&entity).and_then(|old| old.share);
-            return share.iter().for_each(|share| self.budget.remove(share));
-        };
-        let has_only_moved = match self.entries.get_mut(&entity) {
-            Some(entry) => {
-                let old = std::mem::replace(&mut entry.versioned, versioned);
-                old.epoch == entry.versioned.epoch
-                    && old.instance.has_shape_of(&entry.versioned.instance)
-            }
-            None => {
-                let (neighbours, members) = default();
-                self.entries.insert(
-                    entity,
-                    Entry {
-                        versioned,
-                        neighbours,
-                        cut_source: None,
-                        request: None,
-                        members,
-                        result: None,
-                        share: None,
-                        task: None,
-                    },
-                );
-                false
-            }
-        };
-        let queue = if has_only_moved {
-            &mut self.to_review
-        } else {
-            &mut self.due
-        };
-        queue.entry(entity).or_insert(round);
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.states.contains_key(&entity) || self.preparation.placement(entity).is_some()
     }
 
-    /// Has the entities that were moving linked anew, unless they move again in this round.
-    pub fn expect_rest(&mut self) {
-        self.unlinked.extend(self.moving.drain());
+    pub fn is_empty(&self) -> bool {
+        self.states.is_empty() && self.preparation.is_empty() && !self.has_lost_entity
     }
 
-    fn unlink(&mut self, entity: Entity, round: u64) {
-        self.borders.set(entity, None);
-        self.recut.insert(entity);
-        let entry = self.entries.get_mut(&entity);
-        for (link, _) in entry
-            .map(|entry| std::mem::take(&mut entry.neighbours))
-            .unwrap_or_default()
-        {
-            let neighbour = self
-                .entries
-                .get_mut(&link.entity)
-                .expect("links go both ways");
-            neighbour
-                .neighbours
-                .retain(|(link, _)| link.entity != entity);
-            self.recut.insert(link.entity);
-            self.due.entry(link.entity).or_insert(round);
-            self.due.entry(entity).or_insert(round);
+    pub fn viewers(&self) -> &[Viewer] {
+        &self.cameras.viewers
+    }
+
+    pub fn placement(&self, entity: Entity) -> Option<&Placement> {
+        self.preparation.placement(entity)
+    }
+
+    /// The entity keeps its old shape until the new one has been prepared and adopted.
+    pub fn set_mesh(&mut self, entity: Entity, instance: MeshInstance, placement: Placement) {
+        self.place(entity, placement.clone());
+        self.preparation.set(entity, instance, placement);
+    }
+
+    pub fn place(&mut self, entity: Entity, placement: Placement) {
+        if self.preparation.place(entity, placement) {
+            self.moved.insert(entity);
         }
     }
 
-    /// The entities to call [`Self::link`] for.
-    pub fn take_unlinked(&mut self, round: u64) -> Vec<Entity> {
-        let mut unlinked: Vec<Entity> = self.unlinked.drain().collect();
-        unlinked.sort_unstable();
-        unlinked
-            .iter()
-            .for_each(|&entity| self.unlink(entity, round));
-        if !unlinked.is_empty() {
-            for entity in &self.moving {
-                self.borders
-                    .set(*entity, self.entries[entity].mesh().and_then(border_bounds));
-            }
-        }
-        unlinked
+    pub fn set_stages(&mut self, entity: Entity, levels: Arc<StagedLevels>) {
+        self.preparation.remove(entity);
+        self.set_shape(entity, Shape::Staged(levels));
     }
 
-    pub fn link(&mut self, entity: Entity, meetings: &mut Meetings, round: u64) {
-        let Some(bounds) = self.entries[&entity].mesh().and_then(border_bounds) else {
-            return;
-        };
-        let candidates: Vec<Entity> = self
-            .borders
-            .find(|other| other.intersects(&bounds))
-            .collect();
-        self.borders.set(entity, Some(bounds));
-        for other in candidates {
-            let Some(links) =
-                meetings.links((entity, self.mesh(entity)), (other, self.mesh(other)))
-            else {
-                continue;
-            };
-            for (owner, link) in [entity, other].into_iter().zip(links) {
-                self.entries
-                    .get_mut(&owner)
-                    .expect("it was just read")
-                    .neighbours
-                    .push(link);
-                self.recut.insert(owner);
-                self.due.entry(owner).or_insert(round);
-            }
-        }
+    /// Returns whether it knew the entity.
+    pub fn remove(&mut self, entity: Entity) -> bool {
+        let was_drawn = self.states.remove(&entity).is_some();
+        self.has_lost_entity |= was_drawn;
+        self.preparation.remove(entity) | was_drawn
     }
 
-    /// After linking, cuts each mesh where its neighbours have corners on its edges.
-    pub fn match_borders(&mut self, round: u64) {
-        for entity in self.recut.drain() {
-            let Some(entry) = self.entries.get_mut(&entity) else {
-                continue;
-            };
-            let cuts = (entry.neighbours.iter()).flat_map(|(_, cuts)| cuts.iter().copied());
-            let cuts = Vec::from_iter(cuts);
-            let mesh = entry.mesh().filter(|_| !cuts.is_empty());
-            let source = mesh.map(|mesh| self.caches.cut_source(&mesh.source, cuts));
-            if source == entry.cut_source {
-                continue;
-            }
-            entry.cut_source = source;
-            for (link, _) in &entry.neighbours {
-                self.due.entry(link.entity).or_insert(round);
-            }
-        }
-    }
-
-    /// Makes an entity due if the cameras, its place or its maps have changed too much for its last plan.
-    pub fn review(&mut self, entity: Entity, round: u64) {
-        let entry = &self.entries[&entity];
-        if entry.task.is_some() {
-            self.to_review.entry(entity).or_insert(round);
-        } else if let (Some(request), Some(instance)) = (&entry.request, entry.mesh())
-            && !request.is_current(instance, &self.cameras)
-        {
-            let first = self.due.entry(entity).or_insert(round);
-            *first = round.min(*first);
-        }
-    }
-
-    /// One task for each group of due entities that meet, with the neighbours whose seams they affect. A group waits
-    /// while any of it is in another task.
-    pub fn take_tasks(&mut self, limits: Limits) -> Vec<Task> {
-        let (mut tasks, mut seen) = (Vec::new(), EntityHashSet::new());
-        for first in self.due.keys().copied().collect::<Vec<_>>() {
-            let mut group = Vec::from_iter(seen.insert(first).then_some(first));
-            let mut next = 0;
-            while let Some(&entity) = group.get(next) {
-                next += 1;
-                let is_due = self.due.contains_key(&entity);
-                let neighbours = self.entries[&entity]
-                    .neighbours
-                    .iter()
-                    .map(|(link, _)| link.entity);
-                group.extend(neighbours.filter(|other| {
-                    (is_due || self.due.contains_key(other)) && seen.insert(*other)
-                }));
-            }
-            if !group.is_empty()
-                && group
-                    .iter()
-                    .all(|entity| self.entries[entity].task.is_none())
-            {
-                let items = group.into_iter().map(|entity| self.item(entity)).collect();
-                tasks.push(Task::new(
-                    items,
-                    self.cameras.clone(),
-                    self.budget.coarsening,
-                    limits,
-                    self.caches.clone(),
-                ));
-            }
-        }
-        tasks
-    }
-
-    /// Marks the entities of a task that is about to run.
-    pub fn begin(&mut self, task: &mut Task) {
-        let mut round = u64::MAX;
-        for item in &task.items {
-            round = round.min(self.due.remove(&item.entity).unwrap_or(u64::MAX));
-            self.entries
-                .get_mut(&item.entity)
-                .expect("tasks are made of entries")
-                .task = Some(task.id);
-        }
-        self.running.push((task.id, round));
-        let members = task.items.iter().flat_map(|item| &item.members);
-        let requests = members
-            .filter_map(|link| Some((link.entity, self.entries[&link.entity].request.clone()?)));
-        task.requests = requests.collect();
-    }
-
-    fn item(&self, entity: Entity) -> Item {
-        let entry = &self.entries[&entity];
-        let membership = self
-            .due
-            .contains_key(&entity)
-            .then(|| self.membership(entity));
-        let (members, membership) = membership.map_or_else(
-            || (entry.members.clone(), None),
-            |(links, new)| (links, Some(new)),
-        );
-        let old = entry
-            .result
-            .as_ref()
-            .and_then(|(_, result)| result.clone().ok());
-        Item {
+    fn set_shape(&mut self, entity: Entity, shape: Shape) {
+        let (plans, drawn) =
+            (self.states.remove(&entity)).map_or_else(default, |old| (old.plans, old.drawn));
+        self.states.insert(
             entity,
-            versioned: entry.versioned.clone(),
-            members,
-            membership,
-            old,
-        }
-    }
-
-    /// The members of an entity's control mesh: itself, and its neighbours.
-    fn membership(&self, entity: Entity) -> (Vec<Link>, Membership) {
-        if self.entries[&entity]
-            .mesh()
-            .is_none_or(|mesh| mesh.source.welded().is_err())
-        {
-            return default();
-        }
-        let mut links = Vec::from_iter(
-            self.entries[&entity]
-                .neighbours
-                .iter()
-                .map(|(link, _)| *link),
-        );
-        links.sort_unstable_by_key(|link| link.entity);
-        links.insert(
-            0,
-            Link {
-                entity,
-                transform: Affine3A::IDENTITY,
-                rounding_error: 0.0,
+            State {
+                shape,
+                plans,
+                drawn,
             },
         );
-        if links.len() > 1 {
-            // Among copies that lie on one another only the first counts, or their shared edges would seem to have many faces.
-            let mut places = HashSet::new();
-            links.retain(|link| {
-                // Adding zero makes -0 the same as 0.
-                let place = (link.transform.to_cols_array()).map(|number| (number + 0.0).to_bits());
-                places.insert((self.mesh(link.entity).source.id, place))
-            });
-            links.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
+        self.changed.insert(entity);
+    }
+
+    fn mesh(&self, entity: Entity) -> Option<&MeshState> {
+        match &self.states.get(&entity)?.shape {
+            Shape::Mesh(mesh) => Some(mesh),
+            Shape::Staged(_) => None,
         }
-        let member = |&Link {
-                          entity,
-                          transform,
-                          rounding_error,
-                      }: &Link| {
-            let MeshInstance {
-                source, settings, ..
-            } = self.mesh(entity);
-            Member {
-                source: (self.entries[&entity].cut_source.as_ref().unwrap_or(source)).clone(),
-                transform,
-                rounding_error,
-                crease_angle: settings.crease_angle,
-            }
-        };
-        let membership = links.iter().map(member).collect();
-        (links, membership)
     }
 
-    fn mesh(&self, entity: Entity) -> &MeshInstance {
-        self.entries[&entity]
-            .mesh()
-            .expect("only meshes are linked")
-    }
-
-    /// An order among neighbours that does not depend on which of them loaded first.
-    fn rank(&self, entity: Entity) -> (usize, [[u32; 3]; 2]) {
-        let welded = self.mesh(entity).source.accepted();
-        let bounds = [welded.bounds.min, welded.bounds.max]
-            .map(|corner| corner.to_array().map(f32::to_bits));
-        (welded.triangles.len(), bounds)
-    }
-
-    /// Takes up a task's results if the budget has room for them, and returns the results that have changed.
-    pub fn finish(&mut self, Finished { task, results }: Finished, limits: Limits) -> Vec<Answer> {
-        let place = self.running.iter().position(|&(id, _)| id == task.id);
-        let (_, round) = self.running.swap_remove(place.expect("the task has begun"));
-        let is_kept = |entity: &Entity| {
-            self.entries
-                .get(entity)
-                .is_some_and(|entry| entry.task == Some(task.id))
-        };
-        let kept: Vec<bool> = task
-            .items
-            .iter()
-            .map(|item| is_kept(&item.entity))
-            .collect();
-        let items = || {
-            task.items
-                .iter()
-                .zip(&kept)
-                .filter(|(_, is_kept)| **is_kept)
-                .map(|(item, _)| item)
-        };
-        let before = self.budget.coarsening;
-
-        let results = results
-            .map_err(|excess| {
-                kept.contains(&true)
-                    .then(|| self.budget.tighten(task.coarsening, excess))
-            })
-            .ok();
-        let results = results.map(|results| {
-            results
-                .into_iter()
-                .zip(&kept)
-                .filter(|(_, is_kept)| **is_kept)
-                .map(|(result, _)| result)
-                .collect::<Vec<_>>()
-        });
-        let results = results.filter(|results| {
-            let old: Vec<Share> = items()
-                .filter_map(|item| self.entries[&item.entity].share)
-                .collect();
-            self.budget.offer(
-                &old,
-                &results
-                    .iter()
-                    .filter_map(|(_, share)| *share)
-                    .collect::<Vec<_>>(),
-                limits,
-            )
-        });
-
-        let (mut answers, mut results) = (Vec::new(), results.map(Vec::into_iter));
-        for item in items() {
-            let entry = self
-                .entries
-                .get_mut(&item.entity)
-                .expect("it was just read");
-            entry.task = None;
-            let Some((result, share)) = results.as_mut().and_then(Iterator::next) else {
-                self.due
-                    .extend(item.membership.is_some().then_some((item.entity, round)));
-                continue;
-            };
-            let id = |result: &Result<Arc<GeneratedMesh>, Refusal>| {
-                result.as_ref().map(|mesh| mesh.id).map_err(Clone::clone)
-            };
-            let epoch = item.versioned.epoch;
-            if entry.result.as_ref().map(|(epoch, old)| (*epoch, id(old)))
-                != Some((epoch, id(&result)))
-            {
-                answers.push((item.entity, epoch, result.clone()));
-            }
-            (entry.request, entry.members) = (
-                task.requests.get(&item.entity).cloned(),
-                item.members.clone(),
+    /// Gives entities the shapes that have been prepared for them. Returns how each of those is to be shaded.
+    pub fn adopt(&mut self) -> Vec<(Entity, Option<ReliefShading>)> {
+        let prepared = self.preparation.take_ready();
+        let request = |&Prepared {
+                           entity,
+                           ref instance,
+                           ref control,
+                           ..
+                       }: &Prepared| {
+            let (placement, old) = (
+                self.placement(entity).expect("it has been set"),
+                self.mesh(entity),
             );
-            (entry.result, entry.share) = (Some((epoch, result)), share);
+            let request = Request::new(
+                instance.clone(),
+                control.clone(),
+                placement,
+                &self.cameras,
+                old.map(|old| &*old.request),
+            );
+            (entity, Arc::new(request))
+        };
+        let requests = EntityHashMap::from_iter(prepared.iter().map(request));
+        let adopt = |Prepared { entity, links, .. }: Prepared| {
+            let member = |(member, transform): (Entity, Affine3A)| {
+                let request = requests
+                    .get(&member)
+                    .or_else(|| Some(&self.mesh(member)?.request));
+                (
+                    member,
+                    request.expect("neighbours are ready together").clone(),
+                    transform,
+                )
+            };
+            let (request, members) = (
+                requests[&entity].clone(),
+                links.into_iter().map(member).collect(),
+            );
+            let (scale, seen, shading) = (
+                self.placement(entity).expect("it has been set").scale,
+                request.revisions,
+                shading(&request),
+            );
+            self.set_shape(
+                entity,
+                Shape::Mesh(Box::new(MeshState {
+                    request,
+                    scale,
+                    seen,
+                    members,
+                })),
+            );
+            // What it draws may be of another asset.
+            self.states.get_mut(&entity).expect("it was just set").drawn = None;
+            self.moved.insert(entity);
+            (entity, shading)
+        };
+        prepared.into_iter().map(adopt).collect()
+    }
+
+    /// Brings all plans up to date. Returns those that have changed. `map_revision` must change with any height map.
+    pub fn plan(&mut self, viewers: Vec<Viewer>, map_revision: u64, limits: Limits) -> Vec<Answer> {
+        let have_cameras_moved = self.cameras.follow(viewers);
+        let have_maps_changed =
+            std::mem::replace(&mut self.map_revision, map_revision) != map_revision;
+        self.review(have_cameras_moved, have_maps_changed);
+        if std::mem::replace(&mut self.limits, limits) != limits {
+            self.changed.extend(self.states.keys());
         }
-        self.refit(before, limits, round);
+        if !std::mem::take(&mut self.has_lost_entity) && self.changed.is_empty() {
+            return Vec::new();
+        }
+        self.outdate_changed();
+
+        let floor: u64 = self.states.values().map(State::floor).sum();
+        let mut refused = Vec::new();
+        self.rung = first_fit(self.rung, |rung| self.fits(rung, floor, &mut refused));
+        let mut answers = Vec::from_iter(
+            refused
+                .into_iter()
+                .map(|entity| (entity, Err(Refusal::TooLarge))),
+        );
+        self.triangles = 0;
+        for (&entity, state) in &mut self.states {
+            (state.plans).retain(|plan| plan.rung == self.rung || plan.rung + 1 == self.rung);
+            let plan = state.plans.iter().find(|plan| plan.rung == self.rung);
+            let mesh = &plan.expect("the rung has been planned").mesh;
+            self.triangles += mesh.triangles;
+            if !(state.drawn.as_ref())
+                .is_some_and(|old| Arc::ptr_eq(old, mesh) || old.is_like(mesh))
+            {
+                answers.push((entity, Ok(mesh.clone())));
+            }
+            state.drawn = Some(mesh.clone());
+        }
+        let added = self.triangles.saturating_sub(floor) as f64;
+        self.demand =
+            self.triangles + (added * f64::from(coarsening(self.rung) - 1.0)).min(1e18) as u64;
         answers
     }
 
-    /// Lets the budget follow what has happened since its coarsening was `before`.
-    pub fn refit(&mut self, before: super::budget::Coarsening, limits: Limits, round: u64) {
-        if self.budget.coarsening == before {
-            self.budget.refit(limits);
-        }
-        if self.budget.coarsening != before {
-            for &entity in self.entries.keys() {
-                self.due.entry(entity).or_insert(round);
+    /// Gives a new request to each mesh for which the cameras, its place or its maps have changed too much.
+    fn review(&mut self, have_cameras_moved: bool, have_maps_changed: bool) {
+        let moved = std::mem::take(&mut self.moved);
+        let mut review = |entity: Entity, state: &mut State, has_moved: bool| {
+            let (Shape::Mesh(mesh), Some(placement)) =
+                (&mut state.shape, self.preparation.placement(entity))
+            else {
+                return;
+            };
+            let old = &mesh.request;
+            let seen = if have_maps_changed {
+                revisions(&old.instance)
+            } else {
+                mesh.seen
+            };
+            let is_edited = seen != mesh.seen && old.is_edited_since(mesh.seen);
+            mesh.seen = seen;
+            if is_edited
+                || (has_moved
+                    && !(mesh.scale == placement.scale && old.suits(placement, &self.cameras)))
+            {
+                let request = Request::new(
+                    old.instance.clone(),
+                    old.control.clone(),
+                    placement,
+                    &self.cameras,
+                    Some(old),
+                );
+                (mesh.request, mesh.scale) = (Arc::new(request), placement.scale);
+                self.changed.insert(entity);
+            }
+        };
+        if have_cameras_moved || have_maps_changed {
+            for (&entity, state) in &mut self.states {
+                review(entity, state, have_cameras_moved || moved.contains(&entity));
+            }
+        } else {
+            for entity in moved {
+                self.states
+                    .get_mut(&entity)
+                    .into_iter()
+                    .for_each(|state| review(entity, state, true));
             }
         }
     }
+
+    /// Hands each new request to the neighbours that ask it about their seams, and has all of those planned again.
+    fn outdate_changed(&mut self) {
+        for entity in std::mem::take(&mut self.changed) {
+            let request = self.mesh(entity).map(|mesh| mesh.request.clone());
+            for asker in self.preparation.neighbours(entity).chain([entity]) {
+                let Some(State { shape, plans, .. }) = self.states.get_mut(&asker) else {
+                    continue;
+                };
+                plans.iter_mut().for_each(|plan| plan.is_current = false);
+                if let (Shape::Mesh(mesh), Some(request)) = (shape, &request) {
+                    // The patches of another source have other numbers.
+                    let member = mesh.members.iter_mut().find(|(member, old, _)| {
+                        *member == entity && old.control.source == request.control.source
+                    });
+                    member
+                        .into_iter()
+                        .for_each(|(_, old, _)| *old = request.clone());
+                }
+            }
+        }
+    }
+
+    /// Plans everything for a rung, unless that is far too much. Entities that can never fit are `refused` and dropped.
+    fn fits(&mut self, rung: u32, floor: u64, refused: &mut Vec<Entity>) -> bool {
+        let (limits, budget) = (self.limits, self.limits.triangles.max(floor));
+        // The rung before the right one is planned to the end, so that the next frame can build on it.
+        let start = if rung == LAST_RUNG {
+            u64::MAX
+        } else {
+            budget + budget / 2
+        };
+        let (mut room, mut fits, old_count) = (Room(start), true, refused.len());
+        let (mut with_morphs, mut morph_bytes) = (HashSet::new(), 0);
+        for (&entity, state) in &mut self.states {
+            match state.plan(rung, &mut self.shared, &mut room, limits) {
+                Ok(mesh)
+                    if mesh.added_morph_bytes() > 0 && with_morphs.insert(mesh.tiles[0].id) =>
+                {
+                    morph_bytes += mesh.added_morph_bytes()
+                }
+                Ok(_) => {}
+                // Coarsening the whole scene for the sake of a mesh that can never fit would be in vain.
+                Err(Excess::Bytes)
+                    if state
+                        .plan(LAST_RUNG, &mut self.shared, &mut Room(u64::MAX), limits)
+                        .is_err() =>
+                {
+                    refused.push(entity)
+                }
+                Err(_) => {
+                    fits = false;
+                    break;
+                }
+            }
+        }
+        refused[old_count..]
+            .iter()
+            .for_each(|&entity| _ = self.remove(entity));
+        fits && start - room.0 <= budget && morph_bytes <= limits.output_bytes
+    }
+}
+
+impl State {
+    /// Returns the primitives that it has with every patch whole.
+    fn floor(&self) -> u64 {
+        match &self.shape {
+            Shape::Mesh(mesh) => mesh.request.control.own_patches.len() as u64,
+            Shape::Staged(staged) => {
+                staged.levels.len() as u64 * u64::from(staged.pattern.counts(&[1.0; 6]).1)
+            }
+        }
+    }
+
+    fn plan(
+        &mut self,
+        rung: u32,
+        shared: &mut Shared<GeneratedMesh>,
+        room: &mut Room,
+        limits: Limits,
+    ) -> Result<Arc<GeneratedMesh>, Excess> {
+        let nearest = self
+            .plans
+            .iter()
+            .min_by_key(|plan| plan.rung.abs_diff(rung));
+        if let Some(plan) = nearest.filter(|plan| plan.rung == rung && plan.is_current) {
+            room.take(plan.mesh.triangles)?;
+            return Ok(plan.mesh.clone());
+        }
+        let mesh = match &self.shape {
+            Shape::Staged(staged) => Arc::new(GeneratedMesh::of_stages(
+                staged,
+                coarsening(rung),
+                room,
+                limits,
+            )?),
+            Shape::Mesh(mesh) => {
+                let members = mesh
+                    .members
+                    .iter()
+                    .map(|(_, request, transform)| (request.clone(), *transform));
+                let recipe = Recipe::new(
+                    members.collect(),
+                    &mesh.request,
+                    mesh.scale,
+                    coarsening(rung),
+                    limits,
+                );
+                let (key, old) = (recipe.fingerprint(), nearest.map(|plan| &*plan.mesh));
+                match (key.as_ref().and_then(|key| shared.get(key)), key) {
+                    (Some(mesh), _) => room.take(mesh.triangles).map(|()| mesh)?,
+                    (None, Some(key)) => {
+                        shared.insert(key, GeneratedMesh::of_mesh(recipe, old, room, limits)?)
+                    }
+                    (None, None) => Arc::new(GeneratedMesh::of_mesh(recipe, old, room, limits)?),
+                }
+            }
+        };
+        self.plans.retain(|plan| plan.rung != rung);
+        self.plans.push(RungPlan {
+            rung,
+            mesh: mesh.clone(),
+            is_current: true,
+        });
+        Ok(mesh)
+    }
+}
+
+/// `None` unless the mesh's material is to find the displaced normals in each pixel.
+fn shading(
+    Request {
+        instance, control, ..
+    }: &Request,
+) -> Option<ReliefShading> {
+    Some(ReliefShading {
+        map: instance
+            .maps
+            .first()
+            .filter(|_| instance.is_shaded)?
+            .for_shading(),
+        detail: instance.maps.get(1).map(|layer| layer.for_shading()),
+        plane: control
+            .plane
+            .filter(|_| !instance.is_posed)
+            .map(|plane| plane.frame),
+    })
 }

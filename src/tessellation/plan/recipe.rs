@@ -11,159 +11,156 @@ use bevy::{
 };
 
 use super::{
-    MeshInstance,
-    density::{Cameras, Density, Extent},
+    Limits, MeshInstance, Placement,
+    density::{Cameras, Density, Extent, shortest_edge},
 };
-use crate::tessellation::{
-    Detail,
-    control::{ControlMesh, Shape},
-    surface::{CurvedPatch, Form, Geometry, Relief},
+use crate::{
+    common::{bounds::transformed, heights::Edit},
+    tessellation::{
+        Detail,
+        background::Background,
+        control::ControlMesh,
+        surface::{Geometry, Layer},
+    },
 };
 
 /// What one mesh asks of its own patches, in its own space. Its neighbours ask the same object about the
 /// edges that they share, and so get the same answers to the last bit.
-pub(in crate::tessellation) struct Request {
-    pub control: Arc<ControlMesh>,
-    pub form: Form,
+pub(super) struct Request {
+    pub instance: Arc<MeshInstance>,
+    pub control: Arc<Background<ControlMesh>>,
     /// The entity's axis lengths, or ones where they make no difference.
     pub scale: Vec3,
-    pub(super) density: Density,
-    /// About how many times fewer triangles the budget allows.
-    pub(super) coarsening: f32,
-    pub(super) extent: Extent,
+    pub density: Density,
+    pub extent: Extent,
+    /// How many edits each of its maps had had.
+    pub revisions: [u64; 2],
 }
 
 /// The part of a request that a tile was planned from.
 #[derive(Clone, Copy)]
 pub(super) struct Footprint {
+    /// Where tolerances were taken, in the space of the eyes.
     pub bounds: Aabb3d,
-    /// In texels, for each layer of the relief.
+    /// The texels of each map that were read.
     pub areas: [Rect; 2],
 }
 
 /// Entities with equal recipes share one result.
-pub(in crate::tessellation) struct Recipe {
-    /// For each member of the control mesh, with the transform from its space into ours.
-    pub(super) members: Vec<(Arc<Request>, Affine3A)>,
+pub(super) struct Recipe {
+    /// Each member of the control mesh, with the transform from its space into ours.
+    pub members: Vec<(Arc<Request>, Affine3A)>,
     pub geometry: Arc<Geometry>,
-    pub(super) options: Options,
+    /// About how many times fewer triangles the budget allows.
+    pub coarsening: f32,
+    pub is_on_cpu: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Options {
-    pub can_tile: bool,
-    pub is_on_cpu: bool,
-    /// Whether its material finds the displaced normals in each pixel.
-    pub is_shaded: bool,
+/// Returns how many edits each of an instance's maps has had.
+pub(super) fn revisions(instance: &MeshInstance) -> [u64; 2] {
+    let revision = |layer: usize| Some(instance.maps.get(layer)?.source.current()?.revision);
+    [0, 1].map(|layer| revision(layer).unwrap_or(0))
 }
 
 impl Request {
-    pub(super) fn new(
-        instance: &MeshInstance,
-        control: Arc<ControlMesh>,
+    pub fn new(
+        instance: Arc<MeshInstance>,
+        control: Arc<Background<ControlMesh>>,
+        placement: &Placement,
         cameras: &Cameras,
-        coarsening: f32,
         old: Option<&Self>,
     ) -> Self {
-        let form = Form {
-            shape: Shape::from(&instance.settings),
-            relief: Relief::new(&instance.maps),
-        };
-        let (bulge, reach) = (control.max_bulge(form.shape), form.relief.reach());
+        let (bulge, rise) = (
+            control.max_bulge(instance.settings.bulge_scale()),
+            Layer::reach(&instance.maps),
+        );
         let has_neighbours = control.own_patches.len() < control.patches.len();
+        let is_by_length = matches!(instance.settings.detail, Detail::EdgeLength { .. });
         let extent = Extent {
-            bounds: control
-                .bounds
-                .grow(bulge + reach * control.direction_reach(instance.scale)),
-            coarsest: match control.nets.is_empty() {
-                true => bulge + 4.0 * reach / instance.scale.max_element(),
+            bounds: (control.bounds).grow(bulge + rise * control.direction_reach(placement.scale)),
+            coarsest: match control.nets.is_empty() && !is_by_length {
+                true => bulge + 4.0 * rise / placement.scale.max_element(),
                 false => f32::MAX / 2.0,
             },
-            is_chunk: has_neighbours && control.plane.is_some() && !form.relief.is_empty(),
+            is_chunk: has_neighbours && control.plane.is_some() && !instance.maps.is_empty(),
         };
-        let density = Density::new(instance, &extent, cameras, old.map(|old| &old.density));
-        let needs_metres = !form.relief.is_empty() || density.field().is_some();
-        let scale = if needs_metres {
-            instance.scale
-        } else {
-            Vec3::ONE
-        };
+        let density = Density::new(
+            &instance,
+            placement,
+            &extent,
+            cameras,
+            old.map(|old| &old.density),
+        );
+        let needs_metres = !instance.maps.is_empty() || is_by_length || density.field().is_some();
         Self {
+            scale: if needs_metres {
+                placement.scale
+            } else {
+                Vec3::ONE
+            },
+            revisions: revisions(&instance),
+            instance,
             control,
-            form,
-            scale,
             density,
-            coarsening,
             extent,
         }
     }
 
-    /// Whether `instance`, whose settings are those that this was made from, still asks the same.
-    pub(super) fn is_current(&self, instance: &MeshInstance, cameras: &Cameras) -> bool {
-        let uvs = self.control.tree.bounds(self.control.tree.root()).1;
-        let is_unedited = self.form.relief.iter().all(|layer| {
-            let area = layer.area(uvs);
-            !layer
-                .map
-                .differs_in(&layer.source.heights.current(), area.inflate(3.0))
+    /// Whether the cameras and the entity's place still ask for this density.
+    pub fn suits(&self, placement: &Placement, cameras: &Cameras) -> bool {
+        let wanted = Density::new(
+            &self.instance,
+            placement,
+            &self.extent,
+            cameras,
+            Some(&self.density),
+        );
+        let bounds = self.density.field().map_or(self.extent.bounds, |field| {
+            // The capsule of an edge reaches half its length beyond it.
+            let margin =
+                Vec3A::splat(self.extent.bounds.half_size().length() * self.scale.max_element());
+            transformed(self.extent.bounds, &field.placement).grow(margin)
         });
-        let wanted = Density::new(instance, &self.extent, cameras, Some(&self.density));
-        is_unedited && self.density.agrees(&wanted, self.extent.bounds)
+        self.density.agrees(&wanted, &bounds)
     }
 
-    /// At most the metres to the nearest camera. `None` if that makes no difference.
-    pub(super) fn distance(&self, instance: &MeshInstance, cameras: &Cameras) -> Option<f32> {
-        matches!(instance.settings.detail, Detail::PixelError(_))
-            .then(|| self.extent.distance(instance, &cameras.viewers))
-    }
-
-    fn agrees(&self, other: &Self, footprint: &Footprint) -> bool {
-        let mut layers = self
-            .form
-            .relief
-            .iter()
-            .zip(other.form.relief.iter())
-            .zip(footprint.areas);
-        std::ptr::eq(self, other)
-            || ((
-                self.control.id,
-                self.form.shape,
-                self.scale,
-                self.coarsening,
-                self.form.relief.len(),
-            ) == (
-                other.control.id,
-                other.form.shape,
-                other.scale,
-                other.coarsening,
-                other.form.relief.len(),
-            ) && self.density.agrees(&other.density, footprint.bounds)
-                && layers.all(|((ours, theirs), area)| {
-                    ours.source == theirs.source
-                        && (area.min.x > area.max.x || !ours.map.differs_in(&theirs.map, area))
-                }))
-    }
-
-    pub fn is_chunk(&self) -> bool {
-        self.extent.is_chunk
-    }
-
-    /// One of its own patches, by its number among those.
-    pub(super) fn patch(&self, face: u32) -> CurvedPatch<'_> {
-        CurvedPatch::new(
-            &self.control,
-            self.control.own_patches.start + face as usize,
-            &self.form,
-            self.scale,
+    /// Whether any edit since these revisions of its maps concerns it.
+    pub fn is_edited_since(&self, revisions: [u64; 2]) -> bool {
+        let uvs = self.control.tree.bounds(self.control.tree.root()).1;
+        let area = |layer: usize| {
+            let area = self.instance.maps.get(layer)?.area(uvs);
+            // The survey of an edge reaches half its length beyond it.
+            Some(area.inflate(area.size().max_element()))
+        };
+        self.has_edits(
+            revisions,
+            [0, 1].map(|layer| area(layer).unwrap_or(Rect::EMPTY)),
+            |edit| edit.surveys,
         )
     }
 
-    /// The segments on each edge, if that is fixed.
-    pub(super) fn level(&self) -> Option<u32> {
-        match self.density {
-            Density::Level(level) => Some((level / self.coarsening.sqrt()).ceil() as u32),
-            Density::Tolerance(_) => None,
-        }
+    fn has_edits(&self, revisions: [u64; 2], areas: [Rect; 2], part: fn(Edit) -> IRect) -> bool {
+        (self.instance.maps.iter().zip(revisions).zip(areas)).any(|((layer, revision), area)| {
+            (layer.source.current()).is_some_and(|map| map.is_edited_since(revision, area, part))
+        })
+    }
+
+    /// Whether both have the same surface where a footprint lies, and the same answers to the `part` of each edit.
+    fn has_surface_of(&self, old: &Self, footprint: &Footprint, part: fn(Edit) -> IRect) -> bool {
+        let (ours, theirs) = (&self.instance, &old.instance);
+        (self.control.id, self.scale) == (old.control.id, old.scale)
+            && (ours.settings.bulge_scale(), ours.settings.reach())
+                == (theirs.settings.bulge_scale(), theirs.settings.reach())
+            && ours.maps == theirs.maps
+            && (self.revisions == old.revisions
+                || !self.has_edits(old.revisions, footprint.areas, part))
+    }
+
+    /// Returns how far it can leave the source's bounds, along each axis of a mesh with this control mesh and scale.
+    fn margin(&self, control: &ControlMesh, scale: Vec3) -> Vec3 {
+        control.max_bulge(self.instance.settings.bulge_scale())
+            + Layer::reach(&self.instance.maps) * control.direction_reach(scale)
+            + self.instance.settings.reach() / self.scale
     }
 }
 
@@ -175,50 +172,34 @@ impl Footprint {
         },
         areas: [Rect::EMPTY; 2],
     };
-
-    #[inline]
-    pub fn add_point(&mut self, point: Vec3A) {
-        self.bounds = Aabb3d {
-            min: self.bounds.min.min(point),
-            max: self.bounds.max.max(point),
-        };
-    }
-
-    pub fn add_uv(&mut self, relief: &Relief, uv: Vec2) {
-        for (area, layer) in self.areas.iter_mut().zip(relief.iter()) {
-            // The spline reads two texels either way, and one more covers rounding.
-            *area = area.union(Rect::from_center_half_size(
-                layer.texel_from_uv.transform_point2(uv),
-                Vec2::splat(3.0),
-            ));
-        }
-    }
 }
 
 impl Recipe {
-    pub(super) fn new(
+    pub fn new(
         members: Vec<(Arc<Request>, Affine3A)>,
         own: &Request,
         scale: Vec3,
-        options: Options,
-        is_posed: bool,
+        coarsening: f32,
+        limits: Limits,
     ) -> Self {
         let is_displaced = members
             .iter()
-            .any(|(member, _)| !member.form.relief.is_empty());
+            .any(|(member, _)| !member.instance.maps.is_empty());
         let geometry = Geometry {
             control: own.control.clone(),
-            shapes: members
+            members: members
                 .iter()
-                .map(|(member, _)| member.form.shape)
+                .map(|(member, _)| member.instance.clone())
                 .collect(),
             scale: if is_displaced { scale } else { Vec3::ONE },
-            has_base_normals: options.is_shaded && (own.control.plane.is_none() || is_posed),
+            has_base_normals: own.instance.is_shaded
+                && (own.control.plane.is_none() || own.instance.is_posed),
         };
         Self {
             members,
             geometry: Arc::new(geometry),
-            options,
+            coarsening,
+            is_on_cpu: !limits.has_compute || own.control.gpu_bytes() > limits.input_bytes / 2,
         }
     }
 
@@ -226,82 +207,99 @@ impl Recipe {
         &self.members[self.geometry.control.own_member() as usize].0
     }
 
-    pub fn is_shaded(&self) -> bool {
-        self.options.is_shaded
+    pub fn can_tile(&self) -> bool {
+        self.own().instance.can_tile && self.geometry.control.attributes.morphs.is_empty()
     }
 
-    /// Equal for equal recipes. `None` if it follows a camera, as no other is then like it.
-    pub(super) fn fingerprint(&self) -> Option<Vec<u64>> {
-        let Options {
-            can_tile,
-            is_on_cpu,
-            is_shaded,
-        } = self.options;
-        let mut words: Vec<u64> = [
-            can_tile,
-            is_on_cpu,
-            is_shaded,
+    /// Returns words that are equal for equal recipes. `None` if it follows a camera, as no other is then like it.
+    pub fn fingerprint(&self) -> Option<Vec<u64>> {
+        let flags = [
+            self.can_tile(),
+            self.is_on_cpu,
+            self.own().instance.is_shaded,
             self.geometry.has_base_normals,
-        ]
-        .map(u64::from)
-        .into();
+        ];
+        let mut words = Vec::from(flags.map(u64::from));
         words.push(self.geometry.control.id.0);
-        let mut numbers = self.geometry.scale.to_array().to_vec();
+        let mut numbers = self
+            .geometry
+            .scale
+            .extend(self.coarsening)
+            .to_array()
+            .to_vec();
         for (member, _) in &self.members {
-            words.extend([member.control.id.0, member.form.relief.len() as u64]);
-            words.extend(
-                member
-                    .form
-                    .relief
-                    .iter()
-                    .flat_map(|layer| layer.fingerprint()),
-            );
-            numbers.extend([
-                member.form.shape.near,
-                member.form.shape.far,
-                member.coarsening,
-            ]);
-            numbers.extend(member.scale.to_array());
-            numbers.extend(match &member.density {
-                Density::Level(level) => [-level, 0.0],
-                Density::Tolerance(tolerance) if tolerance.field.is_none() => {
-                    [tolerance.uniform, tolerance.shortest_edge]
-                }
-                Density::Tolerance(_) => return None,
+            let MeshInstance { settings, maps, .. } = &*member.instance;
+            numbers.extend(match (&member.density, settings.detail) {
+                (Density::Field(_), _) => return None,
+                (&Density::Level(level), _) => [-level, 0.0],
+                (&Density::Uniform(length), Detail::EdgeLength { reach, .. }) => [length, -reach],
+                (&Density::Uniform(error), detail) => [error, shortest_edge(detail)],
             });
+            numbers.extend(member.scale.extend(settings.bulge_scale()).to_array());
+            words.extend([member.control.id.0, maps.len() as u64]);
+            words.extend(
+                maps.iter()
+                    .flat_map(Layer::fingerprint)
+                    .chain(member.revisions),
+            );
         }
         words.extend(numbers.iter().map(|number| u64::from(number.to_bits())));
         Some(words)
     }
 
-    /// Whether a tile of `old` that has asked these members about these parts would come out the same.
-    pub(super) fn agrees(&self, old: &Self, footprints: &[(usize, Footprint)]) -> bool {
-        let (ours, theirs) = (&self.geometry, &old.geometry);
-        (
-            ours.control.id,
-            ours.scale,
-            ours.has_base_normals,
-            self.options,
-        ) == (
-            theirs.control.id,
-            theirs.scale,
-            theirs.has_base_normals,
-            old.options,
-        ) && (footprints.iter()).all(|(member, footprint)| {
-            self.members[*member]
-                .0
-                .agrees(&old.members[*member].0, footprint)
-        })
+    fn has_geometry_of(&self, old: &Self) -> bool {
+        let key = |recipe: &Self| {
+            let Geometry {
+                control,
+                scale,
+                has_base_normals,
+                ..
+            } = &*recipe.geometry;
+            (control.id, *scale, *has_base_normals, recipe.is_on_cpu)
+        };
+        key(self) == key(old)
     }
 
-    /// How far the surface can leave the source's bounds, along each of the mesh's axes.
-    pub(super) fn margin(&self) -> Vec3 {
-        let Geometry { control, scale, .. } = &*self.geometry;
+    /// Returns the two requests of each member that a tile of `old` has asked, unless they are the same.
+    fn changes<'a>(
+        &'a self,
+        old: &'a Self,
+        footprints: &'a [(usize, Footprint)],
+    ) -> impl Iterator<Item = (&'a Request, &'a Request, &'a Footprint)> {
+        (footprints.iter())
+            .map(|(member, footprint)| {
+                (
+                    &*self.members[*member].0,
+                    &*old.members[*member].0,
+                    footprint,
+                )
+            })
+            .filter(|(new, old, _)| !std::ptr::eq(*new, *old))
+    }
+
+    /// Whether a tile of `old` with these footprints would come out the same.
+    pub fn agrees(&self, old: &Self, footprints: &[(usize, Footprint)]) -> bool {
+        self.has_geometry_of(old)
+            && self.coarsening == old.coarsening
+            && self.changes(old, footprints).all(|(new, old, footprint)| {
+                new.instance.settings.detail == old.instance.settings.detail
+                    && new.density.agrees(&old.density, &footprint.bounds)
+                    && new.has_surface_of(old, footprint, |edit| edit.surveys)
+            })
+    }
+
+    /// Whether the pieces of a tile of `old` with these footprints would get the same vertices.
+    pub fn has_surface_of(&self, old: &Self, footprints: &[(usize, Footprint)]) -> bool {
+        self.has_geometry_of(old)
+            && (self.changes(old, footprints))
+                .all(|(new, old, footprint)| new.has_surface_of(old, footprint, |edit| edit.texels))
+    }
+
+    /// Returns how far the surface can leave the source's bounds, along each of the mesh's axes.
+    pub fn margin(&self) -> Vec3 {
         // A neighbour's settings apply on the edges that it owns.
-        let margin = |(member, _): &(Arc<Request>, _)| {
-            control.max_bulge(member.form.shape)
-                + member.form.relief.reach() * control.direction_reach(*scale)
-        };
-        self.members.iter().map(margin).fold(Vec3::ZERO, Vec3::max)
+        let margins = (self.members.iter())
+            .map(|(member, _)| member.margin(&self.geometry.control, self.geometry.scale));
+        margins.fold(Vec3::ZERO, Vec3::max)
     }
 }

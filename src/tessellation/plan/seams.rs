@@ -1,150 +1,252 @@
-//! Finds the entities whose open borders meet: the primitives of one model, or chunks of terrain.
+//! Keeps track of the entities whose open borders meet: the primitives of one model, or chunks of terrain.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use bevy::{
-    math::{
-        Affine3A,
-        bounding::{Aabb3d, BoundingVolume},
-    },
-    platform::collections::HashMap,
+    ecs::entity::{EntityHashMap, EntityHashSet},
+    math::Affine3A,
+    platform::collections::HashSet,
     prelude::*,
 };
 
-use super::MeshInstance;
-use crate::{
-    common::bounds::transformed,
-    tessellation::{
-        Id,
-        control::{Cut, Spokes, Welded, Welder, max_scale},
-    },
+use super::{
+    MeshInstance,
+    crowds::BorderIndex,
+    meetings::{Cuts, Link, Meetings, PlacedSource},
+};
+use crate::tessellation::{
+    background::Shared,
+    control::{Member, Rounding, Source, sort_cuts},
 };
 
-/// One of an entity's neighbours.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Link {
-    pub entity: Entity,
-    /// From the neighbour's space into ours, as it was when they met.
-    pub transform: Affine3A,
-    /// How far the rounding of world positions may have moved it, in our units.
-    pub rounding_error: f32,
-}
-
-/// Where a mesh is cut to match a neighbour.
-pub(super) type Cuts = Arc<[Cut]>;
-
-/// Which pairs of meshes, placed how, were found to meet, with the cuts in each.
 #[derive(Default)]
-pub(super) struct Meetings(HashMap<(Id, Id, [u32; 12]), Option<[Cuts; 2]>>);
-
-/// The box in the world within which another mesh may meet this one. `None` if it has no open border.
-pub(super) fn border_bounds(instance: &MeshInstance) -> Option<Aabb3d> {
-    let welded = instance.source.welded().ok()?;
-    let bounds = transformed(
-        welded.bounds.grow(Vec3A::splat(4.0 * welded.tolerance)),
-        &instance.transform,
-    );
-    (!welded.border.is_empty() && instance.transform.inverse().is_finite())
-        .then(|| bounds.grow(Vec3A::splat(rounding(instance))))
+pub(super) struct Seams {
+    parts: EntityHashMap<SeamPart>,
+    index: BorderIndex,
+    /// Entities keep their links while they move, as the parts of one model must.
+    moving: EntityHashMap<Motion>,
+    unlinked: EntityHashSet,
+    /// The entities that have gained or lost a neighbour.
+    changed: EntityHashSet,
+    cut_sources: Shared<Source>,
 }
 
-impl Meetings {
-    /// The link from each of two entities to the other, if their borders meet.
-    pub fn links(
-        &mut self,
-        first: (Entity, &MeshInstance),
-        second: (Entity, &MeshInstance),
-    ) -> Option<[(Link, Cuts); 2]> {
-        let (ours, theirs, forward) = (&first.1.source, &second.1.source, link(first.1, second));
-        let is_copy = ours.id == theirs.id && forward.transform == Affine3A::IDENTITY;
-        let key = (
-            ours.id,
-            theirs.id,
-            forward.transform.to_cols_array().map(f32::to_bits),
-        );
-        if is_copy {
-            return None;
+struct SeamPart {
+    placed: PlacedSource,
+    rounding: Rounding,
+    /// All entities whose borders meet its own. Each of them lists this one too.
+    neighbours: Vec<(Link, Cuts)>,
+    /// Its source with all those cuts, if there are any.
+    cut_source: Option<Arc<Source>>,
+}
+
+struct Motion {
+    /// How long it has stood still.
+    rest: Duration,
+    /// Whether it has moved more than once.
+    is_steady: bool,
+}
+
+impl Seams {
+    pub fn is_busy(&self) -> bool {
+        !self.changed.is_empty() || self.moving.values().any(|motion| !motion.is_steady)
+    }
+
+    pub fn neighbours(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        let part = self.parts.get(&entity);
+        part.into_iter()
+            .flat_map(|part| &part.neighbours)
+            .map(|(link, _)| link.entity)
+    }
+
+    /// The source must have been welded.
+    pub fn set(&mut self, entity: Entity, instance: &MeshInstance, transform: Affine3A) {
+        let (source, rounding) = (instance.source.clone(), Rounding::from(&instance.settings));
+        if (self.parts.get(&entity))
+            .is_some_and(|old| (&old.placed.source, old.rounding) == (&source, rounding))
+        {
+            return;
         }
-        let (ours, theirs, back) = (ours.accepted(), theirs.accepted(), link(second.1, first));
-        let meet = || {
-            let is_joined = share_a_point(ours, theirs, &forward);
-            // The search is slow, so plants that merely stand in each other are spared it.
-            let cuts = (is_joined || is_aligned(&forward.transform))
-                .then(|| [cuts(ours, theirs, &forward), cuts(theirs, ours, &back)])?;
-            (is_joined || cuts.iter().any(|cuts| !cuts.is_empty())).then_some(cuts)
+        self.remove(entity);
+        let part = SeamPart {
+            placed: PlacedSource { source, transform },
+            rounding,
+            neighbours: Vec::new(),
+            cut_source: None,
         };
-        let [our_cuts, their_cuts] = self.0.entry(key).or_insert_with(meet).clone()?;
-        Some([(forward, our_cuts), (back, their_cuts)])
+        self.parts.insert(entity, part);
+        self.unlinked.insert(entity);
     }
-}
 
-/// Exact for the usual cases: the same transform, or one that differs by a translation.
-fn link(from: &MeshInstance, (entity, to): (Entity, &MeshInstance)) -> Link {
-    let (ours, theirs) = (from.transform, to.transform);
-    let inverse = ours.matrix3.inverse();
-    let transform = Affine3A {
-        matrix3: if ours.matrix3 == theirs.matrix3 {
-            Mat3A::IDENTITY
-        } else {
-            inverse * theirs.matrix3
-        },
-        translation: inverse * (theirs.translation - ours.translation),
-    };
-    let rounding_error = if ours == theirs {
-        0.0
-    } else {
-        rounding(from).max(rounding(to)) / max_scale(&ours)
-    };
-    Link {
-        entity,
-        transform,
-        rounding_error,
-    }
-}
-
-fn rounding(instance: &MeshInstance) -> f32 {
-    2.0 * f32::EPSILON * instance.transform.translation.abs().max_element()
-}
-
-/// Whether it turns by right angles at most.
-fn is_aligned(transform: &Affine3A) -> bool {
-    (0..3).all(|axis| {
-        let column = transform.matrix3.col(axis).abs();
-        column.max_element() > 0.9999 * column.element_sum()
-    })
-}
-
-fn tolerance(ours: &Welded, theirs: &Welded, link: &Link) -> f32 {
-    (ours.tolerance).max(theirs.tolerance * max_scale(&link.transform)) + link.rounding_error
-}
-
-fn cuts(ours: &Welded, theirs: &Welded, link: &Link) -> Cuts {
-    let tolerance = tolerance(ours, theirs, link);
-    let reach = ours.bounds.grow(Vec3A::splat(tolerance));
-    let spokes = Spokes::of_neighbour(
-        theirs,
-        |point| link.transform.transform_point3(point),
-        |point| reach.closest_point(point) == point.into(),
-    );
-    let cuts = (ours.open.iter()).flat_map(|&side| spokes.cuts(ours, side, tolerance));
-    cuts.take(spokes.most_cuts()).collect()
-}
-
-fn share_a_point(ours: &Welded, theirs: &Welded, link: &Link) -> bool {
-    let tolerance = tolerance(ours, theirs, link);
-    let reach = ours.bounds.grow(Vec3A::splat(tolerance));
-    let mut welder = Welder::new(tolerance);
-    for &point in &theirs.border {
-        let point = link
-            .transform
-            .transform_point3(theirs.points[point as usize]);
-        if reach.closest_point(point) == point.into() {
-            welder.add(point);
+    pub fn place(&mut self, entity: Entity, transform: Affine3A) {
+        let Some(SeamPart { placed, .. }) = self.parts.get_mut(&entity) else {
+            return;
+        };
+        if std::mem::replace(&mut placed.transform, transform) != transform
+            && !placed.source.accepted().border.is_empty()
+        {
+            let is_steady = self.moving.contains_key(&entity);
+            self.moving.insert(
+                entity,
+                Motion {
+                    rest: Duration::ZERO,
+                    is_steady,
+                },
+            );
         }
     }
-    !welder.positions.is_empty()
-        && ours
-            .border
-            .iter()
-            .any(|&point| welder.find(ours.points[point as usize]).is_some())
+
+    /// Returns whether it had neighbours.
+    pub fn remove(&mut self, entity: Entity) -> bool {
+        let had_neighbours = self.neighbours(entity).next().is_some();
+        self.unlink(entity);
+        self.parts.remove(&entity);
+        self.moving.remove(&entity);
+        self.unlinked.remove(&entity);
+        self.changed.remove(&entity);
+        had_neighbours
+    }
+
+    fn unlink(&mut self, entity: Entity) {
+        self.index.remove(entity);
+        let Some(part) = self.parts.get_mut(&entity) else {
+            return;
+        };
+        self.changed.insert(entity);
+        for (link, _) in std::mem::take(&mut part.neighbours) {
+            let neighbour = self
+                .parts
+                .get_mut(&link.entity)
+                .expect("links go both ways");
+            neighbour
+                .neighbours
+                .retain(|(link, _)| link.entity != entity);
+            self.changed.insert(link.entity);
+        }
+    }
+
+    /// Links the entities that are new, or have stood still for `rest`. Returns those whose members may have changed.
+    pub fn relink(&mut self, frame_time: Duration, rest: Duration) -> EntityHashSet {
+        let has_stopped = |_: &Entity, motion: &mut Motion| {
+            let has_stopped = motion.rest >= rest;
+            motion.rest += frame_time;
+            has_stopped
+        };
+        self.unlinked.extend(
+            self.moving
+                .extract_if(has_stopped)
+                .map(|(entity, _)| entity),
+        );
+        let (mut unlinked, mut meetings) =
+            (Vec::from_iter(self.unlinked.drain()), Meetings::default());
+        unlinked.sort_unstable();
+        unlinked.iter().for_each(|&entity| self.unlink(entity));
+        for entity in unlinked {
+            self.link(entity, &mut meetings);
+        }
+
+        let mut due = std::mem::take(&mut self.changed);
+        for entity in Vec::from_iter(due.iter().copied()) {
+            if self.match_border(entity) {
+                due.extend(self.neighbours(entity));
+            }
+        }
+        due
+    }
+
+    fn link(&mut self, entity: Entity, meetings: &mut Meetings) {
+        for other in self
+            .index
+            .insert(entity, |entity| &self.parts[&entity].placed)
+        {
+            let [ours, theirs] =
+                [entity, other].map(|entity| (entity, &self.parts[&entity].placed));
+            for (owner, link) in [entity, other]
+                .into_iter()
+                .zip(meetings.links(ours, theirs).into_iter().flatten())
+            {
+                self.parts
+                    .get_mut(&owner)
+                    .expect("it was just read")
+                    .neighbours
+                    .push(link);
+                self.changed.insert(owner);
+            }
+        }
+    }
+
+    /// Cuts a mesh where its neighbours have corners on its edges. Returns whether that has changed.
+    fn match_border(&mut self, entity: Entity) -> bool {
+        let part = self
+            .parts
+            .get_mut(&entity)
+            .expect("changed entities are known");
+        let mut cuts = Vec::from_iter(
+            part.neighbours
+                .iter()
+                .flat_map(|(_, cuts)| cuts.iter().copied()),
+        );
+        sort_cuts(&mut cuts);
+        let source = &part.placed.source;
+        let cut_source = (!cuts.is_empty()).then(|| {
+            let words = bytemuck::cast_slice::<_, u32>(&cuts).iter();
+            let key = words
+                .map(|&word| word.into())
+                .chain([source.id.0])
+                .collect();
+            self.cut_sources
+                .get_or_insert_with(key, || source.with_cuts(cuts))
+        });
+        std::mem::replace(&mut part.cut_source, cut_source) != part.cut_source
+    }
+
+    /// Returns the members of an entity's control mesh, which are itself and its neighbours, with their entities.
+    pub fn members(&self, entity: Entity) -> (Vec<(Entity, Affine3A)>, Vec<Member>) {
+        let mut links =
+            Vec::from_iter(self.parts[&entity].neighbours.iter().map(|(link, _)| *link));
+        links.sort_unstable_by_key(|link| link.entity);
+        let own = Link {
+            entity,
+            transform: Affine3A::IDENTITY,
+            rounding_error: 0.0,
+        };
+        links.insert(0, own);
+        if links.len() > 1 {
+            // Among copies that lie on one another only the first counts, or their shared edges would seem to have many faces.
+            let mut places = HashSet::new();
+            links.retain(|link| {
+                // Adding zero makes -0 the same as 0.
+                let place = (link.transform.to_cols_array()).map(|number| (number + 0.0).to_bits());
+                places.insert((self.parts[&link.entity].placed.source.id, place))
+            });
+            links.sort_by_cached_key(|link| (self.rank(link.entity), link.entity));
+        }
+        let member = |Link {
+                          entity,
+                          transform,
+                          rounding_error,
+                      }| {
+            let part = &self.parts[&entity];
+            let member = Member {
+                source: part
+                    .cut_source
+                    .as_ref()
+                    .unwrap_or(&part.placed.source)
+                    .clone(),
+                transform,
+                rounding_error,
+                rounding: part.rounding,
+            };
+            ((entity, transform), member)
+        };
+        links.into_iter().map(member).unzip()
+    }
+
+    /// Returns an order among neighbours that does not depend on which of them loaded first.
+    fn rank(&self, entity: Entity) -> (usize, [[u32; 3]; 2]) {
+        let welded = self.parts[&entity].placed.source.accepted();
+        let bounds = [welded.bounds.min, welded.bounds.max]
+            .map(|corner| corner.to_array().map(f32::to_bits));
+        (welded.triangles.len(), bounds)
+    }
 }

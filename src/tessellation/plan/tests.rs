@@ -1,12 +1,14 @@
 //! Seeded properties of the planner, with no GPU.
 
-use bevy::{ecs::entity::EntityHashMap, platform::collections::HashMap, tasks::block_on};
+use std::time::Duration;
+
+use bevy::{camera::CameraProjection, ecs::entity::EntityHashMap, platform::collections::HashMap};
 use fastrand::Rng;
 
 use super::*;
 use crate::{
     common::heights::{self, HeightMaps, Tiling},
-    tessellation::{Displacement, slices::count_slices},
+    tessellation::{Displacement, background::Allowance, viewers::viewer},
 };
 
 const LIMITS: Limits = Limits {
@@ -19,69 +21,58 @@ const LIMITS: Limits = Limits {
 /// A planner, and what it has answered.
 #[derive(Default)]
 struct Scene {
-    planner: SharedPlanner,
+    planner: Planner,
     shown: EntityHashMap<Arc<GeneratedMesh>>,
-    rounds: u64,
+    frames: u64,
 }
 
-impl Scene {
-    fn round(
-        &mut self,
-        changes: impl IntoIterator<Item = (u32, Option<MeshInstance>)>,
-        eye: Vec3,
-        limits: Limits,
-    ) -> Round {
-        self.rounds += 1000;
-        let changes = changes.into_iter().map(|(index, instance)| {
-            let entity = Entity::from_raw_u32(index).unwrap();
-            self.shown.remove(&entity);
-            (
-                entity,
-                instance.map(|instance| Versioned {
-                    epoch: self.rounds,
-                    instance: Instance::Mesh(Arc::new(instance)),
-                }),
-            )
-        });
-        let viewer = Viewer {
-            camera: Entity::PLACEHOLDER,
-            position: eye,
-            pixel_size: 4e-3,
-            near: Some(0.01),
-            layers: default(),
-        };
-        Round {
-            changes: changes.collect(),
-            number: self.rounds,
-            viewers: vec![viewer],
-            has_edited_maps: true,
-            limits,
-        }
-    }
+/// An instance, with where it lies on the ground.
+type Placed = (MeshInstance, Vec2);
 
+impl Scene {
     fn plan(
         &mut self,
-        changes: impl IntoIterator<Item = (u32, Option<MeshInstance>)>,
+        changes: impl IntoIterator<Item = (u32, Option<Placed>)>,
         eye: Vec3,
         limits: Limits,
     ) {
-        let round = self.round(changes, eye, limits);
-        block_on(self.planner.settle(round));
-        self.collect();
-    }
-
-    fn collect(&mut self) {
-        let answers = self.planner.collect().1.into_iter();
+        for (index, change) in changes {
+            let entity = Entity::from_raw_u32(index).unwrap();
+            let Some((instance, at)) = change else {
+                self.planner.remove(entity);
+                self.shown.remove(&entity);
+                continue;
+            };
+            let place = Affine3A::from_translation(vec3(at.x, 0.0, at.y));
+            self.planner
+                .set_mesh(entity, instance, Placement::at(place, Vec3::ONE));
+        }
+        let place = Transform::from_translation(eye).looking_to(vec3(0.3, -1.0, 0.5), Vec3::Y);
+        let lens = PerspectiveProjection {
+            near: 0.01,
+            ..default()
+        }
+        .get_clip_from_view();
+        let viewers = Vec::from_iter(viewer(Entity::PLACEHOLDER, &place.into(), lens, 300.0, &[]));
+        let refused = (self.planner.preparation).advance(
+            Duration::ZERO,
+            Duration::ZERO,
+            &mut Allowance(u64::MAX),
+        );
+        assert!(refused.is_empty());
+        self.planner.adopt();
+        self.frames += 1;
+        let answers = self.planner.plan(viewers, self.frames, limits).into_iter();
         self.shown
-            .extend(answers.map(|(entity, _, result)| (entity, result.unwrap())));
+            .extend(answers.map(|(entity, result)| (entity, result.unwrap())));
     }
 
     /// Each entity's tiles, as the GPU gets them.
     fn plans(&self) -> EntityHashMap<Vec<u32>> {
         let plan = |mesh: &GeneratedMesh| {
-            mesh.tiles()
+            mesh.tiles
                 .iter()
-                .flat_map(|tile| tile.plan.gpu_parts().concat())
+                .flat_map(|tile| tile.gpu_parts().concat())
                 .collect()
         };
         self.shown
@@ -97,19 +88,17 @@ fn tile(cuts: u32) -> Arc<Source> {
     ))
 }
 
-fn instance(source: &Arc<Source>, at: Vec2, settings: Tessellated) -> MeshInstance {
-    MeshInstance {
+fn instance(source: &Arc<Source>, at: Vec2, settings: Tessellated) -> Placed {
+    let instance = MeshInstance {
         source: source.clone(),
+        asset: None,
         settings,
         maps: Vec::new(),
-        transform: Affine3A::from_translation(vec3(at.x, 0.0, at.y)),
-        scale: Vec3::ONE,
         is_posed: false,
-        posed_bounds: None,
         can_tile: true,
         is_shaded: false,
-        layers: default(),
-    }
+    };
+    (instance, at)
 }
 
 /// An app with nothing but height maps.
@@ -119,7 +108,7 @@ fn maps() -> App {
     app
 }
 
-fn add_map(app: &mut App, side: u32, offset: f32) -> (Handle<Image>, LayerSource) {
+fn add_map(app: &mut App, side: u32, offset: f32) -> (Handle<Image>, Layer) {
     let image =
         headless::textures::heights(side, |uv| headless::land::mountains(3.0 * uv + offset, 7));
     let map = app
@@ -129,7 +118,7 @@ fn add_map(app: &mut App, side: u32, offset: f32) -> (Handle<Image>, LayerSource
     let displacement = Displacement::new(map.clone(), 0.2);
     (
         map,
-        LayerSource::new(
+        Layer::new(
             &displacement,
             &image,
             Tiling::AsSampler,
@@ -143,14 +132,14 @@ fn add_map(app: &mut App, side: u32, offset: f32) -> (Handle<Image>, LayerSource
 fn after_any_changes_to_touching_and_coincident_tiles_the_plans_are_those_of_a_fresh_planner() {
     let mut random = Rng::with_seed(1);
     let sources = [tile(0), tile(0), tile(1)];
-    let (mut instances, mut scene) = (<[Option<MeshInstance>; 8]>::default(), Scene::default());
+    let (mut instances, mut scene) = (<[Option<Placed>; 8]>::default(), Scene::default());
     for step in 0..600 {
         let mut changes = Vec::new();
         for _ in 0..random.usize(1..4) {
             let (index, at) = (random.u32(..8), Vec2::X * random.u32(..3) as f32);
             let settings = Tessellated::level(random.u32(1..6) as f32);
             let source = match &instances[index as usize] {
-                Some(old) if random.bool() => &old.source,
+                Some((old, _)) if random.bool() => &old.source,
                 _ => &sources[random.usize(..3)],
             };
             instances[index as usize] =
@@ -186,14 +175,9 @@ fn under_any_moves_edits_and_settings_kept_tiles_and_new_ones_leave_no_crack() {
                 default(),
                 default(),
             ][random.usize(..4)];
-            let maps = vec![maps[random.usize(..2)].1.clone()];
-            changes.push((
-                index,
-                Some(MeshInstance {
-                    maps,
-                    ..instance(&source, place(index), settings)
-                }),
-            ));
+            let mut chunk = instance(&source, place(index), settings);
+            chunk.0.maps.push(maps[random.usize(..2)].1.clone());
+            changes.push((index, Some(chunk)));
         }
         if step % 3 == 0 {
             let area = IRect::from_center_half_size(
@@ -207,14 +191,14 @@ fn under_any_moves_edits_and_settings_kept_tiles_and_new_ones_leave_no_crack() {
         let old: Vec<_> = scene
             .shown
             .values()
-            .flat_map(|mesh| mesh.tiles().iter().map(|tile| tile.id))
+            .flat_map(|mesh| mesh.tiles.iter().map(|tile| tile.id))
             .collect();
         scene.plan(changes, eye, limits);
 
         let mut edges: HashMap<[[u32; 3]; 2], i32> = default();
         for (entity, mesh) in &scene.shown {
             let offset = place(entity.index_u32());
-            for tile in mesh.tiles() {
+            for tile in &mesh.tiles {
                 *if old.contains(&tile.id) {
                     &mut kept
                 } else {
@@ -294,33 +278,32 @@ fn a_mesh_too_large_for_the_devices_buffers_is_made_in_tiles_on_the_cpu() {
     );
     let mesh = scene.shown.values().next().unwrap();
     assert_eq!(mesh.triangles, 2 * 300 * 300);
-    assert!(mesh.tiles().len() > 2 && mesh.tiles().iter().all(|tile| tile.is_on_cpu()));
+    assert!(mesh.tiles.len() > 2 && mesh.tiles.iter().all(|tile| tile.is_on_cpu));
 }
 
 #[test]
-fn planning_in_slices_gives_the_same_plans_and_more_work_takes_more_slices() {
-    let [small, large_mesh, large_map] = [(15, 32), (63, 32), (15, 2048)].map(|(cuts, side)| {
-        let [(whole, _), (sliced, slices)] = [false, true].map(|is_sliced| {
-            let (mut scene, maps) = (Scene::default(), vec![add_map(&mut maps(), side, 0.0).1]);
-            let terrain = MeshInstance {
-                maps,
-                ..instance(&tile(cuts), Vec2::ZERO, default())
-            };
-            let round = scene.round([(0, Some(terrain))], Vec3::Y * 3.0, LIMITS);
-            let work = scene.planner.settle(round);
-            let ((), slices) = if is_sliced {
-                count_slices(work)
-            } else {
-                (block_on(work), 1)
-            };
-            scene.collect();
-            (scene.plans(), slices)
-        });
-        assert!(whole == sliced);
-        slices
-    });
-    assert!(
-        large_mesh > 8 * small && large_map > 2 * small,
-        "{small}, {large_mesh}, {large_map}"
+fn cups_that_stand_in_each_other_are_each_tried_against_few_others() {
+    let (mut random, cup) = (
+        Rng::with_seed(3),
+        Cylinder::default().mesh().without_caps().build(),
     );
+    let source = Arc::new(Source::from_mesh(cup));
+    source.welded().unwrap();
+    let place = |_| meetings::PlacedSource {
+        source: source.clone(),
+        transform: Affine3A::from_translation(vec3(random.f32(), random.f32(), random.f32())),
+    };
+    let (cups, mut index) = (
+        Vec::from_iter((0..3000).map(place)),
+        crowds::BorderIndex::default(),
+    );
+    let insert = |cup| {
+        index
+            .insert(Entity::from_raw_u32(cup).unwrap(), |other| {
+                &cups[other.index_u32() as usize]
+            })
+            .len()
+    };
+    let tries: usize = (0..3000).map(insert).sum();
+    assert!(tries < 3 * cups.len(), "{tries}");
 }

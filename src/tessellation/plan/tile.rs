@@ -1,6 +1,6 @@
 //! A tile: one mesh that is generated, kept and culled by itself.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bevy::{
     asset::uuid::Uuid,
@@ -9,14 +9,16 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Leaves, Limits, Pattern, Recipe, StagedLevels, budget::Excess};
+use super::{
+    Limits, MAX_LEVEL, Pattern, Piece, StagedLevels,
+    budget::Excess,
+    leaves::{Leaves, StagedPatch},
+    pieces::numbered,
+    recipe::Recipe,
+};
 use crate::{
     bevy_internals::gpu_mesh::MeshShape,
-    tessellation::{
-        Id,
-        slices::checkpoint,
-        surface::{Geometry, ListedVertex},
-    },
+    tessellation::{Id, surface::Geometry},
 };
 
 /// What `stage_runner.wgsl` writes.
@@ -32,105 +34,79 @@ pub(in crate::tessellation) struct Tile {
     pub mesh: MeshShape,
     pub bounds: Aabb3d,
     pub plan: Plan,
-    /// `None` if a game's own stages compute the vertices.
-    pub geometry: Option<Arc<Geometry>>,
-    /// If the CPU computes the vertices: those that it has made ahead of their first use.
-    made: Option<Mutex<Option<Mesh>>>,
+    pub triangles: u64,
+    /// Whether the CPU computes the vertices, as the device cannot.
+    pub is_on_cpu: bool,
 }
 
 pub(in crate::tessellation) enum Plan {
-    /// The GPU cuts each patch.
-    Patterns(Leaves),
-    /// The planner has cut them.
-    Listed {
-        vertices: Vec<ListedVertex>,
-        indices: Vec<u32>,
+    Pieces {
+        pieces: Leaves<Piece>,
+        geometry: Arc<Geometry>,
+        /// The members of the control mesh that may own some of its vertices.
+        owners: Vec<usize>,
     },
-}
-
-impl Plan {
-    pub fn primitive_count(&self) -> u64 {
-        match self {
-            Self::Patterns(leaves) => leaves.primitive_count,
-            Self::Listed { indices, .. } => indices.len() as u64 / 3,
-        }
-    }
-
-    /// What the GPU reads, in the order of the offsets in a job.
-    pub fn gpu_parts(&self) -> Vec<&[u32]> {
-        match self {
-            Self::Patterns(leaves) => leaves.gpu_parts().into(),
-            Self::Listed { vertices, .. } => vec![bytemuck::cast_slice(vertices)],
-        }
-    }
+    /// A game's own stages compute the vertices.
+    Stages(Leaves<StagedPatch>, Pattern),
 }
 
 impl Tile {
-    pub(super) fn of_mesh(
+    /// With no pieces, it has the mesh's attributes and no area.
+    pub(super) fn of_pieces(
         recipe: &Recipe,
-        plan: Plan,
+        pieces: Vec<Piece>,
+        owners: Vec<usize>,
         bounds: Aabb3d,
         limits: Limits,
     ) -> Result<Self, Excess> {
-        let (geometry, attributes) = (&recipe.geometry, &recipe.geometry.control.attributes);
-        let mut tile = Self::new(
-            plan,
-            attributes.list.clone(),
-            attributes.morph_target_count,
-            bounds,
-            limits,
-        )?;
-        tile.geometry = Some(geometry.clone());
-        tile.made = recipe.options.is_on_cpu.then(default);
-        tile.made = tile.mesh_from_cpu().map(|mesh| Mutex::new(Some(mesh)));
-        Ok(tile)
+        let (geometry, attributes) = (recipe.geometry.clone(), &recipe.geometry.control.attributes);
+        let pieces = numbered(pieces, &geometry.control);
+        let plan = Plan::Pieces {
+            pieces,
+            geometry,
+            owners,
+        };
+        Ok(Self {
+            is_on_cpu: recipe.is_on_cpu,
+            ..Self::new(
+                plan,
+                attributes.list.clone(),
+                attributes.morph_target_count,
+                bounds,
+                limits,
+            )?
+        })
     }
 
-    /// A whole mesh whose members all have fixed levels.
-    pub(super) async fn of_levels(recipe: &Recipe, limits: Limits) -> Result<Self, Excess> {
-        let control = &recipe.geometry.control;
-        let levels: Vec<f32> = recipe
-            .members
-            .iter()
-            .map(|(member, _)| member.level().unwrap_or(1) as f32)
-            .collect();
-        let mut leaves = Leaves::new(Pattern::TRIANGLES, control.own_wedge_count);
-        for patch in control.own_patches.clone() {
-            let level_of = |patch: usize| levels[control.patches[patch].member as usize];
-            let outer = |side: usize| {
-                control
-                    .sides_around(patch * 3 + side)
-                    .map(|(other, _)| level_of(other / 3))
-                    .fold(1.0, f32::max)
-            };
-            // OpenGL numbers an outer level by the corner that it faces.
-            leaves.push(
-                patch,
-                [outer(1), outer(2), outer(0), 1.0, level_of(patch), 1.0],
-            );
-            checkpoint().await;
-        }
-        Self::of_mesh(recipe, Plan::Patterns(leaves), control.bounds, limits)
-    }
-
-    pub(super) async fn of_stages(
+    pub(super) fn of_stages(
         staged: &StagedLevels,
         coarsening: f32,
         limits: Limits,
     ) -> Result<Self, Excess> {
-        let mut leaves = Leaves::new(staged.pattern, 0);
-        for (patch, levels) in staged.levels.iter().enumerate() {
-            checkpoint().await;
-            if !staged.pattern.discards(levels) {
-                // Unlike `clamp`, `max` also replaces an inner level of NaN.
-                let coarsened =
-                    |level: f32| (level.clamp(1.0, super::MAX_LEVEL) / coarsening.sqrt()).max(1.0);
-                leaves.push(patch, levels.map(coarsened));
-            }
+        let (mut patches, mut vertices, mut primitives) = (Vec::new(), 0, 0);
+        for (patch, levels) in (0..)
+            .zip(&staged.levels)
+            .filter(|(_, levels)| !staged.pattern.discards(levels))
+        {
+            // Unlike `clamp`, `max` also replaces an inner level of NaN.
+            let levels =
+                levels.map(|level| (level.clamp(1.0, MAX_LEVEL) / coarsening.sqrt()).max(1.0));
+            patches.push(StagedPatch {
+                first_vertex: vertices as u32,
+                first_primitive: primitives as u32,
+                patch,
+                levels,
+            });
+            let counts = staged.pattern.counts(&levels);
+            (vertices, primitives) = (
+                vertices + u64::from(counts.0),
+                primitives + u64::from(counts.1),
+            );
         }
+        let plan = Plan::Stages(Leaves::new(patches, vertices, primitives), staged.pattern);
         let bounds = Aabb3d::new(staged.center, Vec3::ZERO);
         Self::new(
-            Plan::Patterns(leaves),
+            plan,
             STAGED_ATTRIBUTES.to_vec(),
             staged.has_motion.into(),
             bounds,
@@ -139,69 +115,83 @@ impl Tile {
     }
 
     fn new(
-        mut plan: Plan,
+        plan: Plan,
         attributes: Vec<MeshVertexAttribute>,
         morph_target_count: u32,
         bounds: Aabb3d,
         limits: Limits,
     ) -> Result<Self, Excess> {
-        let (vertex_count, (topology, corners)) = match &plan {
-            Plan::Patterns(leaves) => (leaves.vertex_count, leaves.pattern.topology()),
-            Plan::Listed { vertices, .. } => (vertices.len() as u64, Pattern::TRIANGLES.topology()),
+        let (vertices, triangles, pattern) = match &plan {
+            Plan::Pieces { pieces, .. } => (
+                pieces.vertex_count,
+                pieces.primitive_count,
+                Pattern::TRIANGLES,
+            ),
+            Plan::Stages(patches, pattern) => {
+                (patches.vertex_count, patches.primitive_count, *pattern)
+            }
         };
-        let fit = |count: u64| count.min(u32::MAX.into()) as u32;
+        let ((topology, corners), fit) = (pattern.topology(), |count: u64| {
+            count.min(u32::MAX.into()) as u32
+        });
         let mut mesh = MeshShape {
             attributes,
             topology,
-            vertex_count: fit(vertex_count),
-            index_count: fit(plan.primitive_count() * u64::from(corners)),
+            vertex_count: fit(vertices),
+            index_count: fit(triangles * u64::from(corners)),
             morph_target_count,
             center: bounds.center().into(),
         };
         // Bevy cannot hold an empty mesh, so that becomes one triangle with no area.
-        if plan.primitive_count() == 0 {
+        if triangles == 0 {
             (mesh.topology, mesh.vertex_count, mesh.index_count) =
                 (PrimitiveTopology::TriangleList, 1, 3);
         }
-
-        Excess::check(
-            mesh.bytes().into_iter().fold(0, u64::max),
-            limits.output_bytes,
-        )?;
-        if let Plan::Patterns(leaves) = &mut plan {
-            leaves.finish();
-        }
-        // The control mesh has the other half.
-        Excess::check(
-            plan.gpu_parts()
-                .iter()
-                .map(|part| 4 * part.len() as u64)
-                .sum(),
-            limits.input_bytes / 2,
-        )?;
-        Ok(Self {
+        let tile = Self {
             id: Id::new(),
             mesh,
             bounds,
             plan,
-            geometry: None,
-            made: None,
-        })
+            triangles,
+            is_on_cpu: false,
+        };
+        // The control mesh has the other half of the input.
+        let input_bytes: u64 = tile
+            .gpu_parts()
+            .iter()
+            .map(|part| 4 * part.len() as u64)
+            .sum();
+        let fits = input_bytes <= limits.input_bytes / 2
+            && tile
+                .mesh
+                .bytes()
+                .iter()
+                .all(|&bytes| bytes <= limits.output_bytes);
+        fits.then_some(tile).ok_or(Excess::Bytes)
     }
 
-    pub fn is_on_cpu(&self) -> bool {
-        self.made.is_some()
+    /// Returns what the GPU reads, in the order of the offsets in a job.
+    pub fn gpu_parts(&self) -> [&[u32]; 3] {
+        match &self.plan {
+            Plan::Pieces { pieces, .. } => pieces.gpu_parts(),
+            Plan::Stages(patches, _) => patches.gpu_parts(),
+        }
     }
 
-    /// `None` if the GPU computes the vertices.
+    /// `None` for a game's stages.
+    pub fn pieces(&self) -> Option<(&[Piece], &Geometry)> {
+        match &self.plan {
+            Plan::Pieces {
+                pieces, geometry, ..
+            } => Some((&pieces.list, geometry)),
+            Plan::Stages(..) => None,
+        }
+    }
+
+    /// Computes the vertices as they are drawn. `None` if the GPU does that.
     pub fn mesh_from_cpu(&self) -> Option<Mesh> {
-        let made = self.made.as_ref()?.lock().unwrap().take();
-        made.or_else(|| match (&self.plan, &self.geometry) {
-            (Plan::Listed { vertices, indices }, Some(geometry)) => {
-                Some(geometry.to_mesh(vertices, indices))
-            }
-            _ => None,
-        })
+        let (pieces, geometry) = self.pieces().filter(|_| self.is_on_cpu)?;
+        Some(geometry.to_mesh(pieces, geometry.has_base_normals))
     }
 
     /// The id under which Bevy's renderer knows the output.

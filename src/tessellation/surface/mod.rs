@@ -1,7 +1,6 @@
 //! The true surface on the CPU: what the planner measures, `Ground` asks, and a bake without a GPU is made of.
 //!
-//! `surface.wgsl` evaluates the same curved patches. Height maps are read here alone, and the GPU is told
-//! each vertex's height.
+//! `surface.wgsl` evaluates the same surface on the GPU.
 
 mod borders;
 mod mesh;
@@ -12,43 +11,34 @@ mod relief;
 use std::sync::Arc;
 
 use bevy::prelude::*;
-use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::{
     borders::border_slopes,
     patch::{CurvedPatch, Form},
     ray::{LocalRay, cast_ray},
-    relief::{LayerSource, Relief, ReliefLayer},
+    relief::{Layer, Relief},
 };
-use super::control::{ControlMesh, NONE, Shape};
+use super::{
+    background::Background,
+    control::{ControlMesh, NONE},
+    plan::MeshInstance,
+};
 
 /// The sum of a site's weights. Whole numbers are exact, and so equal on both sides of an edge.
 pub(super) const FULL: u32 = 1 << 30;
 
 /// A point of a control mesh.
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Site {
     pub patch: u32,
     pub weights: UVec3,
 }
 
-/// A vertex that the planner has placed. `control_mesh.wgsl` reads it by offset.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct ListedVertex {
-    pub site: Site,
-    /// In metres, from the map of the patch that owns the site.
-    pub height: f32,
-    /// Zero if the mesh is not displaced.
-    pub normal: Vec3,
-}
-
 /// What turns sites into vertices.
 pub(super) struct Geometry {
-    pub control: Arc<ControlMesh>,
-    /// For each member of the control mesh.
-    pub shapes: Vec<Shape>,
+    pub control: Arc<Background<ControlMesh>>,
+    /// The members of the control mesh.
+    pub members: Vec<Arc<MeshInstance>>,
     /// The entity's axis lengths, or ones where they make no difference.
     pub scale: Vec3,
     /// Whether the vertices get the normals from before displacement, which a material then tilts in each pixel.
@@ -88,22 +78,4 @@ impl Site {
 #[inline]
 pub(super) fn coordinates(weights: UVec3) -> Vec2 {
     vec2(weights.y as f32, weights.z as f32) * (1.0 / FULL as f32)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::mem::offset_of;
-
-    use super::*;
-    use crate::tessellation::strides::assert_words;
-
-    #[test]
-    fn the_shader_reads_listed_vertices_where_they_are() {
-        let records = [
-            ("LISTED_WORDS", size_of::<ListedVertex>()),
-            ("LISTED_HEIGHT", offset_of!(ListedVertex, height)),
-            ("LISTED_NORMAL", offset_of!(ListedVertex, normal)),
-        ];
-        assert_words(include_str!("../gpu/control_mesh.wgsl"), &records);
-    }
 }

@@ -4,14 +4,15 @@ use bevy::prelude::*;
 
 use super::Relief;
 use crate::tessellation::control::{
-    ControlMesh, Patch, Shape,
+    ControlMesh, Patch,
     bezier::{self, Net},
 };
 
 /// What a mesh's settings make of its patches.
 #[derive(Clone, Default)]
 pub(in crate::tessellation) struct Form {
-    pub shape: Shape,
+    /// What the bulges are multiplied by.
+    pub strength: f32,
     pub relief: Relief,
 }
 
@@ -27,7 +28,6 @@ pub(in crate::tessellation) struct CurvedPatch<'a> {
     strength: f32,
     positions: Linear<Vec3A>,
     uvs: Linear<Vec2>,
-    bulges: [[Vec3; 2]; 3],
     /// What [`Self::step`] gives, if that is the same everywhere.
     common_step: Option<Vec3A>,
 }
@@ -69,10 +69,9 @@ impl<'a> CurvedPatch<'a> {
             control,
             patch,
             net: control.net(patch),
-            strength: form.shape.near,
+            strength: form.strength,
             positions: Linear::new([a.position.into(), b.position.into(), c.position.into()]),
             uvs: Linear::new([a.uv, b.uv, c.uv]),
-            bulges: default(),
             common_step: None,
         };
         if let Some(net) = curved.net {
@@ -86,11 +85,13 @@ impl<'a> CurvedPatch<'a> {
             }
             return curved;
         }
-        if control.max_bulge(form.shape) > 0.0 {
-            curved.bulges = form.shape.apply(patch.bulges);
-            for bulge in curved.bulges.as_flattened() {
-                curved.bulge = curved.bulge.max(bulge.length());
-            }
+        if control.max_bulge(form.strength) > 0.0 {
+            let squares = patch
+                .bulges
+                .as_flattened()
+                .iter()
+                .map(|bulge| bulge.length_squared());
+            curved.bulge = form.strength * squares.fold(0.0, f32::max).sqrt();
         }
         if (a.direction, a.normal, a.direction, a.normal)
             == (b.direction, b.normal, c.direction, c.normal)
@@ -137,14 +138,6 @@ impl<'a> CurvedPatch<'a> {
         self.bulge * (6.0 * span * span).min(2.0)
     }
 
-    /// How far a Bézier patch turns about the `chord` between two points, in radians times its metres.
-    pub fn twist(&self, start: Vec2, end: Vec2, chord: Vec3A) -> f32 {
-        self.net.map_or(0.0, |_| {
-            let normal = |at| (self.base_normal(at) / self.scale).normalize_or_zero();
-            normal(start).cross(normal(end)).dot(chord).abs()
-        })
-    }
-
     /// Returns a point before displacement.
     #[inline]
     pub fn base(&self, at: Vec2) -> Vec3A {
@@ -154,16 +147,13 @@ impl<'a> CurvedPatch<'a> {
         if let Some(net) = self.net {
             return bezier::position(net, self.uv(at)).into();
         }
-        // This is `side_bulge` of `shapes.wgsl`.
-        let side = |[leaving, arriving]: [Vec3; 2], a: f32, b: f32, c: f32| {
-            (Vec3A::from(leaving) * (a + 0.5 * c) + Vec3A::from(arriving) * (b + 0.5 * c))
-                * (3.0 * a * b)
-        };
-        let (a, b, c) = (1.0 - at.x - at.y, at.x, at.y);
-        self.positions.at(at)
-            + (side(self.bulges[0], a, b, c)
-                + side(self.bulges[1], b, c, a)
-                + side(self.bulges[2], c, a, b))
+        self.positions.at(at) + self.patch.bulge_at(at) * self.strength
+    }
+
+    /// Whether displacement has the same direction all over it.
+    #[inline]
+    pub fn has_common_step(&self) -> bool {
+        self.common_step.is_some()
     }
 
     /// The offset for one metre of height.
@@ -215,6 +205,7 @@ impl<'a> CurvedPatch<'a> {
 
     /// Returns the normal with displacement, whose slope is averaged over `footprint` metres either way. A slope taken at a
     /// single point would flicker wherever the vertices are further apart than the map's bumps.
+    /// `displaced_normal` in `surface.wgsl` does the same.
     pub fn normal(&self, at: Vec2, footprint: f32) -> Vec3A {
         let normal = self.base_normal(at);
         if self.relief.is_empty() {

@@ -136,7 +136,7 @@ impl Search<'_> {
         ];
         let reach = self.form.relief.range_within(&corners).abs().max_element();
         let margin = Vec3A::from(self.control.direction_reach(self.scale)) * reach
-            + self.control.max_bulge(self.form.shape)
+            + self.control.max_bulge(self.form.strength)
             + self.padding;
         self.ray.entry(min - margin, max + margin, self.limit)
     }

@@ -219,9 +219,7 @@ fn sample_terrain_stays_closed_and_within_the_pixel_error() {
 }
 
 #[test]
-fn in_motion_the_triangles_of_three_frames_ago_are_within_the_pixel_error() {
-    // A plan is begun in one frame, taken up in the next and drawn in the third.
-    const LATENCY: usize = 3;
+fn on_a_run_the_triangles_stay_within_the_pixel_error() {
     let mut stage = Stage::new(uvec2(160, 90));
     let ground = |at: DVec3| 8.0 * smooth_height(64, &hills, at.xz() / 100.0 + 0.5);
     let map = stage.add(float_map(64, hills));
@@ -236,10 +234,9 @@ fn in_motion_the_triangles_of_three_frames_ago_are_within_the_pixel_error() {
     };
 
     let mut counts = Vec::new();
-    for frame in (0..120).step_by(LATENCY) {
+    for frame in (0..120).step_by(3) {
         stage.on_camera(eye(frame));
         let mesh = stage.bake(entity);
-        stage.on_camera(GlobalTransform::from(eye(frame + LATENCY)));
         let error = terrain_error(&stage, &mesh, ground);
         assert!((0.1..=1.0).contains(&error), "{error} px in frame {frame}");
         counts.push(mesh.count_vertices());
@@ -261,14 +258,27 @@ fn new_detail_arrives_without_a_pop() {
         Displacement::new(map, 20.0),
     );
     stage.sun(vec3(-1.0, -0.6, -0.3), false);
-    stage.look(vec3(0.0, 120.0, 120.0), Vec3::ZERO);
-    stage.settle().unwrap();
+    // Another camera decides the detail, so that ours can see a new place with the old triangles.
+    let target = stage.app.target(
+        uvec2(320, 180),
+        bevy::render::render_resource::TextureFormat::Rgba16Float,
+    );
+    let start = Transform::from_xyz(0.0, 120.0, 120.0).looking_at(Vec3::ZERO, Vec3::Y);
+    let leader = stage.spawn((plain_camera(&target), start));
+    stage.on_camera(OptOut::<Tessellated>::default());
     let mut replans = 0;
     for step in 1..16 {
-        stage.look(vec3(0.0, 120.0, 120.0) * 0.9_f32.powi(step), Vec3::ZERO);
-        // The first frame from a new place still has the old triangles.
-        stage.frames(1);
-        let (old, new) = (stage.picture(), stage.shot());
+        let place = |camera: Entity, stage: &mut Stage| {
+            let eye = vec3(0.0, 120.0, 120.0) * 0.9_f32.powi(step);
+            stage.insert(
+                camera,
+                Transform::from_translation(eye).looking_at(Vec3::ZERO, Vec3::Y),
+            );
+        };
+        place(stage.camera, &mut stage);
+        let old = stage.shot();
+        place(leader, &mut stage);
+        let new = stage.shot();
         replans += usize::from(old != new);
         let changed = differing(&old, &new, 0.03);
         assert!(

@@ -33,7 +33,7 @@ pub fn heights(world: &mut World, entity: Entity, places: Vec<Vec2>) -> Vec<Opti
     world.run_system_once(query).unwrap()
 }
 
-fn server() -> App {
+pub fn server() -> App {
     let mut app = App::new();
     app.add_plugins((
         MinimalPlugins,

@@ -445,3 +445,14 @@ fn random_triangle_soups_gain_no_open_edge_and_no_nan() {
         assert!(open_edges(&triangles(&mesh)).len() <= 3 * open_edges(soup).len());
     }
 }
+
+#[test]
+fn meshes_of_the_render_world_wait_for_their_turn_under_an_upload_limit() {
+    let mut stage = Stage::new(SMALL);
+    stage.insert_resource(bevy::render::render_asset::RenderAssetBytesPerFrame::new(1));
+    let mut ball = coarse_ball();
+    ball.asset_usage = bevy::asset::RenderAssetUsages::RENDER_WORLD;
+    (0..12).for_each(|_| _ = stage.object(ball.clone(), matte(), Tessellated::level(4.0)));
+    stage.settle().unwrap();
+    assert_eq!(stage.status().triangles, 12 * 20 * 24);
+}

@@ -1,10 +1,15 @@
 mod adaptive;
+mod budget;
+mod cameras;
 pub mod displacement;
 pub mod drawing;
 mod generator;
 mod ground;
+mod land;
+mod live;
 mod meshes;
 mod patches;
+mod physics;
 mod relief;
 mod seams;
 mod stages;

@@ -16,7 +16,7 @@ use crate::{geometry::*, stage::*};
 
 fn shader(stage: &mut Stage, name: &str, body: &str) -> Handle<Shader> {
     let imports = "#import bevy_shadecraft::stages::{Levels, Patch, Vertex, input_point, output_point, patch_data, \
-        sampler_b, set_output_point, set_patch_data, stage, texture_b}";
+        pixels_per_unit, sampler_b, set_output_point, set_patch_data, stage, texture_b}";
     stage.add(Shader::from_wgsl(format!("{imports}\n{body}"), name))
 }
 
@@ -331,4 +331,56 @@ fn a_16_bit_grey_png_works_as_a_texture_and_as_a_slide() {
                 .abs_diff_eq(Vec3::splat(expected), 0.01)
         );
     }
+}
+
+#[test]
+fn every_camera_counts_and_more_entities_take_no_more_dispatches() {
+    let mut stage = Stage::new(uvec2(128, 128));
+    let shader = shader(
+        &mut stage,
+        "adaptive.wgsl",
+        "
+        fn control(p: Patch) -> Levels {
+            let level = max(pixels_per_unit(input_point(p, 0u).xyz) / 4.0, 1.0);
+            return Levels(vec4(level), vec2(level));
+        }
+        fn evaluate(p: Patch, at: vec3<f32>) -> Vertex {
+            return Vertex(input_point(p, 0u).xyz + at, vec3(0.0, 0.0, 1.0), at.xy, vec4(1.0));
+        }",
+    );
+    let (patches, settings) = (
+        Patches::new(1, vec![Vec4::W, vec4(500.0, 0.0, 0.0, 1.0)]).unwrap(),
+        PatchShader {
+            shader,
+            ..default()
+        },
+    );
+    let first = staged(&mut stage, patches.clone(), settings.clone());
+    let halves = |mesh: Mesh| {
+        [true, false].map(|is_near| {
+            triangles(&mesh)
+                .iter()
+                .filter(|[a, ..]| (a.x < 250.0) == is_near)
+                .count()
+        })
+    };
+    let [fine, coarse] = halves(stage.bake(first));
+    assert!(fine > 100 && coarse == 2, "{fine} and {coarse}");
+    stage.spawn((
+        plain_camera(&stage.target),
+        Camera {
+            order: 1,
+            ..default()
+        },
+        Transform::from_xyz(500.0, 0.0, 4.0),
+    ));
+    assert_eq!(halves(stage.bake(first)), [fine; 2]);
+
+    let alone = stage.status();
+    (0..49).for_each(|_| _ = staged(&mut stage, patches.clone(), settings.clone()));
+    stage.settle().unwrap();
+    assert_eq!(
+        (stage.status().triangles, stage.status().dispatches),
+        (50 * alone.triangles, alone.dispatches)
+    );
 }

@@ -18,64 +18,10 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::land::mountains;
 
-use super::{SMALL, adaptive::terrain_error, coarse_ball};
+use super::{SMALL, adaptive::terrain_error, coarse_ball, land::*};
 use crate::{geometry::*, stage::*};
 
-const FULL_HD: UVec2 = uvec2(1920, 1080);
-
-/// A square of ground round the origin.
-#[derive(Clone)]
-struct Land {
-    side: u32,
-    size: f32,
-    /// In metres.
-    heights: Vec<f32>,
-}
-
 impl Land {
-    fn new(side: u32, size: f32, height: impl Fn(UVec2) -> f32) -> Self {
-        let heights = (0..side * side)
-            .map(|at| height(uvec2(at % side, at / side)))
-            .collect();
-        Self {
-            side,
-            size,
-            heights,
-        }
-    }
-
-    /// With a mountain of about 600 m for every 2 km.
-    fn mountains(side: u32, size: f32) -> Self {
-        Self::new(side, size, |at| {
-            900.0 * mountains(at.as_vec2() / side as f32 * size / 2000.0, 11)
-        })
-    }
-
-    fn texel(&self, at: UVec2) -> f32 {
-        self.heights[(at.y * self.side + at.x) as usize]
-    }
-
-    fn height(&self, xz: DVec2) -> f64 {
-        smooth_height(
-            self.side,
-            &|at| self.texel(at),
-            xz / f64::from(self.size) + 0.5,
-        )
-    }
-
-    fn above(&self, xz: Vec2, altitude: f32) -> Vec3 {
-        vec3(xz.x, self.height(xz.as_dvec2()) as f32 + altitude, xz.y)
-    }
-
-    fn spawn(&self, stage: &mut Stage, material: StandardMaterial) -> Entity {
-        let map = stage.add(float_map(self.side, |at| self.texel(at)));
-        stage.object(
-            Plane3d::default().mesh().size(self.size, self.size),
-            material,
-            Displacement::new(map, 1.0),
-        )
-    }
-
     /// The triangles of a quadtree whose cells are split until their two triangles are within `pixel` for each metre
     /// of distance. It is given the size of a pixel in the middle of the view, and may leave cracks.
     fn quadtree(&self, eye: DVec3, pixel: f64, corner: DVec2, width: f64) -> u64 {
@@ -101,22 +47,6 @@ impl Land {
             false => 2,
         }
     }
-}
-
-/// Runs frames that draw nothing until all is planned. Returns the triangles that were made.
-fn made_until_settled(stage: &mut Stage) -> u64 {
-    let (mut made, mut quiet) = (0, 0);
-    while quiet < 4 {
-        stage.frame_without_drawing().unwrap();
-        made += stage.status().generated_triangles;
-        quiet = if stage.status().is_busy { 0 } else { quiet + 1 };
-        std::thread::sleep(std::time::Duration::from_millis(if quiet == 0 {
-            5
-        } else {
-            0
-        }));
-    }
-    made
 }
 
 /// Our side gets `map` in place of the land's own floats, if there is one.
@@ -199,9 +129,7 @@ fn walking_2_m_makes_less_than_a_quarter_of_the_triangles_again() {
 }
 
 #[test]
-fn in_flight_at_100_m_a_second_the_error_stays_within_two_pixels_and_memory_levels_off() {
-    // A plan is begun in one frame, taken up in the next and drawn in the third.
-    const LATENCY: u32 = 3;
+fn in_flight_at_100_m_a_second_the_error_stays_within_a_pixel_and_memory_levels_off() {
     let (mut stage, land) = (Stage::new(uvec2(240, 135)), Land::mountains(256, 2000.0));
     let entity = land.spawn(&mut stage, matte());
     let place = |frame: u32| {
@@ -210,15 +138,14 @@ fn in_flight_at_100_m_a_second_the_error_stays_within_two_pixels_and_memory_leve
             .looking_to(vec3(-heading.y, -0.4, heading.x), Vec3::Y)
     };
     let mut bytes = Vec::new();
-    for frame in (0..3 * 565).step_by(LATENCY as usize) {
+    for frame in (0..3 * 565).step_by(3) {
         stage.on_camera(place(frame));
         made_until_settled(&mut stage);
         bytes.push(stage.gpu_bytes());
         if frame % 60 == 0 && frame < 565 {
             let mesh = stage.bake(entity);
-            stage.on_camera(GlobalTransform::from(place(frame + LATENCY)));
             let error = terrain_error(&stage, &mesh, |at| land.height(at.xz()));
-            assert!(error <= 2.0, "{error} px in frame {frame}");
+            assert!(error <= 1.0, "{error} px in frame {frame}");
             assert_eq!(open_loops(&triangles(&mesh)), 1);
         }
     }
@@ -307,98 +234,6 @@ fn tiles_out_of_view_are_not_drawn_and_the_rest_looks_like_one_mesh_under_every_
         assert!(
             wrong <= 10 && count(&tiled, |color| color.x > 0.05) > 3000,
             "{wrong} pixels in variant {variant}"
-        );
-    }
-}
-
-#[test]
-fn hidden_entities_take_nothing_from_the_budget() {
-    let mut stage = Stage::new(uvec2(256, 256));
-    stage.insert_resource(TriangleBudget(40_000));
-    let map = stage.add(float_map(32, noise));
-    let rock = |stage: &mut Stage, visibility| {
-        stage.object(
-            Sphere::new(1.0).mesh().uv(8, 6),
-            matte(),
-            (Displacement::new(map.clone(), 0.2), visibility),
-        )
-    };
-    let first = rock(&mut stage, Visibility::Visible);
-    let alone = (
-        made_until_settled(&mut stage),
-        stage.status().triangles,
-        stage.status().output_bytes,
-    );
-    let hidden: Vec<Entity> = (0..100)
-        .map(|_| rock(&mut stage, Visibility::Hidden))
-        .collect();
-    assert_eq!(
-        (
-            made_until_settled(&mut stage),
-            stage.status().triangles,
-            stage.status().output_bytes
-        ),
-        (0, alone.1, alone.2)
-    );
-    assert!(alone.0 > 2000 && triangles(&stage.bake(hidden[0])).len() as u64 == alone.1);
-
-    stage.insert(first, Visibility::Hidden);
-    (0..70).for_each(|_| stage.frame_without_drawing().unwrap());
-    made_until_settled(&mut stage);
-    assert_eq!(
-        (stage.status().triangles, stage.status().output_bytes),
-        (0, 0)
-    );
-}
-
-#[test]
-fn over_budget_terrain_uses_most_of_it_and_shares_the_error_evenly() {
-    let (mut stage, land) = (Stage::new(uvec2(640, 360)), Land::mountains(256, 2000.0));
-    let entity = land.spawn(&mut stage, matte());
-    stage.insert_resource(TriangleBudget(12_000));
-    let eye = land.above(Vec2::ZERO, 60.0);
-    stage.look(eye, eye + vec3(0.0, -0.4, -1.0));
-    let (mesh, status) = (stage.bake(entity), stage.status());
-    assert!(
-        (9600..=12_000).contains(&status.triangles) && status.demand > 24_000,
-        "{status:?}"
-    );
-    let errors = [0.0..200.0, 400.0..2000.0].map(|distances| {
-        let band = triangles(&mesh)
-            .into_iter()
-            .filter(|triangle| distances.contains(&triangle[0].distance(eye)));
-        terrain_error(&stage, &mesh_of(&band.collect::<Vec<_>>()), |at| {
-            land.height(at.xz())
-        })
-    });
-    assert!(
-        errors[0] > 1.0 && (0.5..2.0).contains(&(errors[0] / errors[1])),
-        "{errors:?}"
-    );
-}
-
-#[test]
-fn a_camera_that_draws_every_tenth_frame_has_its_detail() {
-    let mut stage = Stage::new(uvec2(96, 96));
-    stage.object(coarse_ball(), unlit(Color::WHITE), Tessellated::default());
-    let other = stage.app.target(
-        SMALL,
-        bevy::render::render_resource::TextureFormat::Rgba16Float,
-    );
-    stage.spawn((plain_camera(&other), Transform::from_xyz(0.0, 0.0, 900.0)));
-    let always = stage.shot();
-    for frame in 1..=30 {
-        stage.on_camera(Camera {
-            is_active: frame % 10 == 0,
-            ..stage.world().get::<Camera>(stage.camera).unwrap().clone()
-        });
-        stage.frames(1);
-        assert_eq!(
-            (
-                differing(&stage.picture(), &always, 0.0),
-                stage.status().generated_triangles
-            ),
-            (0, 0)
         );
     }
 }
