@@ -52,7 +52,11 @@ fn place(path: f32, seconds: f32) -> Vec2 {
     turn * (3.6 + 1.1 * path + 1.7 * (0.45 * seconds + 2.6 * path).sin())
 }
 
-fn spawn_field(mut commands: Commands, assets: Res<AssetServer>) {
+fn spawn_field(
+    mut commands: Commands,
+    assets: Res<AssetServer>,
+    mut images: ResMut<Assets<Image>>,
+) {
     commands.spawn(Orbit::camera(vec3(1.0, 6.5, 9.5), vec3(0.3, 0.0, 1.6)));
     commands.spawn((
         DirectionalLight {
@@ -71,7 +75,7 @@ fn spawn_field(mut commands: Commands, assets: Res<AssetServer>) {
         Transform::default().looking_to(vec3(0.85, -0.42, 0.3), Vec3::Y),
     ));
 
-    let tracks = assets.add(Image::new_target_texture(
+    let tracks = images.add(Image::new_target_texture(
         1024,
         1024,
         TextureFormat::Rgba16Float,

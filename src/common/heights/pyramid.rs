@@ -18,7 +18,7 @@ pub(super) struct Pyramid(Vec<Level>);
 struct Level {
     size: IVec2,
     cells: Vec<Cell>,
-    /// The sum over all cells of the gap that [`Pyramid::typical_gap`] is the mean of.
+    /// The sum of the roots of the gaps that [`Pyramid::typical_gap`] is a mean of. With roots, one spike hardly counts.
     sum: f64,
     typical_gap: f32,
 }
@@ -65,13 +65,13 @@ impl Pyramid {
                     cell,
                 );
                 if old != cell {
-                    level.sum += f64::from(cell.gaps.y) - f64::from(old.gaps.y);
+                    level.sum += f64::from(cell.gaps.y.sqrt()) - f64::from(old.gaps.y.sqrt());
                     changed = changed.union(IRect::from_corners(at * width, (at + 1) * width - 1));
                 }
             }
-            // As a power of two it seldom changes, and so seldom concerns the whole map.
-            let mean = (level.sum / level.cells.len() as f64).max(1e-12);
-            let typical_gap = mean.log2().round().exp2() as f32;
+            // As a power of √2 it seldom changes, and so seldom concerns the whole map.
+            let mean = (level.sum / level.cells.len() as f64).powi(2).max(1e-12);
+            let typical_gap = (0.5 * (2.0 * mean.log2()).round()).exp2() as f32;
             if std::mem::replace(&mut level.typical_gap, typical_gap) != typical_gap {
                 changed = IRect::from_corners(IVec2::ZERO, grid.size - 1);
             }

@@ -62,11 +62,12 @@ impl Cell {
                     *gap = gap.max(bend(at, direction * (1 << octave)).abs() * (0.5 * share));
                 }
             }
-            // Between two texels, the spline's second derivative runs from 2a - b to 2b - a.
-            for axis in [IVec2::X, IVec2::Y] {
-                let (a, b) = (bend(at, axis), bend(at + axis, axis));
-                sharpest = sharpest.max((2.0 * a - b).abs()).max((2.0 * b - a).abs());
-            }
+        }
+        // The spline runs on to the fifth row and column. Between two texels, its second derivative runs from 2a - b to 2b - a.
+        let rows = (0..5).map(|y| (ivec2(0, y), IVec2::X));
+        for (at, axis) in rows.chain((0..8).map(|index| (ivec2(index % 2, index / 2), IVec2::Y))) {
+            let (a, b) = (bend(at, axis), bend(at + axis, axis));
+            sharpest = sharpest.max((2.0 * a - b).abs()).max((2.0 * b - a).abs());
         }
         let (mut low, mut high) = (Vec4::MAX, Vec4::MIN);
         for y in 0..5 {

@@ -6,8 +6,6 @@ use super::{ControlMesh, Patch, bezier};
 
 /// A patch's sides as steps in its coordinates, which are the weights of its second and third corner.
 const SIDES: [Vec2; 3] = [Vec2::X, vec2(-1.0, 1.0), Vec2::NEG_Y];
-/// The middle of a diced triangle is further off than its edges, and some of those are longer than a segment.
-const PATTERN_FACTOR: f32 = 1.3;
 /// The step of the second differences.
 const STEP: f32 = 0.125;
 
@@ -18,6 +16,8 @@ pub(in crate::tessellation) struct Sag {
     pub whole: Vec3,
     /// With `n` segments, the gap is this over `n²`.
     pub fine: Vec3,
+    /// It is `fine` for this patch alone. A neighbour's larger value on one side would lessen those between the sides.
+    pub inner: Vec3,
 }
 
 impl Sag {
@@ -74,7 +74,7 @@ impl Sag {
             }))
         };
         // Wang's formula: a chord is off by an eighth of the second derivative along it.
-        let fine = PATTERN_FACTOR / 8.0 * places.map(curvature).fold(Vec3::ZERO, Vec3::max);
+        let fine = places.map(curvature).fold(Vec3::ZERO, Vec3::max) / 8.0;
         let gaps = triangle_grid(4)
             .chain([Vec2::splat(1.0 / 3.0)])
             .map(|at| offset(at).length_squared());
@@ -82,6 +82,7 @@ impl Sag {
         Self {
             whole: largest * fine / fine.max_element().max(1e-30),
             fine,
+            inner: fine,
         }
     }
 }

@@ -28,9 +28,9 @@ const HYSTERESIS: f32 = 1.8;
 /// gains less from more, and has more patches to plan.
 const SMALL_IF_DISPLACED: f32 = 0.15;
 const SMALL_IF_ROUNDED: f32 = 0.4;
-/// On rough ground no edge is cut below this many pixels in a corner of the view, which is about half as many in
-/// its middle. A GPU shades in blocks of 2 by 2 pixels, and the normals come from the map.
-const SHORTEST_EDGE: f32 = 7.0;
+/// On a map that is rough all over, edges stop at this many pixels in a corner of the view, which is 10 in its middle.
+/// The normals come from the map, so shorter ones would change only the silhouette, by a pixel or two.
+const SHORTEST_EDGE: f32 = 17.0;
 
 #[derive(Clone)]
 pub(super) enum Density {
@@ -142,13 +142,17 @@ impl Density {
             return field;
         }
 
-        let ball = Capsule {
+        let half_size = Vec3::from(local.half_size());
+        let longest =
+            Vec3::AXES[(half_size * axis_lengths(&placement.transform)).max_position()] * half_size;
+        let half = placement.transform.transform_vector3a(longest.into());
+        let capsule = Capsule {
             center: bounds.center(),
-            half: Vec3A::ZERO,
-            radius,
+            half,
+            radius: (radius * radius - half.length_squared()).max(0.0).sqrt(),
         };
         // Out of view it has an ordinary lens's detail, so that turning such a camera plans nothing.
-        let sizes = eyes().map(|eye| eye.pixel_size(&ball, reach.max(0.25 * radius), 1.0));
+        let sizes = eyes().map(|eye| eye.pixel_size(&capsule, reach.max(0.25 * radius), 1.0));
         let wanted = pixels * sizes.fold(f32::INFINITY, f32::min) / placement.scale.max_element();
         Self::Uniform(match old {
             Some(&Self::Uniform(old)) if (wanted / HYSTERESIS..=wanted).contains(&old) => old,

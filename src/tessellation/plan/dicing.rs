@@ -11,7 +11,7 @@ use super::{MAX_LEVEL, lattice::lattice};
 /// A point's three weights add up to this.
 pub(super) const ONE: u32 = 1 << 16;
 /// The table has every pattern with up to this many segments on a side, and every regular grid.
-pub(super) const MOST_SEGMENTS: u32 = 16;
+pub(super) const MOST_SEGMENTS: u32 = 32;
 const UNEVEN_PATTERNS: u32 = MOST_SEGMENTS.pow(3);
 
 static TABLE: [OnceLock<Dicing>; (UNEVEN_PATTERNS + MAX_LEVEL as u32) as usize] =

@@ -28,7 +28,7 @@ const TURN_SLACK: f32 = 0.1;
 /// The share of its height that an orthographic view moves before its anchor follows.
 const PAN_SLACK: f32 = 0.1;
 /// Over this many radians outside the view, a pixel grows to the size that it has aside.
-const RAMP: f32 = 0.3;
+const RAMP: f32 = 0.2;
 /// Aside, ground may be off by this many pixels of an ordinary lens. That is a few texels of a shadow map.
 pub(super) const ASIDE: f32 = 6.0;
 

@@ -3,19 +3,28 @@
 //! OpenGL's rings take one and a half times as many triangles, with longer edges, and cannot be long and thin.
 //! Here the segments are taken as the lengths of a triangle's sides, and that is filled with rows of unit edges.
 
-use bevy::{math::DVec2, prelude::*};
+use bevy::{
+    math::{DMat2, DVec2, DVec3},
+    prelude::*,
+};
 
-use super::dicing::{Dicing, rim};
+use super::dicing::{Dicing, ONE, rim};
 
 /// The height of an equilateral triangle with sides of 1.
 const ROW_HEIGHT: f64 = 0.866;
+const RELAXATIONS: u32 = 4;
 
 /// The first side must have the most segments. Equal sides give a regular grid.
 pub(super) fn lattice(segments: [u32; 3]) -> Dicing {
     let [base, right, left] = segments.map(f64::from);
     let apex_x = (base * base + left * left - right * right) / (2.0 * base);
-    // Sides that make no triangle get a flat one.
-    let apex = DVec2::new(apex_x, (left * left - apex_x * apex_x).max(0.25).sqrt());
+    let apex = match segments == [segments[0]; 3] {
+        true => DVec2::new(apex_x, ROW_HEIGHT * base),
+        false => DVec2::new(
+            apex_x,
+            pattern_height(UVec3::from(segments).as_vec3()).into(),
+        ),
+    };
     let row_count =
         ((apex.y / ROW_HEIGHT).round() as usize).clamp(1, segments[1].min(segments[2]) as usize);
 
@@ -40,23 +49,11 @@ pub(super) fn lattice(segments: [u32; 3]) -> Dicing {
         let above = [&left_side, &right_side]
             .map(|side| (2 * number * (side.len() - 1) + row_count) / (2 * row_count));
         let (start, end) = (left_side[above[0]], right_side[above[1]]);
-        let count = (places[start].distance(places[end]) - 0.3).ceil() as u32;
+        let count = (places[start].distance(places[end]) - 0.1).ceil() as u32;
         let mut next_row = vec![start];
         for step in 1..count {
-            let share = f64::from(step) / f64::from(count);
-            next_row.push(points.len());
-            let last_two = points[start]
-                .yz()
-                .as_dvec2()
-                .lerp(points[end].yz().as_dvec2(), share)
-                .round()
-                .as_uvec2();
-            points.push(uvec3(
-                super::dicing::ONE - last_two.element_sum(),
-                last_two.x,
-                last_two.y,
-            ));
-            places.push(places[start].lerp(places[end], share));
+            next_row.push(places.len());
+            places.push(places[start].lerp(places[end], f64::from(step) / f64::from(count)));
         }
         next_row.extend((start != end).then_some(end));
 
@@ -67,7 +64,46 @@ pub(super) fn lattice(segments: [u32; 3]) -> Dicing {
         clip_ears(strip, &places, &mut triangles);
         below = above;
     }
+    relax(&mut places, points.len(), &triangles);
+    let weights_from_place = DMat2::from_cols(corners[1], apex).inverse() * f64::from(ONE);
+    for &place in &places[points.len()..] {
+        let last_two = (weights_from_place * place).round().as_uvec2();
+        points.push(uvec3(ONE - last_two.element_sum(), last_two.x, last_two.y));
+    }
     Dicing::new(&points, &triangles)
+}
+
+/// Returns the height in segments that a pattern has room for.
+///
+/// Segments have been rounded up, and a small step on the longest side of an obtuse triangle is a large one in its
+/// height. So that side counts as one shorter. Sides that make no triangle get a flat one.
+#[inline]
+pub(super) fn pattern_height(segments: Vec3) -> f32 {
+    let shorter = segments - Vec3::AXES[segments.max_position()];
+    least_height(segments).max(least_height(shorter)).max(0.5)
+}
+
+/// Returns the least height of a triangle with these sides, by Heron's formula.
+#[inline]
+pub(super) fn least_height(sides: Vec3) -> f32 {
+    let half = 0.5 * sides.element_sum();
+    2.0 * (half * (half - sides).element_product()).max(0.0).sqrt() / sides.max_element().max(1.0)
+}
+
+/// Draws the inner points toward their furthest neighbours, which shortens the longest edges by a fifth.
+fn relax(places: &mut [DVec2], first_inner: usize, triangles: &[[usize; 3]]) {
+    for _ in 0..RELAXATIONS {
+        let mut pulls = vec![DVec3::ZERO; places.len()];
+        for &[a, b, c] in triangles {
+            for (from, to) in [(a, b), (b, c), (c, a)] {
+                let step = places[to] - places[from];
+                pulls[from] += step.extend(1.0) * step.length_squared();
+            }
+        }
+        for (place, pull) in places.iter_mut().zip(pulls).skip(first_inner) {
+            *place += 0.5 * pull.xy() / pull.z;
+        }
+    }
 }
 
 /// Cuts a convex polygon into triangles, by the shortest diagonal first. Many of its corners lie in a line.
@@ -102,10 +138,7 @@ fn clip_ears(mut polygon: Vec<usize>, places: &[DVec2], triangles: &mut Vec<[usi
 
 #[cfg(test)]
 mod tests {
-    use super::{
-        super::dicing::{MOST_SEGMENTS, ONE},
-        *,
-    };
+    use super::{super::dicing::MOST_SEGMENTS, *};
 
     #[test]
     fn every_pattern_of_the_table_covers_its_triangle_once_and_uses_all_its_points() {

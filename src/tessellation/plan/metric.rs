@@ -16,13 +16,12 @@ use crate::{
     },
 };
 
-/// A map's gaps are the largest in any direction and place, and a tolerance is that of the corner of a view.
-/// They seldom meet in one triangle, so this share of the gaps keeps the error that tests find under the tolerance.
-const GAP_SHARE: f32 = 0.75;
-/// A feature that is this many times rougher than its map is worth triangles of a pixel, which a field of them is not.
-const LONE: f32 = 6.0;
-/// The edges on a map that only the GPU knows are this many times longer than the shortest ones on rough ground.
-const LIVE_EDGE: f32 = 2.5;
+/// Edges get shorter than the shortest only for what is this many times rougher than its map typically is.
+const LONE: f32 = 2.0;
+/// A pattern's worst triangle is this much further from a curved surface than a segment is.
+const WORST_TRIANGLE: f32 = 1.6;
+/// A pattern's longest edge has about this many segments' length.
+const LONGEST_EDGE: f32 = 1.2;
 
 /// The errors in metres with 1, 2, 4, 8 and 16 segments.
 type Errors = [f32; 5];
@@ -36,6 +35,8 @@ pub(super) struct Need {
     pub is_fixed: bool,
     /// The metres that a segment may have in any direction nearby. It is infinite if only curvature matters.
     pub spacing: f32,
+    /// The gap that is allowed round it, in metres.
+    pub tolerance: f32,
     /// The lowest and the highest displacement round the edge, in metres.
     pub heights: Vec2,
 }
@@ -45,6 +46,7 @@ impl Need {
         segments: 0.0,
         is_fixed: true,
         spacing: f32::INFINITY,
+        tolerance: f32::MAX,
         heights: vec2(f32::MAX, f32::MIN),
     };
 
@@ -54,6 +56,7 @@ impl Need {
             segments: self.segments.max(other.segments),
             is_fixed: self.is_fixed && other.is_fixed,
             spacing: self.spacing.min(other.spacing),
+            tolerance: self.tolerance.min(other.tolerance),
             heights: vec2(
                 self.heights.x.min(other.heights.x),
                 self.heights.y.max(other.heights.y),
@@ -68,9 +71,13 @@ pub(super) struct Metric<'a> {
     form: Form,
     sags: &'a [Sag],
     coarsening: f32,
+    /// The length at which the edges on a rough map stop, in tolerances.
+    shortest_edge: f32,
     /// The metres in a unit along the mesh's longest axis, and in a unit of sag.
     unit: f32,
     sag_unit: f32,
+    /// What the sags of whole patches are multiplied by.
+    sag_factor: f32,
 }
 
 /// What the maps have round an edge.
@@ -78,8 +85,8 @@ pub(super) struct Metric<'a> {
 struct Roughness {
     /// The squares of the errors of all maps together.
     squares: Errors,
-    /// The errors of the maps that have a lone feature there.
-    lone: Option<Errors>,
+    /// The same if no map were rougher there than it typically is.
+    typical_squares: Errors,
     heights: Vec2,
     /// The edge's length in texels of a live map, and the metres that such maps span.
     live: Vec2,
@@ -94,6 +101,13 @@ impl<'a> Metric<'a> {
                 unit * form.strength
             } else {
                 unit
+            },
+            shortest_edge: (shortest_edge(request.instance.settings.detail) / coarsening.sqrt())
+                .max(1.0),
+            // A small mesh has the tolerance of its nearest point, rounded down, which leaves room enough.
+            sag_factor: match (&request.density, request.instance.settings.detail) {
+                (Density::Uniform(_), Detail::PixelError(_)) => 1.0,
+                _ => WORST_TRIANGLE,
             },
             request,
             form,
@@ -186,14 +200,46 @@ impl<'a> Metric<'a> {
                 radius: 0.5 * self.unit * a.distance(b) + whole,
             }
         };
-        let level = self.level();
+        if let Some(segments) = self.level() {
+            return Some(Need {
+                segments,
+                heights: Vec2::ZERO,
+                ..Need::NONE
+            });
+        }
+        let tolerance = self.tolerance(capsule, footprint);
+        let segments = if whole <= tolerance {
+            0.0
+        } else {
+            (self.sag_factor * fine / tolerance).sqrt().max(2.0)
+        };
         Some(Need {
-            segments: level
-                .unwrap_or_else(|| curve_segments(whole, fine, self.tolerance(capsule, footprint))),
-            is_fixed: level.is_some(),
+            segments,
+            is_fixed: false,
             spacing: f32::INFINITY,
+            tolerance,
             heights: Vec2::ZERO,
         })
+    }
+
+    /// Returns the segments that curvature asks of a line with this step in a patch's coordinates.
+    #[inline]
+    pub fn curve_segments(&self, face: u32, step: Vec2, tolerance: f32) -> f32 {
+        let is_whole =
+            self.is_by_length() || self.whole_gap(face).is_some_and(|gap| gap <= tolerance);
+        if is_whole {
+            0.0
+        } else {
+            (self.sag_factor * self.sag(face, step) / tolerance).sqrt()
+        }
+    }
+
+    /// Returns the gap in metres that curvature gives an uncut line with this step in a patch's coordinates.
+    #[inline]
+    fn sag(&self, face: u32, step: Vec2) -> f32 {
+        // The sags along the three sides are the squared lengths of those in a metric, which this extends to any line.
+        let span = vec3(-step.x - step.y, step.x, step.y);
+        self.sag_unit * (-self.sags[face as usize].inner.dot(span * span.yzx())).max(0.0)
     }
 
     /// Judges the line between two points of a patch. The answer depends on their order, by rounding.
@@ -216,9 +262,7 @@ impl<'a> Metric<'a> {
             };
         }
 
-        // The sags along the three sides are the squared lengths of those in a metric, which this extends to any line.
-        let mut sag =
-            self.sag_unit * (-self.sags[face as usize].fine.dot(span * span.yzx())).max(0.0);
+        let mut sag = WORST_TRIANGLE * self.sag(face, step);
         let (length, up) = (patch.flat_length(step), patch.step(middle));
         if !patch.has_common_step() && heights != Vec2::ZERO {
             // Where the direction of displacement turns, a level map curves too, and a slope slides sideways.
@@ -237,13 +281,11 @@ impl<'a> Metric<'a> {
         };
         let tolerance = self.tolerance(capsule, footprint);
 
-        let (even, curved) = match self.is_by_length() {
-            true => (length / tolerance, 0.0),
-            false => (
-                self.map_segments(&rough, sag, length, tolerance),
-                (sag / tolerance).sqrt(),
-            ),
+        let (even, sag) = match self.is_by_length() {
+            true => (LONGEST_EDGE * length / tolerance, 0.0),
+            false => (self.map_segments(&rough, sag, length, tolerance), sag),
         };
+        let curved = (sag / tolerance).sqrt();
         Need {
             segments: even.max(curved),
             is_fixed: false,
@@ -252,23 +294,28 @@ impl<'a> Metric<'a> {
             } else {
                 f32::INFINITY
             },
+            tolerance,
             heights,
         }
     }
 
     #[inline]
     fn map_segments(&self, rough: &Roughness, sag: f32, length: f32, tolerance: f32) -> f32 {
-        let mut errors = rough.squares;
-        for (octave, error) in errors.iter_mut().enumerate() {
-            *error = error.sqrt() + sag / (1 << (2 * octave)) as f32;
+        let (mut errors, mut typical) = (rough.squares, rough.typical_squares);
+        for octave in 0..5 {
+            errors[octave] = errors[octave].sqrt() + sag / (1 << (2 * octave)) as f32;
         }
-        let most = length / (shortest_edge(self.request.instance.settings.detail) * tolerance);
-        let mut segments = segments_within(&errors, tolerance).min(most);
-        if let Some(errors) = &rough.lone {
-            segments = segments.max(segments_within(errors, tolerance).min(length / tolerance));
+        let most = length / (self.shortest_edge * tolerance);
+        let mut segments = LONGEST_EDGE * segments_within(&errors, tolerance);
+        if segments > most {
+            typical.iter_mut().for_each(|error| *error = error.sqrt());
+            let accepted = (LONE * error_with(&typical, most / LONGEST_EDGE)).max(tolerance);
+            segments = (LONGEST_EDGE * segments_within(&errors, accepted))
+                .min(length / tolerance)
+                .max(most);
         }
         if rough.live.y > tolerance {
-            segments = segments.max((most / LIVE_EDGE).min(2.0 * rough.live.x));
+            segments = segments.max(most.min(2.0 * rough.live.x));
         }
         segments
     }
@@ -296,15 +343,14 @@ impl<'a> Metric<'a> {
                 max: center + half_size,
             };
             *read = read.union(area);
-            let (gaps, values, is_lone) = gaps(map, area, length, leaves_map(map, center, step));
-            let scale = GAP_SHARE * layer.height.abs();
+            let (gaps, values, typical_share) =
+                gaps(map, area, length, leaves_map(map, center, step));
+            let scale = layer.height.abs();
             rough.heights += layer.in_metres(values);
             for octave in 0..5 {
                 let error = scale * gaps[octave];
                 rough.squares[octave] += error * error;
-                if is_lone {
-                    rough.lone.get_or_insert_default()[octave] += error;
-                }
+                rough.typical_squares[octave] += error * error * typical_share * typical_share;
             }
         }
         rough
@@ -323,9 +369,9 @@ fn leaves_map(map: &HeightMap, center: Vec2, step: Vec2) -> bool {
         || (map.wrap[1] == Wrap::Clamp && crosses(beyond.y, step.y))
 }
 
-/// Returns the gaps to an edge of `length` texels, the range of the values, and whether there is a lone feature.
+/// Returns the gaps to an edge of `length` texels, the range of the values, and the share of the gaps that is typical of the map.
 #[inline]
-fn gaps(map: &HeightMap, area: Rect, length: f32, leaves_map: bool) -> (Errors, Vec2, bool) {
+fn gaps(map: &HeightMap, area: Rect, length: f32, leaves_map: bool) -> (Errors, Vec2, f32) {
     // The edge is 2 to 4 cells long. The exponent and the mantissa of its length tell which cells, and how many.
     let shift = (length.to_bits() >> 23) as i32 - 128;
     let cells = f32::from_bits(length.to_bits() & 0x007f_ffff | 1.0_f32.to_bits());
@@ -357,7 +403,7 @@ fn gaps(map: &HeightMap, area: Rect, length: f32, leaves_map: bool) -> (Errors, 
     (
         gaps,
         vec2(cell.low, cell.high),
-        cell.gaps.y > LONE * cell.typical_gap,
+        (cell.typical_gap / cell.gaps.y).min(1.0),
     )
 }
 
@@ -377,11 +423,13 @@ fn segments_within(errors: &Errors, tolerance: f32) -> f32 {
     16.0 * (errors[4] / tolerance).sqrt()
 }
 
+/// Inverts [`segments_within`].
 #[inline]
-fn curve_segments(whole: f32, fine: f32, tolerance: f32) -> f32 {
-    if whole <= tolerance {
-        0.0
-    } else {
-        (fine / tolerance).sqrt().max(2.0)
+fn error_with(errors: &Errors, segments: f32) -> f32 {
+    if segments >= 16.0 {
+        return errors[4] * 256.0 / (segments * segments);
     }
+    let octave = (segments as u32).max(1).ilog2() as usize;
+    let share = (((2 << octave) as f32 / segments.max(1.0)).powi(2) - 1.0) / 3.0;
+    errors[octave + 1].lerp(errors[octave], share)
 }

@@ -2,13 +2,14 @@
 
 use super::dicing::{Dicing, cut_at, on_side, rim};
 
+/// The inside is numbered from the centre outward, as on the GPU.
 pub(super) fn concentric(outer: [u32; 3], inner: u32) -> Dicing {
-    let (mut points, mut ring) = rim(outer);
+    let (mut points, sides) = rim(outer);
     if outer == [1; 3] && inner == 1 {
         return Dicing::new(&points, &[[0, 1, 2]]);
     }
-    let (inner, mut triangles) = (inner.max(2), Vec::new());
-    for skipped in 1..=inner / 2 {
+    let (inner, mut rings) = (inner.max(2), Vec::new());
+    for skipped in (1..=inner / 2).rev() {
         let (segments, first) = ((inner - 2 * skipped) as usize, points.len());
         // A ring's corner lies where perpendiculars from the outer sides meet.
         let third = (cut_at(inner, skipped) + 1) / 3;
@@ -21,18 +22,16 @@ pub(super) fn concentric(outer: [u32; 3], inner: u32) -> Dicing {
                 third,
             ),
         }));
-        let next = [0, 1, 2].map(|side| {
-            (0..=segments)
-                .map(|point| first + (side * segments + point) % count)
-                .collect::<Vec<_>>()
-        });
-        for (outside, inside) in ring.iter().zip(&next) {
-            stitch(outside, inside, &mut triangles);
-        }
-        ring = next;
+        let side = |side: usize| {
+            Vec::from_iter((0..=segments).map(|point| first + (side * segments + point) % count))
+        };
+        rings.push([0, 1, 2].map(side));
     }
-    if inner % 2 == 1 {
-        triangles.push(ring.map(|side| side[0]));
+    rings.push(sides);
+    let mut triangles =
+        Vec::from_iter((inner % 2 == 1).then(|| rings[0].each_ref().map(|side| side[0])));
+    for (inside, outside) in rings.iter().zip(&rings[1..]) {
+        (0..3).for_each(|side| stitch(&outside[side], &inside[side], &mut triangles));
     }
     Dicing::new(&points, &triangles)
 }

@@ -11,6 +11,7 @@ use super::{
     MAX_LEVEL,
     dicing::{MOST_SEGMENTS, ONE},
     eye::Capsule,
+    lattice::{least_height, pattern_height},
     metric::{Metric, Need},
     pieces::{Piece, mix_weights},
     recipe::{Footprint, Recipe},
@@ -24,8 +25,8 @@ use crate::tessellation::{
 const SPLIT_ABOVE: f32 = 16.0;
 /// An f32 cannot tell the vertices of a shorter edge apart, in weights.
 const LEAST_STEP: u32 = 1 << 13;
-/// A piece is diced as finely inside as its finest edge, if that is this much finer than another.
-const UNEVEN: f32 = 1.6;
+/// A part is diced as finely inside as its strictest side asks, if that is this much finer than its own pattern.
+const UNEVEN: f32 = 1.35;
 /// A vertex's slope is averaged over this many tolerances either way.
 const FOOTPRINT_TOLERANCES: f32 = 4.0;
 
@@ -147,7 +148,26 @@ impl<'a> Splitter<'a> {
         let (next, last) = ((side + 1) % 3, (side + 2) % 3);
         let (a, b, c) = (part.corners[side], part.corners[next], part.corners[last]);
         let middle = mix_weights([a.yz(), b.yz(), c.yz()], uvec3(ONE / 2, ONE / 2, 0));
-        let across = self.need(patch, middle, c);
+        let mut across = self.need(patch, middle, c);
+        if across.segments > SPLIT_ABOVE {
+            // A line that runs close beside a side that stays whole must stay whole too, or slivers would pile up without end.
+            let detour = if across.segments <= MOST_SEGMENTS as f32 {
+                1.02
+            } else {
+                1.0005
+            };
+            let length = patch
+                .curved
+                .flat_length(coordinates(c) - coordinates(middle));
+            let is_beside = |other: usize| {
+                !part.is_halved(other)
+                    && length + 0.5 * longest < detour * patch.curved.flat_length(part.step(other))
+            };
+            if is_beside(next) || is_beside(last) {
+                (across.segments, across.is_fixed) =
+                    (across.segments.min(MOST_SEGMENTS as f32), true);
+            }
+        }
         Some([
             Part {
                 corners: [a, middle, c],
@@ -214,9 +234,9 @@ impl<'a> Splitter<'a> {
         need
     }
 
-    /// Chooses the pattern for a part that is not halved.
+    /// Adds the pieces of a part that is not halved.
     #[inline]
-    pub fn piece(&mut self, patch: &OpenPatch, part: &Part) -> Piece {
+    pub fn dice(&mut self, patch: &OpenPatch, part: &Part, pieces: &mut Vec<Piece>) {
         let rounded = |side: usize| {
             let Need {
                 segments, is_fixed, ..
@@ -241,9 +261,17 @@ impl<'a> Splitter<'a> {
             }
             Some(level) if is_whole => Some(level),
             _ if most > MOST_SEGMENTS => Some(most),
-            _ => uneven_rings(patch, part, segments),
+            _ => match inner_need(self.member(self.own).0, patch, part, segments) {
+                Some(needed) => return pieces.extend(thirds(patch, part, segments, needed)),
+                None => None,
+            },
         };
-        Piece::new(patch.index as u32, part.corners, segments, rings)
+        pieces.push(Piece::new(
+            patch.index as u32,
+            part.corners,
+            segments,
+            rings,
+        ));
     }
 
     /// Returns a box round a part's surface in the mesh's space, and notes the texels that its vertices read.
@@ -321,21 +349,58 @@ impl<'a> Splitter<'a> {
     }
 }
 
-/// A table's pattern is as coarse inside as each edge is, which would miss what only one of them has met.
-/// Returns the rings that such a part needs.
+/// A table's pattern is as coarse inside as each side is, which would miss what only one of them has met.
+/// Returns the segments that each side of such a part would need under the strictest demand of the three.
 #[inline]
-fn uneven_rings(patch: &OpenPatch, part: &Part, segments: [u32; 3]) -> Option<u32> {
-    let spacing = part.sides[0]
-        .merge(part.sides[1])
-        .merge(part.sides[2])
-        .spacing;
-    if spacing.is_infinite() {
+fn inner_need(metric: &Metric, patch: &OpenPatch, part: &Part, segments: [u32; 3]) -> Option<Vec3> {
+    let Need {
+        spacing, tolerance, ..
+    } = part.sides[0].merge(part.sides[1]).merge(part.sides[2]);
+    // So few segments on a curve have been rounded up by much.
+    if spacing.is_infinite() && segments.iter().all(|&count| count <= 3) {
         return None;
     }
-    let needed = |side: usize| patch.curved.flat_length(part.step(side)) / spacing;
+    let needed = |side: usize| {
+        let even = patch.curved.flat_length(part.step(side)) / spacing;
+        even.max(metric.curve_segments(patch.face, part.step(side), tolerance))
+    };
     let needed = vec3(needed(0), needed(1), needed(2));
-    let is_uneven = needed.cmpgt(UNEVEN * UVec3::from(segments).as_vec3()).any();
-    is_uneven.then(|| rounded_up(needed.max_element(), 2 * MOST_SEGMENTS))
+    let segments = UVec3::from(segments).as_vec3();
+    let is_too_flat = least_height(needed) > UNEVEN * pattern_height(segments).max(1.0);
+    (is_too_flat || needed.cmpgt(UNEVEN * segments).any()).then_some(needed)
+}
+
+/// Returns a piece between each side of a part and its centre. The edges between those are as fine as `needed`.
+#[inline]
+fn thirds(patch: &OpenPatch, part: &Part, segments: [u32; 3], needed: Vec3) -> [Piece; 3] {
+    let [a, b, c] = part.corners;
+    let center = mix_weights(
+        [a.yz(), b.yz(), c.yz()],
+        uvec3(ONE - 2 * (ONE / 3), ONE / 3, ONE / 3),
+    );
+    // Apollonius's theorem gives the medians, and the centre lies two thirds along each.
+    let squares = needed * needed;
+    let spokes = (2.0 * (squares + squares.zxy()) - squares.yzx()).max(Vec3::ZERO) / 9.0;
+    // A side with more segments than are needed would flatten its piece, unless the spokes grow with it.
+    let excess =
+        (UVec3::from(segments).as_vec3().map(|count| count * count) - squares).max(Vec3::ZERO);
+    let mut spokes = (spokes + excess.max(excess.zxy()) / 3.0).sqrt();
+    // So would a side with fewer, unless the spokes at its ends differ less in proportion.
+    let steps =
+        (spokes - spokes.yzx()).abs() * (UVec3::from(segments).as_vec3() / needed).min(Vec3::ONE);
+    for _ in 0..2 {
+        spokes = spokes.max(spokes.yzx() - steps).max((spokes - steps).zxy());
+    }
+    let spoke = |corner: usize| rounded_up(spokes[corner], MOST_SEGMENTS);
+    [(0, 1), (1, 2), (2, 0)].map(|(start, end)| {
+        let corners = [part.corners[start], part.corners[end], center];
+        Piece::new(
+            patch.index as u32,
+            corners,
+            [segments[start], spoke(end), spoke(start)],
+            None,
+        )
+    })
 }
 
 #[inline]

@@ -301,13 +301,16 @@ impl Tiler<'_> {
                     parts.extend([second, first]);
                     continue;
                 }
-                let piece = self.splitter.piece(&patch, &part);
+                let first = pieces.len();
+                self.splitter.dice(&patch, &part, &mut pieces);
                 bounds = bounds.merge(&self.splitter.bounds(&patch, &part));
-                triangles += u64::from(piece.counts().1);
+                triangles += (pieces[first..]
+                    .iter()
+                    .map(|piece| u64::from(piece.counts().1)))
+                .sum::<u64>();
                 if triangles > most {
                     return None;
                 }
-                pieces.push(piece);
             }
         }
         Some(Split {

@@ -119,13 +119,19 @@ fn chunks(mut commands: Commands, meshes: &mut Assets<Mesh>, stones: Displacemen
 }
 
 #[rustfmt::skip]
-fn dig(mut commands: Commands, hit: GroundHit, map: Handle<Image>, map_size: Vec2, depth: f32) -> Option<()> {
-    let center = (hit.map_uv? * map_size).as_ivec2();
-    let area = IRect::from_center_half_size(center, IVec2::splat(8));
-    commands.queue(EditHeights::new(&map, area, move |texel, value| {
-        value - depth * (1.0 - (texel - center).as_vec2().length() / 8.0).max(0.0)
+fn dig(mut commands: Commands, terrain: Entity, center: Vec2, depth: f32) {
+    commands.queue(EditGround::new(terrain, center, 5.0, move |point| {
+        point.y - depth * (1.0 - point.xz().distance(center) / 5.0)
     }));
-    Some(())
+    commands.entity(terrain).observe(|changed: On<GroundChanged>, ground: Ground| {
+        let area = Rect::from_corners(changed.bounds.min.xz(), changed.bounds.max.xz());
+        let heights = ground.height_grid(changed.mesh, area, uvec2(33, 33)); // for that part's collider
+    });
+}
+
+#[rustfmt::skip]
+fn sea(mut commands: Commands, plane: Handle<Mesh>, water: Handle<StandardMaterial>) {
+    commands.spawn((Mesh3d(plane), MeshMaterial3d(water), Tessellated::edge_length(14.0, 3.0)));
 }
 
 #[rustfmt::skip]

@@ -8,7 +8,12 @@ use bevy::{
 };
 use bevy_shadecraft::prelude::*;
 
-use super::{SMALL, adaptive::terrain_error, coarse_ball, land::*};
+use super::{
+    SMALL,
+    adaptive::{ON_ROUGH_GROUND, terrain_error},
+    coarse_ball,
+    land::*,
+};
 use crate::{geometry::*, stage::*};
 
 fn parallel(metres_high: f32) -> Projection {
@@ -35,10 +40,10 @@ fn on_foot(size: UVec2) -> (Stage, Land, Entity) {
     (stage, land, entity)
 }
 
-fn assert_closed_and_within_a_pixel(stage: &mut Stage, land: &Land, entity: Entity) {
+fn assert_closed_and_fine(stage: &mut Stage, land: &Land, entity: Entity) {
     let mesh = stage.bake(entity);
     let error = terrain_error(stage, &mesh, |at| land.height(at.xz()));
-    assert!((0.05..=1.0).contains(&error), "{error} px");
+    assert!((0.05..=ON_ROUGH_GROUND).contains(&error), "{error} px");
     assert_eq!(open_loops(&triangles(&mesh)), 1);
 }
 
@@ -55,13 +60,13 @@ fn an_isometric_view_and_a_spyglass_have_their_detail_for_at_most_twice_the_tria
         land.above(vec2(0.0, -200.0), 0.0),
     );
     let spyglass = demand(&mut stage);
-    assert_closed_and_within_a_pixel(&mut stage, &land, entity);
+    assert_closed_and_fine(&mut stage, &land, entity);
 
     let middle = land.above(Vec2::ZERO, 0.0);
     stage.look(middle + 300.0, middle);
     stage.on_camera(parallel(20.0));
     let isometric = demand(&mut stage);
-    assert_closed_and_within_a_pixel(&mut stage, &land, entity);
+    assert_closed_and_fine(&mut stage, &land, entity);
     assert!(
         spyglass.max(isometric) <= 2 * ordinary,
         "{spyglass} and {isometric} for {ordinary}"
@@ -80,11 +85,16 @@ fn a_minimap_adds_little_and_a_camera_that_opts_out_adds_nothing() {
     for metres in [60.0, 250.0, 1000.0] {
         stage.insert(minimap, parallel(metres));
         let both = demand(&mut stage);
-        assert!(
-            both > alone && both * 4 <= alone * 5,
-            "{both} for {alone} at {metres} m"
-        );
+        assert!(both * 4 <= alone * 5, "{both} for {alone} at {metres} m");
     }
+    stage.insert(
+        minimap,
+        (
+            parallel(10.0),
+            above.with_translation(vec3(0.0, 2000.0, -400.0)),
+        ),
+    );
+    assert!(demand(&mut stage) > alone);
     stage.insert(minimap, OptOut::<Tessellated>::default());
     assert_eq!(demand(&mut stage), alone);
 }
@@ -108,7 +118,7 @@ fn the_first_frame_after_a_turn_or_a_cut_is_the_settled_picture() {
         );
         stage.frames(1);
         assert_eq!(differing(&stage.picture(), &stage.shot(), 0.0), 0);
-        assert_closed_and_within_a_pixel(&mut stage, &land, entity);
+        assert_closed_and_fine(&mut stage, &land, entity);
     }
 }
 

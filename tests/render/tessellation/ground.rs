@@ -391,14 +391,16 @@ fn a_server_bakes_what_the_gpu_makes() {
             // The two may list a patch's triangles in different orders, and start each at another corner.
             let has_twin = |(at, [a, b, c]): (usize, &[Vec<f32>; 3])| {
                 let turns = [[a, b, c], [b, c, a], [c, a, b]].map(|turn| turn.map(Vec::clone));
-                gpu[at.saturating_sub(80)..]
+                gpu[at.saturating_sub(600)..]
                     .iter()
-                    .take(160)
+                    .take(1200)
                     .any(|other| turns.iter().any(|turn| is_near(turn, other)))
             };
             assert!(
                 cpu.len() == gpu.len() && cpu.len() > 200 && cpu.iter().enumerate().all(has_twin),
-                "{settings:?} with {height:?}"
+                "{} and {} triangles for {settings:?} with {height:?}",
+                cpu.len(),
+                gpu.len()
             );
         }
     }
@@ -420,7 +422,8 @@ fn a_servers_bake_follows_the_ground_to_a_thousandth_of_its_size() {
         (middle.y - 10.0 * smooth_height(64, &hills, middle.xz() / 100.0 + 0.5)).abs()
             * f64::from(face_normal(*triangle).y)
     };
-    assert!((0.03..0.1).contains(&baked.iter().map(gap).fold(0.0, f64::max)));
+    let gap = baked.iter().map(gap).fold(0.0, f64::max);
+    assert!((0.03..0.1).contains(&gap), "{gap}");
 }
 
 #[test]

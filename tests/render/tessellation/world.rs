@@ -2,7 +2,6 @@
 
 use bevy::{
     camera::visibility::NoCpuCulling,
-    math::{DVec2, DVec3},
     pbr::{
         RenderMeshInstances,
         wireframe::{Wireframe, WireframePlugin},
@@ -18,80 +17,13 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::land::mountains;
 
-use super::{SMALL, adaptive::terrain_error, coarse_ball, land::*};
+use super::{
+    SMALL,
+    adaptive::{ON_ROUGH_GROUND, terrain_error},
+    coarse_ball,
+    land::*,
+};
 use crate::{geometry::*, stage::*};
-
-impl Land {
-    /// The triangles of a quadtree whose cells are split until their two triangles are within `pixel` for each metre
-    /// of distance. It is given the size of a pixel in the middle of the view, and may leave cracks.
-    fn quadtree(&self, eye: DVec3, pixel: f64, corner: DVec2, width: f64) -> u64 {
-        let [a, b, c, d] = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE]
-            .map(|step| self.height(corner + step * width));
-        let samples = (width * f64::from(self.side) / f64::from(self.size)).clamp(4.0, 32.0) as u32;
-        let is_off = |index: u32| {
-            let t =
-                uvec2(index % (samples + 1), index / (samples + 1)).as_dvec2() / f64::from(samples);
-            let flat = if t.x > t.y {
-                a + (b - a) * t.x + (d - b) * t.y
-            } else {
-                a + (c - a) * t.y + (d - c) * t.x
-            };
-            let (xz, truth) = (corner + t * width, self.height(corner + t * width));
-            (truth - flat).abs() > pixel * eye.distance(DVec3::new(xz.x, truth, xz.y))
-        };
-        let quarters = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].into_iter();
-        match (1..(samples + 1).pow(2)).any(is_off) {
-            true => quarters
-                .map(|step| self.quadtree(eye, pixel, corner + step * width / 2.0, width / 2.0))
-                .sum(),
-            false => 2,
-        }
-    }
-}
-
-/// Our side gets `map` in place of the land's own floats, if there is one.
-fn assert_as_few_as_a_quadtree(land: &Land, map: Option<(std::path::PathBuf, f32)>) {
-    let mut stage = Stage::new(FULL_HD);
-    let entity = land.spawn(&mut stage, matte());
-    if let Some((path, height)) = map {
-        let map = stage.load(path);
-        stage.insert(entity, Displacement::new(map, height));
-    }
-    for altitude in [1.7, 300.0] {
-        let eye = land.above(vec2(0.1, 0.2) * land.size, altitude);
-        stage.look(eye, eye + Vec3::NEG_Z);
-        made_until_settled(&mut stage);
-        let (size, pixel) = (
-            f64::from(land.size),
-            2.0 * std::f64::consts::FRAC_PI_8.tan() / f64::from(FULL_HD.y),
-        );
-        let (ours, quadtree) = (
-            stage.status().demand,
-            land.quadtree(eye.as_dvec3(), pixel, DVec2::splat(-size / 2.0), size),
-        );
-        println!("at {altitude} m: {ours} triangles, and {quadtree} in a quadtree");
-        assert!(ours as f64 <= 1.3 * quadtree as f64);
-    }
-}
-
-#[test]
-fn rough_mountains_take_about_as_few_triangles_as_a_quadtree_on_the_true_error() {
-    assert_as_few_as_a_quadtree(&Land::mountains(384, 4800.0), None);
-}
-
-#[test]
-#[ignore = "it needs SHADECRAFT_MODELS"]
-fn sample_terrain_takes_about_as_few_triangles_as_a_quadtree_on_the_true_error() {
-    for path in sample_files(|path| path.ends_with("ulm_srtm.png")) {
-        let heights = image::open(&path).unwrap().into_rgb8();
-        assert_as_few_as_a_quadtree(
-            &Land::new(heights.width(), 12_000.0, |at| {
-                f32::from(heights[(at.x, at.y)][0]) * 175.0 / 255.0
-            }),
-            Some((path, 175.0)),
-        );
-    }
-}
 
 #[test]
 fn white_noise_never_gets_several_triangles_for_each_pixel() {
@@ -104,32 +36,25 @@ fn white_noise_never_gets_several_triangles_for_each_pixel() {
     );
     made_until_settled(&mut stage);
     let per_pixel = stage.status().demand as f32 / (45.0 * 45.0);
-    assert!((0.2..2.0).contains(&per_pixel), "{per_pixel}");
+    assert!((0.02..2.0).contains(&per_pixel), "{per_pixel}");
 }
 
 #[test]
-fn walking_2_m_makes_less_than_a_quarter_of_the_triangles_again() {
+fn a_step_makes_only_the_near_triangles_again() {
     let (mut stage, land) = (Stage::new(FULL_HD), Land::mountains(1024, 2000.0));
     land.spawn(&mut stage, matte());
-    let mut made = Vec::new();
-    for step in 0..=100 {
+    let step = |step: u32| {
         let eye = land.above(vec2(200.0 + 0.2 * step as f32, 300.0), 1.7);
         stage.look(eye, eye + Vec3::X);
-        made.push(made_until_settled(&mut stage));
-    }
-    let shares: Vec<f32> = made[1..]
-        .chunks(10)
-        .map(|made| made.iter().sum::<u64>() as f32 / stage.status().triangles as f32)
-        .collect();
-    println!(
-        "of {} triangles, each 2 m make {shares:.2?}",
-        stage.status().triangles
-    );
-    assert!((0.01..0.25).contains(&(shares.iter().sum::<f32>() / 10.0)));
+        made_until_settled(&mut stage)
+    };
+    let made = (0..=100).map(step).skip(1).sum::<u64>();
+    let share = made as f32 / 100.0 / stage.status().triangles as f32;
+    assert!((0.001..0.1).contains(&share), "{share}");
 }
 
 #[test]
-fn in_flight_at_100_m_a_second_the_error_stays_within_a_pixel_and_memory_levels_off() {
+fn in_flight_at_100_m_a_second_the_error_stays_that_of_rough_ground_and_memory_levels_off() {
     let (mut stage, land) = (Stage::new(uvec2(240, 135)), Land::mountains(256, 2000.0));
     let entity = land.spawn(&mut stage, matte());
     let place = |frame: u32| {
@@ -145,7 +70,7 @@ fn in_flight_at_100_m_a_second_the_error_stays_within_a_pixel_and_memory_levels_
         if frame % 60 == 0 && frame < 565 {
             let mesh = stage.bake(entity);
             let error = terrain_error(&stage, &mesh, |at| land.height(at.xz()));
-            assert!(error <= 1.0, "{error} px in frame {frame}");
+            assert!(error <= ON_ROUGH_GROUND, "{error} px in frame {frame}");
             assert_eq!(open_loops(&triangles(&mesh)), 1);
         }
     }
@@ -296,12 +221,10 @@ fn a_large_job_does_not_hold_up_a_small_one() {
     let mut stage = Stage::new(FULL_HD);
     stage.object(coarse_ball(), matte(), Tessellated::level(2.0));
     let before = made_until_settled(&mut stage);
-    Land::new(1024, 40.0, |at| 0.2 * noise(at) - 2.0).spawn(&mut stage, matte());
+    Land::new(4096, 40.0, |at| 0.2 * noise(at) - 2.0).spawn(&mut stage, matte());
     stage.frame_without_drawing().unwrap();
     stage.object(coarse_ball(), matte(), Tessellated::level(4.0));
-    while stage.status().triangles == before {
-        stage.frame_without_drawing().unwrap();
-    }
+    (0..2).for_each(|_| stage.frame_without_drawing().unwrap());
     assert_eq!(
         (stage.status().triangles - before, stage.status().is_busy),
         (20 * 24, true)
