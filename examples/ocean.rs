@@ -15,7 +15,7 @@ use common::{FreeCamera, Selected};
 /// The length of the triangles' edges on the screen, and the metres that the waves can move a vertex.
 const EDGE_PIXELS: f32 = 14.0;
 const REACH: f32 = 3.0;
-const TOWARD_SUN: Vec3 = vec3(0.3, 0.22, -0.93);
+const TOWARD_SUN: Vec3 = vec3(0.3, 0.33, -0.9);
 
 type Water = ExtendedMaterial<StandardMaterial, Swell>;
 
@@ -50,24 +50,21 @@ fn sky(toward: Vec3) -> Srgba {
     let glow = toward.dot(TOWARD_SUN.normalize()).max(0.0);
     Srgba::rgb(0.2, 0.42, 0.8)
         .mix(&Srgba::rgb(0.82, 0.87, 0.93), (-6.0 * toward.y.abs()).exp())
-        .mix(
-            &Srgba::rgb(1.0, 0.95, 0.84),
-            0.55 * glow.powi(30) + 0.45 * glow.powi(900),
-        )
+        .mix(&Srgba::rgb(1.0, 0.95, 0.84), 0.6 * glow.powi(24))
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>, mut cube_maps: CubeMaps) {
     let strip = assets.add(headless::textures::cube_strip(512, sky));
     commands.spawn((
-        Camera3d::default(),
+        (Camera3d::default(), bevy::camera::Hdr),
         Projection::from(PerspectiveProjection {
             far: 4e4,
             ..default()
         }),
-        Transform::from_xyz(0.0, 5.0, 0.0).looking_to(vec3(0.0, -0.13, -1.0), Vec3::Y),
+        Transform::from_xyz(0.0, 6.0, 0.0).looking_to(vec3(0.0, -0.13, -1.0), Vec3::Y),
         Skybox {
             image: Some(cube_maps.from_strip(strip)),
-            brightness: 1700.0,
+            brightness: 2300.0,
             ..default()
         },
         FreeCamera { speed: 15.0 },
@@ -87,7 +84,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>, mut cube_maps: CubeMa
             ..default()
         },
         extension: Swell {
-            settings: vec4(42.0, 0.075, EDGE_PIXELS, 0.0),
+            settings: vec4(42.0, 0.062, EDGE_PIXELS, 0.0),
         },
     };
     commands.spawn((

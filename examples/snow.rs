@@ -19,7 +19,7 @@ const DEPTH: f32 = 0.2;
 const RADIUS: f32 = 0.45;
 /// A track is a row of this many dents, which lie this many seconds apart.
 const DENTS: u32 = 400;
-const INTERVAL: f32 = 0.06;
+const INTERVAL: f32 = 0.045;
 const SKY: Color = Color::srgb(0.66, 0.78, 0.96);
 
 /// A ball, with the number of its path.
@@ -30,7 +30,7 @@ struct Roller(f32);
 #[derive(Component)]
 struct Dent {
     path: f32,
-    number: f32,
+    number: u32,
 }
 
 fn main() -> std::process::ExitCode {
@@ -38,7 +38,7 @@ fn main() -> std::process::ExitCode {
         app.insert_resource(ClearColor(SKY))
             .insert_resource(GlobalAmbientLight {
                 color: SKY,
-                brightness: 520.0,
+                brightness: 1100.0,
                 ..default()
             })
             .add_systems(Startup, (spawn_field, spawn_balls))
@@ -57,11 +57,11 @@ fn spawn_field(
     assets: Res<AssetServer>,
     mut images: ResMut<Assets<Image>>,
 ) {
-    commands.spawn(Orbit::camera(vec3(1.0, 6.5, 9.5), vec3(0.3, 0.0, 1.6)));
+    commands.spawn(Orbit::camera(vec3(0.6, 7.5, 8.5), vec3(0.3, 0.0, 1.6)));
     commands.spawn((
         DirectionalLight {
-            color: Color::srgb(1.0, 0.9, 0.76),
-            illuminance: 7500.0,
+            color: Color::srgb(1.0, 0.97, 0.93),
+            illuminance: 13_000.0,
             shadow_maps_enabled: true,
             ..default()
         },
@@ -105,7 +105,7 @@ fn spawn_field(
         ),
     ));
 
-    let drifts = assets.add(textures::heights(512, |uv| mountains(2.5 * uv + 7.0, 6)));
+    let drifts = assets.add(textures::heights(512, |uv| mountains(2.5 * uv + 7.0, 5)));
     commands.spawn((
         Mesh3d(assets.add(Plane3d::default().mesh().size(FIELD, FIELD).build())),
         MeshMaterial3d(assets.add(StandardMaterial {
@@ -120,22 +120,28 @@ fn spawn_field(
 
 fn spawn_balls(mut commands: Commands, assets: Res<AssetServer>) {
     // The depth test keeps the highest of the bowls that overlap, and its colour tells how deep it is.
-    let bowl = Sphere::new(1.0).mesh().uv(24, 16);
-    let depths = bowl
+    let mut bowl = ball(12);
+    let points = bowl
         .attribute(Mesh::ATTRIBUTE_POSITION)
         .and_then(|positions| positions.as_float3());
-    let depths = depths
-        .into_iter()
-        .flatten()
-        .map(|&[_, y, _]| [y.max(0.0).powi(3); 4]);
-    let bowl = assets.add(
-        bowl.clone()
-            .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, Vec::from_iter(depths)),
+    let points = Vec::from_iter(
+        points
+            .into_iter()
+            .flatten()
+            .map(|&[x, y, z]| [x, y.powi(3), z]),
     );
-    let plain = assets.add(StandardMaterial {
-        unlit: true,
-        ..default()
-    });
+    bowl.insert_attribute(
+        Mesh::ATTRIBUTE_COLOR,
+        Vec::from_iter(points.iter().map(|&[_, y, _]| [y.max(0.0); 4])),
+    );
+    let bowl = assets.add(bowl.with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, points));
+    let gray = |number| {
+        assets.add(StandardMaterial {
+            unlit: true,
+            ..Color::from(LinearRgba::gray(depth_share(number))).into()
+        })
+    };
+    let grays = Vec::from_iter((0..DENTS).map(gray));
     let sphere = assets.add(ball(12).scaled_by(Vec3::splat(RADIUS)));
     for (path, hue) in [(0.0, 5.0), (1.0, 42.0), (2.0, 200.0)] {
         let paint = StandardMaterial {
@@ -147,19 +153,16 @@ fn spawn_balls(mut commands: Commands, assets: Res<AssetServer>) {
             Mesh3d(sphere.clone()),
             MeshMaterial3d(assets.add(paint)),
         ));
-        for number in 0..DENTS {
-            let dent = Dent {
-                path,
-                number: number as f32,
-            };
-            commands.spawn((
-                dent,
-                Mesh3d(bowl.clone()),
-                MeshMaterial3d(plain.clone()),
-                RenderLayers::layer(1),
-            ));
+        for (number, gray) in (0..).zip(&grays) {
+            let look = (Mesh3d(bowl.clone()), MeshMaterial3d(gray.clone()));
+            commands.spawn((Dent { path, number }, look, RenderLayers::layer(1)));
         }
     }
+}
+
+/// Snow fills the last third of a track.
+fn depth_share(number: u32) -> f32 {
+    SmoothStepCurve.sample_clamped(3.0 * (1.0 - number as f32 / DENTS as f32))
 }
 
 /// `Ground` knows the drifts. The tracks are only on the GPU, so a ball sinks by their known depth.
@@ -176,13 +179,18 @@ fn roll(
     }
 }
 
-/// The oldest dent shrinks to nothing, and then starts again under its ball.
+/// Each dent lies where its ball was some time ago. Those behind the ball are long, so that they blend into a groove.
 fn press(mut dents: Query<(&Dent, &mut Transform)>, time: Res<Time>) {
-    let lifetime = DENTS as f32 * INTERVAL;
     for (dent, mut transform) in &mut dents {
-        let age = (time.elapsed_secs() + dent.number * INTERVAL) % lifetime;
-        let at = place(dent.path, time.elapsed_secs() - age);
-        let radius = 1.15 * RADIUS * (4.0 * (1.0 - age / lifetime)).min(1.0);
-        *transform = Transform::from_xyz(at.x, 0.0, at.y).with_scale(Vec3::splat(radius));
+        let then = time.elapsed_secs() - dent.number as f32 * INTERVAL;
+        let (at, ahead) = (place(dent.path, then), place(dent.path, then + INTERVAL));
+        let size = vec3(
+            1.1,
+            depth_share(dent.number),
+            (1.1 + 0.1 * dent.number as f32).min(2.2),
+        );
+        *transform = Transform::from_xyz(at.x, 0.0, at.y)
+            .looking_at(vec3(ahead.x, 0.0, ahead.y), Vec3::Y)
+            .with_scale(RADIUS * size);
     }
 }

@@ -135,9 +135,10 @@ pub mod prelude {
     };
     #[cfg(feature = "tessellation")]
     pub use crate::tessellation::{
-        BakeTessellation, Curvature, Detail, DetailDisplacement, Displacement, Domain, EditGround,
-        Ground, GroundChanged, GroundHit, PatchShader, PatchSurface, Patches, Pattern, Spacing,
-        Tessellated, TessellationBaked, TessellationStatus, TriangleBudget, Winding,
+        BakeTessellation, Curvature, Detail, DetailDisplacement, Displacement, DisplacementMask,
+        Domain, EditGround, Ground, GroundChanged, GroundHit, HeightEncoding, PatchShader,
+        PatchSurface, Patches, Pattern, Spacing, Tessellated, TessellationBaked,
+        TessellationStatus, TriangleBudget, Winding,
     };
     pub use crate::{OptOut, ShadecraftPlugins, ShadecraftSystems, ShaderStatus, WarmUp};
 }

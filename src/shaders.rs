@@ -112,6 +112,7 @@ pub(crate) fn surface(app: &mut App) {
         "surface/normals.wgsl",
         "surface/relief.wgsl",
         "surface/texture_edges.wgsl",
+        "surface/triplanar.wgsl",
         "surface/uv_steps.wgsl",
         "surface/view/false_color.wgsl",
     );

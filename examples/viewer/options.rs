@@ -23,6 +23,9 @@ pub struct Options {
     /// Segments on each edge, from 1 to 64, or "adaptive"
     #[arg(long, value_name = "LEVEL", value_parser = parse_detail)]
     pub tessellate: Option<Detail>,
+    /// Take the model as a cage for Catmull-Clark subdivision
+    #[arg(long)]
+    pub subdivide: bool,
     /// Round faceted edges that turn by less than this
     #[arg(long, value_name = "DEGREES", value_parser = number_in(0.0..=180.0))]
     pub crease: Option<f32>,

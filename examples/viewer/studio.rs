@@ -170,8 +170,12 @@ fn add_model_effects(world: &mut World, model: Entity, options: &Options, radius
     if options.flat {
         model.insert(FlatShaded);
     }
-    if options.tessellate.is_some() || options.crease.is_some() {
-        let usual = Tessellated::default();
+    if options.tessellate.is_some() || options.crease.is_some() || options.subdivide {
+        let usual = if options.subdivide {
+            Tessellated::subdivision_surface()
+        } else {
+            default()
+        };
         model.insert(Tessellated {
             detail: options.tessellate.unwrap_or(usual.detail),
             crease_angle: options.crease.unwrap_or(usual.crease_angle),

@@ -16,6 +16,7 @@ pub(crate) struct ShadedMaterials(Vec<ComponentId>);
 pub(crate) struct ReliefShading {
     pub map: ReliefMap,
     pub detail: Option<ReliefMap>,
+    pub mask: Option<ReliefMap>,
     /// A flat mesh has the gradients of its u and v here, and its normal, in its own space. Without them,
     /// the vertices have the normals from before displacement.
     pub plane: Option<Mat3>,
@@ -28,6 +29,8 @@ pub(crate) struct ReliefMap {
     /// The metres between the values 0 and 1.
     pub height: f32,
     pub uv_transform: Affine2,
+    pub is_triplanar: bool,
+    pub is_masked: bool,
 }
 
 /// Marks a mesh that tessellation may give a new shape in any frame.

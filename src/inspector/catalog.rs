@@ -102,7 +102,12 @@ pub(super) fn effects() -> Vec<Effect> {
     }
     #[cfg(feature = "tessellation")]
     {
-        effects.extend(inherited!(Tessellated, Displacement, DetailDisplacement));
+        effects.extend(inherited!(
+            Tessellated,
+            Displacement,
+            DetailDisplacement,
+            DisplacementMask
+        ));
         effects.extend([
             unchecked::<PatchSurface>(Host::Any),
             effect::<PatchShader>(Host::Any),

@@ -54,12 +54,12 @@ pub(crate) struct SurfaceExtension {
     pub relief_slopes: Option<Handle<Image>>,
     /// Only a device with a spare texture has this one.
     #[texture(205)]
-    pub detail_slopes: Option<Handle<Image>>,
+    pub spare_slopes: Option<Handle<Image>>,
 }
 
 /// The shader definitions that are on. No number belongs here, or animating it would compile pipelines.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Defs([Option<&'static str>; 16]);
+pub(crate) struct Defs([Option<&'static str>; 20]);
 
 /// What takes the place of Bevy's physically based model. A mesh has at most one.
 #[derive(Clone)]
@@ -107,9 +107,13 @@ pub(crate) struct GpuRelief {
     pub plane: Mat3,
     pub map_from_uv: Mat3,
     pub detail_from_uv: Mat3,
+    pub mask_from_uv: Mat3,
     pub wrap: UVec2,
-    pub height: f32,
-    pub detail_height: f32,
+    pub heights: Vec2,
+    pub triplanar: Vec2,
+    pub masked: Vec2,
+    pub is_detail_in_spare: u32,
+    pub is_mask_in_spare: u32,
 }
 
 /// `Extension` in `bindings.wgsl`.
@@ -164,7 +168,7 @@ impl SurfaceExtension {
             &self.slopes,
             &self.cube_map,
             &self.relief_slopes,
-            &self.detail_slopes,
+            &self.spare_slopes,
         ]
         .map(|image| image.as_ref().map(Handle::id));
         Fingerprint(self.into(), images, bytes.into_inner())
@@ -234,7 +238,7 @@ impl MaterialExtension for SurfaceExtension {
         {
             remove_def(pipeline, "DERIVED_TANGENTS");
         }
-        if has_uvs
+        if (has_uvs || has_def(pipeline, "RELIEF_TRIPLANAR"))
             && (has_def(pipeline, "RELIEF_ON_PLANE") || has_def(pipeline, "RELIEF_ON_CURVES"))
         {
             add_def(pipeline, "RELIEF");

@@ -23,9 +23,14 @@ struct Relief {
     plane: mat3x3<f32>,
     map_from_uv: mat3x3<f32>,
     detail_from_uv: mat3x3<f32>,
+    mask_from_uv: mat3x3<f32>,
     wrap: vec2<u32>,
-    height: f32,
-    detail_height: f32,
+    // These three are for the map and for its detail. The last two are 0 or 1.
+    heights: vec2<f32>,
+    triplanar: vec2<f32>,
+    masked: vec2<f32>,
+    is_detail_in_spare: u32,
+    is_mask_in_spare: u32,
 }
 
 struct Settings {
@@ -62,7 +67,7 @@ struct Indices {
     map_sampler: u32,
     cube_map: u32,
     relief_slopes: u32,
-    detail_slopes: u32,
+    spare_slopes: u32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(300) var<storage> indices: array<Indices>;
@@ -73,7 +78,7 @@ struct Indices {
 @group(#{MATERIAL_BIND_GROUP}) @binding(202) var map_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(203) var cube_map: texture_cube<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(204) var relief_slopes: texture_2d<f32>;
-@group(#{MATERIAL_BIND_GROUP}) @binding(205) var detail_slopes: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(205) var spare_slopes: texture_2d<f32>;
 #endif
 
 fn material_slot(instance: u32) -> u32 {
@@ -113,50 +118,42 @@ fn material_of(slot: u32) -> StandardMaterial {
 }
 
 // An element of a binding array cannot be passed to a function in SPIR-V, so these two choose the map.
-fn slope_texel(slot: u32, is_detail: bool, uv: vec2<f32>, level: f32) -> vec2<f32> {
+fn slope_texel(slot: u32, is_spare: bool, uv: vec2<f32>, level: f32) -> vec2<f32> {
 #ifdef BINDLESS
-    let index = select(indices[slot].slopes, indices[slot].detail_slopes, is_detail);
+    let index = select(indices[slot].slopes, indices[slot].spare_slopes, is_spare);
     return textureSampleLevel(bindless_textures_2d[index], bindless_samplers_filtering[indices[slot].map_sampler], uv, level).xy;
 #else
-#ifdef DETAIL_BESIDE_BUMP
-    if is_detail {
-        return textureSampleLevel(detail_slopes, map_sampler, uv, level).xy;
+#ifdef SPARE_SLOPES
+    if is_spare {
+        return textureSampleLevel(spare_slopes, map_sampler, uv, level).xy;
     }
 #endif
     return textureSampleLevel(slopes, map_sampler, uv, level).xy;
 #endif
 }
 
-fn slope_size(slot: u32, is_detail: bool) -> vec2<u32> {
+fn slope_size(slot: u32, is_spare: bool) -> vec2<u32> {
 #ifdef BINDLESS
-    return textureDimensions(bindless_textures_2d[select(indices[slot].slopes, indices[slot].detail_slopes, is_detail)]);
-#else ifdef DETAIL_BESIDE_BUMP
-    return select(textureDimensions(slopes), textureDimensions(detail_slopes), is_detail);
+    return textureDimensions(bindless_textures_2d[select(indices[slot].slopes, indices[slot].spare_slopes, is_spare)]);
+#else ifdef SPARE_SLOPES
+    return select(textureDimensions(slopes), textureDimensions(spare_slopes), is_spare);
 #else
     return textureDimensions(slopes);
 #endif
 }
 
 // The change of a map's value over one whole tile, along u and v.
-fn tiled_slope(slot: u32, is_detail: bool, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
+fn tiled_slope(slot: u32, is_spare: bool, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
     // Two taps along the pixel's longer side keep bumps sharp at a grazing angle.
-    let size = vec2<f32>(slope_size(slot, is_detail));
+    let size = vec2<f32>(slope_size(slot, is_spare));
     let sides = vec2(length(steps[0] * size), length(steps[1] * size));
     let level = log2(max(max(0.5 * max(sides.x, sides.y), min(sides.x, sides.y)), 1.0));
     let apart = 0.25 * select(steps[0], steps[1], sides.y > sides.x);
-    return 0.5 * size * (slope_texel(slot, is_detail, uv - apart, level) + slope_texel(slot, is_detail, uv + apart, level));
+    return 0.5 * size * (slope_texel(slot, is_spare, uv - apart, level) + slope_texel(slot, is_spare, uv + apart, level));
 }
 
 fn bump_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
     return tiled_slope(slot, false, uv, steps);
-}
-
-fn detail_slope(slot: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec2<f32> {
-#ifdef DETAIL_BESIDE_BUMP
-    return tiled_slope(slot, true, uv, steps);
-#else
-    return bump_slope(slot, uv, steps);
-#endif
 }
 
 fn relief_texel(slot: u32, uv: vec2<f32>, level: f32) -> vec2<f32> {

@@ -58,7 +58,9 @@ fn forget_outdated(mut cache: ResMut<DerivedCache>, mut events: MessageReader<As
 impl DerivedImages<'_> {
     pub fn slopes(&mut self, heights: &Handle<Image>, user: impl Display) -> Option<Handle<Image>> {
         let (id, images) = (heights.id(), &mut *self.assembler.images);
-        if let Err(error) = self.heights.source(id, images.get(id)?, Tiling::AsSampler)
+        if let Err(error) = self
+            .heights
+            .source(id, images.get(id)?, Tiling::AsSampler, default())
             && self.cache.refused_heights.insert(id)
         {
             warn!("{user} gets no Bump: {error}");

@@ -2,11 +2,12 @@
 
 // Normal maps without tangents, and bumps.
 
-#import bevy_pbr::{mesh_functions::get_world_from_local, mesh_view_bindings::view, pbr_functions::apply_normal_mapping}
+#import bevy_pbr::{mesh_view_bindings::view, pbr_functions::apply_normal_mapping}
 #import bevy_shadecraft::{
     common::footprint::Footprint,
     derivatives::{frame_from_steps, gradient_from_steps},
     surface::bindings::{bump_slope, material_of, material_slot, normal_map_texel, settings_of},
+    surface::triplanar::{projection_plane, projections},
     surface::uv_steps::uv_steps,
 }
 
@@ -37,23 +38,13 @@ fn mapped_normal(in: VertexOutput, pixel: Footprint, front_normal: vec3<f32>) ->
 // the pixels that only complete a block of 2 by 2.
 #ifdef TRIPLANAR
 fn bump_gradient(in: VertexOutput, pixel: Footprint, slot: u32, normal: vec3<f32>) -> vec3<f32> {
-    // The map turns and moves with the entity, and keeps its size in metres.
-    let placement = get_world_from_local(in.instance_index);
-    let axes = mat3x3(normalize(placement[0].xyz), normalize(placement[1].xyz), normalize(placement[2].xyz));
-    let squares = (normal * axes) * (normal * axes);
-    let weights = squares * squares / dot(squares, squares);
-    let offset = view.world_position - placement[3].xyz + pixel.offset;
-
-    let scale = 1.0 / settings_of(slot).bump_tile_size;
-    let gradient = weights.x * planar_gradient(slot, mat2x3(axes[2], -axes[1]) * scale, offset, pixel.steps)
-        + weights.y * planar_gradient(slot, mat2x3(axes[0], axes[2]) * scale, offset, pixel.steps)
-        + weights.z * planar_gradient(slot, mat2x3(axes[0], -axes[1]) * scale, offset, pixel.steps);
+    let projected = projections(in.instance_index, pixel, normal);
+    var gradient = vec3(0.0);
+    for (var axis = 0u; axis < 3u; axis++) {
+        let plane = projection_plane(projected.axes, axis) * (1.0 / settings_of(slot).bump_tile_size);
+        gradient += projected.weights[axis] * (plane * bump_slope(slot, projected.offset * plane, transpose(plane) * pixel.steps));
+    }
     return gradient - normal * dot(normal, gradient);
-}
-
-// `plane` has the gradients of u and of v.
-fn planar_gradient(slot: u32, plane: mat2x3<f32>, offset: vec3<f32>, steps: mat2x3<f32>) -> vec3<f32> {
-    return plane * bump_slope(slot, offset * plane, transpose(plane) * steps);
 }
 #else
 fn bump_gradient(in: VertexOutput, pixel: Footprint, slot: u32, normal: vec3<f32>) -> vec3<f32> {

@@ -10,8 +10,8 @@ use bevy::{
 };
 
 use super::{
-    BakeTessellation, DetailDisplacement, Displacement, IsTessellated, PatchShader, PatchSurface,
-    Tessellated,
+    BakeTessellation, DetailDisplacement, Displacement, DisplacementMask, IsTessellated,
+    PatchShader, PatchSurface, Tessellated,
     control::Source,
     patches::StageLink,
     placement::Placements,
@@ -19,9 +19,9 @@ use super::{
     planning::{HiddenUntilPlanned, Planned, Planning},
     refusal::Refusal,
     sources::{SourceAssets, Unavailable},
-    surface::Layer,
+    surface::{Layer, LayerSettings},
 };
-use crate::common::{heights::Tiling, inherit::Inherited, relief::ShadedMaterials};
+use crate::common::{inherit::Inherited, relief::ShadedMaterials};
 
 /// Marks a displaced mesh whose material can find its normals in each pixel.
 #[derive(Component)]
@@ -34,6 +34,7 @@ pub(super) struct Candidate {
     settings: Option<&'static Inherited<Tessellated>>,
     displacement: Option<&'static Inherited<Displacement>>,
     detail: Option<&'static Inherited<DetailDisplacement>>,
+    mask: Option<&'static Inherited<DisplacementMask>>,
     patches: Option<&'static PatchSurface>,
     skin: Option<Ref<'static, SkinnedMesh>>,
     is_morphed: Has<MeshMorphWeights>,
@@ -66,6 +67,7 @@ pub(super) struct Changes<'w, 's> {
                     Changed<Inherited<Tessellated>>,
                     Changed<Inherited<Displacement>>,
                     Changed<Inherited<DetailDisplacement>>,
+                    Changed<Inherited<DisplacementMask>>,
                 )>,
                 Or<(
                     Added<HasShadedMaterial>,
@@ -80,6 +82,7 @@ pub(super) struct Changes<'w, 's> {
     settings: RemovedComponents<'w, 's, Inherited<Tessellated>>,
     displacement: RemovedComponents<'w, 's, Inherited<Displacement>>,
     detail: RemovedComponents<'w, 's, Inherited<DetailDisplacement>>,
+    mask: RemovedComponents<'w, 's, Inherited<DisplacementMask>>,
     patches: RemovedComponents<'w, 's, PatchSurface>,
     stages: RemovedComponents<'w, 's, StageLink>,
     material: RemovedComponents<'w, 's, HasShadedMaterial>,
@@ -99,7 +102,12 @@ impl Changes<'_, '_> {
                 .chain(self.patches.read())
                 .chain(self.stages.read()),
         )
-        .chain(self.material.read().chain(self.bake.read()))
+        .chain(
+            self.material
+                .read()
+                .chain(self.bake.read())
+                .chain(self.mask.read()),
+        )
         .collect()
     }
 }
@@ -201,22 +209,18 @@ impl CandidateItem<'_, '_> {
     fn assets(&self) -> impl Iterator<Item = UntypedAssetId> {
         let shape = (self.patches.map(|patches| patches.0.id().untyped()))
             .or(self.mesh.as_ref().map(|mesh| mesh.id().untyped()));
-        shape.into_iter().chain(
-            self.displacements()
-                .map(|(displacement, _)| displacement.map.id().untyped()),
-        )
+        let maps = self.layers().into_iter();
+        shape
+            .into_iter()
+            .chain(maps.map(|layer| layer.displacement.map.id().untyped()))
     }
 
-    fn displacements(&self) -> impl Iterator<Item = (&Displacement, Tiling)> {
-        let detail = self
-            .displacement
-            .and(self.detail)
-            .map(|detail| (&detail.0, Tiling::Always));
-        (self
-            .displacement
-            .map(|displacement| (&**displacement, Tiling::AsSampler)))
-        .into_iter()
-        .chain(detail)
+    fn layers(&self) -> Vec<LayerSettings> {
+        LayerSettings::of(
+            self.displacement.map(|map| &**map),
+            self.detail.map(|detail| &**detail),
+            self.mask.map(|mask| &**mask),
+        )
     }
 
     fn is_posed(&self) -> bool {
@@ -264,8 +268,8 @@ fn instance(
         (None, None) => return Err(Unavailable::Absent),
     };
     let mut maps = Vec::new();
-    for (displacement, tiling) in candidate.displacements() {
-        match layer(displacement, tiling, &source, assets) {
+    for settings in candidate.layers() {
+        match layer(&settings, &source, assets) {
             Err(Unavailable::Refused(refusal)) => {
                 planning.warn(candidate.name.entity, &candidate.name, &refusal);
                 break;
@@ -274,10 +278,11 @@ fn instance(
         }
     }
 
+    let settings = (candidate.settings).map_or_else(Tessellated::implied, |settings| **settings);
     Ok(MeshInstance {
-        source,
+        source: source.for_curvature(settings.curvature),
         asset: candidate.assets().next(),
-        settings: (candidate.settings).map_or_else(default, |settings| **settings),
+        settings,
         is_posed: candidate.is_posed(),
         can_tile: !candidate.is_posed() && candidate.is_whole == (false, false),
         is_shaded: candidate.is_shaded && !maps.is_empty(),
@@ -286,11 +291,12 @@ fn instance(
 }
 
 fn layer(
-    displacement: &Displacement,
-    tiling: Tiling,
+    settings: &LayerSettings,
     source: &Source,
     assets: &SourceAssets,
 ) -> Result<Layer, Unavailable> {
-    source.uvs().ok_or(Unavailable::Refused(Refusal::NoUvs))?;
-    assets.layer(displacement, tiling)
+    match settings.displacement.triplanar || source.uvs().is_some() {
+        true => assets.layer(settings),
+        false => Err(Unavailable::Refused(Refusal::NoUvs)),
+    }
 }

@@ -36,9 +36,13 @@ pub use self::{
     ground::{EditGround, Ground, GroundChanged, GroundHit},
     patches::{PatchError, PatchFileError, PatchShader, PatchSurface, Patches},
     plan::{Domain, Pattern, Spacing, Winding},
-    settings::{Curvature, Detail, DetailDisplacement, Displacement, Tessellated, TriangleBudget},
+    settings::{
+        Curvature, Detail, DetailDisplacement, Displacement, DisplacementMask, Tessellated,
+        TriangleBudget,
+    },
     status::TessellationStatus,
 };
+pub use crate::common::heights::HeightEncoding;
 use crate::{
     common::{
         ShadecraftSystems, has_renderer,
@@ -77,6 +81,8 @@ impl Plugin for TessellationPlugin {
             .register_required_components::<PatchSurface, Reshaped>()
             .register_type::<Displacement>()
             .register_type::<DetailDisplacement>()
+            .register_type::<DisplacementMask>()
+            .register_type::<inherit::OptOut<DisplacementMask>>()
             .register_type::<TriangleBudget>()
             .register_type::<inherit::OptOut<Tessellated>>()
             .register_type::<inherit::OptOut<Displacement>>()
@@ -148,6 +154,7 @@ impl Plugin for TessellationPlugin {
                 inherit::plugin::<Tessellated>,
                 inherit::plugin::<Displacement>,
                 inherit::plugin::<DetailDisplacement>,
+                inherit::plugin::<DisplacementMask>,
                 gpu::plugin,
                 planning::follow_disabling,
             ))

@@ -21,7 +21,7 @@ pub(super) enum Refusal {
     TooLarge,
     #[error("its patches do not have the 16 points of a bicubic one; give it a `PatchShader`")]
     NotBicubic,
-    #[error("its mesh has no UVs, so it is not displaced")]
+    #[error("its mesh has no UVs, so it is not displaced; make the `Displacement` triplanar")]
     NoUvs,
     #[error("its height map is missing or failed to load, so it is not displaced")]
     MapFailed,

@@ -3,7 +3,10 @@
 use bevy::{math::Affine2, prelude::*};
 
 use super::plan::MAX_LEVEL;
-use crate::common::checked::{Check, Repairs};
+use crate::common::{
+    checked::{Check, Repairs},
+    heights::HeightEncoding,
+};
 
 /// Rounds a mesh by cutting its triangles into smaller ones. The CPU splits them into pieces, and the GPU dices those.
 ///
@@ -62,6 +65,10 @@ pub enum Curvature {
     /// PN triangles (Vlachos et al. 2001): cubic, and tangent to the normals at the corners.
     #[default]
     Pn,
+    /// The limit surface of Catmull-Clark subdivision, for a cage that was modelled for it. It lies within the cage.
+    ///
+    /// The cage's quads are found again among its triangles. Split normals and open borders are creases.
+    CatmullClark,
 }
 
 impl Tessellated {
@@ -77,6 +84,22 @@ impl Tessellated {
     pub fn pixel_error(pixels: f32) -> Self {
         Self {
             detail: Detail::PixelError(pixels),
+            ..default()
+        }
+    }
+
+    /// Adaptive, with [`Curvature::CatmullClark`].
+    pub fn subdivision_surface() -> Self {
+        Self {
+            curvature: Curvature::CatmullClark,
+            ..default()
+        }
+    }
+
+    /// Returns the settings of a mesh that has none. Its facets stay, as no rounding was asked for.
+    pub(super) fn implied() -> Self {
+        Self {
+            crease_angle: 0.0,
             ..default()
         }
     }
@@ -138,14 +161,14 @@ impl Check for Tessellated {
 
 /// Moves a surface along its normals by a height map.
 ///
-/// Put it on a mesh with UVs or on an ancestor. Without a [`Tessellated`] it uses the default one.
+/// Put it on a mesh with UVs or on an ancestor. Without a [`Tessellated`] it has the default detail, and facets stay facets.
 /// [`Ground`](super::Ground) tells how high the result is.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
 pub struct Displacement {
-    /// The first channel is the height: 8-bit and 16-bit values from 0 to 1 with no sRGB curve, and
-    /// floats as they are. 8-bit values are smoothed by up to half a step. It tiles if its sampler does.
+    /// The first channel is the height: 8-bit and 16-bit values from 0 to 1 with no sRGB curve, signed 16-bit ones from -1 to 1,
+    /// and floats as they are. 8-bit values are smoothed by up to half a step. It tiles if its sampler does.
     ///
     /// A render target or a storage texture is read on the GPU in every frame. Its values count from -1 to 1.
     pub map: Handle<Image>,
@@ -153,8 +176,12 @@ pub struct Displacement {
     pub height: f32,
     /// The value that leaves the surface where it is. Default 0.
     pub mid_level: f32,
-    /// Takes the mesh's first UVs to the map's.
+    /// Takes the mesh's first UVs to the map's. If it is `triplanar`, this starts from metres instead.
     pub uv_transform: Affine2,
+    /// Projects the map along the entity's three axes, and tiles it. The mesh then needs no UVs. Default off.
+    pub triplanar: bool,
+    /// How the map's colours stand for values.
+    pub encoding: HeightEncoding,
 }
 
 impl Displacement {
@@ -166,6 +193,15 @@ impl Displacement {
             ..default()
         }
     }
+
+    /// Projects the map along the entity's three axes, in tiles of `tile_size` metres.
+    pub fn triplanar(map: Handle<Image>, height: f32, tile_size: f32) -> Self {
+        Self {
+            uv_transform: Affine2::from_scale(Vec2::splat(tile_size.recip())),
+            triplanar: true,
+            ..Self::new(map, height)
+        }
+    }
 }
 
 impl Default for Displacement {
@@ -175,6 +211,8 @@ impl Default for Displacement {
             height: 1.0,
             mid_level: 0.0,
             uv_transform: Affine2::IDENTITY,
+            triplanar: false,
+            encoding: default(),
         }
     }
 }
@@ -207,6 +245,34 @@ pub struct DetailDisplacement(pub Displacement);
 impl Check for DetailDisplacement {
     fn check(&mut self, repairs: &mut Repairs) {
         self.0.check(repairs);
+    }
+}
+
+/// Weakens a [`DetailDisplacement`] where an image is dark, so that stones stay off a road.
+///
+/// Put it on a displaced mesh with UVs, or on an ancestor.
+#[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+pub struct DisplacementMask {
+    /// Its first channel multiplies the displacement, and is read as a height map's is, from 0 to 1. It does not tile.
+    pub map: Handle<Image>,
+    /// Takes the mesh's first UVs to the map's.
+    pub uv_transform: Affine2,
+    /// Weakens the [`Displacement`] too. Default off.
+    pub weakens_both: bool,
+}
+
+impl DisplacementMask {
+    /// Lays the image over the mesh's UVs, to weaken the detail alone.
+    pub fn new(map: Handle<Image>) -> Self {
+        Self { map, ..default() }
+    }
+}
+
+impl Check for DisplacementMask {
+    fn check(&mut self, repairs: &mut Repairs) {
+        repairs.uv_transform("uv_transform", &mut self.uv_transform);
     }
 }
 

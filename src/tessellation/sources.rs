@@ -14,17 +14,14 @@ use bevy::{
 };
 
 use super::{
-    Displacement, Patches,
+    Patches,
     control::{Source, has_faces},
     refusal::Refusal,
-    surface::Layer,
+    surface::{Layer, LayerSettings},
 };
 use crate::{
     bevy_internals::mesh_readback::{MeshReadbacks, MeshReading, ReadError},
-    common::{
-        heights::{HeightMaps, Tiling},
-        limits::has_compute,
-    },
+    common::{heights::HeightMaps, limits::has_compute},
 };
 
 /// Why an asset cannot be used.
@@ -142,7 +139,8 @@ impl SourceAssets<'_> {
         })
     }
 
-    pub fn layer(&self, displacement: &Displacement, tiling: Tiling) -> Result<Layer, Unavailable> {
+    pub fn layer(&self, settings: &LayerSettings) -> Result<Layer, Unavailable> {
+        let displacement = &settings.displacement;
         let image =
             self.images.get(&displacement.map).ok_or_else(|| {
                 match Unavailable::of_missing(&self.server, &displacement.map) {
@@ -150,7 +148,7 @@ impl SourceAssets<'_> {
                     other => other,
                 }
             })?;
-        let layer = Layer::new(displacement, image, tiling, &self.maps);
+        let layer = Layer::new(settings, image, &self.maps);
         let layer = layer.map_err(|error| Unavailable::Refused(error.into()))?;
         match layer.source.is_live() && !has_compute(&self.device) {
             true => Err(Unavailable::Refused(Refusal::LiveMap)),

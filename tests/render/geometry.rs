@@ -127,7 +127,7 @@ pub fn pn_point(p: [DVec3; 3], n: [DVec3; 3], at: DVec3) -> DVec3 {
         + center * 6.0 * at.element_product()
 }
 
-/// The Catmull-Rom surface through the texel centres of a clamped map.
+/// The Catmull-Rom surface through the texel centres of a clamped map, within the range of the texels that it reads.
 pub fn smooth_height(side: u32, texel: &impl Fn(UVec2) -> f32, uv: DVec2) -> f64 {
     let kernel = |x: f64| match x.abs() {
         x if x < 1.0 => 1.5 * x.powi(3) - 2.5 * x * x + 1.0,
@@ -136,14 +136,16 @@ pub fn smooth_height(side: u32, texel: &impl Fn(UVec2) -> f32, uv: DVec2) -> f64
     let at = uv * f64::from(side) - 0.5;
     let taps =
         (0..16).map(|tap| at.floor() + DVec2::new(f64::from(tap % 4 - 1), f64::from(tap / 4 - 1)));
-    taps.map(|tap| {
-        let value = texel(
+    let (mut sum, mut low, mut high) = (0.0, f64::MAX, f64::MIN);
+    for tap in taps {
+        let value = f64::from(texel(
             tap.clamp(DVec2::ZERO, DVec2::splat(f64::from(side - 1)))
                 .as_uvec2(),
-        );
-        f64::from(value) * kernel(at.x - tap.x) * kernel(at.y - tap.y)
-    })
-    .sum()
+        ));
+        sum += value * kernel(at.x - tap.x) * kernel(at.y - tap.y);
+        (low, high) = (low.min(value), high.max(value));
+    }
+    sum.clamp(low, high)
 }
 
 /// Hills from 0 to 1 with bumps on them.

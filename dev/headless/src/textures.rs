@@ -6,11 +6,35 @@ use bevy::{
     render::render_resource::{Extent3d, TextureDimension, TextureFormat},
 };
 
+use crate::land::value_noise;
+
 /// `height` gets the UV of each texel's middle.
 pub fn heights(side: u32, height: impl Fn(Vec2) -> f32) -> Image {
     image(UVec2::splat(side), TextureFormat::R32Float, |uv| {
         height(uv).to_ne_bytes()
     })
+}
+
+/// Returns the height of a rough wall, from 0 in its mortar to about 1, and a number from 0 to 1 for each brick.
+/// It tiles, with 4 bricks across and 12 down.
+pub fn brick(uv: Vec2) -> (f32, f32) {
+    let row = (uv.y * 12.0).floor();
+    let at = vec2(uv.x * 4.0 + 0.5 * (row % 2.0), uv.y * 12.0);
+    let own = value_noise(vec2(at.x.floor() % 4.0, row)).0;
+    let offset = (at.fract() - 0.5) * vec2(3.0, 1.0);
+    let grain = |cells: f32| value_noise(offset * cells + 40.0 * own).0 - 0.5;
+    let to_edge =
+        (vec2(1.5, 0.5) - offset.abs()).min_element() + 0.05 * grain(3.0) + 0.025 * grain(9.0);
+    let face = 0.72 + 0.22 * own + 0.12 * grain(2.0) + 0.07 * grain(7.0) + 0.05 * grain(24.0);
+    (
+        face * SmoothStepCurve.sample_clamped((to_edge - 0.04) / 0.14),
+        own,
+    )
+}
+
+/// The heights of [`brick`].
+pub fn bricks(side: u32) -> Image {
+    heights(side, |uv| brick(uv).0)
 }
 
 /// `color` gets the UV of each texel's middle.

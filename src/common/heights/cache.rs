@@ -9,7 +9,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{HeightSource, MapError, Slopes, Wrap, slopes};
+use super::{HeightEncoding, HeightSource, MapError, Slopes, Wrap, slopes};
 
 /// The part of `PostUpdate` after which the maps have this frame's edits.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,11 @@ pub(crate) struct HeightSystems;
 pub(crate) enum Tiling {
     AsSampler,
     Always,
+    /// It never tiles, and shading needs its values in place of its slopes.
+    Mask,
 }
+
+const TILINGS: [Tiling; 3] = [Tiling::AsSampler, Tiling::Always, Tiling::Mask];
 
 /// What replaces the slopes along a map's edges, where it meets others.
 #[derive(Default)]
@@ -75,19 +79,23 @@ pub(super) fn plugin(app: &mut App) {
 }
 
 impl HeightMaps {
-    /// It lasts while something holds it or its slope image.
+    /// It lasts while something holds it or its slope image. An image has one encoding at a time.
     pub fn source(
         &self,
         id: AssetId<Image>,
         image: &Image,
         tiling: Tiling,
+        encoding: HeightEncoding,
     ) -> Result<Arc<HeightSource>, MapError> {
         let mut entries = self.entries.lock().unwrap();
-        if let Some(entry) = entries.get(&(id, tiling)) {
-            return Ok(entry.source.clone());
+        if let Some(CachedMap { source, .. }) = entries.get(&(id, tiling)) {
+            if source.encoding == encoding {
+                return Ok(source.clone());
+            }
+            source.is_replaced.store(true, Relaxed);
         }
         let wrap = wrap(image, tiling, &self.default_sampler);
-        let source = Arc::new(HeightSource::new(id, image, wrap)?);
+        let source = Arc::new(HeightSource::new(id, image, (tiling, wrap), encoding)?);
         entries.insert(
             (id, tiling),
             CachedMap {
@@ -100,10 +108,19 @@ impl HeightMaps {
         Ok(source)
     }
 
+    /// Returns the encoding that an image is in use with.
+    pub(super) fn encoding(&self, id: AssetId<Image>) -> HeightEncoding {
+        let entries = self.entries.lock().unwrap();
+        let entry = TILINGS
+            .iter()
+            .find_map(|&tiling| entries.get(&(id, tiling)));
+        entry.map_or_else(default, |entry| entry.source.encoding)
+    }
+
     /// Whether the image has a source, and none that could not follow this frame's changes.
     pub fn is_following(&self, id: AssetId<Image>) -> bool {
         let entries = self.entries.lock().unwrap();
-        [Tiling::AsSampler, Tiling::Always]
+        TILINGS
             .iter()
             .any(|&tiling| entries.contains_key(&(id, tiling)))
             && !self.replaced.contains(&id)
@@ -179,7 +196,7 @@ impl HeightMaps {
         area: Option<IRect>,
     ) {
         let entries = self.entries.get_mut().unwrap();
-        for tiling in [Tiling::AsSampler, Tiling::Always] {
+        for tiling in TILINGS {
             let Some(CachedMap { source, .. }) = entries.get(&(id, tiling)) else {
                 continue;
             };
@@ -208,6 +225,7 @@ fn wrap(image: &Image, tiling: Tiling, default_sampler: &ImageSamplerDescriptor)
     match tiling {
         Tiling::AsSampler => [sampler.address_mode_u.into(), sampler.address_mode_v.into()],
         Tiling::Always => [Wrap::Repeat; 2],
+        Tiling::Mask => [Wrap::Clamp; 2],
     }
 }
 

@@ -31,7 +31,7 @@ impl<F: FnMut(IVec2, f32) -> f32 + Send + 'static> EditHeights<F> {
     /// Gives each texel in `area` the value that `edit` returns for its place and its old value.
     ///
     /// The area includes its last row and column, and is cut to the map. Values are the map's own, so
-    /// 8-bit and 16-bit maps keep them from 0 to 1. Only the red channel changes. A map that has not
+    /// 8-bit and 16-bit maps keep them from 0 to 1. Only the channels of the height change. A map that has not
     /// loaded is left alone.
     pub fn new(map: impl Into<AssetId<Image>>, area: IRect, edit: F) -> Self {
         Self {
@@ -70,7 +70,7 @@ pub(crate) fn edit_heights(
         let Some(image) = images.get_mut_untracked(id) else {
             return;
         };
-        let layout = match Layout::new(image) {
+        let layout = match Layout::new(image, world.resource::<HeightMaps>().encoding(id)) {
             Ok(layout) => layout,
             Err(error) => return warn_once!("EditHeights changes nothing: {error}"),
         };

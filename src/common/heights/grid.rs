@@ -44,7 +44,7 @@ impl Grid {
         })
     }
 
-    /// Returns the Catmull-Rom spline through the texels, as `heights.wgsl` does.
+    /// Returns the Catmull-Rom spline through the texels, within the range of the 16 that it reads, as `heights.wgsl` does.
     ///
     /// A bilinear surface has a crease along every texel, which shows up close and needs many more
     /// triangles for the same error.
@@ -69,7 +69,13 @@ impl Grid {
             + (rows[1] - base) * down.y
             + (rows[2] - base) * down.z
             + (rows[3] - base) * down.w;
-        base + blended.dot(catmull_rom(x - (first.x + 1) as f32))
+        let (low, high) = (
+            rows[0].min(rows[1]).min(rows[2].min(rows[3])),
+            rows[0].max(rows[1]).max(rows[2].max(rows[3])),
+        );
+        // Beside a step the spline overshoots, which would give a mesa a moat and horns.
+        (base + blended.dot(catmull_rom(x - (first.x + 1) as f32)))
+            .clamp(low.min_element(), high.max_element())
     }
 
     /// Returns the change for each texel, averaged over `radius` texels either way.

@@ -13,7 +13,7 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::{MapError, upload::Uploads};
+use super::{MapError, Tiling, upload::Uploads};
 use crate::common::fullscreen::{PassShader, PassTarget, Passes, cleared};
 
 /// Returns the format of a live image, and `None` for any other.
@@ -46,7 +46,14 @@ pub(super) fn is_signed(format: TextureFormat) -> bool {
     use TextureFormat::*;
     matches!(
         format,
-        R16Float | Rg16Float | Rgba16Float | R32Float | Rg32Float | Rgba32Float | Rgba8Snorm
+        R16Float
+            | Rg16Float
+            | Rgba16Float
+            | R32Float
+            | Rg32Float
+            | Rgba32Float
+            | Rgba8Snorm
+            | R16Snorm
     )
 }
 
@@ -70,6 +77,7 @@ fn draw_slopes(uploads: Res<Uploads>, images: Res<RenderAssets<GpuImage>>, mut p
         let wraps = wraps.map(|(name, wrap)| ShaderDefVal::UInt(name.into(), wrap as u32));
         let (mut input, mut defs) = (heights.texture_view.clone(), Vec::from_iter(wraps));
         defs.push("FROM_HEIGHTS".into());
+        defs.extend((source.tiling == Tiling::Mask).then(|| "MASK".into()));
         for level in 0..slopes.texture.mip_level_count() {
             let output = slopes.texture.create_view(&TextureViewDescriptor {
                 base_mip_level: level,

@@ -16,7 +16,9 @@ fn height(texel: vec2<i32>) -> f32 {
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let texel = vec2<i32>(position.xy);
     let last = vec2<i32>(textureDimensions(input)) - 1;
-#ifdef FROM_HEIGHTS
+#ifdef MASK
+    return vec4(height(texel), 0.0, 0.0, 0.0);
+#else ifdef FROM_HEIGHTS
     let rise = vec2(height(texel + vec2(1, 0)) - height(texel - vec2(1, 0)), height(texel + vec2(0, 1)) - height(texel - vec2(0, 1)));
     // At a clamped edge, the difference spans one texel.
     let is_on_edge = (WRAP == vec2(CLAMP)) & ((texel == vec2(0)) | (texel == last));

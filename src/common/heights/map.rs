@@ -204,7 +204,7 @@ mod tests {
             let mut image =
                 headless::textures::heights(75, |uv| headless::land::mountains(3.0 * uv, 6));
             let measured = |image: &Image| {
-                let mut map = HeightMap::new(&Texels::new(image, wrap).unwrap());
+                let mut map = HeightMap::new(&Texels::new(image, wrap, default()).unwrap());
                 map.build_pyramid();
                 map
             };
@@ -216,7 +216,7 @@ mod tests {
                     let bytes = &mut image.data.as_mut().unwrap()[4 * old.index(texel)..][..4];
                     bytes.copy_from_slice(&(old.at(texel) + 0.2 * random.f32()).to_ne_bytes());
                 }
-                map.follow(&Texels::new(&image, wrap).unwrap(), area);
+                map.follow(&Texels::new(&image, wrap, default()).unwrap(), area);
                 let fresh = measured(&image);
                 assert!((&map.values, &map.hashes) == (&fresh.values, &fresh.hashes));
                 for _ in 0..200 {

@@ -15,7 +15,6 @@ mod upload;
 
 use bevy::prelude::*;
 
-pub use self::edit::EditHeights;
 pub(crate) use self::{
     cache::{HeightMaps, HeightSystems, Tiling},
     edit::edit_heights,
@@ -26,6 +25,7 @@ pub(crate) use self::{
     texels::{MapError, Wrap},
     upload::write_texels,
 };
+pub use self::{edit::EditHeights, texels::HeightEncoding};
 use super::has_renderer;
 
 /// Adds [`HeightMaps`], for whichever effect comes first.

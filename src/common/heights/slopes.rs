@@ -11,8 +11,8 @@ use bevy::{
 use half::{f16, slice::HalfFloatSliceExt};
 
 use super::{
-    HeightSource, Wrap,
-    grid::{Grid, cells_under},
+    HeightSource, Tiling, Wrap,
+    grid::{Grid, cells_under, points_of},
 };
 
 /// Slopes are cut off here, to stay within what a half float holds.
@@ -69,8 +69,13 @@ pub(super) fn empty_image(source: &HeightSource) -> Image {
     image
 }
 
-/// Returns the slopes that depend on the heights in some areas, in all mip levels.
-pub(super) fn under(grid: &Grid, areas: &[IRect]) -> Vec<Slopes> {
+/// Returns the slopes that depend on the heights in some areas, in all mip levels. A mask has its values in their place.
+pub(super) fn under(grid: &Grid, areas: &[IRect], tiling: Tiling) -> Vec<Slopes> {
+    let mean = if tiling == Tiling::Mask {
+        mean_value
+    } else {
+        mean_slope
+    };
     let parts = Vec::from_iter(areas.iter().flat_map(|area| grid.covered(area.inflate(1))));
     let mut slopes = Vec::new();
     for level in 0..level_count(grid.size) {
@@ -92,14 +97,21 @@ pub(super) fn under(grid: &Grid, areas: &[IRect]) -> Vec<Slopes> {
                 None => joined.push(area),
             }
         }
-        let of_area = |area| {
-            Slopes::new(level, area, |texel| {
-                mean_slope(grid, texel << level, 1 << level)
-            })
-        };
+        let of_area =
+            |area| Slopes::new(level, area, |texel| mean(grid, texel << level, 1 << level));
         slopes.extend(joined.into_iter().map(of_area));
     }
     slopes
+}
+
+/// Returns the mean of up to four by four texels that are spread over a square.
+fn mean_value(grid: &Grid, first: IVec2, width: i32) -> Vec2 {
+    let count = width.min(4);
+    let taps = points_of(IRect::new(0, 0, count - 1, count - 1));
+    let sum: f32 = taps
+        .map(|tap| grid.at(first + (2 * tap + 1) * width / (2 * count)))
+        .sum();
+    Vec2::X * sum / (count * count) as f32
 }
 
 /// Returns the mean of the central differences in a square. In their sum, all but its outermost heights cancel.

@@ -8,7 +8,7 @@ use std::sync::{
 use bevy::{prelude::*, render::render_resource::TextureFormat};
 
 use super::{
-    HeightMap, MapError, Slopes, Wrap, live, slopes,
+    HeightEncoding, HeightMap, MapError, Slopes, Tiling, Wrap, live, slopes,
     texels::{Layout, Texels},
 };
 
@@ -17,7 +17,9 @@ type LazyMap = LazyLock<Mutex<Arc<HeightMap>>, Box<dyn FnOnce() -> Mutex<Arc<Hei
 pub(crate) struct HeightSource {
     pub image: AssetId<Image>,
     pub size: IVec2,
+    pub tiling: Tiling,
     pub wrap: [Wrap; 2],
+    pub encoding: HeightEncoding,
     content: Content,
     /// The slopes that were worked out in the background for their first upload, and the revision that they show.
     pub(super) first_slopes: Mutex<Option<(u64, Vec<Slopes>)>>,
@@ -36,12 +38,16 @@ impl HeightSource {
     pub(super) fn new(
         id: AssetId<Image>,
         image: &Image,
-        wrap: [Wrap; 2],
+        (tiling, wrap): (Tiling, [Wrap; 2]),
+        encoding: HeightEncoding,
     ) -> Result<Self, MapError> {
         let content = match live::format(image)? {
+            Some(format) if encoding != HeightEncoding::Plain => {
+                return Err(MapError::NotRgb(format));
+            }
             Some(format) => Content::Live(format),
             None => {
-                let texels = Texels::new(image, wrap)?.to_owned();
+                let texels = Texels::new(image, wrap, encoding)?.to_owned();
                 let layout = texels.layout;
                 let decode = move || Mutex::new(Arc::new(HeightMap::new(&texels)));
                 Content::Stored(layout, LazyLock::new(Box::new(decode)))
@@ -50,7 +56,9 @@ impl HeightSource {
         Ok(Self {
             image: id,
             size: image.size().as_ivec2(),
+            tiling,
             wrap,
+            encoding,
             content,
             first_slopes: default(),
             is_measured: default(),
@@ -95,8 +103,10 @@ impl HeightSource {
             .current()
             .filter(|_| with_slopes && !self.is_measured())
         {
-            *self.first_slopes.lock().unwrap() =
-                Some((map.revision, slopes::under(&map, &[map.whole()])));
+            *self.first_slopes.lock().unwrap() = Some((
+                map.revision,
+                slopes::under(&map, &[map.whole()], self.tiling),
+            ));
         }
         self.measured();
     }
@@ -130,7 +140,7 @@ impl HeightSource {
         ) {
             (Content::Live(old), Some(new)) if *old == new => Some(Vec::new()),
             (Content::Stored(layout, map), None) => {
-                let texels = Texels::new(image, wrap)
+                let texels = Texels::new(image, wrap, self.encoding)
                     .ok()
                     .filter(|texels| texels.layout == *layout)?;
                 let mut map = map.lock().unwrap();

@@ -17,7 +17,9 @@ const MAX_SIDE: u32 = 8192;
 pub(crate) enum MapError {
     #[error("its height map has no data on the CPU; give it `RenderAssetUsages::MAIN_WORLD` too")]
     NotOnCpu,
-    #[error("its height map is {0:?}; use an uncompressed 8-bit, 16-bit or float image")]
+    #[error(
+        "its height map is {0:?}; it must be uncompressed, with 8-bit or 16-bit whole numbers or with floats. Only 16-bit grey may be signed"
+    )]
     Format(TextureFormat),
     #[error("its height map has {} by {} texels, and a side may have 1 to {MAX_SIDE}; cut a larger one into chunks", .0.x, .0.y)]
     Size(UVec2),
@@ -26,6 +28,23 @@ pub(crate) enum MapError {
          normalised numbers, with the usage `TEXTURE_BINDING`"
     )]
     Unreadable,
+    #[error(
+        "its height map is {0:?}, and its `HeightEncoding` needs 8-bit red, green and blue that the CPU can read"
+    )]
+    NotRgb(TextureFormat),
+}
+
+/// How the colours of a height map stand for its values.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[reflect(Default)]
+pub enum HeightEncoding {
+    /// The first channel is the value.
+    #[default]
+    Plain,
+    /// Mapbox's Terrain-RGB: 24 bits in steps of 0.1, from -10,000. The values are metres.
+    TerrainRgb,
+    /// Mapzen's Terrarium: 24 bits in steps of 1/256, from -32,768. The values are metres.
+    Terrarium,
 }
 
 /// What lies beyond the edge of a map. The numbers are those of `texels.wgsl`.
@@ -88,22 +107,39 @@ impl Wrap {
     }
 }
 
-/// How one channel of a texel stores a number.
+/// How a texel stores a number.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Encoding {
     Byte,
     Short,
+    SignedShort,
+    /// Red, green and blue count steps together, of which so many make a unit and so many lie below zero.
+    Rgb {
+        per_unit: f32,
+        below_zero: i32,
+    },
     Half,
     Float,
 }
 
 impl Encoding {
-    /// Voids stored as NaN or as a huge number read as zero.
+    /// Voids stored as NaN, as a huge number or as the least signed one read as zero.
     #[inline]
     pub fn read(self, bytes: &[u8]) -> f32 {
         let value = match self {
             Self::Byte => f32::from(bytes[0]) / 255.0,
             Self::Short => f32::from(u16::from_ne_bytes([bytes[0], bytes[1]])) / 65535.0,
+            Self::SignedShort => match i16::from_ne_bytes([bytes[0], bytes[1]]) {
+                i16::MIN => 0.0,
+                steps => f32::from(steps) / 32767.0,
+            },
+            Self::Rgb {
+                per_unit,
+                below_zero,
+            } => {
+                (i32::from_be_bytes([0, bytes[0], bytes[1], bytes[2]]) - below_zero) as f32
+                    / per_unit
+            }
             Self::Half => half::f16::from_ne_bytes([bytes[0], bytes[1]]).to_f32(),
             Self::Float => f32::from_ne_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),
         };
@@ -116,6 +152,16 @@ impl Encoding {
         match self {
             Self::Byte => put(&[(value * 255.0).round() as u8]),
             Self::Short => put(&((value * 65535.0).round() as u16).to_ne_bytes()),
+            Self::SignedShort => put(&((value * 32767.0).round() as i16)
+                .max(-i16::MAX)
+                .to_ne_bytes()),
+            Self::Rgb {
+                per_unit,
+                below_zero,
+            } => {
+                let steps = ((value * per_unit).round() as i32).saturating_add(below_zero);
+                put(&steps.clamp(0, 0xff_ffff).to_be_bytes()[1..]);
+            }
             Self::Half => put(&half::f16::from_f32(value).to_ne_bytes()),
             Self::Float => put(&value.to_ne_bytes()),
         }
@@ -133,11 +179,28 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(image: &Image) -> Result<Self, MapError> {
+    pub fn new(image: &Image, colors: HeightEncoding) -> Result<Self, MapError> {
         use TextureFormat::*;
         let format = image.texture_descriptor.format;
         // Bevy tags 8-bit PNGs as sRGB and 16-bit grey ones as integers; neither changes the values.
+        let rgb = |per_unit, below_zero| {
+            (
+                Encoding::Rgb {
+                    per_unit,
+                    below_zero,
+                },
+                0,
+            )
+        };
         let (encoding, red) = match format {
+            Rgba8Unorm | Rgba8UnormSrgb if colors == HeightEncoding::TerrainRgb => {
+                rgb(10.0, 100_000)
+            }
+            Rgba8Unorm | Rgba8UnormSrgb if colors == HeightEncoding::Terrarium => {
+                rgb(256.0, 1 << 23)
+            }
+            _ if colors != HeightEncoding::Plain => return Err(MapError::NotRgb(format)),
+            R16Snorm | R16Sint => (Encoding::SignedShort, 0),
             R8Unorm | R8Uint | Rg8Unorm | Rg8Uint | Rgba8Unorm | Rgba8UnormSrgb | Rgba8Uint => {
                 (Encoding::Byte, 0)
             }
@@ -184,8 +247,12 @@ pub(super) struct Texels<'a> {
 }
 
 impl<'a> Texels<'a> {
-    pub fn new(image: &'a Image, wrap: [Wrap; 2]) -> Result<Self, MapError> {
-        let layout = Layout::new(image)?;
+    pub fn new(
+        image: &'a Image,
+        wrap: [Wrap; 2],
+        colors: HeightEncoding,
+    ) -> Result<Self, MapError> {
+        let layout = Layout::new(image, colors)?;
         let bytes = image.data.as_deref().unwrap_or_default().into();
         Ok(Self {
             layout,

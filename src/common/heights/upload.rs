@@ -94,14 +94,19 @@ impl SlopeImage {
         let old_count = self.due.len();
         let revision = self.revision.unwrap_or_else(|| {
             let prepared = self.source.first_slopes.lock().unwrap().take();
-            let (revision, all) =
-                prepared.unwrap_or_else(|| (map.revision, slopes::under(&map, &[map.whole()])));
+            let (revision, all) = prepared.unwrap_or_else(|| {
+                (
+                    map.revision,
+                    slopes::under(&map, &[map.whole()], self.source.tiling),
+                )
+            });
             self.due.push(all.into());
             revision
         });
         let edited = Vec::from_iter(map.edits_since(revision).map(|edit| edit.texels));
         if !edited.is_empty() {
-            self.due.push(slopes::under(&map, &edited).into());
+            self.due
+                .push(slopes::under(&map, &edited, self.source.tiling).into());
         }
         let is_overwritten = self.due.len() > old_count;
         if is_overwritten || self.borders.as_ref().map(Arc::as_ptr) != borders.map(Arc::as_ptr) {

@@ -206,7 +206,11 @@ fn merged_skin(sources: [(&[u32], f32); 3]) -> [u32; 6] {
     [a, b, c, d, first, second]
 }
 
-fn morph_at(source: &Source, target: &[MorphAttributes], vertex: u32) -> MorphAttributes {
+pub(super) fn morph_at(
+    source: &Source,
+    target: &[MorphAttributes],
+    vertex: u32,
+) -> MorphAttributes {
     match source.between(vertex) {
         Some(between) => {
             blended_morph(between.weighted(between.ends.map(|end| morph_at(source, target, end))))

@@ -3,9 +3,10 @@
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{
-    Attributes, ControlMesh, Member, Patch, PatchTree, Plane, Wedge,
+    Attributes, BEND_STEPS, ControlMesh, Member, Patch, PatchTree, Plane, Wedge,
+    limit::Limit,
     rims::Rims,
-    smoothing::{Smoothing, corner_angle},
+    smoothing::Smoothing,
     soup::Soup,
     weld::{NONE, corner_of},
 };
@@ -18,8 +19,9 @@ impl ControlMesh {
     /// The control mesh of `members[own]`. Members come in the same order for all that meet.
     /// All must have been welded without a refusal.
     pub fn new(members: &[Member], own: usize) -> Self {
-        let soup = Soup::new(members, own);
-        let smoothing = Smoothing::new(&soup, members);
+        let mut soup = Soup::new(members, own);
+        let mut smoothing = Smoothing::new(&soup, members);
+        let limit = Limit::fit(&mut soup, &mut smoothing, members);
         let rims = Rims::new(&soup, members);
         let (wedges, wedge_of, own_vertices) = wedges(&soup, &smoothing, members);
 
@@ -45,12 +47,21 @@ impl ControlMesh {
                 bulges: sides.map(|side| {
                     let [a, b] = [0, 1].map(|end| bulge(&soup, &smoothing, &rims, side, end));
                     // Phong tessellation is the cubic whose control points both have the sum.
-                    if rounding.is_phong {
-                        [a + b; 2]
-                    } else {
-                        [a, b]
-                    }
+                    limit.bulges(
+                        &soup,
+                        side,
+                        if rounding.is_phong {
+                            [a + b; 2]
+                        } else {
+                            [a, b]
+                        },
+                    )
                 }),
+                bends: sides.map(|side| {
+                    let steps = (limit.bend(&smoothing, side) * BEND_STEPS).round();
+                    steps.extend(0.0).to_array().map(|steps| steps as i8)
+                }),
+                hard_parts: hard_parts(&soup, |corner| &wedges[wedge_of[corner] as usize], at),
             });
         }
 
@@ -62,15 +73,28 @@ impl ControlMesh {
             let [leaving, arriving] = patches[side / 3].bulges[side % 3];
             max_bulge = max_bulge.max(leaving.length()).max(arriving.length());
         }
+        let corner = |side: usize| soup.position(side) - soup.position(own_sides.start);
+        let volume: f32 = (own_sides.clone().step_by(3))
+            .map(|side| corner(side).dot(corner(side + 1).cross(corner(side + 2))))
+            .sum();
+        let mut attributes =
+            Attributes::new(source, &own_vertices).expect("welding has checked the layout");
+        for (target, morphs) in attributes.morphs.chunks_mut(own_vertices.len()).enumerate() {
+            if let Some(offsets) = limit.morph(&soup, members, target) {
+                (morphs.iter_mut().zip(&wedges)).for_each(|(morph, wedge)| {
+                    morph.position = offsets[soup.point(wedge.owner as usize)]
+                });
+            }
+        }
         let mut mesh = Self {
             id: Id::new(),
             source: source.id,
-            attributes: Attributes::new(source, &own_vertices)
-                .expect("welding has checked the layout"),
+            attributes,
             own_wedge_count: own_vertices.len() as u32,
             own_patches: soup.own_faces.clone(),
             bounds: source.accepted().bounds,
             mean_edge: total_length / own_sides.len() as f32,
+            is_closed: source.accepted().border.is_empty() && volume > 0.0,
             max_bulge,
             common_direction: Some(wedges[0].direction).filter(|&first| {
                 nets.is_empty()
@@ -78,9 +102,11 @@ impl ControlMesh {
                         .iter()
                         .all(|wedge| wedge.normal.abs_diff_eq(first, 1e-6))
             }),
-            has_hard_edges: wedges
+            has_hard_edges: patches.iter().any(|patch| patch.hard_parts != 0),
+            to_members: members
                 .iter()
-                .any(|wedge| wedge.normal.dot(wedge.direction) < 0.9999),
+                .map(|member| member.transform.inverse())
+                .collect(),
             faces: soup.faces.iter().map(|face| face.index as u32).collect(),
             tree: default(),
             plane: None,
@@ -108,7 +134,7 @@ fn wedges(
     let mut owners = vec![NONE; soup.points.len()];
     for corner in corners.clone() {
         let point = soup.point(corner);
-        directions[point] += smoothing.shading_normal[corner] * corner_angle(soup, corner);
+        directions[point] += smoothing.shading_normal[corner] * smoothing.angle[corner];
         if owners[point] == NONE && soup.faces[corner / 3].corner_normals[corner % 3] != Vec3::ZERO
         {
             owners[point] = corner as u32;
@@ -153,6 +179,24 @@ fn wedges(
         });
     }
     (wedges, wedge_of, own_vertices)
+}
+
+/// Returns [`Patch::hard_parts`] for a face. `wedge` gives that of any corner.
+fn hard_parts<'a>(soup: &Soup, wedge: impl Fn(usize) -> &'a Wedge, face: usize) -> u32 {
+    let differ = |a: Vec3, b: Vec3| a.dot(b) < 0.9999;
+    let bits = |at: usize| {
+        let side = 3 * face + at;
+        let differs_at = |end: usize| {
+            let mut others = soup
+                .rings
+                .around(side)
+                .map(|other| soup.rings.matching_corner(side, end, other));
+            others.any(|other| differ(wedge(other).normal, wedge(corner_of(side, end)).normal))
+        };
+        let is_hard_corner = differ(wedge(side).normal, wedge(side).direction);
+        (u32::from(differs_at(0) || differs_at(1)) | u32::from(is_hard_corner) << 3) << at
+    };
+    bits(0) | bits(1) | bits(2)
 }
 
 fn edge_owner(soup: &Soup, side: usize) -> u32 {

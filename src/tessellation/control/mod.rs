@@ -7,19 +7,25 @@ mod attributes;
 pub(super) mod bezier;
 mod build;
 mod junctions;
+mod limit;
 mod plane;
+mod quads;
 mod rims;
 mod sag;
 mod smoothing;
 mod soup;
 mod source;
+mod subdivision;
 mod tree;
 mod weld;
 mod welded;
 
 use std::{ops::Range, sync::OnceLock};
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::{
+    math::{Affine3A, bounding::Aabb3d},
+    prelude::*,
+};
 use bytemuck::{Pod, Zeroable};
 
 pub(super) use self::{
@@ -60,13 +66,21 @@ pub(super) struct Patch {
     pub edge_owners: [u32; 3],
     /// For each side, the offsets of its two inner PN control points.
     pub bulges: [[Vec3; 2]; 3],
+    /// For each side, how the normal in its middle differs from the mean of those at its ends, out of [`BEND_STEPS`].
+    bends: [[i8; 4]; 3],
+    /// A bit for each side and then for each corner at which another sheet meets it at an angle.
+    pub hard_parts: u32,
 }
+
+/// A bend has up to half a unit along each axis.
+const BEND_STEPS: f32 = 254.0;
 
 /// The settings that a control mesh depends on.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Rounding {
     pub crease_angle: f32,
     pub is_phong: bool,
+    pub is_subdivided: bool,
 }
 
 pub(super) struct ControlMesh {
@@ -83,10 +97,14 @@ pub(super) struct ControlMesh {
     pub nets: Vec<bezier::Net>,
     /// Each patch's number among the patches of its own mesh.
     pub faces: Vec<u32>,
+    /// For each member, the transform from our space into its own.
+    pub to_members: Vec<Affine3A>,
     pub tree: PatchTree,
     pub plane: Option<Plane>,
     pub bounds: Aabb3d,
     pub mean_edge: f32,
+    /// Whether it encloses a volume by itself, and so hides the backs of its faces.
+    pub is_closed: bool,
     sags: OnceLock<Vec<Sag>>,
     max_bulge: f32,
     common_direction: Option<Vec3>,
@@ -99,6 +117,7 @@ impl From<&Tessellated> for Rounding {
         Self {
             crease_angle: settings.crease_angle,
             is_phong: settings.curvature == Curvature::Phong,
+            is_subdivided: settings.curvature == Curvature::CatmullClark,
         }
     }
 }
@@ -116,6 +135,15 @@ impl Patch {
         side(self.bulges[0], a, b, c)
             + side(self.bulges[1], b, c, a)
             + side(self.bulges[2], c, a, b)
+    }
+
+    /// Returns what its normal has beyond a linear blend of those at its corners, as `normal_bend` in `surface.wgsl` does.
+    pub fn bend_at(&self, at: Vec2) -> Vec3A {
+        let [a, b, c] = self
+            .bends
+            .map(|[x, y, z, _]| Vec3A::new(x.into(), y.into(), z.into()));
+        let first = 1.0 - at.x - at.y;
+        (a * first * at.x + b * at.x * at.y + c * at.y * first) * (4.0 / BEND_STEPS)
     }
 }
 
@@ -201,6 +229,8 @@ mod tests {
             ("PATCH_NET", offset_of!(Patch, net)),
             ("PATCH_EDGE_OWNERS", offset_of!(Patch, edge_owners)),
             ("PATCH_BULGES", offset_of!(Patch, bulges)),
+            ("PATCH_BENDS", offset_of!(Patch, bends)),
+            ("PATCH_HARD_PARTS", offset_of!(Patch, hard_parts)),
         ];
         assert_words(include_str!("../gpu/control_mesh.wgsl"), &records);
         let targets = [("TARGET_WORDS", size_of::<MorphAttributes>())];

@@ -46,35 +46,32 @@ impl Sag {
         sags
     }
 
+    /// Returns what [`Self::inner`] would be for a part of a Bézier patch, whose curvature varies much. `None` for any other.
+    pub fn of_part(mesh: &ControlMesh, patch: &Patch, places: [Vec2; 3]) -> Option<Vec3> {
+        Some(fine_sag(
+            &net_offset(mesh, patch, mesh.net(patch)?),
+            places.into_iter(),
+        ))
+    }
+
     fn of(mesh: &ControlMesh, patch: &Patch) -> Self {
-        let Some(net) = mesh.net(patch) else {
+        match mesh.net(patch) {
+            Some(net) => Self::measure(
+                net_offset(mesh, patch, net),
+                triangle_grid(3).map(|at| 0.85 * at + 0.05),
+            ),
+            None if patch.bulges == [[Vec3::ZERO; 2]; 3] => default(),
             // A cubic's second derivatives are linear, and so are largest near the corners.
-            let near_corners = [vec2(0.15, 0.15), vec2(0.7, 0.15), vec2(0.15, 0.7)];
-            return match patch.bulges == [[Vec3::ZERO; 2]; 3] {
-                true => default(),
-                false => Self::measure(|at| patch.bulge_at(at), near_corners.into_iter()),
-            };
-        };
-        let [a, b, c] = [0, 1, 2].map(|corner| mesh.wedge(patch, corner));
-        let offset = |at: Vec2| {
-            let flat =
-                a.position + (b.position - a.position) * at.x + (c.position - a.position) * at.y;
-            (bezier::position(net, a.uv + (b.uv - a.uv) * at.x + (c.uv - a.uv) * at.y) - flat)
-                .into()
-        };
-        Self::measure(offset, triangle_grid(3).map(|at| 0.85 * at + 0.05))
+            None => Self::measure(
+                |at| patch.bulge_at(at),
+                [vec2(0.15, 0.15), vec2(0.7, 0.15), vec2(0.15, 0.7)].into_iter(),
+            ),
+        }
     }
 
     /// `offset` leads from the flat triangle to the surface. The curvature is taken at each of `places`.
     fn measure(offset: impl Fn(Vec2) -> Vec3A, places: impl Iterator<Item = Vec2>) -> Self {
-        let curvature = |at: Vec2| {
-            let middle = 2.0 * offset(at);
-            unsigned_curvature(SIDES.map(|side| {
-                (offset(at - STEP * side) + offset(at + STEP * side) - middle) / (STEP * STEP)
-            }))
-        };
-        // Wang's formula: a chord is off by an eighth of the second derivative along it.
-        let fine = places.map(curvature).fold(Vec3::ZERO, Vec3::max) / 8.0;
+        let fine = fine_sag(&offset, places);
         let gaps = triangle_grid(4)
             .chain([Vec2::splat(1.0 / 3.0)])
             .map(|at| offset(at).length_squared());
@@ -85,6 +82,25 @@ impl Sag {
             inner: fine,
         }
     }
+}
+
+fn net_offset(mesh: &ControlMesh, patch: &Patch, net: &bezier::Net) -> impl Fn(Vec2) -> Vec3A {
+    let [a, b, c] = [0, 1, 2].map(|corner| *mesh.wedge(patch, corner));
+    move |at| {
+        let flat = a.position + (b.position - a.position) * at.x + (c.position - a.position) * at.y;
+        (bezier::position(net, a.uv + (b.uv - a.uv) * at.x + (c.uv - a.uv) * at.y) - flat).into()
+    }
+}
+
+/// Returns Wang's formula for each side: a chord is off by an eighth of the largest second derivative along it.
+fn fine_sag(offset: &impl Fn(Vec2) -> Vec3A, places: impl Iterator<Item = Vec2>) -> Vec3 {
+    let curvature = |at: Vec2| {
+        let middle = 2.0 * offset(at);
+        unsigned_curvature(SIDES.map(|side| {
+            (offset(at - STEP * side) + offset(at + STEP * side) - middle) / (STEP * STEP)
+        }))
+    };
+    places.map(curvature).fold(Vec3::ZERO, Vec3::max) / 8.0
 }
 
 /// Returns the corners of the triangles that cutting each side into `segments` gives.

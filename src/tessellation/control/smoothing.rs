@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use super::{
     soup::{Member, Soup},
-    weld::{NONE, corner_of},
+    weld::{CornerSets, NONE, corner_of},
 };
 
 /// Normals within half a degree are one normal; 8-bit normals differ by about that much.
@@ -18,17 +18,21 @@ const MAX_FAN: usize = 24;
 pub(super) struct Smoothing {
     /// The first corner of the same sheet.
     pub sheet: Vec<u32>,
-    /// What the curved surface is tangent to. Zero at a face with no area and no normal.
+    /// What the curved surface is tangent to. It is zero where the edges stay straight.
     pub shape_normal: Vec<Vec3>,
     pub shading_normal: Vec<Vec3>,
+    /// Its [`corner_angle`] before subdivision moves any point, which all meshes on a seam agree on.
+    pub angle: Vec<f32>,
 }
 
 impl Smoothing {
     pub fn new(soup: &Soup, members: &[Member]) -> Self {
         let normal = |corner: usize| soup.faces[corner / 3].corner_normals[corner % 3];
         let count = soup.sides.len();
-        let mut sheets = Sheets((0..count as u32).collect());
-        sheets.join_across_edges(soup, |_, a, b| normal(a).dot(normal(b)) > SAME_NORMAL);
+        let mut sheets = CornerSets::new(count);
+        sheets.join_across_edges(&soup.rings, |_, a, b| {
+            normal(a).dot(normal(b)) > SAME_NORMAL
+        });
 
         // Where an artist has smoothed some faces, the sheet is already as it was meant.
         let mut is_authored = vec![false; count];
@@ -38,7 +42,7 @@ impl Smoothing {
             is_authored[sheets.first(corner)] |= varies && normal(corner) != Vec3::ZERO;
         }
         let crease = |corner: usize| members[soup.faces[corner / 3].member].rounding.crease_angle;
-        sheets.join_across_edges(soup, |sheets, a, b| {
+        sheets.join_across_edges(&soup.rings, |sheets, a, b| {
             !is_authored[sheets.first(a)]
                 && !is_authored[sheets.first(b)]
                 && normal(a) != Vec3::ZERO
@@ -56,7 +60,10 @@ impl Smoothing {
                 next_in_sheet[corner] = std::mem::replace(&mut next_in_sheet[first], corner as u32);
             }
         }
-        let walls = Walls::new(soup);
+        let (walls, angle) = (
+            Walls::new(soup),
+            Vec::from_iter((0..count).map(|corner| corner_angle(soup, corner))),
+        );
 
         let mut shape_normal = vec![Vec3::ZERO; count];
         let mut shading_normal = Vec::from_iter((0..count).map(normal));
@@ -68,14 +75,15 @@ impl Smoothing {
             fan.extend(std::iter::successors(Some(first), next));
             let sum: Vec3 = fan
                 .iter()
-                .map(|&corner| normal(corner) * corner_angle(soup, corner))
+                .map(|&corner| normal(corner) * angle[corner])
                 .sum();
             let shape = walls.flatten(&fan, sum.normalize_or(normal(fan[0])));
             let was_faceted = fan
                 .iter()
                 .any(|&corner| normal(corner).dot(normal(fan[0])) <= SAME_NORMAL);
+            let is_square = !was_faceted && walls.meet_squarely(&fan);
             for &corner in &fan {
-                shape_normal[corner] = shape;
+                shape_normal[corner] = if is_square { Vec3::ZERO } else { shape };
                 if was_faceted {
                     shading_normal[corner] = shape;
                 }
@@ -85,48 +93,19 @@ impl Smoothing {
             sheet,
             shape_normal,
             shading_normal,
+            angle,
         }
     }
 }
 
 /// The weight of a face at a corner that does not depend on how a polygon was cut into triangles.
-pub(super) fn corner_angle(soup: &Soup, corner: usize) -> f32 {
+fn corner_angle(soup: &Soup, corner: usize) -> f32 {
     let leaving = soup.along(corner).normalize_or_zero();
     let arriving = soup.along(corner_of(corner, 2)).normalize_or_zero();
     leaving
         .cross(arriving)
         .length()
         .atan2(-leaving.dot(arriving))
-}
-
-/// Disjoint sets of corners, each named by its first.
-struct Sheets(Vec<u32>);
-
-impl Sheets {
-    fn first(&mut self, mut corner: usize) -> usize {
-        while self.0[corner] as usize != corner {
-            self.0[corner] = self.0[self.0[corner] as usize];
-            corner = self.0[corner] as usize;
-        }
-        corner
-    }
-
-    fn join_across_edges(&mut self, soup: &Soup, joins: impl Fn(&mut Self, usize, usize) -> bool) {
-        for side in 0..soup.sides.len() {
-            for other in soup.rings.around(side).take_while(|&other| other < side) {
-                for end in 0..2 {
-                    let (a, b) = (
-                        corner_of(side, end),
-                        soup.rings.matching_corner(side, end, other),
-                    );
-                    if joins(self, a, b) {
-                        let (a, b) = (self.first(a), self.first(b));
-                        self.0[a.max(b)] = a.min(b) as u32;
-                    }
-                }
-            }
-        }
-    }
 }
 
 /// Normals averaged between a wall and its bevel lean over the wall, which would make it bulge.
@@ -142,6 +121,23 @@ impl<'a> Walls<'a> {
             is_on_seam[soup.point(corner)] = true;
         }
         Self { soup, is_on_seam }
+    }
+
+    /// Whether all faces round a corner are parallel or at right angles, as on a crate. Smooth normals there stand
+    /// for a bevel that was not modelled.
+    fn meet_squarely(&self, fan: &[usize]) -> bool {
+        let normal = |corner: usize| self.soup.faces[corner / 3].normal;
+        let is_across = |a: usize, b: usize| {
+            normal(a) != Vec3::ZERO
+                && normal(b) != Vec3::ZERO
+                && normal(a).dot(normal(b)).abs() < 0.02
+        };
+        fan.len() <= MAX_FAN
+            && fan.iter().any(|&other| is_across(fan[0], other))
+            && (fan.iter()).all(|&a| {
+                fan.iter()
+                    .all(|&b| is_across(a, b) || self.are_coplanar(a, b))
+            })
     }
 
     /// Removes from `normal` its lean across each wall in `fan`.

@@ -88,12 +88,16 @@ impl Soup {
         let (mut faces, mut sides, mut own_faces) = (Vec::new(), Vec::new(), 0..0);
         for (member, map) in point_maps.iter_mut().enumerate() {
             let start = faces.len();
-            for (index, three) in welded[member].sides.chunks(3).enumerate() {
-                let touches =
-                    |side: &EdgePoints| is_own.get(map[side[0] as usize] as usize) == Some(&true);
-                if member != own && !three.iter().any(touches) {
-                    continue;
-                }
+            let touches =
+                |side: &EdgePoints| is_own.get(map[side[0] as usize] as usize) == Some(&true);
+            let near = (welded[member].faces()).filter(|face| {
+                member == own
+                    || welded[member].sides[3 * face.start..3 * face.end]
+                        .iter()
+                        .any(touches)
+            });
+            for index in Vec::from_iter(near.flatten()) {
+                let three = &welded[member].sides[3 * index..][..3];
                 let mut renumber = |point: u32| {
                     let Some(id) = map.get_mut(point as usize) else {
                         return NONE;

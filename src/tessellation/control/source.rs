@@ -1,6 +1,6 @@
 //! A game's mesh or Bézier patches, read into welded triangles.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use bevy::{
     math::bounding::{Aabb3d, BoundingVolume},
@@ -12,10 +12,11 @@ use super::{
     Attributes,
     bezier::{self, Net},
     junctions::Cut,
+    subdivision::subdivided,
     weld::{NONE, Rings, Welder},
     welded::{Between, Welded},
 };
-use crate::tessellation::{Id, refusal::Refusal};
+use crate::tessellation::{Curvature, Id, refusal::Refusal};
 
 /// Points closer than this fraction of the mesh's size are one point. The seam of a generated
 /// sphere is open by a few rounding errors.
@@ -27,9 +28,16 @@ pub(in crate::tessellation) struct Source {
     pub mesh: Arc<Mesh>,
     /// Bézier patches have a net for every two triangles of `mesh`.
     pub nets: Vec<Net>,
-    /// The source that it is a copy of, and where it is cut to match its neighbours.
-    origin: Option<(Arc<Self>, Vec<Cut>)>,
+    /// The source that it is a copy of, and how it differs.
+    origin: Option<(Arc<Self>, Change)>,
     welded: OnceLock<Result<Welded, Refusal>>,
+    subdivided: Mutex<Weak<Self>>,
+}
+
+enum Change {
+    /// It is cut here to match its neighbours.
+    Cuts(Vec<Cut>),
+    Subdivision,
 }
 
 impl PartialEq for Source {
@@ -46,6 +54,7 @@ impl Source {
             nets: Vec::new(),
             origin: None,
             welded: OnceLock::new(),
+            subdivided: default(),
         }
     }
 
@@ -57,22 +66,43 @@ impl Source {
         }
     }
 
-    /// A copy of a source that has been welded.
+    /// Returns a copy of a source that has been welded.
     pub fn with_cuts(self: &Arc<Self>, cuts: Vec<Cut>) -> Self {
+        self.changed(Change::Cuts(cuts))
+    }
+
+    /// Returns the source whose triangles are the patches for a curvature.
+    pub fn for_curvature(self: Arc<Self>, curvature: Curvature) -> Arc<Self> {
+        if curvature != Curvature::CatmullClark || !self.nets.is_empty() {
+            return self;
+        }
+        let mut known = self.subdivided.lock().unwrap();
+        let copy = (known.upgrade()).unwrap_or_else(|| Arc::new(self.changed(Change::Subdivision)));
+        *known = Arc::downgrade(&copy);
+        copy
+    }
+
+    fn changed(self: &Arc<Self>, change: Change) -> Self {
         Self {
             id: Id::new(),
             mesh: self.mesh.clone(),
             nets: Vec::new(),
-            origin: Some((self.clone(), cuts)),
+            origin: Some((self.clone(), change)),
             welded: OnceLock::new(),
+            subdivided: default(),
         }
+    }
+
+    pub fn is_subdivided(&self) -> bool {
+        matches!(self.origin, Some((_, Change::Subdivision)))
     }
 
     /// The first call takes long.
     pub fn welded(&self) -> Result<&Welded, Refusal> {
         let weld = || match &self.origin {
             None => self.weld(),
-            Some((origin, cuts)) => {
+            Some((cage, Change::Subdivision)) => cage.welded().map(|_| subdivided(cage)),
+            Some((origin, Change::Cuts(cuts))) => {
                 let mut welded = origin.accepted().clone();
                 welded.cut(cuts);
                 Ok(welded)
@@ -91,10 +121,9 @@ impl Source {
     }
 
     pub fn triangle_count(&self) -> usize {
-        self.mesh
-            .indices()
-            .map_or(self.mesh.count_vertices(), bevy::mesh::Indices::len)
-            / 3
+        let corners =
+            (self.mesh.indices()).map_or(self.mesh.count_vertices(), bevy::mesh::Indices::len);
+        corners / 3 * if self.is_subdivided() { 4 } else { 1 }
     }
 
     /// `None` for the mesh's own vertices.
@@ -196,6 +225,7 @@ impl Source {
             triangles,
             first_added: positions.len() as u32,
             added: Vec::new(),
+            face_ends: Vec::new(),
             points: welder.positions,
             sides,
             border: Vec::new(),

@@ -117,6 +117,45 @@ impl Rings {
     }
 }
 
+/// Disjoint sets of corners, each named by its first.
+pub(super) struct CornerSets(Vec<u32>);
+
+impl CornerSets {
+    pub fn new(count: usize) -> Self {
+        Self((0..count as u32).collect())
+    }
+
+    pub fn first(&mut self, mut corner: usize) -> usize {
+        while self.0[corner] as usize != corner {
+            self.0[corner] = self.0[self.0[corner] as usize];
+            corner = self.0[corner] as usize;
+        }
+        corner
+    }
+
+    /// Joins the sets of any two corners that face each other across an edge, if `joins` accepts them.
+    pub fn join_across_edges(
+        &mut self,
+        rings: &Rings,
+        joins: impl Fn(&mut Self, usize, usize) -> bool,
+    ) {
+        for side in 0..self.0.len() {
+            for other in rings.around(side).take_while(|&other| other < side) {
+                for end in 0..2 {
+                    let (a, b) = (
+                        corner_of(side, end),
+                        rings.matching_corner(side, end, other),
+                    );
+                    if joins(self, a, b) {
+                        let (a, b) = (self.first(a), self.first(b));
+                        self.0[a.max(b)] = a.min(b) as u32;
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// The corner `steps` further round the same triangle. Side `n` starts at corner `n`.
 pub(super) fn corner_of(side: usize, steps: usize) -> usize {
     side / 3 * 3 + (side + steps) % 3

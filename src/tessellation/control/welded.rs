@@ -1,5 +1,7 @@
 //! A mesh whose vertices at one position have been joined into points.
 
+use std::ops::Range;
+
 use bevy::{math::bounding::Aabb3d, prelude::*};
 
 use super::weld::EdgePoints;
@@ -10,6 +12,8 @@ pub(in crate::tessellation) struct Welded {
     pub triangles: Vec<[u32; 3]>,
     pub(super) first_added: u32,
     pub(super) added: Vec<Between>,
+    /// In a subdivided cage, the triangles of each of its faces end here. It is empty for any other mesh.
+    pub(super) face_ends: Vec<u32>,
     pub points: Vec<Vec3>,
     /// Three for each triangle, as indices of `points`.
     pub(super) sides: Vec<EdgePoints>,
@@ -21,7 +25,16 @@ pub(in crate::tessellation) struct Welded {
     pub tolerance: f32,
 }
 
-/// A vertex that a cut has added between two others.
+impl Welded {
+    /// Returns the triangles of each face. Only those of a subdivided cage have several.
+    pub(super) fn faces(&self) -> impl Iterator<Item = Range<usize>> {
+        let single = (1..=self.triangles.len()).filter(|_| self.face_ends.is_empty());
+        let ends = single.chain(self.face_ends.iter().map(|&end| end as usize));
+        ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+    }
+}
+
+/// A vertex that a cut or a subdivision has added between two others.
 #[derive(Clone, Copy)]
 pub(super) struct Between {
     pub ends: [u32; 2],

@@ -10,11 +10,13 @@ const WEDGE_NORMAL: u32 = 6u;
 const WEDGE_UV: u32 = 9u;
 const WEDGE_OWNER: u32 = 11u;
 
-const PATCH_WORDS: u32 = 26u;
+const PATCH_WORDS: u32 = 30u;
 const PATCH_MEMBER: u32 = 3u;
 const PATCH_NET: u32 = 4u;
 const PATCH_EDGE_OWNERS: u32 = 5u;
 const PATCH_BULGES: u32 = 8u;
+const PATCH_BENDS: u32 = 26u;
+const PATCH_HARD_PARTS: u32 = 29u;
 
 const FULL: u32 = 1u << 30u;
 

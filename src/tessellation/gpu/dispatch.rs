@@ -17,7 +17,7 @@ use super::{
     Outputs,
     batches::{Batcher, job_layout},
     jobs::{self, Output},
-    members::{self, GpuMember, MapPair},
+    members::{self, GpuMember, MapSet},
 };
 use crate::{common::packer::Packer, tessellation::plan::Tile};
 
@@ -97,14 +97,18 @@ pub(super) fn generate(
         done += count;
 
         pass.set_pipeline(vertices);
-        for (pair, (tiles, members)) in by_maps(tiles) {
+        for (set, (tiles, members)) in by_maps(tiles) {
             let view = |map: Option<usize>| {
                 map.and_then(|map| maps.view(map, &images))
                     .unwrap_or(&level.texture_view)
             };
             let members = packer.pack(bytemuck::cast_slice(&members));
-            let entries =
-                BindGroupEntries::sequential((members.part(), view(pair[0]), view(pair[1])));
+            let entries = BindGroupEntries::sequential((
+                members.part(),
+                view(set[0]),
+                view(set[1]),
+                view(set[2]),
+            ));
             pass.set_bind_group(1, &*batcher.bind(&members::layout(), &entries), &[]);
             work.dispatches += batcher.dispatch(
                 &mut pass,
@@ -128,20 +132,21 @@ pub(super) fn generate(
 }
 
 /// Groups the tiles of meshes by the maps that their vertices read. Each comes with its first entry in a list of members.
-fn by_maps(tiles: &[(Arc<Tile>, bool)]) -> BTreeMap<MapPair, (Vec<(&Tile, u32)>, Vec<GpuMember>)> {
+fn by_maps(tiles: &[(Arc<Tile>, bool)]) -> BTreeMap<MapSet, (Vec<(&Tile, u32)>, Vec<GpuMember>)> {
     let mut groups = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
     for (tile, _) in tiles.iter().filter(|(tile, _)| tile.triangles > 0) {
         let Some((_, geometry)) = tile.pieces() else {
             continue;
         };
-        for (index, pair) in members::dispatches(tile).into_iter().enumerate() {
-            let (tiles, members) = groups.entry(pair).or_default();
+        for (index, set) in members::dispatches(tile).into_iter().enumerate() {
+            let (tiles, members) = groups.entry(set).or_default();
             tiles.push((&**tile, members.len() as u32));
             members.extend(
                 geometry
                     .members
                     .iter()
-                    .map(|member| GpuMember::new(member, pair, index == 0)),
+                    .zip(&geometry.control.to_members)
+                    .map(|(member, &transform)| GpuMember::new(member, transform, set, index == 0)),
             );
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use bevy::{
-    math::Affine2,
+    math::{Affine2, Affine3A},
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -22,12 +22,12 @@ use crate::{
     },
     tessellation::{
         plan::{MeshInstance, Plan, Tile},
-        surface::Layer,
+        surface::{Layer, MOST_LAYERS, rim_width},
     },
 };
 
-/// A height map and its detail, by the addresses of their sources. One dispatch binds one such pair.
-pub(super) type MapPair = [Option<usize>; 2];
+/// The maps of a mesh's layers, by the addresses of their sources. One dispatch binds one such set.
+pub(super) type MapSet = [Option<usize>; MOST_LAYERS];
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -37,7 +37,8 @@ struct GpuLayer {
     /// The metres between the map's values 0 and 1.
     height: f32,
     mid_level: f32,
-    is_live: u32,
+    /// A bit each for being live, triplanar, masked and a mask.
+    flags: u32,
     padding: u32,
 }
 
@@ -45,13 +46,15 @@ struct GpuLayer {
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct GpuMember {
-    layers: [GpuLayer; 2],
+    /// The rows of the transform from the control mesh's space into its own.
+    to_member: [[f32; 4]; 3],
+    layers: [GpuLayer; MOST_LAYERS],
     layer_count: u32,
     /// What its bulges are multiplied by.
     strength: f32,
     /// Whether this dispatch writes the vertices that it owns, as it has bound its maps.
     is_bound: u32,
-    padding: u32,
+    rim_width: f32,
 }
 
 /// The decoded heights of the maps in use, by the addresses of their sources.
@@ -66,15 +69,15 @@ struct MapTexture {
 
 pub(super) fn layout() -> BindGroupLayoutDescriptor {
     let map = texture_2d(TextureSampleType::Float { filterable: false });
-    let entries = (storage_buffer_read_only_sized(false, None), map, map);
+    let entries = (storage_buffer_read_only_sized(false, None), map, map, map);
     BindGroupLayoutDescriptor::new(
         "tessellation_maps",
         &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, entries),
     )
 }
 
-fn maps_of(member: &MeshInstance) -> MapPair {
-    [0, 1].map(|layer| Some(Arc::as_ptr(&member.maps.get(layer)?.source) as usize))
+fn maps_of(member: &MeshInstance) -> MapSet {
+    [0, 1, 2].map(|layer| Some(Arc::as_ptr(&member.maps.get(layer)?.source) as usize))
 }
 
 /// Returns the members that may own vertices of a tile.
@@ -94,39 +97,45 @@ pub(super) fn is_live(tile: &Tile) -> bool {
 }
 
 /// Returns the maps of each dispatch that a tile's vertices take. Members with no maps join the first.
-pub(super) fn dispatches(tile: &Tile) -> Vec<MapPair> {
-    let mut pairs = Vec::from_iter(owners(tile).map(maps_of).filter(|pair| pair[0].is_some()));
-    pairs.sort_unstable();
-    pairs.dedup();
-    if pairs.is_empty() {
-        vec![[None; 2]]
+pub(super) fn dispatches(tile: &Tile) -> Vec<MapSet> {
+    let mut sets = Vec::from_iter(owners(tile).map(maps_of).filter(|pair| pair[0].is_some()));
+    sets.sort_unstable();
+    sets.dedup();
+    if sets.is_empty() {
+        vec![[None; MOST_LAYERS]]
     } else {
-        pairs
+        sets
     }
 }
 
 impl GpuMember {
-    pub fn new(member: &MeshInstance, bound: MapPair, is_first: bool) -> Self {
-        let layer = |&Layer {
-                         ref source,
-                         height,
-                         mid_level,
-                         texel_from_uv,
-                         ..
-                     }: &Layer| GpuLayer {
-            texel_from_uv: Affine2::to_cols_array(&texel_from_uv),
-            wrap: source.wrap.map(|wrap| wrap as u32),
-            height,
-            mid_level,
-            is_live: source.is_live().into(),
-            padding: 0,
+    pub fn new(member: &MeshInstance, to_member: Affine3A, bound: MapSet, is_first: bool) -> Self {
+        let layer = |layer: &Layer| {
+            let flags = [
+                layer.source.is_live(),
+                layer.is_triplanar,
+                layer.is_masked,
+                layer.is_mask(),
+            ];
+            GpuLayer {
+                texel_from_uv: Affine2::to_cols_array(&layer.texel_from_uv),
+                wrap: layer.source.wrap.map(|wrap| wrap as u32),
+                height: layer.height,
+                mid_level: layer.mid_level,
+                flags: (0..)
+                    .zip(flags)
+                    .map(|(bit, is_set)| u32::from(is_set) << bit)
+                    .sum(),
+                padding: 0,
+            }
         };
         Self {
-            layers: [0, 1].map(|index| member.maps.get(index).map_or_else(default, layer)),
+            to_member: [0, 1, 2].map(|row| Mat4::from(to_member).row(row).to_array()),
+            layers: [0, 1, 2].map(|index| member.maps.get(index).map_or_else(default, layer)),
             layer_count: member.maps.len() as u32,
             strength: member.settings.bulge_scale(),
             is_bound: (maps_of(member) == bound || (member.maps.is_empty() && is_first)).into(),
-            padding: 0,
+            rim_width: rim_width(&member.maps),
         }
     }
 }

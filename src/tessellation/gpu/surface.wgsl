@@ -5,7 +5,7 @@
 #import bevy_shadecraft::tessellation::gpu::control_mesh as mesh
 #import bevy_shadecraft::tessellation::gpu::{
     control_mesh::Site,
-    heights::{height_at, members, slope_at},
+    heights::{Spot, height_at, members, projection_weights, rises_at},
     plan::{Job, NONE, data, vec2_at, vec3_at},
     shapes::{bernstein, bernstein_slope, displacement_step, normalize_or, side_bulge},
 }
@@ -74,8 +74,8 @@ struct BasePoint {
     normal: vec3<f32>,
     // The offset for one metre of height.
     step: vec3<f32>,
-    uv: vec2<f32>,
-    // How the position, the direction of displacement and the UV change toward the site's second and third corner.
+    spot: Spot,
+    // How the position, the normal and the UV change toward the site's second and third corner.
     tangents: mat2x3<f32>,
     turns: mat2x3<f32>,
     uv_steps: mat2x2<f32>,
@@ -89,6 +89,27 @@ fn net_of(job: Job, site: Site) -> u32 {
     return select(NONE, data[mesh::patch_offset(job, site.patch_index) + mesh::PATCH_NET], job.nets != NONE);
 }
 
+// Returns what a patch's normal has beyond a linear blend of those at its corners.
+fn normal_bend(bends: vec3<u32>, weights: vec3<f32>) -> vec3<f32> {
+    let sides = mat3x3(unpack4x8snorm(data[bends.x]).xyz, unpack4x8snorm(data[bends.y]).xyz, unpack4x8snorm(data[bends.z]).xyz);
+    return sides * (2.0 * weights * weights.yzx);
+}
+
+// Returns the distance to the nearest hard side or corner. `edges` lead from the site's first corner to the others.
+fn rim_distance(hard_parts: u32, site: Site, edges: mat2x3<f32>) -> f32 {
+    let weights = mesh::site_weights(site);
+    let point = edges * weights.yz;
+    let lengths = vec3(length(edges[0]), distance(edges[0], edges[1]), length(edges[1]));
+    let to_sides = weights.zxy * length(cross(edges[0], edges[1])) / max(lengths, vec3(1e-30));
+    let to_corners = vec3(length(point), distance(point, edges[0]), distance(point, edges[1]));
+    // On an edge only its own parts count, as a neighbour across it knows no others.
+    let is_near = site.weights > vec3(0u);
+    let bits = vec3(hard_parts) >> mesh::site_corners(site);
+    let sides = select(vec3(1e30), to_sides, is_near & is_near.yzx & ((bits & vec3(1u)) != vec3(0u)));
+    let nearest = min(sides, select(vec3(1e30), to_corners, is_near & ((bits & vec3(8u)) != vec3(0u))));
+    return min(min(nearest.x, nearest.y), nearest.z);
+}
+
 fn base_point(job: Job, site: Site) -> BasePoint {
     let wedges = job.wedges + mesh::site_wedges(job, site) * mesh::WEDGE_WORDS;
     let weights = mesh::site_weights(site);
@@ -97,32 +118,42 @@ fn base_point(job: Job, site: Site) -> BasePoint {
 
     var point: BasePoint;
     point.member = member_of(job, site);
-    point.uv = uvs * steps;
+    point.spot.uv = uvs * steps;
     point.uv_steps = mat2x2(uvs[1], uvs[2]);
     var direction: vec3<f32>;
+    var bend = vec3(0.0);
     if net_of(job, site) == NONE {
-        let bulges = mesh::patch_offset(job, site.patch_index) + mesh::PATCH_BULGES + 6u * mesh::site_corners(site);
+        let record = mesh::patch_offset(job, site.patch_index);
+        let bulges = record + mesh::PATCH_BULGES + 6u * mesh::site_corners(site);
         let curved = bulge(bulges.x, weights) + bulge(bulges.y, weights.yzx) + bulge(bulges.z, weights.zxy);
         let corners = vec3_field(wedges);
-        let directions = vec3_field(wedges + mesh::WEDGE_DIRECTION);
+        let normals = vec3_field(wedges + mesh::WEDGE_NORMAL);
         point.position = corners * steps + curved * members[point.member].strength;
-        point.normal = vec3_field(wedges + mesh::WEDGE_NORMAL) * steps;
+        point.normal = normals * steps;
         point.tangents = mat2x3(corners[1], corners[2]);
-        point.turns = mat2x3(directions[1], directions[2]);
-        direction = directions * steps;
+        point.turns = mat2x3(normals[1], normals[2]);
+        bend = normal_bend(record + mesh::PATCH_BENDS + mesh::site_corners(site), weights);
+        // A face moves along its own normal, and only its rim turns to meet the next.
+        let to_rim = rim_distance(data[record + mesh::PATCH_HARD_PARTS], site, mat2x3(corners[1] * job.scale, corners[2] * job.scale));
+        let nearness = max(members[point.member].rim_width - to_rim, 0.0) / members[point.member].rim_width;
+        direction = mix(point.normal, vec3_field(wedges + mesh::WEDGE_DIRECTION) * steps, nearness * nearness);
     } else {
-        let on_net = bezier_point(job, net_of(job, site), point.uv);
+        let on_net = bezier_point(job, net_of(job, site), point.spot.uv);
         point.position = on_net.position;
         point.normal = on_net.normal;
         point.tangents = on_net.tangents * point.uv_steps;
         direction = on_net.normal;
     }
     point.step = displacement_step(direction, point.normal, job.scale);
+    let to_member = members[point.member].to_member;
+    point.spot.metres = vec4(point.position, 1.0) * to_member * job.scale;
+    point.spot.weights = projection_weights(normalize_or(vec4(point.normal, 0.0) * to_member / job.scale, UP));
+    point.normal += bend;
     return point;
 }
 
 fn displaced_position(point: BasePoint) -> vec3<f32> {
-    let height = height_at(point.member, point.uv);
+    let height = height_at(point.member, point.spot).metres;
     return select(point.position + height * point.step, point.position, height == 0.0);
 }
 
@@ -131,11 +162,11 @@ fn displaced_normal(job: Job, point: BasePoint, normal: vec3<f32>, footprint: f3
     let across = mat3x3(vec3(1.0, 0.0, 0.0) - normal * normal.x, vec3(0.0, 1.0, 0.0) - normal * normal.y, vec3(0.0, 0.0, 1.0) - normal * normal.z);
     var tangents = across * point.tangents;
     let area = length(cross(tangents[0] * job.scale, tangents[1] * job.scale));
-    if any(point.turns[0] != vec3(0.0)) || any(point.turns[1] != vec3(0.0)) {
-        tangents += across * point.turns * (length(point.step) * height_at(point.member, point.uv));
-    }
-    let radius = footprint * sqrt(abs(determinant(point.uv_steps)) / max(area, 1e-30));
-    let rises = slope_at(point.member, point.uv, radius) * point.uv_steps;
+    let height = height_at(point.member, point.spot);
+    tangents += across * point.turns * (length(point.step) * height.metres);
+    let to_member = members[point.member].to_member;
+    let steps = mat2x3(vec4(point.tangents[0], 0.0) * to_member * job.scale, vec4(point.tangents[1], 0.0) * to_member * job.scale);
+    let rises = rises_at(point.member, point.spot, height.mask, point.uv_steps, steps, footprint * inverseSqrt(max(area, 1e-30)));
     let tilted = cross(tangents[0] + point.step * rises.x, tangents[1] + point.step * rises.y);
     return normalize_or(select(tilted, -tilted, dot(cross(tangents[0], tangents[1]), normal) < 0.0), normal);
 }

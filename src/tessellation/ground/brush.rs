@@ -102,7 +102,7 @@ impl Canvas {
                 .form
                 .relief
                 .first()
-                .filter(|layer| layer.map.is_some()),
+                .filter(|layer| layer.map.is_some() && !layer.is_triplanar),
         ) else {
             return Vec::new();
         };

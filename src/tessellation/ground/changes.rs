@@ -8,7 +8,7 @@ use bevy::{
 use super::{Ground, shapes::GroundShape};
 use crate::{
     common::bounds::transformed,
-    tessellation::{DetailDisplacement, Displacement, surface::Layer},
+    tessellation::{DetailDisplacement, Displacement, DisplacementMask, surface::Layer},
 };
 
 /// The surface at a point depends on texels up to this far away.
@@ -33,13 +33,19 @@ pub struct GroundChanged {
 pub(super) fn announce(
     mut commands: Commands,
     ground: Ground,
-    holders: Query<(Entity, AnyOf<(&Displacement, &DetailDisplacement)>)>,
+    holders: Query<(
+        Entity,
+        AnyOf<(&Displacement, &DetailDisplacement, &DisplacementMask)>,
+    )>,
 ) {
     let edited = &ground.shapes.maps.edited;
-    let is_edited =
-        |displacement: &Displacement| edited.iter().any(|(map, _)| *map == displacement.map.id());
-    let holders = holders.iter().filter(|(_, (map, detail))| {
-        map.is_some_and(is_edited) || detail.is_some_and(|detail| is_edited(&detail.0))
+    let holders = holders.iter().filter(|(_, (map, detail, mask))| {
+        let images = [
+            map.map(|map| &map.map),
+            detail.map(|detail| &detail.0.map),
+            mask.map(|mask| &mask.map),
+        ];
+        (images.into_iter().flatten()).any(|image| edited.iter().any(|(id, _)| *id == image.id()))
     });
     let mut meshes = Vec::from_iter(
         holders.flat_map(|(holder, _)| ground.children.iter_descendants(holder).chain([holder])),

@@ -15,17 +15,13 @@ use bevy::{
 
 use super::GroundHit;
 use crate::{
-    common::{
-        bounds::transformed,
-        checked::repaired,
-        heights::{HeightMaps, Tiling},
-        inherit::Nearest,
-    },
+    common::{bounds::transformed, checked::repaired, heights::HeightMaps, inherit::Nearest},
     tessellation::{
-        DetailDisplacement, Displacement, PatchShader, PatchSurface, Patches, Tessellated,
+        DetailDisplacement, Displacement, DisplacementMask, PatchShader, PatchSurface, Patches,
+        Tessellated,
         control::{ControlMesh, Member, Rounding, Source, axis_lengths, has_faces},
         sources::Unavailable,
-        surface::{CurvedPatch, Form, Layer, LocalRay, Relief, cast_ray},
+        surface::{CurvedPatch, Form, Layer, LayerSettings, LocalRay, Relief, cast_ray},
     },
 };
 
@@ -54,6 +50,7 @@ pub(in crate::tessellation) struct Shapes<'w, 's> {
     settings: Nearest<'w, 's, Tessellated>,
     displacements: Nearest<'w, 's, Displacement>,
     details: Nearest<'w, 's, DetailDisplacement>,
+    masks: Nearest<'w, 's, DisplacementMask>,
 }
 
 /// Each mesh is prepared by the first query that needs it, for each way of rounding it.
@@ -103,35 +100,35 @@ impl Shapes<'_, '_> {
             self.placed.get(entity).map_err(|_| Unavailable::Absent)?;
         let (asset, source) = self.source(mesh, patches)?;
         let displacement = self.displacements.get(entity).map(repaired);
-        let detail = displacement
-            .as_ref()
-            .and(self.details.get(entity))
-            .map(|detail| repaired(detail).0);
+        let (detail, mask) = (
+            self.details.get(entity).map(repaired),
+            self.masks.get(entity).map(repaired),
+        );
         let settings = self
             .settings
             .get(entity)
             .map(repaired)
-            .or_else(|| self.is_reshaped(entity).then(default));
+            .or_else(|| self.is_reshaped(entity).then(Tessellated::implied));
 
         let mut maps = Vec::new();
-        let layers = [(displacement, Tiling::AsSampler), (detail, Tiling::Always)];
-        for (displacement, tiling) in layers.into_iter().filter(|_| source.uvs().is_some()) {
-            let Some(displacement) = displacement else {
+        for layer in LayerSettings::of(displacement.as_ref(), detail.as_ref(), mask.as_ref()) {
+            let (displacement, tiling) = (&layer.displacement, layer.tiling);
+            if !displacement.triplanar && source.uvs().is_none() {
                 break;
-            };
+            }
             let image = self
                 .images
                 .as_ref()
                 .and_then(|images| images.get(&displacement.map))
                 .ok_or_else(|| self.missing(displacement.map.id().untyped()))?;
-            let Ok(layer) = Layer::new(&displacement, image, tiling, &self.maps) else {
+            let Ok(layer) = Layer::new(&layer, image, &self.maps) else {
                 break;
             };
             self.maps.pin(displacement.map.id(), tiling);
             maps.push(layer);
         }
         Ok(Description {
-            source,
+            source: source.for_curvature(settings.unwrap_or_default().curvature),
             settings,
             maps,
             transform: transform.affine(),
@@ -265,7 +262,7 @@ impl GroundShape {
             map_uv: form
                 .relief
                 .first()
-                .map(|layer| layer.map_uv(patch.uv(hit.at))),
+                .map(|layer| layer.map_uv(patch.spot(hit.at), patch.weights(hit.at))),
         })
     }
 

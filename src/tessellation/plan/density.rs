@@ -32,6 +32,9 @@ const SMALL_IF_ROUNDED: f32 = 0.4;
 /// The normals come from the map, so shorter ones would change only the silhouette, by a pixel or two.
 const SHORTEST_EDGE: f32 = 17.0;
 
+/// A tolerance in pixels is that of a view's corner, which leaves room for a pattern's worst triangle. One in metres has none.
+const DISTANCE_SHARE: f32 = 0.7;
+
 #[derive(Clone)]
 pub(super) enum Density {
     Level(f32),
@@ -105,7 +108,7 @@ impl Density {
         let pixels = match instance.settings.detail {
             Detail::Level(level) => return Self::Level(level.ceil()),
             Detail::Distance(metres) => {
-                return Self::Uniform(metres / placement.scale.max_element());
+                return Self::Uniform(DISTANCE_SHARE * metres / placement.scale.max_element());
             }
             _ if extent.coarsest == 0.0
                 || !placement.transform.matrix3.determinant().is_normal() =>
@@ -150,6 +153,7 @@ impl Density {
             center: bounds.center(),
             half,
             radius: (radius * radius - half.length_squared()).max(0.0).sqrt(),
+            ..default()
         };
         // Out of view it has an ordinary lens's detail, so that turning such a camera plans nothing.
         let sizes = eyes().map(|eye| eye.pixel_size(&capsule, reach.max(0.25 * radius), 1.0));

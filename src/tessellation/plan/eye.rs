@@ -66,11 +66,13 @@ pub(super) struct Eye {
 }
 
 /// All points within `radius` of the line from `center - half` to `center + half`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Capsule {
     pub center: Vec3A,
     pub half: Vec3A,
     pub radius: f32,
+    /// The normal of a flat face in it that cannot be seen from behind, or else zero.
+    pub normal: Vec3A,
 }
 
 impl Capsule {
@@ -208,6 +210,11 @@ impl Eye {
         let farthest = distance + capsule.radius + 2.0 * capsule.half.length();
         let angle = (outside(self.anchors[ring]) - slack(ring)) / (farthest + 1e-20)
             - TURN_SLACK / self.zoom;
+        let behind = capsule.normal.dot(capsule.center - self.anchors[ring])
+            - capsule.half.length()
+            - slack(ring)
+            - reach;
+        let angle = angle.max(behind / (farthest + 1e-20));
         let size = pixel_size
             + (aside * ordinary_pixel_size - pixel_size) * (angle / RAMP).clamp(0.0, 1.0);
         size * (distance - slack(ring) - capsule.radius).max(near.max(reach))
@@ -334,7 +341,7 @@ mod tests {
                 let capsule = Capsule {
                     center: (place * seen).into(),
                     half: (0.2 * truth * offset(0.0)).into(),
-                    radius: 0.0,
+                    ..default()
                 };
                 let size = eye.pixel_size(&capsule, 0.0, ASIDE);
                 if seen.z < 0.0

@@ -4,16 +4,15 @@ use bevy::{math::bounding::BoundingVolume, prelude::*};
 
 use super::{
     density::{Density, shortest_edge},
+    errors::{Roughness, error_with, segments_within},
     eye::Capsule,
     recipe::{Footprint, Request},
+    split::SPLIT_ABOVE,
 };
-use crate::{
-    common::heights::{HeightMap, Wrap},
-    tessellation::{
-        Detail,
-        control::Sag,
-        surface::{CurvedPatch, Form},
-    },
+use crate::tessellation::{
+    Detail,
+    control::Sag,
+    surface::{CurvedPatch, Form},
 };
 
 /// Edges get shorter than the shortest only for what is this many times rougher than its map typically is.
@@ -22,9 +21,6 @@ const LONE: f32 = 2.0;
 const WORST_TRIANGLE: f32 = 1.6;
 /// A pattern's longest edge has about this many segments' length.
 const LONGEST_EDGE: f32 = 1.2;
-
-/// The errors in metres with 1, 2, 4, 8 and 16 segments.
-type Errors = [f32; 5];
 
 /// What an edge needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,18 +74,6 @@ pub(super) struct Metric<'a> {
     sag_unit: f32,
     /// What the sags of whole patches are multiplied by.
     sag_factor: f32,
-}
-
-/// What the maps have round an edge.
-#[derive(Default)]
-struct Roughness {
-    /// The squares of the errors of all maps together.
-    squares: Errors,
-    /// The same if no map were rougher there than it typically is.
-    typical_squares: Errors,
-    heights: Vec2,
-    /// The edge's length in texels of a live map, and the metres that such maps span.
-    live: Vec2,
 }
 
 impl<'a> Metric<'a> {
@@ -148,11 +132,13 @@ impl<'a> Metric<'a> {
                     center,
                     half,
                     radius,
+                    normal,
                 } = capsule();
                 let capsule = Capsule {
                     center: field.placement.transform_point3a(center),
                     half: field.placement.transform_vector3a(half),
                     radius,
+                    normal: field.placement.transform_vector3a(normal),
                 };
                 footprint.bounds = footprint.bounds.merge(&capsule.bounds());
                 field.tolerance(&capsule)
@@ -198,6 +184,7 @@ impl<'a> Metric<'a> {
                 center: a.midpoint(b).into(),
                 half: Vec3A::ZERO,
                 radius: 0.5 * self.unit * a.distance(b) + whole,
+                ..default()
             }
         };
         if let Some(segments) = self.level() {
@@ -222,24 +209,33 @@ impl<'a> Metric<'a> {
         })
     }
 
-    /// Returns the segments that curvature asks of a line with this step in a patch's coordinates.
+    /// Returns the segments that curvature asks of each side of a triangle in a patch's coordinates.
     #[inline]
-    pub fn curve_segments(&self, face: u32, step: Vec2, tolerance: f32) -> f32 {
-        let is_whole =
-            self.is_by_length() || self.whole_gap(face).is_some_and(|gap| gap <= tolerance);
-        if is_whole {
-            0.0
-        } else {
-            (self.sag_factor * self.sag(face, step) / tolerance).sqrt()
+    pub fn curve_segments(&self, face: u32, [a, b, c]: [Vec2; 3], tolerance: f32) -> Vec3 {
+        if self.is_by_length() || self.whole_gap(face).is_some_and(|gap| gap <= tolerance) {
+            return Vec3::ZERO;
         }
+        let center = (a + b + c) / 3.0;
+        let sags = self.sags_near(face, [a, b, c].map(|corner| corner.midpoint(center)));
+        (vec3(
+            sag_along(sags, b - a),
+            sag_along(sags, c - b),
+            sag_along(sags, a - c),
+        ) * self.sag_factor
+            / tolerance)
+            .sqrt()
     }
 
-    /// Returns the gap in metres that curvature gives an uncut line with this step in a patch's coordinates.
+    /// Returns the gaps in metres that the curvature round some places would give the sides of a whole patch.
     #[inline]
-    fn sag(&self, face: u32, step: Vec2) -> f32 {
-        // The sags along the three sides are the squared lengths of those in a metric, which this extends to any line.
-        let span = vec3(-step.x - step.y, step.x, step.y);
-        self.sag_unit * (-self.sags[face as usize].inner.dot(span * span.yzx())).max(0.0)
+    fn sags_near(&self, face: u32, places: [Vec2; 3]) -> Vec3 {
+        let control = &self.request.control;
+        let local = Sag::of_part(
+            control,
+            &control.patches[control.own_patches.start + face as usize],
+            places,
+        );
+        self.sag_unit * local.unwrap_or(self.sags[face as usize].inner)
     }
 
     /// Judges the line between two points of a patch. The answer depends on their order, by rounding.
@@ -250,9 +246,29 @@ impl<'a> Metric<'a> {
         [start, end]: [Vec2; 2],
         footprint: &mut Footprint,
     ) -> Need {
+        let rough = Roughness::new(patch, start.midpoint(end), end - start);
+        let need = self.need(patch, face, [start, end], &rough, footprint);
+        for (layer, &area) in rough.areas.iter().enumerate().take(patch.relief.len()) {
+            footprint.surveyed[layer] = footprint.surveyed[layer].union(area);
+            // A line beside a side that stays whole may stay whole with twice the segments.
+            if need.is_fixed || need.segments <= 2.0 * SPLIT_ABOVE {
+                footprint.covered[layer] = footprint.covered[layer].union(area);
+            }
+        }
+        need
+    }
+
+    #[inline]
+    fn need(
+        &self,
+        patch: &CurvedPatch,
+        face: u32,
+        [start, end]: [Vec2; 2],
+        rough: &Roughness,
+        footprint: &mut Footprint,
+    ) -> Need {
         let (middle, step) = (start.midpoint(end), end - start);
         let span = vec3(-step.x - step.y, step.x, step.y);
-        let rough = self.roughness(patch.uv(middle), patch.uv_step(step), footprint);
         let heights = rough.heights;
         if let Some(level) = self.level() {
             return Need {
@@ -262,11 +278,11 @@ impl<'a> Metric<'a> {
             };
         }
 
-        let mut sag = WORST_TRIANGLE * self.sag(face, step);
-        let (length, up) = (patch.flat_length(step), patch.step(middle));
+        let mut sag = WORST_TRIANGLE * sag_along(self.sags_near(face, [start, middle, end]), step);
+        let (length, up) = (patch.flat_length(step), patch.step_within_rim(middle));
         if !patch.has_common_step() && heights != Vec2::ZERO {
             // Where the direction of displacement turns, a level map curves too, and a slope slides sideways.
-            let (from, to) = (patch.step(start), patch.step(end));
+            let (from, to) = (patch.step_within_rim(start), patch.step_within_rim(end));
             let (bow, turn) = (
                 (from.midpoint(to) - up) * patch.scale,
                 (to - from) * patch.scale,
@@ -278,12 +294,25 @@ impl<'a> Metric<'a> {
             center: patch.base(middle) + up * (0.5 * heights.element_sum()),
             half: up * (0.5 * (heights.y - heights.x)),
             radius: 0.5 * length,
+            normal: match self.request.control.is_closed {
+                true => (patch.flat_normal() / patch.scale).normalize_or_zero() / patch.scale,
+                false => Vec3A::ZERO,
+            },
         };
         let tolerance = self.tolerance(capsule, footprint);
 
         let (even, sag) = match self.is_by_length() {
             true => (LONGEST_EDGE * length / tolerance, 0.0),
-            false => (self.map_segments(&rough, sag, length, tolerance), sag),
+            false => {
+                let for_rim =
+                    rim_segments(patch, [start, end], heights.abs().max_element() / tolerance);
+                let most = length / (self.shortest_edge * tolerance);
+                (
+                    self.map_segments(rough, sag, length, tolerance)
+                        .max(for_rim.min(1.5 * most)),
+                    sag,
+                )
+            }
         };
         let curved = (sag / tolerance).sqrt();
         Need {
@@ -319,117 +348,25 @@ impl<'a> Metric<'a> {
         }
         segments
     }
+}
 
-    /// Surveys the maps round the edge that has this middle and this step in UV.
-    #[inline]
-    fn roughness(&self, middle: Vec2, step: Vec2, footprint: &mut Footprint) -> Roughness {
-        let mut rough = Roughness::default();
-        for (layer, read) in self.form.relief.iter().zip(&mut footprint.areas) {
-            let (center, step) = (
-                layer.texel_from_uv.transform_point2(middle),
-                layer.texel_from_uv.matrix2 * step,
-            );
-            let length = step.length().clamp(1e-6, 1e9);
-            let Some(map) = &layer.map else {
-                let range = layer.in_metres(layer.source.range());
-                rough.heights += range;
-                rough.live = vec2(rough.live.x.max(length), rough.live.y + range.y - range.x);
-                continue;
-            };
-            // The rectangles round a triangle's edges cover the triangle.
-            let half_size = (0.5 * step.abs()).max(Vec2::splat(0.35 * length));
-            let area = Rect {
-                min: center - half_size,
-                max: center + half_size,
-            };
-            *read = read.union(area);
-            let (gaps, values, typical_share) =
-                gaps(map, area, length, leaves_map(map, center, step));
-            let scale = layer.height.abs();
-            rough.heights += layer.in_metres(values);
-            for octave in 0..5 {
-                let error = scale * gaps[octave];
-                rough.squares[octave] += error * error;
-                rough.typical_squares[octave] += error * error * typical_share * typical_share;
-            }
+/// Returns the segments that keep the texture in place where a line runs through a rim. `height` is in tolerances.
+#[inline]
+fn rim_segments(patch: &CurvedPatch, [start, end]: [Vec2; 2], height: f32) -> f32 {
+    // A point on an edge would not count the hard sides that end there.
+    let distance = |at: Vec2| patch.rim_distance(at.lerp(Vec2::splat(1.0 / 3.0), 1e-4));
+    match patch.rim {
+        // A rim moves sideways by up to the height, falling off with the square of the distance.
+        Some(width) if height > 1.0 && distance(start).min(distance(end)) < width => {
+            LONGEST_EDGE * patch.flat_length(end - start) * (0.5 * height).sqrt() / width
         }
-        rough
+        _ => 0.0,
     }
 }
 
-/// Whether an edge reaches the level ground beyond a clamped map, where the pyramid does not know the bend.
+/// The sags along a patch's three sides are the squared lengths of those in a metric, which this extends to any step.
 #[inline]
-fn leaves_map(map: &HeightMap, center: Vec2, step: Vec2) -> bool {
-    let half_size = 0.5 * map.size.as_vec2();
-    let beyond = (center + 0.5 - half_size).abs() - half_size;
-    let crosses = |beyond: f32, step: f32| {
-        beyond + 0.5 * step.abs() > 1.0 && beyond < 0.0_f32.max(0.5 * step.abs())
-    };
-    (map.wrap[0] == Wrap::Clamp && crosses(beyond.x, step.x))
-        || (map.wrap[1] == Wrap::Clamp && crosses(beyond.y, step.y))
-}
-
-/// Returns the gaps to an edge of `length` texels, the range of the values, and the share of the gaps that is typical of the map.
-#[inline]
-fn gaps(map: &HeightMap, area: Rect, length: f32, leaves_map: bool) -> (Errors, Vec2, f32) {
-    // The edge is 2 to 4 cells long. The exponent and the mantissa of its length tell which cells, and how many.
-    let shift = (length.to_bits() >> 23) as i32 - 128;
-    let cells = f32::from_bits(length.to_bits() & 0x007f_ffff | 1.0_f32.to_bits());
-    let cell = map.survey(area, shift);
-    let (range, first) = (cell.high - cell.low, shift - cell.shift as i32);
-    let table = [
-        cell.gaps.x,
-        cell.gaps.y,
-        cell.gaps.z,
-        cell.gaps.w,
-        cell.widest_gap,
-    ];
-    // Beyond the table, a gap goes with the square of its chord.
-    let gap = |index: i32| match index {
-        0..5 => table[index as usize],
-        ..0 => table[0] / (1_u64 << (-2 * index).min(62)) as f32,
-        _ => (table[4] * (1_u64 << (2 * index - 8).min(62)) as f32).min(range),
-    };
-    let share = (cells * cells - 1.0) / 3.0;
-    let (mut gaps, mut shorter) = ([0.0; 5], gap(first));
-    for octave in (0..5).rev() {
-        let longer = gap(first + 5 - octave as i32);
-        gaps[octave] = shorter + (longer - shorter) * share;
-        if leaves_map {
-            gaps[octave] = gaps[octave].max(range / (2 << octave) as f32);
-        }
-        shorter = longer;
-    }
-    (
-        gaps,
-        vec2(cell.low, cell.high),
-        (cell.typical_gap / cell.gaps.y).min(1.0),
-    )
-}
-
-/// Returns the segments for which the error falls to the tolerance, taking it as linear in the square of their length.
-#[inline]
-fn segments_within(errors: &Errors, tolerance: f32) -> f32 {
-    if errors[0] <= tolerance {
-        return 0.0;
-    }
-    for octave in 1..5 {
-        let (coarse, fine) = (errors[octave - 1], errors[octave]);
-        if fine <= tolerance {
-            return (1 << octave) as f32
-                / (1.0 + 3.0 * (tolerance - fine) / (coarse - fine)).sqrt();
-        }
-    }
-    16.0 * (errors[4] / tolerance).sqrt()
-}
-
-/// Inverts [`segments_within`].
-#[inline]
-fn error_with(errors: &Errors, segments: f32) -> f32 {
-    if segments >= 16.0 {
-        return errors[4] * 256.0 / (segments * segments);
-    }
-    let octave = (segments as u32).max(1).ilog2() as usize;
-    let share = (((2 << octave) as f32 / segments.max(1.0)).powi(2) - 1.0) / 3.0;
-    errors[octave + 1].lerp(errors[octave], share)
+fn sag_along(sags: Vec3, step: Vec2) -> f32 {
+    let span = vec3(-step.x - step.y, step.x, step.y);
+    (-sags.dot(span * span.yzx())).max(0.0)
 }

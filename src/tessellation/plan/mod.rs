@@ -7,6 +7,7 @@ mod budget;
 mod crowds;
 mod density;
 mod dicing;
+mod errors;
 mod eye;
 mod generated;
 mod lattice;

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     common::relief::ReliefShading,
-    tessellation::{background::Shared, refusal::Refusal},
+    tessellation::{background::Shared, refusal::Refusal, surface::MOST_LAYERS},
 };
 
 /// What an entity is to be drawn with from this frame on.
@@ -60,7 +60,7 @@ struct MeshState {
     /// The entity's scale when that was made.
     scale: Vec3,
     /// The edits of its maps up to these revisions have been looked at.
-    seen: [u64; 2],
+    seen: [u64; MOST_LAYERS],
     /// The members of its control mesh, each with its latest request and the transform into this mesh's space.
     members: Vec<(Entity, Arc<Request>, Affine3A)>,
 }
@@ -419,7 +419,10 @@ fn shading(
             .first()
             .filter(|_| instance.is_shaded)?
             .for_shading(),
-        detail: instance.maps.get(1).map(|layer| layer.for_shading()),
+        detail: (instance.maps.get(1).filter(|layer| !layer.is_mask()))
+            .map(|layer| layer.for_shading()),
+        mask: (instance.maps.last().filter(|layer| layer.is_mask()))
+            .map(|layer| layer.for_shading()),
         plane: control
             .plane
             .filter(|_| !instance.is_posed)

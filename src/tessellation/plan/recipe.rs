@@ -20,7 +20,7 @@ use crate::{
         Detail,
         background::Background,
         control::ControlMesh,
-        surface::{Geometry, Layer},
+        surface::{Geometry, Layer, MOST_LAYERS},
     },
 };
 
@@ -34,7 +34,7 @@ pub(super) struct Request {
     pub density: Density,
     pub extent: Extent,
     /// How many edits each of its maps had had.
-    pub revisions: [u64; 2],
+    pub revisions: [u64; MOST_LAYERS],
 }
 
 /// The part of a request that a tile was planned from.
@@ -42,9 +42,12 @@ pub(super) struct Request {
 pub(super) struct Footprint {
     /// Where tolerances were taken, in the space of the eyes.
     pub bounds: Aabb3d,
-    /// The texels of each map that were read.
-    pub areas: [Rect; 2],
+    /// The texels of each map that were surveyed, and those of them that lie round its pieces.
+    pub surveyed: Areas,
+    pub covered: Areas,
 }
+
+pub(super) type Areas = [Rect; MOST_LAYERS];
 
 /// Entities with equal recipes share one result.
 pub(super) struct Recipe {
@@ -57,9 +60,9 @@ pub(super) struct Recipe {
 }
 
 /// Returns how many edits each of an instance's maps has had.
-pub(super) fn revisions(instance: &MeshInstance) -> [u64; 2] {
+pub(super) fn revisions(instance: &MeshInstance) -> [u64; MOST_LAYERS] {
     let revision = |layer: usize| Some(instance.maps.get(layer)?.source.current()?.revision);
-    [0, 1].map(|layer| revision(layer).unwrap_or(0))
+    [0, 1, 2].map(|layer| revision(layer).unwrap_or(0))
 }
 
 impl Request {
@@ -125,7 +128,7 @@ impl Request {
     }
 
     /// Whether any edit since these revisions of its maps concerns it.
-    pub fn is_edited_since(&self, revisions: [u64; 2]) -> bool {
+    pub fn is_edited_since(&self, revisions: [u64; MOST_LAYERS]) -> bool {
         let uvs = self.control.tree.bounds(self.control.tree.root()).1;
         let area = |layer: usize| {
             let area = self.instance.maps.get(layer)?.area(uvs);
@@ -134,26 +137,30 @@ impl Request {
         };
         self.has_edits(
             revisions,
-            [0, 1].map(|layer| area(layer).unwrap_or(Rect::EMPTY)),
+            [0, 1, 2].map(|layer| area(layer).unwrap_or(Rect::EMPTY)),
             |edit| edit.surveys,
         )
     }
 
-    fn has_edits(&self, revisions: [u64; 2], areas: [Rect; 2], part: fn(Edit) -> IRect) -> bool {
+    fn has_edits(
+        &self,
+        revisions: [u64; MOST_LAYERS],
+        areas: Areas,
+        part: fn(Edit) -> IRect,
+    ) -> bool {
         (self.instance.maps.iter().zip(revisions).zip(areas)).any(|((layer, revision), area)| {
             (layer.source.current()).is_some_and(|map| map.is_edited_since(revision, area, part))
         })
     }
 
-    /// Whether both have the same surface where a footprint lies, and the same answers to the `part` of each edit.
-    fn has_surface_of(&self, old: &Self, footprint: &Footprint, part: fn(Edit) -> IRect) -> bool {
+    /// Whether both have the same surface in some areas, and the same answers to the `part` of each edit.
+    fn has_surface_of(&self, old: &Self, areas: Areas, part: fn(Edit) -> IRect) -> bool {
         let (ours, theirs) = (&self.instance, &old.instance);
         (self.control.id, self.scale) == (old.control.id, old.scale)
             && (ours.settings.bulge_scale(), ours.settings.reach())
                 == (theirs.settings.bulge_scale(), theirs.settings.reach())
             && ours.maps == theirs.maps
-            && (self.revisions == old.revisions
-                || !self.has_edits(old.revisions, footprint.areas, part))
+            && (self.revisions == old.revisions || !self.has_edits(old.revisions, areas, part))
     }
 
     /// Returns how far it can leave the source's bounds, along each axis of a mesh with this control mesh and scale.
@@ -170,7 +177,8 @@ impl Footprint {
             min: Vec3A::MAX,
             max: Vec3A::MIN,
         },
-        areas: [Rect::EMPTY; 2],
+        surveyed: [Rect::EMPTY; MOST_LAYERS],
+        covered: [Rect::EMPTY; MOST_LAYERS],
     };
 }
 
@@ -284,15 +292,16 @@ impl Recipe {
             && self.changes(old, footprints).all(|(new, old, footprint)| {
                 new.instance.settings.detail == old.instance.settings.detail
                     && new.density.agrees(&old.density, &footprint.bounds)
-                    && new.has_surface_of(old, footprint, |edit| edit.surveys)
+                    && new.has_surface_of(old, footprint.surveyed, |edit| edit.surveys)
             })
     }
 
     /// Whether the pieces of a tile of `old` with these footprints would get the same vertices.
     pub fn has_surface_of(&self, old: &Self, footprints: &[(usize, Footprint)]) -> bool {
         self.has_geometry_of(old)
-            && (self.changes(old, footprints))
-                .all(|(new, old, footprint)| new.has_surface_of(old, footprint, |edit| edit.texels))
+            && (self.changes(old, footprints)).all(|(new, old, footprint)| {
+                new.has_surface_of(old, footprint.covered, |edit| edit.texels)
+            })
     }
 
     /// Returns how far the surface can leave the source's bounds, along each of the mesh's axes.

@@ -188,7 +188,8 @@ impl Seams {
         );
         sort_cuts(&mut cuts);
         let source = &part.placed.source;
-        let cut_source = (!cuts.is_empty()).then(|| {
+        // A cut would break up the quads of a subdivided cage.
+        let cut_source = (!cuts.is_empty() && !source.is_subdivided()).then(|| {
             let words = bytemuck::cast_slice::<_, u32>(&cuts).iter();
             let key = words
                 .map(|&word| word.into())

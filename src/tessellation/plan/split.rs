@@ -22,7 +22,7 @@ use crate::tessellation::{
 };
 
 /// An edge that needs more segments is halved. Fewer would follow the ground more closely, and take more CPU time.
-const SPLIT_ABOVE: f32 = 16.0;
+pub(super) const SPLIT_ABOVE: f32 = 16.0;
 /// An f32 cannot tell the vertices of a shorter edge apart, in weights.
 const LEAST_STEP: u32 = 1 << 13;
 /// A part is diced as finely inside as its strictest side asks, if that is this much finer than its own pattern.
@@ -321,8 +321,10 @@ impl<'a> Splitter<'a> {
         let uv = control.wedge(patch, owned.weights.max_position()).uv;
         let maps = &self.recipe.members[patch.member as usize].0.instance.maps;
         let footprint = self.footprints[patch.member as usize].get_or_insert(Footprint::EMPTY);
-        for (area, layer) in footprint.areas.iter_mut().zip(maps) {
-            *area = area.union_point(layer.texel_from_uv.transform_point2(uv));
+        for (index, layer) in maps.iter().enumerate() {
+            let area = layer.area(Rect { min: uv, max: uv });
+            footprint.surveyed[index] = footprint.surveyed[index].union(area);
+            footprint.covered[index] = footprint.covered[index].union(area);
         }
     }
 
@@ -331,8 +333,7 @@ impl<'a> Splitter<'a> {
         let half_edge = 0.5 * self.control.mean_edge * patch.curved.scale.max_element();
         let point = || Capsule {
             center: patch.curved.position(coordinates(weights)),
-            half: Vec3A::ZERO,
-            radius: 0.0,
+            ..default()
         };
         let (metric, footprint) = self.member(self.own);
         match metric.level() {
@@ -360,11 +361,9 @@ fn inner_need(metric: &Metric, patch: &OpenPatch, part: &Part, segments: [u32; 3
     if spacing.is_infinite() && segments.iter().all(|&count| count <= 3) {
         return None;
     }
-    let needed = |side: usize| {
-        let even = patch.curved.flat_length(part.step(side)) / spacing;
-        even.max(metric.curve_segments(patch.face, part.step(side), tolerance))
-    };
-    let needed = vec3(needed(0), needed(1), needed(2));
+    let length = |side: usize| patch.curved.flat_length(part.step(side));
+    let curved = metric.curve_segments(patch.face, part.corners.map(coordinates), tolerance);
+    let needed = curved.max(vec3(length(0), length(1), length(2)) / spacing);
     let segments = UVec3::from(segments).as_vec3();
     let is_too_flat = least_height(needed) > UNEVEN * pattern_height(segments).max(1.0);
     (is_too_flat || needed.cmpgt(UNEVEN * segments).any()).then_some(needed)

@@ -7,8 +7,8 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    common::heights::{self, HeightMaps, Tiling},
-    tessellation::{Displacement, background::Allowance, viewers::viewer},
+    common::heights::{self, HeightMaps},
+    tessellation::{Displacement, background::Allowance, surface::LayerSettings, viewers::viewer},
 };
 
 const LIMITS: Limits = Limits {
@@ -119,9 +119,8 @@ fn add_map(app: &mut App, side: u32, offset: f32) -> (Handle<Image>, Layer) {
     (
         map,
         Layer::new(
-            &displacement,
+            &LayerSettings::of(Some(&displacement), None, None)[0],
             &image,
-            Tiling::AsSampler,
             app.world().resource::<HeightMaps>(),
         )
         .unwrap(),

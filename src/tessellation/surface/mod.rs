@@ -3,6 +3,7 @@
 //! `surface.wgsl` evaluates the same surface on the GPU.
 
 mod borders;
+mod layer;
 mod mesh;
 mod patch;
 mod ray;
@@ -14,9 +15,10 @@ use bevy::prelude::*;
 
 pub(super) use self::{
     borders::border_slopes,
-    patch::{CurvedPatch, Form},
+    layer::{Layer, LayerSettings, MOST_LAYERS, Spot},
+    patch::{CurvedPatch, Form, rim_width},
     ray::{LocalRay, cast_ray},
-    relief::{Layer, Relief},
+    relief::Relief,
 };
 use super::{
     background::Background,

@@ -2,11 +2,23 @@
 
 use bevy::prelude::*;
 
-use super::Relief;
+use super::{Layer, Relief, Spot};
 use crate::tessellation::control::{
     ControlMesh, Patch,
     bezier::{self, Net},
 };
+
+/// A projection with less than this share of a triplanar map is left out.
+const LEAST_WEIGHT: f32 = 1e-3;
+
+/// Returns the metres beside a hard edge over which a face bends to meet its neighbour. Less would fold it over.
+pub(in crate::tessellation) fn rim_width<'a>(layers: impl IntoIterator<Item = &'a Layer>) -> f32 {
+    2.0 * layers
+        .into_iter()
+        .map(|layer| layer.height.abs())
+        .sum::<f32>()
+        .max(1e-9)
+}
 
 /// What a mesh's settings make of its patches.
 #[derive(Clone, Default)]
@@ -30,6 +42,9 @@ pub(in crate::tessellation) struct CurvedPatch<'a> {
     uvs: Linear<Vec2>,
     /// What [`Self::step`] gives, if that is the same everywhere.
     common_step: Option<Vec3A>,
+    /// The metres of [`rim_width`], if it has a hard side or corner.
+    pub rim: Option<f32>,
+    is_triplanar: bool,
 }
 
 /// A value at the first corner, and the steps to the others. In that form a coordinate that does not
@@ -73,6 +88,9 @@ impl<'a> CurvedPatch<'a> {
             positions: Linear::new([a.position.into(), b.position.into(), c.position.into()]),
             uvs: Linear::new([a.uv, b.uv, c.uv]),
             common_step: None,
+            rim: (patch.hard_parts != 0 && control.net(patch).is_none())
+                .then(|| rim_width(form.relief.iter().map(|layer| &**layer))),
+            is_triplanar: form.relief.iter().any(|layer| layer.is_triplanar),
         };
         if let Some(net) = curved.net {
             // The flat triangle's own control points are evenly spaced.
@@ -110,19 +128,86 @@ impl<'a> CurvedPatch<'a> {
     pub fn position(&self, at: Vec2) -> Vec3A {
         match self.relief.is_empty() {
             true => self.base(at),
-            false => self.base(at) + self.step(at) * self.relief.height_at(self.uvs.at(at)),
+            false => {
+                self.base(at)
+                    + self.step(at) * self.relief.height_at(self.spot(at), self.weights(at))
+            }
+        }
+    }
+
+    #[inline]
+    pub fn spot(&self, at: Vec2) -> Spot {
+        let metres = || {
+            self.control.to_members[self.patch.member as usize].transform_point3a(self.base(at))
+                * self.scale
+        };
+        Spot {
+            uv: self.uvs.at(at),
+            metres: if self.is_triplanar {
+                metres()
+            } else {
+                Vec3A::ZERO
+            },
+        }
+    }
+
+    /// Returns the change of its spot over a step in coordinates, on the flat triangle.
+    #[inline]
+    pub fn spot_step(&self, step: Vec2) -> Spot {
+        let metres = || {
+            self.control.to_members[self.patch.member as usize].matrix3
+                * self.positions.change(step)
+                * self.scale
+        };
+        Spot {
+            uv: self.uvs.change(step),
+            metres: if self.is_triplanar {
+                metres()
+            } else {
+                Vec3A::ZERO
+            },
+        }
+    }
+
+    /// Returns the shares of a triplanar map's projections, as `projection_weights` in `heights.wgsl` does.
+    #[inline]
+    pub fn weights(&self, at: Vec2) -> Vec3A {
+        if !self.is_triplanar {
+            return Vec3A::ZERO;
+        }
+        let normal = self.net.map_or_else(
+            || self.rounded_normals().at(at),
+            |net| bezier::normal(net, self.uv(at)).into(),
+        );
+        let normal = (self.control.to_members[self.patch.member as usize].matrix3 * normal
+            / self.scale)
+            .normalize_or(Vec3A::Y);
+        let weights = (normal * normal * normal * normal - LEAST_WEIGHT).max(Vec3A::ZERO);
+        weights / weights.element_sum()
+    }
+
+    /// Returns its normal if it is flat, and zero otherwise.
+    #[inline]
+    pub fn flat_normal(&self) -> Vec3A {
+        let [normal, turns @ ..] = self.rounded_normals().0;
+        if self.bulge == 0.0 && turns == [Vec3A::ZERO; 2] {
+            normal
+        } else {
+            Vec3A::ZERO
+        }
+    }
+
+    /// Returns bounds on those shares all over it.
+    pub fn most_weights(&self) -> Vec3A {
+        match self.is_triplanar && self.rounded_normals().0[1..] != [Vec3A::ZERO; 2] {
+            true => Vec3A::ONE,
+            false => self.weights(Vec2::ZERO),
         }
     }
 
     #[inline]
     pub fn uv(&self, at: Vec2) -> Vec2 {
         self.uvs.at(at)
-    }
-
-    /// The change of UV over a step in coordinates.
-    #[inline]
-    pub fn uv_step(&self, step: Vec2) -> Vec2 {
-        self.uvs.change(step)
     }
 
     /// The metres that a step in coordinates covers on the flat triangle. Bézier patches may curve without one.
@@ -165,12 +250,58 @@ impl<'a> CurvedPatch<'a> {
                 let normal = bezier::normal(net, self.uv(at)).into();
                 displacement_step(normal, normal, self.scale)
             }
-            _ => displacement_step(
-                self.directions().at(at),
-                self.rounded_normals().at(at),
-                self.scale,
-            ),
+            _ => {
+                let share = self.rim.map_or(0.0, |width| {
+                    (1.0 - self.rim_distance(at) / width).max(0.0).powi(2)
+                });
+                let normal = self.rounded_normals().at(at);
+                displacement_step(
+                    normal.lerp(self.directions().at(at), share),
+                    normal,
+                    self.scale,
+                )
+            }
         }
+    }
+
+    /// Returns what [`Self::step`] would with no rim.
+    #[inline]
+    pub fn step_within_rim(&self, at: Vec2) -> Vec3A {
+        let normal = || self.rounded_normals().at(at);
+        (self.rim).map_or_else(
+            || self.step(at),
+            |_| displacement_step(normal(), normal(), self.scale),
+        )
+    }
+
+    /// Returns the metres to the nearest hard side or corner, as `rim_distance` in `surface.wgsl` does.
+    pub fn rim_distance(&self, at: Vec2) -> f32 {
+        let (a, b) = (
+            self.positions.0[1] * self.scale,
+            self.positions.0[2] * self.scale,
+        );
+        let (point, lengths) = (
+            a * at.x + b * at.y,
+            vec3(a.length(), a.distance(b), b.length()),
+        );
+        let to_sides = vec3(at.y, 1.0 - at.x - at.y, at.x) * a.cross(b).length()
+            / lengths.max(Vec3::splat(1e-30));
+        let distances = to_sides.to_array().into_iter().chain([
+            point.length(),
+            point.distance(a),
+            point.distance(b),
+        ]);
+        // On an edge only its own parts count, as a neighbour across it knows no others.
+        let is_near = vec3(1.0 - at.x - at.y, at.x, at.y).cmpgt(Vec3::splat(1e-6));
+        let (corners, next_corners) = (
+            is_near.bitmask(),
+            BVec3::new(is_near.y, is_near.z, is_near.x).bitmask(),
+        );
+        let known = corners << 3 | corners & next_corners;
+        let hard = (0..)
+            .zip(distances)
+            .filter(|(bit, _)| (self.patch.hard_parts & known) >> bit & 1 == 1);
+        hard.fold(f32::MAX, |least, (_, distance)| least.min(distance))
     }
 
     fn directions(&self) -> Linear<Vec3A> {
@@ -188,7 +319,7 @@ impl<'a> CurvedPatch<'a> {
         if let Some(net) = self.net {
             return bezier::normal(net, self.uv(at)).into();
         }
-        let mut normal = self.rounded_normals().at(at);
+        let mut normal = self.rounded_normals().at(at) + self.patch.bend_at(at);
         if self.strength < 1.0
             && let [Some(a), Some(b), Some(c)] = self
                 .patch
@@ -222,20 +353,21 @@ impl<'a> CurvedPatch<'a> {
                 along_u * uv_b.x + along_v * uv_b.y,
             );
         }
+        let (spot, weights) = (self.spot(at), self.weights(at));
         let area = (a * self.scale).cross(b * self.scale).length();
         if self.net.is_none() && self.common_step.is_none() {
             let (turns, raised) = (
-                self.directions().0,
-                step.length() * self.relief.height_at(uv),
+                self.rounded_normals().0,
+                step.length() * self.relief.height_at(spot, weights),
             );
             (a, b) = (a + across(turns[1]) * raised, b + across(turns[2]) * raised);
         }
-        let slope = self.relief.slope_at(
-            uv,
-            footprint * (uv_a.perp_dot(uv_b).abs() / area.max(1e-30)).sqrt(),
-        );
-        let tilted = (a + step * slope.dot(uv_a)).cross(b + step * slope.dot(uv_b))
-            * a.cross(b).dot(normal).signum();
+        let steps = Vec2::AXES.map(|step| self.spot_step(step));
+        let rises = self
+            .relief
+            .rises(spot, weights, steps, footprint / area.max(1e-30).sqrt());
+        let tilted =
+            (a + step * rises.x).cross(b + step * rises.y) * a.cross(b).dot(normal).signum();
         // Scaling first keeps the square of a very short or very long vector in range.
         (tilted / tilted.abs().max_element()).normalize_or(normal)
     }

@@ -8,7 +8,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{CurvedPatch, Form};
+use super::{CurvedPatch, Form, Spot};
 use crate::tessellation::control::{ControlMesh, Node};
 
 /// A part is nearly flat when it spans this many texels, and on a curved patch this much of it.
@@ -134,7 +134,13 @@ impl Search<'_> {
             vec2(uvs.min.x, uvs.max.y),
             vec2(uvs.max.x, uvs.min.y),
         ];
-        let reach = self.form.relief.range_within(&corners).abs().max_element();
+        let corners = corners.map(|uv| Spot { uv, ..default() });
+        let reach = self
+            .form
+            .relief
+            .range_within(&corners, None)
+            .abs()
+            .max_element();
         let margin = Vec3A::from(self.control.direction_reach(self.scale)) * reach
             + self.control.max_bulge(self.form.strength)
             + self.padding;
@@ -173,17 +179,17 @@ impl Search<'_> {
         if heights.is_some_and(|heights| !is_hit(heights)) {
             return;
         }
-        let uvs = [patch.uv(a.at), patch.uv(b.at), patch.uv(c.at)];
-        let heights = patch.relief.range_within(&uvs);
+        let spots = [patch.spot(a.at), patch.spot(b.at), patch.spot(c.at)];
+        let heights = patch
+            .relief
+            .range_within(&spots, Some(patch.most_weights()));
         if !is_hit(heights) {
             return;
         }
 
-        let texels = (patch
-            .relief
-            .texels(uvs[1] - uvs[0])
-            .max(patch.relief.texels(uvs[2] - uvs[1])))
-        .max(patch.relief.texels(uvs[0] - uvs[2]));
+        let length =
+            |from: RayCorner, to: RayCorner| patch.relief.texels(patch.spot_step(to.at - from.at));
+        let texels = length(a, b).max(length(b, c)).max(length(c, a));
         let is_curved = patch.bulge > 0.0 || (turn > 0.0 && heights != Vec2::ZERO);
         if span < LEAST_SPAN
             || ((texels <= FLAT_TEXELS || heights.x == heights.y)

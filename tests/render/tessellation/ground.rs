@@ -46,7 +46,7 @@ pub fn server() -> App {
     app
 }
 
-fn bake_on(server: &mut App, bundle: impl Bundle) -> Mesh {
+pub fn bake_on(server: &mut App, bundle: impl Bundle) -> Mesh {
     let result = Arc::new(Mutex::new(None));
     let slot = result.clone();
     let keep = move |baked: On<TessellationBaked>| {

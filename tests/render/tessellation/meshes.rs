@@ -87,6 +87,7 @@ fn vertices_lie_on_the_published_surfaces() {
             let curved = match curvature {
                 Curvature::Linear => flat,
                 Curvature::Pn => pn_point(p, n, at),
+                Curvature::CatmullClark => unreachable!("it has tests of its own"),
                 Curvature::Phong => (0..3)
                     .map(|i| (flat - (flat - p[i]).dot(n[i]) * n[i]) * at[i])
                     .sum(),

@@ -5,14 +5,17 @@ pub mod displacement;
 pub mod drawing;
 mod generator;
 mod ground;
+mod hard_surfaces;
 mod land;
 mod live;
+mod maps;
 mod meshes;
 mod patches;
 mod physics;
 mod relief;
 mod seams;
 mod stages;
+mod subdivision;
 mod world;
 
 use bevy::prelude::*;

@@ -383,8 +383,7 @@ fn after_edits_of_either_kind_the_picture_is_that_of_a_fresh_map_and_little_was_
         );
         let before = stage.shot();
 
-        let old_count = stage.status().triangles;
-        let (mut made, area) = (0, IRect::new(360, 250, 390, 262));
+        let (mut made, area) = (0, IRect::new(110, 120, 140, 132));
         stage
             .world_mut()
             .commands()
@@ -394,9 +393,11 @@ fn after_edits_of_either_kind_the_picture_is_that_of_a_fresh_map_and_little_was_
             stage.frames(1);
             made += stage.status().generated_triangles;
         }
-        // The walls of the pit are new triangles.
-        let kept = stage.status().triangles - made;
-        assert!(kept * 2 > old_count, "{kept} of {old_count} were kept");
+        assert!(
+            made * 3 < stage.status().triangles,
+            "{made} of {}",
+            stage.status().triangles
+        );
         let mut images = stage.world_mut().resource_mut::<Assets<Image>>();
         let mut edited = images.get_mut(&map).unwrap();
         let data = edited.data.as_mut().unwrap();

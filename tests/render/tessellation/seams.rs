@@ -6,7 +6,7 @@ use bevy_shadecraft::prelude::*;
 use super::SMALL;
 use crate::{geometry::*, stage::*};
 
-fn world_triangles(stage: &mut Stage, entities: &[Entity]) -> Vec<Triangle> {
+pub fn world_triangles(stage: &mut Stage, entities: &[Entity]) -> Vec<Triangle> {
     let meshes = stage.try_bake(entities);
     let placed = entities.iter().zip(meshes).flat_map(|(&entity, mesh)| {
         let transform = *stage.world().get::<GlobalTransform>(entity).unwrap();

@@ -35,7 +35,37 @@ pub fn our_components(world: &World) -> Vec<ReflectComponent> {
 }
 
 pub fn spawn_every_component(stage: &mut Stage) -> Vec<Entity> {
-    [spawn_as_in_0_1(stage), spawn_new_in_0_2(stage)].concat()
+    [
+        spawn_as_in_0_1(stage),
+        spawn_new_in_0_2(stage),
+        spawn_unreleased(stage),
+    ]
+    .concat()
+}
+
+/// The components, fields and variants that no fixture has.
+fn spawn_unreleased(stage: &mut Stage) -> Vec<Entity> {
+    let image: Handle<Image> = stage.load("../tests/data/strip.png");
+    let mask = DisplacementMask {
+        weakens_both: true,
+        ..DisplacementMask::new(image.clone())
+    };
+    let relief = Displacement {
+        encoding: HeightEncoding::Terrarium,
+        ..Displacement::triplanar(image, 1e-6, 2.0)
+    };
+    let settings = Tessellated {
+        curvature: Curvature::CatmullClark,
+        ..Tessellated::edge_length(40.0, 0.5)
+    };
+    let components = (
+        mask,
+        relief,
+        settings,
+        OptOut::<DisplacementMask>::default(),
+        Transform::from_xyz(1.2, 1.2, 0.0),
+    );
+    vec![stage.object(Cuboid::from_length(0.4), matte(), components)]
 }
 
 /// No component with fields has its default. Files are named from the asset folder.
@@ -314,9 +344,10 @@ fn load(stage: &mut Stage, path: PathBuf) -> Vec<String> {
 fn every_component_survives_saving_and_the_fixtures_still_load() {
     let mut stage = Stage::new(uvec2(8, 8));
     let first = spawn_as_in_0_1(&mut stage);
-    let entities = [first.clone(), spawn_new_in_0_2(&mut stage)].concat();
+    let second = [first.clone(), spawn_new_in_0_2(&mut stage)].concat();
+    let entities = [second.clone(), spawn_unreleased(&mut stage)].concat();
     let (world, expected) = (stage.world(), describe(stage.world(), &entities));
-    let in_fixtures = [describe(world, &first), expected.clone()];
+    let in_fixtures = [describe(world, &first), describe(world, &second)];
     let is_used = |kind: &ReflectComponent| {
         entities
             .iter()
