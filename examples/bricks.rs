@@ -7,9 +7,9 @@ use bevy_shadecraft::prelude::*;
 use common::{Orbit, Selected};
 use headless::textures;
 
-/// The side of a pillar and of one tile of the maps, and the depth of the joints, in metres.
-const SIDE: f32 = 0.7;
-const DEPTH: f32 = 0.018;
+/// The side of a pillar, which is half a tile of the maps, and the depth of the joints, in metres.
+const SIDE: f32 = 0.5;
+const DEPTH: f32 = 0.022;
 
 fn main() -> std::process::ExitCode {
     common::run("bricks", |app: &mut App| {
@@ -18,13 +18,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    commands.spawn((
-        Orbit::camera(vec3(0.0, 1.5, 3.4), Vec3::Y * 1.1),
-        Projection::from(PerspectiveProjection {
-            fov: 0.38,
-            ..default()
-        }),
-    ));
+    commands.spawn(Orbit::camera(vec3(0.0, 1.25, 1.35), Vec3::Y * 1.1));
     commands.insert_resource(ClearColor(Color::srgb(0.62, 0.75, 0.92)));
     commands.insert_resource(GlobalAmbientLight {
         brightness: 450.0,
@@ -54,7 +48,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             .get_or_init_descriptor()
             .set_address_mode(ImageAddressMode::Repeat);
     }
-    let (heights, uv_transform) = (assets.add(heights), Affine2::from_scale(vec2(1.0, 3.0)));
+    let (heights, uv_transform) = (assets.add(heights), Affine2::from_scale(vec2(0.5, 2.5)));
     let material = assets.add(StandardMaterial {
         base_color_texture: Some(assets.add(colors)),
         perceptual_roughness: 0.9,
@@ -71,14 +65,14 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         )
     };
     commands.spawn((
-        place(-0.57),
+        place(-0.44),
         Bump {
             mapping: BumpMapping::Uv(uv_transform),
             ..Bump::new(heights.clone(), DEPTH)
         },
     ));
     commands.spawn((
-        place(0.57),
+        place(0.44),
         Displacement {
             uv_transform,
             mid_level: 0.8,
@@ -92,10 +86,13 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
 fn pillar() -> Mesh {
     let wall = |side: u32| {
         let wall =
-            Mesh::from(Rectangle::new(SIDE, 3.0 * SIDE)).translated_by(vec3(0.0, 1.5, 0.5) * SIDE);
-        wall.rotated_by(Quat::from_rotation_y(
-            side as f32 * std::f32::consts::FRAC_PI_2,
-        ))
+            Mesh::from(Rectangle::new(SIDE, 5.0 * SIDE)).translated_by(vec3(0.0, 2.5, 0.5) * SIDE);
+        let uvs =
+            [Vec2::X, Vec2::ZERO, Vec2::Y, Vec2::ONE].map(|uv| uv + Vec2::X * (side as f32 + 0.25));
+        wall.with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, uvs.to_vec())
+            .rotated_by(Quat::from_rotation_y(
+                side as f32 * std::f32::consts::FRAC_PI_2,
+            ))
     };
     (1..4).fold(wall(0), |mut walls, side| {
         walls

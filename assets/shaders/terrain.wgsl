@@ -1,9 +1,10 @@
 // Grass where the ground is gentle, rock where it is steep, and snow on what is high and not too steep.
+// The material's base colour is a splat map, which paints over that wherever it is not white.
 
 #import bevy_pbr::{
     forward_io::{FragmentOutput, VertexOutput},
     pbr_fragment::pbr_input_from_standard_material,
-    pbr_functions::main_pass_post_lighting_processing,
+    pbr_functions::{alpha_discard, main_pass_post_lighting_processing},
 }
 #import bevy_shadecraft::material::{apply_lighting, surface_normal}
 
@@ -31,7 +32,12 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool) -> Fragment
     let snowy = smoothstep(0.7, 0.76, upness - 0.4 * smoothstep(-60.0, 120.0, -altitude));
 
     var surface = pbr_input_from_standard_material(in, is_front);
-    surface.material.base_color = vec4(mix(mix(rock, grass, grassy), vec3(0.8, 0.82, 0.86), snowy), 1.0);
+    let splat = surface.material.base_color;
+    let speckles = 1.0 + 0.12 * patches(position * 1.3);
+    let meadow = mix(vec3(0.115, 0.08, 0.085) * speckles, mix(vec3(0.21, 0.185, 0.06) * speckles, grass, splat.g), splat.b);
+    let land = mix(mix(rock, meadow, grassy), vec3(0.8, 0.82, 0.86), snowy);
+    surface.material.base_color = vec4(mix(vec3(0.33, 0.26, 0.18) * sqrt(speckles), land, splat.r), 1.0);
     let lit = apply_lighting(in, is_front, &surface);
+    alpha_discard(surface.material, splat);
     return FragmentOutput(main_pass_post_lighting_processing(surface, lit));
 }

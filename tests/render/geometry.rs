@@ -89,10 +89,22 @@ pub fn open_edges(triangles: &[Triangle]) -> Vec<[[u32; 3]; 2]> {
 
 /// The number of independent loops of open edges. Cutting edges keeps it; any crack adds one.
 pub fn open_loops(triangles: &[Triangle]) -> usize {
+    open_loops_beyond(triangles, 0.0)
+}
+
+/// Leaves out the loops whose edges are all shorter than `length`. An open border that doubles back on itself, as
+/// at the tip of Newell's spoon, makes one wherever two of its points coincide.
+pub fn open_loops_beyond(triangles: &[Triangle], length: f32) -> usize {
+    let is_long = |edge: &[[u32; 3]; 2]| {
+        let [a, b] = edge.map(|point| Vec3::from(point.map(f32::from_bits)));
+        a.distance(b) >= length
+    };
+    let mut edges = open_edges(triangles);
+    edges.sort_by_key(is_long);
     let mut parts: Vec<HashSet<[u32; 3]>> = Vec::new();
     let mut part_of: HashMap<[u32; 3], usize> = HashMap::new();
     let mut loops = 0;
-    for edge in open_edges(triangles) {
+    for edge in edges {
         let [a, b] = edge.map(|point| {
             *part_of.entry(point).or_insert_with(|| {
                 parts.push([point].into());
@@ -104,7 +116,7 @@ pub fn open_loops(triangles: &[Triangle]) -> usize {
         } else {
             (b, a)
         };
-        loops += usize::from(a == b);
+        loops += usize::from(a == b && is_long(&edge));
         for point in std::mem::take(&mut parts[small]) {
             part_of.insert(point, large);
             parts[large].insert(point);

@@ -57,7 +57,7 @@ fn scene_with(spawn: impl FnOnce(&mut Scene), eye: Transform, name: &str) -> Sce
 }
 
 /// Returns the mean of undrawn frames that each follow a `step`, and the longest of them in milliseconds.
-fn play(scene: &mut Scene, frames: u32, mut step: impl FnMut(&mut Scene, u32)) -> (Cost, f64) {
+pub fn play(scene: &mut Scene, frames: u32, mut step: impl FnMut(&mut Scene, u32)) -> (Cost, f64) {
     let frame = |frame| {
         let start = Sample::now();
         step(scene, frame);

@@ -1,5 +1,6 @@
 //! Frame times against stock Bevy and bevy_mod_outline. `tools/bench` runs these; `docs/performance.md` explains them.
 
+mod cages;
 mod components;
 mod crowd;
 mod decals;
@@ -35,6 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("tess_flight", flight::over_mountains),
         ("tess_flight_drawn", flight::drawn),
         ("tess_snow", flight::in_snow),
+        ("tess_cages", cages::subdivision),
         ("tess_small_map", world::small_map),
         ("tess_area", world::area),
         ("tess_edit", world::edits),

@@ -28,7 +28,7 @@ fn status(scene: &Scene) -> TessellationStatus {
 }
 
 /// Times `work` by the clock on the wall.
-fn waited<T>(work: impl FnOnce() -> T) -> (Sample, T) {
+pub fn waited<T>(work: impl FnOnce() -> T) -> (Sample, T) {
     let (start, cpu) = (Instant::now(), Sample::now());
     let result = work();
     let sample = Sample {
@@ -78,7 +78,7 @@ fn fly(scene: &mut Scene, metres: f32) {
 
 /// Runs undrawn frames at 60 a second until all has been planned. Returns the frames that were busy, and the
 /// milliseconds of the longest.
-fn settle_in_real_time(scene: &mut Scene) -> (u32, f64) {
+pub fn settle_in_real_time(scene: &mut Scene) -> (u32, f64) {
     let (mut frames, mut longest) = (0, Duration::ZERO);
     loop {
         let start = Instant::now();

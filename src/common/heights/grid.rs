@@ -50,6 +50,14 @@ impl Grid {
     /// triangles for the same error.
     #[inline]
     pub fn sample(&self, at: Vec2) -> f32 {
+        // Beside a step the spline overshoots, which would give a mesa a moat and horns.
+        let (value, range) = self.spline(at);
+        value.clamp(range.x, range.y)
+    }
+
+    /// Returns the spline as it is, and the range of the texels that it reads.
+    #[inline]
+    fn spline(&self, at: Vec2) -> (f32, Vec2) {
         let x = self.wrap[0].fold(at.x, self.size.x as f32);
         let y = self.wrap[1].fold(at.y, self.size.y as f32);
         // Casting rounds toward zero, and both are at least -1.
@@ -73,9 +81,10 @@ impl Grid {
             rows[0].min(rows[1]).min(rows[2].min(rows[3])),
             rows[0].max(rows[1]).max(rows[2].max(rows[3])),
         );
-        // Beside a step the spline overshoots, which would give a mesa a moat and horns.
-        (base + blended.dot(catmull_rom(x - (first.x + 1) as f32)))
-            .clamp(low.min_element(), high.max_element())
+        (
+            base + blended.dot(catmull_rom(x - (first.x + 1) as f32)),
+            vec2(low.min_element(), high.max_element()),
+        )
     }
 
     /// Returns the change for each texel, averaged over `radius` texels either way.
@@ -90,7 +99,7 @@ impl Grid {
                 before[axis] = before[axis].min(last - 1.0).max(0.0);
                 after[axis] = after[axis].min(last).max(1.0);
             }
-            (self.sample(after) - self.sample(before)) / (after[axis] - before[axis]).max(1e-3)
+            (self.spline(after).0 - self.spline(before).0) / (after[axis] - before[axis]).max(1e-3)
         };
         vec2(along(0), along(1))
     }

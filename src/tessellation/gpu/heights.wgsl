@@ -56,8 +56,8 @@ fn catmull_rom(t: f32) -> vec4<f32> {
     return ((vec4(-0.5, 1.5, -1.5, 0.5) * t + vec4(1.0, -2.5, 2.0, -0.5)) * t + vec4(-0.5, 0.0, 0.5, 0.0)) * t + vec4(0.0, 1.0, 0.0, 0.0);
 }
 
-// Returns the spline through the texels. Whole numbers of `place` are at their centres.
-fn map_value(map: u32, layer: Layer, place: vec2<f32>) -> f32 {
+// Returns the spline through the texels, and then that value within their range. Whole numbers of `place` are at their centres.
+fn map_values(map: u32, layer: Layer, place: vec2<f32>) -> vec2<f32> {
     let at = clamp(place, vec2(-1e9), vec2(1e9));
     let texel = vec2<i32>(floor(at));
     let size = map_size(map);
@@ -76,7 +76,7 @@ fn map_value(map: u32, layer: Layer, place: vec2<f32>) -> f32 {
     // Beside a step the spline overshoots, which would give a mesa a moat and horns.
     let low = min(min(rows[0], rows[1]), min(rows[2], rows[3]));
     let high = max(max(rows[0], rows[1]), max(rows[2], rows[3]));
-    return clamp(value, min(min(low.x, low.y), min(low.z, low.w)), max(max(high.x, high.y), max(high.z, high.w)));
+    return vec2(value, clamp(value, min(min(low.x, low.y), min(low.z, low.w)), max(max(high.x, high.y), max(high.z, high.w))));
 }
 
 fn map_row(map: u32, layer: Layer, columns: vec4<i32>, row: i32) -> vec4<f32> {
@@ -134,7 +134,7 @@ fn height_at(member: u32, spot: Spot) -> Height {
             if heights[axis] == 0.0 {
                 continue;
             }
-            let value = map_value(count - 1u, layer, layer.texel_from_uv * vec3(projected(layer, axis, spot.uv, spot.metres), 1.0));
+            let value = map_values(count - 1u, layer, layer.texel_from_uv * vec3(projected(layer, axis, spot.uv, spot.metres), 1.0)).y;
             if has(layer, IS_MASK) {
                 height.mask = saturate(value);
             } else {
@@ -176,7 +176,7 @@ fn map_slope(map: u32, layer: Layer, at: vec2<f32>, reach: f32) -> vec2<f32> {
     for (var tap = 0u; tap < 4u; tap++) {
         let is_moved = vec2(tap / 2u) == vec2(0u, 1u);
         let is_after = tap % 2u == 1u;
-        let value = map_value(map, layer, select(at, select(before, after, is_after), is_moved));
+        let value = map_values(map, layer, select(at, select(before, after, is_after), is_moved)).x;
         rise += select(vec2(0.0), vec2(select(-value, value, is_after)), is_moved);
     }
     return rise / max(after - before, vec2(1e-3));

@@ -15,7 +15,7 @@ use bevy::{
 
 use super::{
     MeshInstance, Placement, Viewer,
-    eye::{ASIDE, Capsule, Eye},
+    eye::{ASIDE, Capsule, Eye, PixelSize},
 };
 use crate::{
     common::bounds::transformed,
@@ -156,7 +156,10 @@ impl Density {
             ..default()
         };
         // Out of view it has an ordinary lens's detail, so that turning such a camera plans nothing.
-        let sizes = eyes().map(|eye| eye.pixel_size(&capsule, reach.max(0.25 * radius), 1.0));
+        let sizes = eyes().map(|eye| {
+            eye.pixel_size(&capsule, reach.max(0.25 * radius), 1.0)
+                .metres
+        });
         let wanted = pixels * sizes.fold(f32::INFINITY, f32::min) / placement.scale.max_element();
         Self::Uniform(match old {
             Some(&Self::Uniform(old)) if (wanted / HYSTERESIS..=wanted).contains(&old) => old,
@@ -215,12 +218,16 @@ impl Field {
 
     /// Returns the tolerance in metres within a capsule in the space of the eyes.
     #[inline]
-    pub fn tolerance(&self, capsule: &Capsule) -> f32 {
-        let mut size = f32::MAX;
+    pub fn tolerance(&self, capsule: &Capsule) -> PixelSize {
+        let mut least = PixelSize::even(f32::MAX);
         for eye in &self.eyes {
-            size = size.min(eye.pixel_size(capsule, self.reach, ASIDE));
+            let size = eye.pixel_size(capsule, self.reach, ASIDE);
+            (least.metres, least.for_edges) = (
+                least.metres.min(size.metres),
+                least.for_edges.min(size.for_edges),
+            );
         }
-        self.pixels * size
+        least.times(self.pixels)
     }
 
     /// Returns at most the tolerance of any capsule within `bounds`.

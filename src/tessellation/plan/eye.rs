@@ -29,6 +29,8 @@ const TURN_SLACK: f32 = 0.1;
 const PAN_SLACK: f32 = 0.1;
 /// Over this many radians outside the view, a pixel grows to the size that it has aside.
 const RAMP: f32 = 0.2;
+/// A pixel in the middle of an ordinary view is this many times as large as one in its corner.
+const CORNER_TO_MIDDLE: f32 = 1.68;
 /// Aside, ground may be off by this many pixels of an ordinary lens. That is a few texels of a shadow map.
 pub(super) const ASIDE: f32 = 6.0;
 
@@ -73,6 +75,31 @@ pub(super) struct Capsule {
     pub radius: f32,
     /// The normal of a flat face in it that cannot be seen from behind, or else zero.
     pub normal: Vec3A,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct PixelSize {
+    pub metres: f32,
+    /// The size that the shortest edges are counted in. It is less for a narrow lens, whose pixels are all alike.
+    pub for_edges: f32,
+}
+
+impl PixelSize {
+    /// Returns the size for a view whose pixels are all alike.
+    pub fn even(metres: f32) -> Self {
+        Self {
+            metres,
+            for_edges: metres / CORNER_TO_MIDDLE,
+        }
+    }
+
+    #[inline]
+    pub fn times(self, factor: f32) -> Self {
+        Self {
+            metres: factor * self.metres,
+            for_edges: factor * self.for_edges,
+        }
+    }
 }
 
 impl Capsule {
@@ -181,7 +208,7 @@ impl Eye {
     /// Returns the least size in metres that a pixel has within a capsule, if that may move by `reach` metres.
     /// Well outside the view, it is `aside` pixels of an ordinary lens.
     #[inline]
-    pub fn pixel_size(&self, capsule: &Capsule, reach: f32, aside: f32) -> f32 {
+    pub fn pixel_size(&self, capsule: &Capsule, reach: f32, aside: f32) -> PixelSize {
         let Lens {
             pixel_size,
             ordinary_pixel_size,
@@ -199,7 +226,7 @@ impl Eye {
         };
         let Some(near) = near else {
             let outside = outside(self.anchors[0]) - PAN_SLACK * view_height;
-            return pixel_size + ASIDE * ordinary_pixel_size * outside.max(0.0);
+            return PixelSize::even(pixel_size + ASIDE * ordinary_pixel_size * outside.max(0.0));
         };
         let mut ring = self.ring_beyond(capsule.distance(self.anchors[0]));
         let mut distance = capsule.distance(self.anchors[ring]);
@@ -217,7 +244,12 @@ impl Eye {
         let angle = angle.max(behind / (farthest + 1e-20));
         let size = pixel_size
             + (aside * ordinary_pixel_size - pixel_size) * (angle / RAMP).clamp(0.0, 1.0);
-        size * (distance - slack(ring) - capsule.radius).max(near.max(reach))
+        let metres = size * (distance - slack(ring) - capsule.radius).max(near.max(reach));
+        PixelSize {
+            metres,
+            for_edges: metres * (1.0 + view_height * view_height).min(CORNER_TO_MIDDLE)
+                / CORNER_TO_MIDDLE,
+        }
     }
 
     /// Returns at most the size that [`Self::pixel_size`] gives for any capsule within `bounds`.
@@ -343,7 +375,7 @@ mod tests {
                     half: (0.2 * truth * offset(0.0)).into(),
                     ..default()
                 };
-                let size = eye.pixel_size(&capsule, 0.0, ASIDE);
+                let sizes @ PixelSize { metres: size, .. } = eye.pixel_size(&capsule, 0.0, ASIDE);
                 if seen.z < 0.0
                     && clip_from_view.project_point3(seen).xy().abs().max_element() < 1.0
                 {
@@ -358,7 +390,7 @@ mod tests {
                 let bounds = capsule.bounds().grow(Vec3A::splat(0.05 * truth));
                 assert!(eye.least_pixel_size(&bounds) <= size);
                 if let Some(old) = old.filter(|old| eye.agrees(old, &bounds, 0.0)) {
-                    assert_eq!(size, old.pixel_size(&capsule, 0.0, ASIDE));
+                    assert_eq!(sizes, old.pixel_size(&capsule, 0.0, ASIDE));
                     counts[2] += 1;
                 }
                 eyes = vec![eye];

@@ -1,11 +1,13 @@
 //! Tells how many segments an edge needs, from tables: the sag of its patch, and the pyramids of its maps.
 
+use std::ops::Range;
+
 use bevy::{math::bounding::BoundingVolume, prelude::*};
 
 use super::{
     density::{Density, shortest_edge},
     errors::{Roughness, error_with, segments_within},
-    eye::Capsule,
+    eye::{Capsule, PixelSize},
     recipe::{Footprint, Request},
     split::SPLIT_ABOVE,
 };
@@ -86,8 +88,7 @@ impl<'a> Metric<'a> {
             } else {
                 unit
             },
-            shortest_edge: (shortest_edge(request.instance.settings.detail) / coarsening.sqrt())
-                .max(1.0),
+            shortest_edge: shortest_edge(request.instance.settings.detail) / coarsening.sqrt(),
             // A small mesh has the tolerance of its nearest point, rounded down, which leaves room enough.
             sag_factor: match (&request.density, request.instance.settings.detail) {
                 (Density::Uniform(_), Detail::PixelError(_)) => 1.0,
@@ -123,10 +124,14 @@ impl<'a> Metric<'a> {
 
     /// Returns the tolerance in metres within a capsule in the mesh's space, whose radius is in metres.
     #[inline]
-    pub fn tolerance(&self, capsule: impl FnOnce() -> Capsule, footprint: &mut Footprint) -> f32 {
+    pub fn tolerance(
+        &self,
+        capsule: impl FnOnce() -> Capsule,
+        footprint: &mut Footprint,
+    ) -> PixelSize {
         let tolerance = match &self.request.density {
-            Density::Level(_) => f32::MAX,
-            Density::Uniform(tolerance) => tolerance * self.unit,
+            Density::Level(_) => PixelSize::even(f32::MAX),
+            Density::Uniform(tolerance) => PixelSize::even(tolerance * self.unit),
             Density::Field(field) => {
                 let Capsule {
                     center,
@@ -145,8 +150,8 @@ impl<'a> Metric<'a> {
             }
         };
         match self.is_by_length() {
-            true => tolerance * self.coarsening.sqrt(),
-            false => tolerance * self.coarsening,
+            true => tolerance.times(self.coarsening.sqrt()),
+            false => tolerance.times(self.coarsening),
         }
     }
 
@@ -194,7 +199,7 @@ impl<'a> Metric<'a> {
                 ..Need::NONE
             });
         }
-        let tolerance = self.tolerance(capsule, footprint);
+        let tolerance = self.tolerance(capsule, footprint).metres;
         let segments = if whole <= tolerance {
             0.0
         } else {
@@ -299,16 +304,19 @@ impl<'a> Metric<'a> {
                 false => Vec3A::ZERO,
             },
         };
-        let tolerance = self.tolerance(capsule, footprint);
+        let PixelSize {
+            metres: tolerance,
+            for_edges,
+        } = self.tolerance(capsule, footprint);
 
         let (even, sag) = match self.is_by_length() {
             true => (LONGEST_EDGE * length / tolerance, 0.0),
             false => {
                 let for_rim =
                     rim_segments(patch, [start, end], heights.abs().max_element() / tolerance);
-                let most = length / (self.shortest_edge * tolerance);
+                let most = length / (self.shortest_edge * for_edges).max(tolerance);
                 (
-                    self.map_segments(rough, sag, length, tolerance)
+                    map_segments(rough, sag, tolerance, most..length / tolerance)
                         .max(for_rim.min(1.5 * most)),
                     sag,
                 )
@@ -326,27 +334,6 @@ impl<'a> Metric<'a> {
             tolerance,
             heights,
         }
-    }
-
-    #[inline]
-    fn map_segments(&self, rough: &Roughness, sag: f32, length: f32, tolerance: f32) -> f32 {
-        let (mut errors, mut typical) = (rough.squares, rough.typical_squares);
-        for octave in 0..5 {
-            errors[octave] = errors[octave].sqrt() + sag / (1 << (2 * octave)) as f32;
-        }
-        let most = length / (self.shortest_edge * tolerance);
-        let mut segments = LONGEST_EDGE * segments_within(&errors, tolerance);
-        if segments > most {
-            typical.iter_mut().for_each(|error| *error = error.sqrt());
-            let accepted = (LONE * error_with(&typical, most / LONGEST_EDGE)).max(tolerance);
-            segments = (LONGEST_EDGE * segments_within(&errors, accepted))
-                .min(length / tolerance)
-                .max(most);
-        }
-        if rough.live.y > tolerance {
-            segments = segments.max(most.min(2.0 * rough.live.x));
-        }
-        segments
     }
 }
 
@@ -369,4 +356,25 @@ fn rim_segments(patch: &CurvedPatch, [start, end]: [Vec2; 2], height: f32) -> f3
 fn sag_along(sags: Vec3, step: Vec2) -> f32 {
     let span = vec3(-step.x - step.y, step.x, step.y);
     (-sags.dot(span * span.yzx())).max(0.0)
+}
+
+/// Returns the segments that the maps ask for. A map that is rough all over stops at the start of `most`, and nothing goes past its end.
+#[inline]
+fn map_segments(rough: &Roughness, sag: f32, tolerance: f32, most: Range<f32>) -> f32 {
+    let (mut errors, mut typical) = (rough.squares, rough.typical_squares);
+    for (octave, error) in errors.iter_mut().enumerate() {
+        *error = error.sqrt() + sag / (1 << (2 * octave)) as f32;
+    }
+    let mut segments = LONGEST_EDGE * segments_within(&errors, tolerance);
+    if segments > most.start {
+        typical.iter_mut().for_each(|error| *error = error.sqrt());
+        let accepted = (LONE * error_with(&typical, most.start / LONGEST_EDGE)).max(tolerance);
+        segments = (LONGEST_EDGE * segments_within(&errors, accepted))
+            .min(most.end)
+            .max(most.start);
+    }
+    if rough.live.y > tolerance {
+        segments = segments.max(most.start.min(2.0 * rough.live.x));
+    }
+    segments
 }

@@ -293,7 +293,7 @@ impl<'a> Splitter<'a> {
             let (low, high) = (at + step * heights.x, at + step * heights.y);
             (min, max) = (min.min(low).min(high), max.max(low).max(high));
             turn = turn.max(step.distance_squared(*first_step.get_or_insert(step)));
-            if weights.max_element() == FULL {
+            if weights.min_element() == 0 {
                 self.note_owner(Site {
                     patch: patch.index as u32,
                     weights,
@@ -313,12 +313,13 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// The patch that owns a corner may have no edge in common with the one that asks for it.
+    /// A part may touch another patch with only a corner, so that it never asks that patch about an edge.
     #[inline]
     fn note_owner(&mut self, corner: Site) {
         let (control, owned) = (self.control, corner.owned(self.control));
         let patch = &control.patches[owned.patch as usize];
-        let uv = control.wedge(patch, owned.weights.max_position()).uv;
+        let [a, b, c] = [0, 1, 2].map(|corner| control.wedge(patch, corner).uv);
+        let uv = a + Mat2::from_cols(b - a, c - a) * coordinates(owned.weights);
         let maps = &self.recipe.members[patch.member as usize].0.instance.maps;
         let footprint = self.footprints[patch.member as usize].get_or_insert(Footprint::EMPTY);
         for (index, layer) in maps.iter().enumerate() {
@@ -338,7 +339,9 @@ impl<'a> Splitter<'a> {
         let (metric, footprint) = self.member(self.own);
         match metric.level() {
             Some(level) => half_edge / level,
-            None => (FOOTPRINT_TOLERANCES * metric.tolerance(point, footprint)).min(half_edge),
+            None => {
+                (FOOTPRINT_TOLERANCES * metric.tolerance(point, footprint).metres).min(half_edge)
+            }
         }
     }
 

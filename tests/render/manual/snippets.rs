@@ -130,15 +130,26 @@ fn dig(mut commands: Commands, terrain: Entity, center: Vec2, depth: f32) {
 }
 
 #[rustfmt::skip]
+fn subdivide(mut commands: Commands, cage: Handle<WorldAsset>) {
+    commands.spawn((WorldAssetRoot(cage), Tessellated::subdivision_surface()));
+}
+
+#[rustfmt::skip]
+fn road(mut commands: Commands, materials: &mut Assets<StandardMaterial>, chunk: Entity, splat: Handle<Image>) {
+    let painted = StandardMaterial { base_color_texture: Some(splat.clone()), alpha_mode: AlphaMode::Mask(0.5), ..default() };
+    commands.entity(chunk).insert((MeshMaterial3d(materials.add(painted)), DisplacementMask::new(splat)));
+}
+
+#[rustfmt::skip]
 fn sea(mut commands: Commands, plane: Handle<Mesh>, water: Handle<StandardMaterial>) {
     commands.spawn((Mesh3d(plane), MeshMaterial3d(water), Tessellated::edge_length(14.0, 3.0)));
 }
 
 #[rustfmt::skip]
-fn collider(mut commands: Commands, square: Handle<Mesh>, displacement: Displacement) {
+fn collider(mut commands: Commands, square: Handle<Mesh>, displacement: Displacement, place: Transform, terrain: Entity) {
     let coarse = Tessellated { detail: Detail::Distance(0.1), ..default() };
     commands
-        .spawn((Mesh3d(square), displacement, coarse, Visibility::Hidden, BakeTessellation))
+        .spawn((Mesh3d(square), displacement, place, ChildOf(terrain), coarse, Visibility::Hidden, BakeTessellation))
         .observe(|baked: On<TessellationBaked>| { /* make a collider from `baked.mesh` */ });
 }
 

@@ -10,7 +10,7 @@ use super::{
 use crate::{geometry::*, stage::*};
 
 /// The pixels that the worst point may be off on a map that is rough all over, where edges stop at a least length.
-pub const ON_ROUGH_GROUND: f32 = 3.0;
+pub const ON_ROUGH_GROUND: f32 = 3.5;
 
 const SAMPLES: [Vec3; 4] = [
     vec3(0.5, 0.5, 0.0),

@@ -118,8 +118,12 @@ fn positions_and_normals_match_the_formula_under_uneven_scale() {
         // The outermost texels are clamped, and their slope is continued from further in.
         let is_inside = local.xz().abs().max_element() < 0.97;
         let place = at.xz() * if is_inside { 1.0 } else { 0.97 };
-        let slope = DVec2::AXES
-            .map(|axis| (height(place + axis * 1e-4) - height(place - axis * 1e-4)) / 2e-4);
+        let per_metre = 64.0 / scale.xz().as_dvec2();
+        let texel = place * per_metre + 63.5;
+        let slope = DVec2::new(
+            0.03 * (0.06 * texel.x).cos(),
+            -0.02 * (0.04 * texel.y).sin(),
+        ) * per_metre;
         let degrees = (normal / scale)
             .angle_between(vec3(-slope[0] as f32, 1.0, -slope[1] as f32))
             .to_degrees();

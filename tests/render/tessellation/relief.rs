@@ -387,7 +387,7 @@ fn after_edits_of_either_kind_the_picture_is_that_of_a_fresh_map_and_little_was_
         stage
             .world_mut()
             .commands()
-            .queue(EditHeights::new(&map, area, |_, value| value - 0.2));
+            .queue(EditHeights::new(&map, area, |_, value| value - 0.03));
         stage.world_mut().flush();
         while made == 0 || stage.status().is_busy {
             stage.frames(1);

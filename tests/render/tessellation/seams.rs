@@ -392,3 +392,25 @@ fn wedges_that_touch_face_to_face_each_of_several_primitives_stay_closed() {
         );
     }
 }
+
+#[test]
+fn chunks_with_maps_of_their_own_meet_where_a_tile_touches_the_seam_with_one_corner() {
+    let mut stage = Stage::new(uvec2(480, 270));
+    stage.look(vec3(0.0, 30.0, 45.0), Vec3::ZERO);
+    let chunks = [0, 1].map(|index| {
+        let map = stage.add(float_map(128, |at| noise(at + 128 * index)));
+        let place = Transform::from_xyz(50.0 * index as f32 - 25.0, 0.0, 0.0);
+        let settings = (
+            Displacement::new(map, 1.0),
+            Tessellated::pixel_error(0.3),
+            place,
+        );
+        stage.object(
+            Plane3d::default().mesh().size(50.0, 50.0),
+            matte(),
+            settings,
+        )
+    });
+    let all = world_triangles(&mut stage, &chunks);
+    assert_eq!((open_loops(&all), all.len() > 40_000), (1, true));
+}

@@ -1,9 +1,11 @@
-//! Endless mountains in streamed chunks, textured by slope in a material of their own.
+//! Endless mountains in streamed chunks, textured by slope in a material of their own, with a road to a cave.
 //!
 //! Fly with W, A, S and D, faster with Shift, and drag to look round. Click to plant a tree, and hold the
 //! right button to dig.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod valley;
 
 use bevy::{
     light::CascadeShadowConfigBuilder,
@@ -26,7 +28,7 @@ const CHUNK: f32 = 512.0;
 const STEPS: u32 = 128;
 /// In chunks.
 const SIGHT: i32 = 9;
-const START: Vec2 = vec2(3250.0, 3400.0);
+const START: Vec2 = vec2(2770.0, 3770.0);
 const SKY: Color = Color::srgb(0.62, 0.77, 0.97);
 const BRUSH_RADIUS: f32 = 20.0;
 
@@ -49,6 +51,8 @@ impl MaterialExtension for BySlope {
 struct Terrain {
     square: Handle<Mesh>,
     material: Handle<Land>,
+    /// What the chunk with the road has in place of that material.
+    valley: (MeshMaterial3d<Land>, DisplacementMask),
     chunks: HashMap<IVec2, (Entity, Handle<Image>)>,
     /// These maps are kept when their chunks go, as they cannot be made again.
     dug: HashMap<IVec2, Handle<Image>>,
@@ -87,7 +91,7 @@ fn height(at: Vec2) -> f32 {
 }
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let eye = vec3(START.x, height(START) + 230.0, START.y);
+    let eye = vec3(START.x, height(START) + 55.0, START.y);
     // It hides all at the distance where chunks come and go.
     let haze = FogLighting {
         falloff: FogShape::Linear {
@@ -105,7 +109,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             far: 1e4,
             ..default()
         }),
-        Transform::from_translation(eye).looking_to(vec3(-0.42, 0.05, 0.9), Vec3::Y),
+        Transform::from_translation(eye).looking_to(vec3(-0.36, 0.25, 0.9), Vec3::Y),
         haze,
         common::FreeCamera { speed: 100.0 },
     ));
@@ -135,23 +139,32 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
             .iter()
             .sum()
     });
+    let rubble = assets.add(rubble);
+    commands.spawn(valley::cave(&assets, rubble.clone()));
     let rubble = Displacement {
         uv_transform: Affine2::from_scale(Vec2::splat(12.0)),
-        ..Displacement::new(assets.add(rubble), 0.9)
+        ..Displacement::new(rubble, 0.9)
     };
-    let base = StandardMaterial {
-        perceptual_roughness: 0.95,
-        reflectance: 0.2,
-        ..default()
+    let land = Land {
+        base: StandardMaterial {
+            perceptual_roughness: 0.95,
+            reflectance: 0.2,
+            ..default()
+        },
+        extension: BySlope {
+            snow_line: Vec4::splat(820.0),
+        },
     };
+    let (splat, mut painted) = (assets.add(valley::splat_map()), land.clone());
+    (painted.base.base_color_texture, painted.base.alpha_mode) =
+        (Some(splat.clone()), AlphaMode::Mask(0.5));
     let terrain = Terrain {
         square: assets.add(Plane3d::default().mesh().size(CHUNK, CHUNK).build()),
-        material: assets.add(Land {
-            base,
-            extension: BySlope {
-                snow_line: Vec4::splat(820.0),
-            },
-        }),
+        material: assets.add(land),
+        valley: (
+            MeshMaterial3d(assets.add(painted)),
+            DisplacementMask::new(splat),
+        ),
         chunks: default(),
         dug: default(),
     };
@@ -219,7 +232,7 @@ fn stream(
             .cloned()
             .unwrap_or_else(|| assets.add_async(generate));
         let middle = place(chunk, Vec2::splat(STEPS as f32 / 2.0));
-        let entity = commands.spawn((
+        let mut entity = commands.spawn((
             Mesh3d(terrain.square.clone()),
             MeshMaterial3d(terrain.material.clone()),
             Displacement {
@@ -229,6 +242,9 @@ fn stream(
             Transform::from_xyz(middle.x, 0.0, middle.y),
             ChildOf(root),
         ));
+        if chunk == valley::CHUNK {
+            entity.insert(terrain.valley.clone());
+        }
         terrain.chunks.insert(chunk, (entity.id(), map));
     }
 }
