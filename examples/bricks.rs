@@ -82,13 +82,13 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     ));
 }
 
-/// Returns four walls whose courses run on round the corners.
+/// Returns four walls whose courses run on round the corners, with no joint at one.
 fn pillar() -> Mesh {
     let wall = |side: u32| {
         let wall =
             Mesh::from(Rectangle::new(SIDE, 5.0 * SIDE)).translated_by(vec3(0.0, 2.5, 0.5) * SIDE);
-        let uvs =
-            [Vec2::X, Vec2::ZERO, Vec2::Y, Vec2::ONE].map(|uv| uv + Vec2::X * (side as f32 + 0.25));
+        let uvs = [Vec2::X, Vec2::ZERO, Vec2::Y, Vec2::ONE]
+            .map(|uv| uv + Vec2::X * (side as f32 + 0.125));
         wall.with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, uvs.to_vec())
             .rotated_by(Quat::from_rotation_y(
                 side as f32 * std::f32::consts::FRAC_PI_2,

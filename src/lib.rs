@@ -57,7 +57,6 @@
 //! | Physics does not match the terrain | The triangles exist only on the GPU. Use [`Ground`] or [`BakeTessellation`] |
 //! | A light glows, but throws no shafts | It has no shadow maps |
 //! | Far surfaces are lit as if there were no fog between them and the lamp | The camera is a forward one. Add [`DeferredRenderingPlugin`] |
-//! | Your own water or particles stand out of the fog | A blended material fogs itself. See [`fog`] |
 //! | A projector passes through an object | The object casts no shadow, or shares no `RenderLayers` with it |
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
 //! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |
@@ -116,8 +115,8 @@ pub mod prelude {
     pub use crate::edges::{Derivatives, EdgeMode, Edges};
     #[cfg(feature = "fog")]
     pub use crate::fog::{
-        DeferredRenderingPlugin, FogDebugView, FogGlow, FogLighting, FogOrigin, FogRegion,
-        FogShape, FogTexture, NoFog, RegionShape,
+        DeferredRenderingPlugin, FogAnchor, FogDebugView, FogGlow, FogLighting, FogOrigin,
+        FogQuery, FogRegion, FogShape, FogTexture, NoFog, RegionShape,
     };
     #[cfg(feature = "egui")]
     pub use crate::inspector::{Inspector, InspectorPlugin};

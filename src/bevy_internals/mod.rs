@@ -1,8 +1,8 @@
 //! All that reaches into Bevy's renderer below its documented extension points. It names no effect.
 //!
 //! There are four ways to alter a draw: [`mesh_swap`], [`material_swap`], [`view_bindings`] and
-//! [`redraw`]. [`changed_draws`] waits for the pipelines that they bring. The other modules give access to
-//! Bevy's data, or work round its faults.
+//! [`redraw`]. [`changed_draws`] waits for the pipelines that they bring. [`pbr_hooks`] and [`foreign_draws`]
+//! reach into shaders that are not ours. The other modules give access to Bevy's data, or work round its faults.
 
 // Each effect uses a part of this module, so a build without one of them leaves some of it unused.
 #![cfg_attr(
@@ -20,6 +20,7 @@ mod dead_views;
 pub(crate) mod deferred_lighting;
 pub(crate) mod depth_views;
 pub(crate) mod extended_material;
+pub(crate) mod foreign_draws;
 pub(crate) mod gpu_mesh;
 pub(crate) mod light_group;
 pub(crate) mod lit_view;
@@ -29,6 +30,7 @@ pub(crate) mod mesh_pipelines;
 pub(crate) mod mesh_readback;
 pub(crate) mod mesh_swap;
 pub(crate) mod order;
+pub(crate) mod pbr_hooks;
 pub(crate) mod redraw;
 pub(crate) mod shared_target;
 pub(crate) mod standard_material;

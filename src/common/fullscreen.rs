@@ -141,8 +141,17 @@ impl Passes<'_, '_> {
     /// Compiles the pipelines that `draw` asks for in the background, and records none of its passes.
     /// Returns whether all are ready.
     pub fn rehearse(&mut self, draw: impl FnOnce(&mut Self)) -> bool {
-        let outer = self.pipelines.rehearsal.replace(true);
+        let outer = self.begin_rehearsal();
         draw(self);
+        self.end_rehearsal(outer)
+    }
+
+    /// The first half of [`Self::rehearse`]. It returns what [`Self::end_rehearsal`] takes.
+    pub fn begin_rehearsal(&mut self) -> Option<bool> {
+        self.pipelines.rehearsal.replace(true)
+    }
+
+    pub fn end_rehearsal(&mut self, outer: Option<bool>) -> bool {
         std::mem::replace(&mut self.pipelines.rehearsal, outer) == Some(true)
     }
 
@@ -244,15 +253,31 @@ impl Passes<'_, '_> {
         depth: Option<&TextureView>,
         area: Option<URect>,
     ) -> Option<()> {
+        let states = targets.iter().map(|target| target.state.clone()).collect();
+        let attachments = Vec::from_iter(targets.iter().map(|target| target.attachment.clone()));
+        self.draw_all(&[(shader, states)], bindings, &attachments, depth, area)
+    }
+
+    /// Draws with each of several shaders in one pass, which is named after the first.
+    pub fn draw_all(
+        &mut self,
+        draws: &[(&PassShader, Vec<ColorTargetState>)],
+        bindings: &[Binding],
+        attachments: &[RenderPassColorAttachment],
+        depth: Option<&TextureView>,
+        area: Option<URect>,
+    ) -> Option<()> {
         let samples = match depth {
             Some(depth) => depth.texture().sample_count(),
-            None => targets[0].attachment.view.texture().sample_count(),
+            None => attachments[0].view.texture().sample_count(),
         };
-        let states = targets.iter().map(|target| target.state.clone()).collect();
-        let pipeline = self.render_pipeline(shader, states, samples)?;
-        let attachments: Vec<_> = (targets.iter())
-            .map(|target| Some(target.attachment.clone()))
-            .collect();
+        let pipelines = (draws.iter())
+            .map(|(shader, states)| self.render_pipeline(shader, states.clone(), samples));
+        let pipelines: Vec<_> = Vec::from_iter(pipelines)
+            .into_iter()
+            .collect::<Option<_>>()?;
+        let attachments = Vec::from_iter(attachments.iter().cloned().map(Some));
+        let shader = draws[0].0;
 
         let recorder = self.context.diagnostic_recorder();
         let recorder = recorder.as_deref();
@@ -269,11 +294,13 @@ impl Passes<'_, '_> {
         if let Some(area) = area {
             pass.set_scissor_rect(area.min.x, area.min.y, area.width(), area.height());
         }
-        pass.set_pipeline(&pipeline);
         for (index, (group, offsets)) in (0..).zip(bindings) {
             pass.set_bind_group(index, *group, offsets);
         }
-        pass.draw(0..3 * shader.triangles.unwrap_or(1), 0..1);
+        for (pipeline, (shader, _)) in pipelines.iter().zip(draws) {
+            pass.set_pipeline(pipeline);
+            pass.draw(0..3 * shader.triangles.unwrap_or(1), 0..1);
+        }
         span.end(&mut pass);
         Some(())
     }

@@ -4,7 +4,7 @@
 
 #import bevy_pbr::{lighting, mesh_view_bindings as scene, mesh_view_types as types}
 #import bevy_render::maths::PI
-#import bevy_shadecraft::common::brdf::white_card
+#import bevy_shadecraft::common::white_card::white_card
 
 const SUN: u32 = 0u;
 const LAMP: u32 = 1u;
@@ -34,7 +34,7 @@ struct Light {
     // 0 in its shadow and 1 out of it.
     shadow: f32,
     // The share that the fog lets through.
-    transmittance: f32,
+    transmittance: vec3<f32>,
 }
 
 // Bevy applies atmosphere and textures only within its BRDF, so they are measured on a white card.
@@ -53,7 +53,7 @@ fn sun_light(index: u32, position: vec3<f32>) -> Light {
         illuminance = PI * lighting::directional_light(index, &card, true);
     }
     let on_lightmaps = ((*sun).flags & types::DIRECTIONAL_LIGHT_FLAGS_AFFECTS_LIGHTMAPPED_MESH_DIFFUSE_BIT) != 0u;
-    return Light(SUN, index, (*sun).direction_to_light, 0.0, illuminance, on_lightmaps || !HAS_LIGHTMAP, 1.0, 1.0);
+    return Light(SUN, index, (*sun).direction_to_light, 0.0, illuminance, on_lightmaps || !HAS_LIGHTMAP, 1.0, vec3(1.0));
 }
 
 fn is_spot(index: u32) -> bool {
@@ -77,7 +77,7 @@ fn bare_lamp(index: u32, position: vec3<f32>) -> Light {
     }
     let illuminance = (*lamp).color_inverse_square_range.rgb * falloff;
     let on_lightmaps = ((*lamp).flags & types::POINT_LIGHT_FLAGS_AFFECTS_LIGHTMAPPED_MESH_DIFFUSE_BIT) != 0u;
-    return Light(LAMP, index, direction, inverse_distance, illuminance, on_lightmaps || !HAS_LIGHTMAP, 1.0, 1.0);
+    return Light(LAMP, index, direction, inverse_distance, illuminance, on_lightmaps || !HAS_LIGHTMAP, 1.0, vec3(1.0));
 }
 
 fn lamp_light(index: u32, position: vec3<f32>) -> Light {
@@ -110,6 +110,6 @@ fn rectangle_light(index: u32, position: vec3<f32>, normal: vec3<f32>) -> Light 
     // Bevy spans its frame from the eye's direction, which must not be the normal.
     card.V = normalize(normal + vec3(0.011, 0.007, 0.013));
     let diffuse = lighting::rect_light(index, &card, true) - lighting::rect_light(index, &card, false);
-    return Light(RECTANGLE, index, direction, inverse_distance, PI * diffuse / dot(normal, direction), true, 1.0, 1.0);
+    return Light(RECTANGLE, index, direction, inverse_distance, PI * diffuse / dot(normal, direction), true, 1.0, vec3(1.0));
 }
 #endif

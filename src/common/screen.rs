@@ -82,3 +82,29 @@ pub(crate) fn sphere_on_screen(
     });
     Some(Rect::from_corners(a, b))
 }
+
+/// Returns the pixels round the convex hull of some points in the world, from the corner of the viewport.
+pub(crate) fn hull_on_screen(points: &[Vec3], main_pass: MainPassItem) -> Rect {
+    // What is nearer than this to the eye's plane is cut off.
+    const NEAR: f32 = 1e-3;
+    let view = main_pass.view;
+    let clip_from_world = view.clip_from_view * view.world_from_view.affine().inverse();
+    let points = Vec::from_iter(
+        points
+            .iter()
+            .map(|point| clip_from_world * point.extend(1.0)),
+    );
+    let is_in_front = |point: &&Vec4| point.w > NEAR;
+    let cuts = points
+        .iter()
+        .filter(|point| !is_in_front(point))
+        .flat_map(|behind| {
+            let in_front = points.iter().filter(is_in_front);
+            in_front.map(|point| point.lerp(*behind, (point.w - NEAR) / (point.w - behind.w)))
+        });
+    (points.iter().filter(is_in_front).copied().chain(cuts))
+        .map(|point| {
+            (point.xy() / point.w.max(NEAR) * vec2(0.5, -0.5) + 0.5) * main_pass.size().as_vec2()
+        })
+        .fold(Rect::EMPTY, |bounds, pixel| bounds.union_point(pixel))
+}

@@ -30,7 +30,14 @@ impl ViewFog {
 #[derive(Component)]
 pub(crate) struct ShowsFalseColor;
 
-/// The render world's list of the main world's entity and the layers of each projector that gives
-/// light, in the order of the shaders' list.
+/// The render world's list of the projectors that give light, in the order of the shaders' list.
 #[derive(Resource, Default)]
-pub(crate) struct BeamOrder(pub Vec<(Entity, RenderLayers)>);
+pub(crate) struct LightBeams(pub Vec<LightBeam>);
+
+pub(crate) struct LightBeam {
+    /// Its entity in the main world.
+    pub entity: Entity,
+    pub layers: RenderLayers,
+    /// The corners of its frustum, in the world.
+    pub corners: [Vec3; 8],
+}

@@ -18,7 +18,7 @@ fn scattered_sky(direction: vec3<f32>, anisotropy: f32) -> vec3<f32> {
 }
 
 // What it makes opaque fog look like. `openness` is the share of the fog that is out of doors.
-fn ambient_color(direction: vec3<f32>, openness: f32) -> vec3<f32> {
+fn ambient_color(direction: vec3<f32>, albedo: vec3<f32>, openness: f32) -> vec3<f32> {
     let everywhere = lights.ambient_color.rgb * view.exposure;
     var outdoors = everywhere * (fog.ambient_gain - 1.0);
     var tint = vec3(0.0);
@@ -26,7 +26,7 @@ fn ambient_color(direction: vec3<f32>, openness: f32) -> vec3<f32> {
         outdoors = scattered_sky(direction, fog.medium.anisotropy);
         tint = scattered_sky(direction, SKY_SHARPNESS) * openness;
     }
-    let own = mix(fog.albedo * (everywhere + outdoors * openness), fog.color.rgb, fog.color.a);
+    let own = mix(albedo * (everywhere + outdoors * openness), fog.color.rgb, fog.color.a);
     return mix(own, tint, fog.sky_tint);
 }
 

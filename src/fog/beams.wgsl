@@ -9,32 +9,32 @@
 }
 #import bevy_shadecraft::fog::{
     bindings::fog,
-    camera::pixel_size,
-    medium::{air_at, mean_density, phase, visibility},
-    ray::{Ray, point_on, sample_ray, total_density},
+    camera::{pixel_of, pixel_size},
+    heights::air_around,
+    medium::phase,
+    parts::scattered_at,
+    ray::{Ray, point_on},
     sampling::Sampling,
+    tiles::{advance, walk_tile},
 }
 
 // Where a perspective beam starts, in metres; `projector/beams.rs` has the same.
 const NEAR: f32 = 0.05;
 
-// The nearest lights come first.
-const MAX_GLOWING: u32 = 32u;
-
 fn gather_beams(ray: Ray, sampling: Sampling) -> vec3<f32> {
     var light = vec3(0.0);
-    let first = beams.paint_count;
-    let count = min(beams.count, first + MAX_GLOWING);
-    for (var index = first; index < count; index++) {
+    var walk = walk_tile(fog.beam_tiles, pixel_of(ray));
+    while advance(&walk) {
+        let index = beams.paint_count + walk.index;
         let start = beams.list[index].clip_from_world * vec4(ray.origin, 1.0);
         let slope = beams.list[index].clip_from_world * vec4(ray.direction, 0.0);
         let ends = within_frustum(start, slope, ray.length, margin(ray, index, sampling));
-        let glow = fog.beam_glows[(index - first) / 4u][(index - first) % 4u];
-        if ends.x < ends.y && glow > 0.0 {
+        if ends.x < ends.y {
+            let glow = fog.beam_glows[walk.index / 4u][walk.index % 4u];
             light += glow * march_beam(ray, index, ends, mat2x4(start + slope * ends.x, start + slope * ends.y), sampling);
         }
     }
-    return light * fog.albedo * view.exposure;
+    return light * view.exposure;
 }
 
 // A beam's edges are blurred by this many metres to each side, or they would crawl from block to block.
@@ -68,10 +68,11 @@ fn inside_planes(start: vec3<f32>, slope: vec3<f32>) -> vec2<f32> {
 // Steps are even across the slide. They then crowd toward the lens just as its light does.
 fn march_beam(ray: Ray, index: u32, ends: vec2<f32>, clips: mat2x4<f32>, sampling: Sampling) -> vec3<f32> {
     let beam = beams.list[index];
-    let step = 1.0 / f32(sampling.shaft_steps);
+    let steps = (sampling.shaft_steps + 1u) / 2u;
+    let step = 1.0 / f32(steps);
     let across = 0.5 * step * length(saturate(slide_uv(clips[1])) - saturate(slide_uv(clips[0])));
     var sum = vec3(0.0);
-    for (var at = 0u; at < sampling.shaft_steps; at++) {
+    for (var at = 0u; at < steps; at++) {
         let on_slide = (f32(at) + sampling.jitter) * step;
         let divisor = mix(clips[1].w, clips[0].w, on_slide);
         let along = on_slide * clips[0].w / divisor;
@@ -79,17 +80,14 @@ fn march_beam(ray: Ray, index: u32, ends: vec2<f32>, clips: mat2x4<f32>, samplin
         let clip = mix(clips[0], clips[1], along);
         let point = beam_point(beam, point_on(ray, t));
 
-        let sample = sample_ray(ray, t);
         let distance = beam_length(index, point_on(ray, t), point.to_projector);
-        let at_lens = air_at(fog.medium, sample.air.height + point.to_projector.y * distance);
-        let on_the_way = mean_density(fog.medium, at_lens, sample.air) * ray.thinning * sample.kept + sample.added;
-        let scattered = total_density(sample) * visibility(fog.medium, sample.depth, distance * on_the_way)
-            * phase(fog.medium, dot(point.to_projector, ray.direction));
+        let to_lens = point.to_projector * distance;
+        let scattered = scattered_at(ray, t, to_lens, air_around(point_on(ray, t) + to_lens)) * phase(fog.medium, dot(point.to_projector, ray.direction));
         let blur = blur_at(ray, t, sampling) / point.height;
         // The beam fades in from the lens, as that end is an edge too.
         let start = smoothstep(0.0, 2.0 * blur_at(ray, t, sampling), distance - select(0.0, NEAR, beam.spread.y > 0.0)) / (1.0 + 16.0 * blur * blur);
         let weight = clips[0].w * clips[1].w / (divisor * divisor) * blurred_window(slide_uv(clip), beam, blur);
-        sum += color_in_air(beam, clip, max(across, blur)) * (start * weight * scattered * point.strength * point.lux);
+        sum += color_in_air(beam, clip, max(across, blur)) * scattered * (start * weight * point.strength * point.lux);
     }
     return sum * step * (ends.y - ends.x);
 }

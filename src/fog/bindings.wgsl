@@ -47,7 +47,43 @@ struct ShadeMap {
     size: vec2<u32>,
 }
 
+// The view, as other crates' pipelines do not bind Bevy's.
+struct Viewpoint {
+    view_from_clip: mat4x4<f32>,
+    world_from_view: mat4x4<f32>,
+    // The corner and the size of the main pass, in pixels.
+    viewport: vec4<f32>,
+    // The plane of a mirror or a portal, where the fog begins. It is all zero for other views.
+    window: vec4<f32>,
+    // The start and the length of `Viewport::depth`.
+    depth_range: vec2<f32>,
+    // The width of a pixel in metres; in perspective, at a depth of one metre.
+    pixel_size: f32,
+    is_orthographic: u32,
+}
+
+// The surface that heights are measured from.
+struct Datum {
+    // A point on it, and the way up there.
+    foot: vec3<f32>,
+    // One over a planet's radius, or 0.
+    curvature: f32,
+    up: vec3<f32>,
+    noise_from_world: mat3x3<f32>,
+}
+
+struct Roofs {
+    // The transform to the near map's UV and depth.
+    from_world: mat4x4<f32>,
+    // The near map's layer, which the far map's follows. It is negative if there are no maps.
+    layer: i32,
+    // The depth of the highest roof.
+    highest: f32,
+}
+
 struct Fog {
+    viewpoint: Viewpoint,
+    datum: Datum,
     medium: Medium,
     noise: Noise,
     // Alpha is how far it replaces the scene's light.
@@ -64,15 +100,13 @@ struct Fog {
     has_origin: u32,
     sun_glows: array<vec4<f32>, 3>,
     beam_glows: array<vec4<f32>, 8>,
-    // The transform to the roof map's UV and depth.
-    roof_from_world: mat4x4<f32>,
+    roofs: Roofs,
     shade: ShadeMap,
     lamp_tiles: Tiles,
+    beam_tiles: Tiles,
     region_tiles: Tiles,
     // How far from the camera the noise begins, in metres.
     noise_start: f32,
-    // The layer is negative if there is no roof map.
-    roof_layer: i32,
     region_count: u32,
     // The first so many regions carve.
     carver_count: u32,
@@ -82,7 +116,6 @@ struct Fog {
     has_sky: u32,
     has_atmosphere: u32,
     dims_lights: u32,
-    regions_shade_surfaces: u32,
     // 0 for a mesh that is exempt.
     is_on: u32,
     regions: array<Region, 256>,

@@ -7,8 +7,9 @@
     camera::pixel_of,
     daylight::daylight,
     density::{noise_reach, own_noise, region_density},
-    medium::mean_density,
-    ray::{Ray, air_on, part_of, point_on, regions_at},
+    medium::strongest,
+    parts::transmittance_to_region,
+    ray::{Ray, air_on, part_of, point_on},
     regions::{chord, crossing, is_detailed, left_by_clearings, smooth_depths},
     sampling::Sampling,
     shade::{has_shade, shade_depth},
@@ -23,10 +24,9 @@ struct Clouds {
     added: f32,
     marched: f32,
     carved: f32,
-    // The opacity of each region behind the fog in front of it, summed; and sums weighted by that.
+    // The opacity of each region behind the fog in front of it, summed; and the sum of their colours, weighted by that.
     weight: f32,
     light: vec3<f32>,
-    tint: vec3<f32>,
 }
 
 // One region's optical depth, and the share of the sun that reaches what is seen of it: directly, and after scattering.
@@ -64,18 +64,13 @@ fn add_cloud(clouds: ptr<function, Clouds>, ray: Ray, index: u32, ends: vec2<f32
     }
 
     var inside = part_of(ray, ends.x, ends.y);
-    inside.even_density = depth / inside.length;
+    inside.region_density = depth / inside.length;
     let day = daylight(inside, Sampling(sampling.jitter, (sampling.shaft_steps + 3u) / 4u, 0u, sampling.smallest));
     let color = day.direct * cloud.sunlit.x + day.evenly * (cloud.sunlit.y - cloud.sunlit.x) + day.indirect;
 
-    // The volume smears this region forward, so what is in front of it is read a slice or two early.
-    let early = max(0.76 * (ray.offset + ends.x) - 0.5, ray.offset);
-    let regions = (regions_at(ray.uv, early).r - ray.change_in_front) * saturate(early - ray.offset);
-    let in_front = ends.x * mean_density(fog.medium, ray.near, air_on(ray, ends.x)) * ray.thinning + regions;
-    let weight = exp(-clamp(in_front, 0.0, 40.0)) * (1.0 - exp(-depth));
-    (*clouds).weight += weight;
+    let weight = transmittance_to_region(ray, ends.x) * (1.0 - exp(-depth));
+    (*clouds).weight += strongest(weight);
     (*clouds).light += weight * (color * fog.regions[index].tint + fog.regions[index].emissive);
-    (*clouds).tint += weight * fog.regions[index].tint;
 }
 
 fn march_cloud(ray: Ray, index: u32, ends: vec2<f32>, sampling: Sampling) -> Cloud {

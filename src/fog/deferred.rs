@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-/// Turns all 3D cameras to deferred rendering, where fog also dims the lights that shine through it.
+/// Turns all 3D cameras to deferred rendering.
 ///
 /// Bevy's own switch is global, and deferred materials vanish on any camera that lacks the right
 /// prepasses. This plugin gives them to every camera, also those spawned later, and turns off MSAA,

@@ -14,7 +14,7 @@ const NOISE_REACH: f32 = 12.0;
 
 // Returns a factor from 0 to 2, with a mean of 1. Sines that bend each other have no grain and need no texture.
 fn billows(noise: Noise, position: vec3<f32>) -> f32 {
-    let at = position * noise.frequency - noise.drift;
+    let at = fog.datum.noise_from_world * position * noise.frequency - noise.drift;
     let bent = at + 0.9 * sin(at.yzx * vec3(1.3, 0.7, 1.1) + at.zxy * vec3(0.45, 1.7, 0.6));
     return 1.0 + noise.amount * clamp(dot(sin(bent), cos(bent.yzx)), -1.0, 1.0);
 }

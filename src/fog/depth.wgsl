@@ -2,7 +2,7 @@
 
 // The view's depth buffer.
 
-#import bevy_pbr::mesh_view_bindings::view
+#import bevy_shadecraft::fog::{bindings::fog, camera::view_depth}
 
 #ifdef MULTISAMPLED
 @group(3) @binding(10) var depth_texture: texture_depth_multisampled_2d;
@@ -10,8 +10,9 @@
 @group(3) @binding(10) var depth_texture: texture_depth_2d;
 #endif
 
-// The device depth of the first sample. `pixel` is on the target, and is moved into the viewport.
+// The view depth of the first sample. `pixel` is on the target, and is moved into the viewport.
 fn opaque_depth(pixel: vec2<f32>) -> f32 {
-    let first = view.main_pass_viewport.xy;
-    return textureLoad(depth_texture, vec2<i32>(clamp(pixel, first, first + view.main_pass_viewport.zw - 1.0)), 0);
+    let viewport = fog.viewpoint.viewport;
+    let inside = floor(clamp(pixel, viewport.xy, viewport.xy + viewport.zw - 1.0));
+    return view_depth(inside + 0.5, textureLoad(depth_texture, vec2<i32>(inside), 0));
 }

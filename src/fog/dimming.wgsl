@@ -2,7 +2,7 @@
 
 // What the fog does to light on its way to a surface.
 
-#import bevy_shadecraft::fog::{bindings::fog, medium}
+#import bevy_shadecraft::fog::{bindings::fog, heights::{air_around, up_at}, medium}
 
 #ifdef FOG_REGIONS
 #import bevy_shadecraft::fog::{
@@ -14,6 +14,7 @@
 
 // The fog at a lit point.
 struct LocalFog {
+    position: vec3<f32>,
     air: medium::Air,
     // What regions add to the density there.
     change: f32,
@@ -22,14 +23,14 @@ struct LocalFog {
 }
 
 fn local_fog(position: vec3<f32>) -> LocalFog {
-    var local = LocalFog(medium::air_at(fog.medium, position.y), 0.0, 1.0);
+    var local = LocalFog(position, air_around(position), 0.0, 1.0);
 #ifdef FOG_REGIONS
     let at = on_shade_map(position);
-    if fog.regions_shade_surfaces != 0u && is_on_shade_map(at) {
+    if fog.dims_lights != 0u && is_on_shade_map(at) {
         local.sunlit = exp(-shade_depth(position));
         var effect = vec2(0.0, 1.0);
         var walk = walk_tile(fog.shade.tiles, at.xy);
-        while fog.dims_lights != 0u && advance(&walk) {
+        while advance(&walk) {
             effect = with_region(effect, walk.index, position);
         }
         local.change = density_change(effect, local.air);
@@ -40,10 +41,10 @@ fn local_fog(position: vec3<f32>) -> LocalFog {
 
 // Finds the local fog from the uniform alone, as Metal leaves a vertex stage no slots for more. The sun is not shaded.
 fn fog_at_vertex(position: vec3<f32>) -> LocalFog {
-    var local = LocalFog(medium::air_at(fog.medium, position.y), 0.0, 1.0);
+    var local = LocalFog(position, air_around(position), 0.0, 1.0);
 #ifdef FOG_REGIONS
     var effect = vec2(0.0, 1.0);
-    let count = fog.region_count * fog.regions_shade_surfaces * fog.dims_lights;
+    let count = fog.region_count * fog.dims_lights;
     for (var index = 0u; index < count; index++) {
         effect = with_region(effect, index, position);
     }
@@ -67,14 +68,28 @@ fn density_change(effect: vec2<f32>, air: medium::Air) -> f32 {
 }
 #endif
 
-// The share of a lamp's light that arrives.
-fn lamp_transmittance(local: LocalFog, to_lamp: vec3<f32>) -> f32 {
-    let density = medium::mean_density(fog.medium, local.air, medium::air_at(fog.medium, local.air.height + to_lamp.y));
-    return select(exp(-length(to_lamp) * max(density + local.change, 0.0)), 1.0, fog.dims_lights == 0u);
+// Returns what is left of each colour after an optical depth.
+fn left_after(depths: vec3<f32>) -> vec3<f32> {
+    var left = vec3(exp(-depths.r));
+    if fog.medium.is_colored != 0u {
+        left = exp(-depths);
+    }
+    return select(left, vec3(1.0), fog.dims_lights == 0u);
 }
 
-fn through_own_fog(local: LocalFog, to_sun: vec3<f32>) -> f32 {
-    return select(medium::sun_transmittance(local.air, to_sun), 1.0, fog.dims_lights == 0u);
+// The share of the light that arrives from a lamp at this position.
+fn lamp_transmittance(local: LocalFog, lamp: vec3<f32>) -> vec3<f32> {
+    let density = medium::mean_density(fog.medium, local.air, air_around(lamp));
+    return left_after(distance(local.position, lamp) * medium::color_depths(fog.medium, density, local.change));
+}
+
+fn through_own_fog(local: LocalFog, to_sun: vec3<f32>) -> vec3<f32> {
+    return left_after(medium::extinction(fog.medium) * (local.air.column / medium::sun_steepness(to_sun, up_at(local.position))));
+}
+
+// The share that is left of the light from above, whether it has been scattered or not.
+fn unabsorbed(local: LocalFog) -> vec3<f32> {
+    return left_after(fog.medium.absorbed * local.air.column);
 }
 
 fn through_regions(local: LocalFog, to_sun: vec3<f32>) -> f32 {
@@ -85,12 +100,14 @@ fn through_regions(local: LocalFog, to_sun: vec3<f32>) -> f32 {
 #endif
 }
 
-fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> f32 {
+fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> vec3<f32> {
     return through_own_fog(local, to_sun) * through_regions(local, to_sun);
 }
 
-// What the camera's own fog takes from a sun comes back from the upper half of the sky, so that level ground
-// loses nothing. This is how many lux that gives a surface, for each lux of the sun.
+// What the camera's own fog scatters out of a sun comes back from the upper half of the sky, so that level ground
+// loses only what is absorbed. This is how many lux that gives a surface, for each lux of the sun.
 fn scattered_sunlight(local: LocalFog, to_sun: vec3<f32>, normal: vec3<f32>) -> vec3<f32> {
-    return fog.albedo * ((1.0 - through_own_fog(local, to_sun)) * max(to_sun.y, 0.0) * (0.5 + 0.5 * normal.y));
+    let up = up_at(local.position);
+    let scattered = max(unabsorbed(local) - through_own_fog(local, to_sun), vec3(0.0));
+    return fog.albedo * scattered * (max(dot(to_sun, up), 0.0) * (0.5 + 0.5 * dot(normal, up)));
 }

@@ -68,7 +68,10 @@ fn follow_materials(
 fn extract(
     mut exempt: ResMut<Exempt>,
     meshes: Extract<
-        Query<(Entity, &ViewVisibility), Or<(With<FogDisabled>, With<Inherited<NoFog>>)>>,
+        Query<
+            (Entity, &ViewVisibility),
+            Or<(With<FogDisabled>, With<Inherited<NoFog>>, With<NoFog>)>,
+        >,
     >,
 ) {
     exempt.clear();

@@ -10,6 +10,7 @@ use bevy::{
 
 use super::{
     FogGlow, FogLighting, FogShape,
+    anchor::Anchors,
     medium::{AMBIENT_GAIN, Medium, extinction},
 };
 use crate::common::{
@@ -28,7 +29,8 @@ const TYPICAL_SKY: Vec3 = vec3(0.2, 0.26, 0.35);
 type FallbackFog = AutoInserted<DistanceFog>;
 
 struct Sun {
-    toward: Vec3,
+    /// The sine of its elevation.
+    sine: f32,
     /// Its colour times its illuminance and the camera's exposure.
     light: Vec3,
     glow: f32,
@@ -66,9 +68,10 @@ fn follow_fog(
         Option<&Checked<FogGlow>>,
         Option<&RenderLayers>,
     )>,
-    global: Res<GlobalAmbientLight>,
+    (global, anchors): (Res<GlobalAmbientLight>, Anchors),
 ) {
     for (name, fog, (eye, exposure, layers), (own, surroundings), current) in &mut cameras {
+        let anchor = anchors.of(eye.translation(), layers.unwrap_or_default());
         let suns = (suns.iter())
             .filter(|(_, (_, visibility), _, own)| {
                 visibility.get()
@@ -77,7 +80,7 @@ fn follow_fog(
                         .intersects(layers.unwrap_or_default())
             })
             .map(|(sun, (place, _), glow, _)| Sun {
-                toward: place.back().into(),
+                sine: place.back().dot(anchor.up_at(eye.translation())),
                 light: sun.color.to_linear().to_vec3() * sun.illuminance * exposure.exposure(),
                 glow: glow.map_or(1.0, |glow| glow.0),
             });
@@ -91,7 +94,7 @@ fn follow_fog(
         };
         let nearest = nearest(
             fog,
-            eye.translation().y,
+            anchor.height_at(eye.translation()),
             ambient * exposure.exposure(),
             suns,
         );
@@ -137,6 +140,10 @@ fn nearest(
     let density = medium.mean_density(ground, eye);
     let visibility = extinction(1.0) / density.max(1e-9);
     let falloff = match fog.falloff {
+        _ if medium.is_colored() => FogFalloff::Atmospheric {
+            extinction: density * medium.extinction(),
+            inscattering: density * medium.extinction(),
+        },
         FogShape::Linear { .. } => FogFalloff::Linear {
             start: medium.start,
             end: medium.start + visibility,
@@ -146,16 +153,21 @@ fn nearest(
     };
 
     // What the suns scatter at right angles goes into the colour, and the rest into Bevy's glow.
-    let (mut even, mut direct, mut total) = (Vec3::ZERO, 0.0, 0.0);
+    let (mut even, mut direct, mut total) = (Vec3::ZERO, Vec3::ZERO, 0.0);
+    let height = if medium.is_colored() {
+        eye
+    } else {
+        ground.midpoint(eye)
+    };
+    let unabsorbed = medium.unabsorbed(height);
     for sun in suns {
-        let steepness = sun.toward.y.max(0.05);
-        let arriving = (-medium.column(ground.midpoint(eye)) / steepness).exp();
-        let diffused = (1.0 - arriving) * sun.toward.y.max(0.0) / TAU;
+        let arriving = (-medium.extinction() * medium.column(height) / sun.sine.max(0.05)).exp();
+        let diffused = (unabsorbed - arriving) * sun.sine.max(0.0) / TAU;
         even += sun.light * sun.glow * (arriving * medium.phase(0.0) + diffused);
         direct += sun.light.element_sum() * sun.glow * arriving;
         total += sun.light.element_sum();
     }
-    let albedo = fog.albedo.to_linear().to_vec3();
+    let albedo = fog.albedo.to_linear().to_vec3() * medium.scattered_share();
     let glow = |cosine: f32| (medium.phase(cosine) - medium.phase(0.0)).max(0.0);
     let peak = albedo * glow(1.0) * direct / total.max(1e-20);
     // Bevy's glow is a power of the cosine. It is made to match at 30 degrees from the sun.
@@ -163,6 +175,7 @@ fn nearest(
     DistanceFog {
         color: LinearRgba::from_vec3(
             (albedo * ambient).lerp(fog.color.to_linear().to_vec3(), fog.color.alpha())
+                * unabsorbed
                 + albedo * even,
         )
         .into(),

@@ -11,12 +11,17 @@
 #import bevy_shadecraft::fog::{
     bindings::fog,
     camera::{pixel_of, pixel_size},
+    heights::air_around,
     inputs::{Lamp, lamps},
-    medium::{PI, air_at, mean_density, visibility},
-    ray::{Ray, sample_ray, total_density},
+    medium::PI,
+    parts::scattered_at,
+    ray::Ray,
     sampling::{Glow, Sampling},
     tiles::{advance, walk_tile},
 }
+
+// In pixels, where the rays are two pixels apart.
+const CONE_BLUR: f32 = 4.0;
 
 fn gather_glow(ray: Ray, sampling: Sampling) -> Glow {
     var glow: Glow;
@@ -24,7 +29,23 @@ fn gather_glow(ray: Ray, sampling: Sampling) -> Glow {
     while advance(&walk) {
         add_lamp(&glow, ray, walk.index, sampling);
     }
-    return Glow(glow.exact * fog.albedo, glow.sampled * fog.albedo);
+    return glow;
+}
+
+// Near its apex a cone is narrower than the rays are apart, and would flicker. So it is widened by `blur` metres
+// where this line comes nearest to its axis, and keeps its flux.
+fn blurred_cone(sharp: Lamp, passing: vec3<f32>, direction: vec3<f32>, blur: f32) -> Lamp {
+    // One minus the cosine is about half the square of an angle.
+    let opening = max(1.0 - sharp.cos_outer, 1e-6);
+    let miss_squared = max(dot(passing, passing), 1e-12);
+    let axis = vec2(dot(sharp.axis, passing), dot(sharp.axis, direction));
+    let distance_squared = miss_squared * (1.0 + axis.y * axis.y / (axis.x * axis.x / miss_squared + 2.0 * opening));
+    let widened = opening + 0.5 * blur * blur / distance_squared;
+    var lamp = sharp;
+    lamp.cos_outer = max(1.0 - widened, 1e-3);
+    lamp.cone_scale *= opening / (1.0 - lamp.cos_outer);
+    lamp.intensity *= opening / widened;
+    return lamp;
 }
 
 // The part of a line inside a cone, measured from where it passes the apex at the offset `passing`.
@@ -63,8 +84,9 @@ fn add_lamp(glow: ptr<function, Glow>, ray: Ray, index: u32, sampling: Sampling)
         let plain = Lamp(position, range, lamps[index].intensity, lamps[index].radius, vec3(0.0), -1.0, 0.0, 0u);
         (*glow).exact += integrate(ray, plain, ends, 0u, sampling);
     } else if ends.x < ends.y {
-        let lamp = lamps[index];
+        var lamp = lamps[index];
         if lamp.cos_outer > 0.0 {
+            lamp = blurred_cone(lamp, passing, ray.direction, CONE_BLUR * sampling.smallest * pixel_size(ray, nearest));
             let inside = cone_interval(lamp, passing, ray.direction);
             ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
         }
@@ -105,8 +127,8 @@ fn integrate(ray: Ray, lamp: Lamp, ends: vec2<f32>, steps: u32, sampling: Sampli
 
     // A cone's soft edge needs two points more.
     let count = select(select(4u, 6u, is_spot), max(steps, 4u), steps > 0u);
-    let at_lamp = air_at(fog.medium, lamp.position.y);
-    var sum = 0.0;
+    let at_lamp = air_around(lamp.position);
+    var sum = vec3(0.0);
     for (var at = 0u; at < count; at++) {
         let node = select(gauss_point(at, count), vec2(f32(at) + sampling.jitter, 1.0) / f32(count), steps > 0u);
         let cosine = cos(mix(anomalies.x, anomalies.y, node.x));
@@ -119,16 +141,14 @@ fn integrate(ray: Ray, lamp: Lamp, ends: vec2<f32>, steps: u32, sampling: Sampli
         let cone = saturate((dot(offset, lamp.axis) / max(distance, 1e-6) - lamp.cos_outer) * lamp.cone_scale);
         let window = saturate(1.0 - reach * reach) * select(1.0, cone, is_spot);
 
-        let sample = sample_ray(ray, nearest + along);
-        let on_the_way = mean_density(fog.medium, at_lamp, sample.air) * ray.thinning * sample.kept + sample.added;
-        var value = total_density(sample) * visibility(fog.medium, sample.depth, distance * on_the_way) * window * window;
+        var value = window * window;
         if steps > 0u {
             value *= lit_fraction(lamp, lamp.position + offset, pixel_of(ray));
         }
-        sum += node.y * (1.0 + k * cosine) * value;
+        sum += node.y * (1.0 + k * cosine) * value * scattered_at(ray, nearest + along, -offset, at_lamp);
     }
 
-    return lamp.intensity * (sum * max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
+    return lamp.intensity * sum * (max(anomalies.y - anomalies.x, 0.0) / (4.0 * PI * flatness * miss));
 }
 
 // What the lamp's shadows and its texture leave.

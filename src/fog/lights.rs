@@ -4,12 +4,17 @@ use bevy::{
     color::Luminance, pbr::ExtractedPointLight, prelude::*, render::render_resource::ShaderType,
 };
 
-use crate::common::screen::{MainPassItem, sphere_on_screen};
+use crate::common::screen::{MainPassItem, hull_on_screen, sphere_on_screen};
 use crate::common::tiles::{TileMasks, Tiles, tiles_of};
 
 /// The most point and spot lights that glow in one view. Beyond it, those that look faintest go
 /// without glow; they still light surfaces.
 pub const MAX_GLOWING_LIGHTS: usize = 1024;
+
+/// The most pixels by which the shaders widen a cone or a beam.
+const BLUR: f32 = 4.0;
+/// So many projectors glow, the nearest first. `bindings.wgsl` has room for the same.
+pub(super) const MAX_GLOWING_BEAMS: usize = 32;
 
 /// No light is smaller than this, in metres, which keeps its core finite.
 const MIN_RADIUS: f32 = 0.05;
@@ -86,7 +91,7 @@ impl LampCandidate {
             &main_pass.view.clip_from_view,
             main_pass.size().as_vec2(),
         )?;
-        let tiles = tiles_of(pixels, main_pass.size())
+        let tiles = tiles_of(pixels.inflate(BLUR), main_pass.size())
             .filter(|_| importance > 0.0 && importance.is_finite())?;
         let is_plain =
             light.spot_light_angles.is_none() && !light.shadow_maps_enabled && !has_texture;
@@ -131,4 +136,10 @@ pub(super) fn tile_lamps(
         candidates.iter().map(|candidate| candidate.light).collect(),
         tiles,
     )
+}
+
+/// Returns the tiles of a projector's beam, which has these corners.
+pub(super) fn tiles_of_beam(corners: &[Vec3], main_pass: MainPassItem) -> Option<URect> {
+    let pixels = hull_on_screen(corners, main_pass);
+    tiles_of(pixels.inflate(BLUR), main_pass.size())
 }

@@ -19,7 +19,14 @@ pub(super) struct Medium {
     pub start: f32,
     anisotropy: f32,
     eccentricity: f32,
+    absorbed: Vec3,
+    scattered: f32,
+    is_colored: u32,
 }
+
+const EXPONENTIAL: u32 = 0;
+const SQUARED: u32 = 1;
+const LINEAR: u32 = 2;
 
 /// Fog that has no top would let no sun in. A sun is taken to shine through this many metres of it.
 const SUNLIT_DEPTH: f32 = 60.0;
@@ -42,11 +49,53 @@ impl Medium {
         self.density * ((self.base - height).max(0.0) + layer)
     }
 
-    /// Returns the mean extinction along a line between two different heights.
+    /// Returns the extinction per metre of the colour that goes furthest.
+    pub fn density_at(&self, height: f32) -> f32 {
+        let fraction = (self.falloff * (self.base - height.max(self.base))).exp();
+        self.density * fraction * f32::from(height < self.ceiling)
+    }
+
+    /// Returns the mean of that along a line between two heights.
     pub fn mean_density(&self, low: f32, high: f32) -> f32 {
-        match self.falloff {
-            0.0 => self.density,
-            _ => (self.column(low) - self.column(high)) / (high - low),
+        // On a level line the two columns cancel, and the density hardly changes.
+        match (high - low).abs() * self.falloff < 0.01 {
+            true => self.density_at(low).midpoint(self.density_at(high)),
+            false => (self.column(low) - self.column(high)) / (high - low),
+        }
+    }
+
+    /// Returns the metres of height over which the density changes, and the height above which there is none to speak of.
+    pub fn layer(&self) -> (f32, f32) {
+        let thickness = self.falloff.recip();
+        (thickness, self.ceiling.min(self.base + 9.0 * thickness))
+    }
+
+    pub fn is_colored(&self) -> bool {
+        self.is_colored != 0
+    }
+
+    /// Returns each colour's extinction, as a multiple of the density.
+    pub fn extinction(&self) -> Vec3 {
+        self.absorbed + self.scattered
+    }
+
+    /// Returns the share of each colour's extinction that is scattering.
+    pub fn scattered_share(&self) -> Vec3 {
+        self.scattered / self.extinction().max(Vec3::splat(1e-9))
+    }
+
+    /// Returns the share that is left of the light from above, whether it has been scattered or not.
+    pub fn unabsorbed(&self, height: f32) -> Vec3 {
+        (-self.absorbed * self.column(height)).exp()
+    }
+
+    /// Takes the optical depth of the camera's own fog, and what regions change of it.
+    pub fn transmittance(&self, own: f32, change: f32) -> Vec3 {
+        let depths = (own + change.min(0.0)).max(0.0) * self.extinction() + change.max(0.0);
+        match self.shape {
+            SQUARED => (-depths * depths / extinction(1.0)).exp(),
+            LINEAR => (1.0 - depths / extinction(1.0)).max(Vec3::ZERO),
+            _ => (-depths).exp(),
         }
     }
 
@@ -71,17 +120,29 @@ impl From<&FogLighting> for Medium {
                 base,
                 thickness,
             } => (
-                0,
+                EXPONENTIAL,
                 0.0,
                 visibility,
                 (base.min(ceiling), thickness.recip(), thickness),
             ),
-            FogShape::Exponential { visibility } => (0, 0.0, visibility, even),
-            FogShape::ExponentialSquared { visibility } => (1, 0.0, visibility, even),
-            FogShape::Linear { start, end } => (2, start, end - start, even),
+            FogShape::Exponential { visibility } => (EXPONENTIAL, 0.0, visibility, even),
+            FogShape::ExponentialSquared { visibility } => (SQUARED, 0.0, visibility, even),
+            FogShape::Linear { start, end } => (LINEAR, start, end - start, even),
         };
+        let scattering = extinction(visibility);
+        let all = scattering + fog.absorption;
+        // A colour that nothing dims cannot be the unit of the others.
+        let density = all.min_element().max(1e-4 * all.max_element());
+        let is_colored = fog.absorption != Vec3::ZERO;
         Self {
-            density: extinction(visibility),
+            density,
+            absorbed: fog.absorption / density.max(f32::MIN_POSITIVE),
+            scattered: if is_colored {
+                scattering / density.max(f32::MIN_POSITIVE)
+            } else {
+                1.0
+            },
+            is_colored: is_colored.into(),
             base,
             ceiling,
             falloff,

@@ -14,7 +14,7 @@ const LINEAR: u32 = 2u;
 
 // Even below `base`, thinning exponentially above it, and gone above `ceiling`.
 struct Medium {
-    // The extinction per metre.
+    // The extinction per metre of the colour that goes furthest. An optical depth with no colour is that colour's.
     density: f32,
     base: f32,
     ceiling: f32,
@@ -29,6 +29,11 @@ struct Medium {
     anisotropy: f32,
     // The parameter k of Schlick's phase function.
     eccentricity: f32,
+    // The multiples of `density` that are absorbed and scattered. Their sum is a colour's extinction.
+    absorbed: vec3<f32>,
+    scattered: f32,
+    // 1 if anything is absorbed.
+    is_colored: u32,
 }
 
 // The medium at one height.
@@ -52,6 +57,35 @@ fn mean_density(medium: Medium, a: Air, b: Air) -> f32 {
     // On a level line the two columns cancel, and the density hardly changes.
     let is_level = abs(rise) * medium.falloff < 0.01;
     return select((a.column - b.column) / select(rise, 1.0, is_level), 0.5 * (a.density + b.density), is_level);
+}
+
+// Each colour's extinction, as a multiple of the density.
+fn extinction(medium: Medium) -> vec3<f32> {
+    return medium.absorbed + medium.scattered;
+}
+
+// Each colour's optical depth, from that of the camera's own fog and from what regions change. What they add is grey.
+fn color_depths(medium: Medium, own: f32, change: f32) -> vec3<f32> {
+    return max(own + min(change, 0.0), 0.0) * extinction(medium) + max(change, 0.0);
+}
+
+fn color_transmittance(medium: Medium, depths: vec3<f32>) -> vec3<f32> {
+    var through = vec3(transmittance(medium, depths.r));
+    if medium.is_colored != 0u {
+        through = vec3(through.r, transmittance(medium, depths.g), transmittance(medium, depths.b));
+    }
+    return through;
+}
+
+fn strongest(color: vec3<f32>) -> f32 {
+    return max(color.r, max(color.g, color.b));
+}
+
+// Keeps its precision in thin fog, where one minus the transmittance does not. It is never 0, so that
+// clear air has a colour too, for the fog beside it.
+fn opacities(medium: Medium, depths: vec3<f32>) -> vec3<f32> {
+    const THIN = vec3(1e-3);
+    return max((1.0 - color_transmittance(medium, max(depths, THIN))) * min(depths / THIN, vec3(1.0)), vec3(1e-4));
 }
 
 // The fraction of a surface's light that reaches the camera through an optical depth.
@@ -82,20 +116,17 @@ fn phase(medium: Medium, cosine: f32) -> f32 {
 }
 
 // The sine of a sun's elevation. A flat layer would put out a sun on the horizon altogether.
-fn sun_steepness(to_sun: vec3<f32>) -> f32 {
-    return max(to_sun.y, 0.05);
+fn sun_steepness(to_sun: vec3<f32>, up: vec3<f32>) -> f32 {
+    return max(dot(to_sun, up), 0.05);
 }
 
-fn sun_transmittance(air: Air, to_sun: vec3<f32>) -> f32 {
-    return exp(-air.column / sun_steepness(to_sun));
-}
-
-// `sun_transmittance` averaged over what is seen of the fog between two ends of a ray.
+// Averages exp(-column * rate) over what is seen of the fog between two ends of a ray. That is the
+// share which arrives of the light from above.
 //
 // In any layered medium the column above a ray is linear in the ray's own optical depth, which makes
 // this a closed form.
-fn mean_sun_transmittance(medium: Medium, near: Air, far: Air, depth: f32, to_sun: vec3<f32>) -> f32 {
-    let ends = vec2(near.column, far.column) / sun_steepness(to_sun);
+fn mean_arriving(medium: Medium, near: Air, far: Air, depth: f32, rate: f32) -> f32 {
+    let ends = vec2(near.column, far.column) * rate;
     if medium.shape == EXPONENTIAL {
         let exponents = vec2(ends.x, ends.y + depth);
         return exp(-min(exponents.x, exponents.y)) * mean_decay(abs(exponents.y - exponents.x)) / mean_decay(depth);

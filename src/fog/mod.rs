@@ -2,10 +2,9 @@
 //!
 //! The fog's colour, with its glow and shafts, is smooth, and is found at half resolution. Its opacity has
 //! edges, and is worked out for every pixel in closed form. Blended materials read the colour from a small
-//! volume, at their own depth. A game's own blended material does so with
-//! `return apply_fog(color, in.position);`, from `bevy_shadecraft::fog`.
+//! volume, at their own depth, whoever has written their shader.
 
-mod audit;
+mod anchor;
 mod deferred;
 mod exempt;
 mod fallback;
@@ -15,26 +14,29 @@ mod medium;
 mod noise;
 mod origin;
 mod passes;
+mod query;
 mod regions;
 mod roofs;
 mod settings;
 mod uniform;
 mod view;
+mod viewpoint;
 
 use bevy::{camera::Hdr, prelude::*};
 
 pub use self::{
     deferred::DeferredRenderingPlugin,
     lights::MAX_GLOWING_LIGHTS,
+    query::FogQuery,
     regions::{FogRegion, FogTexture, MAX_FOG_TEXTURES, MAX_REGIONS, RegionShape},
-    settings::{FogDebugView, FogGlow, FogLighting, FogOrigin, FogShape, NoFog},
+    settings::{FogAnchor, FogDebugView, FogGlow, FogLighting, FogOrigin, FogShape, NoFog},
 };
 use crate::{
     common::{camera, checked, has_renderer, inherit, limits::can_compute, usage::is_in_use},
     engine,
 };
 
-/// Adds [`FogLighting`], [`FogRegion`], [`FogTexture`], [`FogOrigin`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
+/// Adds [`FogLighting`], [`FogRegion`], [`FogTexture`], [`FogOrigin`], [`FogAnchor`], [`FogGlow`], [`NoFog`] and [`FogDebugView`].
 #[derive(Default)]
 pub struct FogLightingPlugin;
 
@@ -50,10 +52,12 @@ impl Plugin for FogLightingPlugin {
             .register_type::<FogRegion>()
             .register_type::<FogTexture>()
             .register_type::<FogOrigin>()
+            .register_type::<FogAnchor>()
             .register_type::<FogGlow>()
             .register_type::<FogDebugView>()
             .register_type::<NoFog>()
-            .register_type::<inherit::OptOut<NoFog>>();
+            .register_type::<inherit::OptOut<NoFog>>()
+            .add_plugins(noise::plugin);
         if !has_renderer(app) {
             return;
         }
@@ -62,11 +66,11 @@ impl Plugin for FogLightingPlugin {
         app.add_plugins((
             crate::shaders::fog,
             checked::extracted::<FogLighting>,
+            checked::plugin::<FogAnchor>,
             checked::plugin::<FogGlow>,
             checked::extracted::<FogDebugView>,
             camera::required_by::<FogLighting>,
             camera::auto_insert::<FogLighting, Hdr>,
-            audit::plugin,
             exempt::plugin,
             fallback::plugin,
             materials::plugin,

@@ -4,7 +4,17 @@ use bevy::{
     camera::visibility::RenderLayers, ecs::system::SystemParam, math::FloatOrd, prelude::*,
 };
 
-use super::FogOrigin;
+use super::{FogLighting, FogOrigin};
+
+/// Under a `FogOrigin`, noise begins this many patches in front of that.
+const NOISE_BEFORE_ORIGIN: f32 = 6.0;
+
+/// Returns how far from the eye the noise of its own fog begins, in metres.
+pub(super) fn noise_start(origin: Option<Vec3>, eye: Vec3, fog: &FogLighting) -> f32 {
+    origin.map_or(0.0, |origin| {
+        (origin.distance(eye) - NOISE_BEFORE_ORIGIN * fog.noise_size).max(0.0)
+    })
+}
 
 #[derive(SystemParam)]
 pub(super) struct Origins<'w, 's>(

@@ -5,17 +5,21 @@
 #import bevy_shadecraft::bevy_internals::view_bindings::filtering::filtering
 #import bevy_shadecraft::fog::{
     bindings::{density_volume, fog},
+    heights::{Climb, air_around, depth_along, height_along, is_on_planet, up_at},
     medium::{Air, air_at, mean_density, transmittance},
     volume::{slice_at, volume_coordinates},
 }
 
-// Where the sky is, in metres.
-const SKY_DISTANCE: f32 = 1e5;
+// Where the sky is, in metres: beyond a planet, and over flat ground.
+const FARTHEST: f32 = 1e8;
+const FLAT_SKY: f32 = 1e5;
 
 struct Ray {
     origin: vec3<f32>,
     direction: vec3<f32>,
     length: f32,
+    // The sine of its elevation at its origin.
+    sine: f32,
     near: Air,
     far: Air,
     // The optical depth of the camera's own fog, before regions and noise.
@@ -27,62 +31,87 @@ struct Ray {
     // A part of a ray has the metres in front of it here, and what regions add to the optical depth there.
     offset: f32,
     change_in_front: f32,
-    // If positive, a density that stands in for all the fog on it.
-    even_density: f32,
+    // A part that stands for one region has that region's mean density here, and its index.
+    region_density: f32,
+    region: u32,
 }
 
 // The fog at one point of a ray. Regions are blurred by the cells of their volume.
 struct Sample {
     air: Air,
-    // The extinction per metre of the camera's own fog and of regions together.
-    density: f32,
-    added: f32,
-    // The share of `density` that clearings and noise leave.
+    // The share of the camera's own fog that clearings and noise leave, and the extinction per metre that regions add.
     kept: f32,
-    // The optical depth from the ray's origin.
+    added: f32,
+    // The optical depth of the camera's own fog from the ray's origin, and what regions and noise change of that.
     depth: f32,
+    change: f32,
     // The share of the brightest sun that regions let through.
     sunlit: f32,
 }
 
 fn new_ray(eye: vec3<f32>, direction: vec3<f32>, distance: f32, uv: vec2<f32>) -> Ray {
-    let start = select(fog.medium.start, 0.0, fog.has_origin != 0u);
+    // The fog on the way to a mirror or a portal is drawn by the camera that sees it.
+    let window = fog.viewpoint.window;
+    let to_window = min(-dot(window, vec4(eye, 1.0)) / max(dot(window.xyz, direction), 1e-9), FLAT_SKY);
+    let start = max(select(fog.medium.start, 0.0, fog.has_origin != 0u), to_window);
     var ray: Ray;
     ray.origin = eye + direction * start;
     ray.direction = direction;
-    ray.length = clamp(distance - start, 0.0, SKY_DISTANCE);
-    ray.near = air_at(fog.medium, ray.origin.y);
-    ray.far = air_on(ray, ray.length);
-    ray.depth = ray.length * mean_density(fog.medium, ray.near, ray.far);
+    ray.near = air_around(ray.origin);
     ray.thinning = 1.0;
     ray.uv = uv;
+    ray = with_length(ray, clamp(distance - start, 0.0, select(FLAT_SKY, FARTHEST, is_on_planet())));
     if fog.has_origin != 0u {
         let reach = max(length(point_on(ray, ray.length) - fog.origin) - fog.medium.start, 0.0);
-        let depth = reach * mean_density(fog.medium, air_at(fog.medium, fog.origin.y), ray.far);
+        let depth = reach * mean_density(fog.medium, air_around(fog.origin), ray.far);
         ray.thinning = depth / max(ray.depth, max(1e-3 * depth, 1e-12));
         ray.depth = depth;
     }
     return ray;
 }
 
+fn with_length(begun: Ray, length: f32) -> Ray {
+    var ray = begun;
+    ray.length = length;
+    ray.sine = dot(ray.direction, up_at(ray.origin));
+    ray.far = air_on(ray, length);
+    ray.depth = depth_along(climb_of(ray), length, ray.near, ray.far) * ray.thinning;
+    return ray;
+}
+
 fn part_of(whole: Ray, start: f32, end: f32) -> Ray {
     var ray = whole;
     ray.origin = point_on(whole, start);
-    ray.length = end - start;
     ray.near = air_on(whole, start);
-    ray.far = air_on(whole, end);
-    ray.depth = ray.length * mean_density(fog.medium, ray.near, ray.far) * ray.thinning;
     ray.offset += start;
     ray.change_in_front = regions_at(ray.uv, ray.offset).r;
-    return ray;
+    return with_length(ray, end - start);
 }
 
 fn point_on(ray: Ray, t: f32) -> vec3<f32> {
     return ray.origin + ray.direction * t;
 }
 
+fn climb_of(ray: Ray) -> Climb {
+    return Climb(ray.near.height, ray.sine);
+}
+
 fn air_on(ray: Ray, t: f32) -> Air {
-    return air_at(fog.medium, ray.origin.y + ray.direction.y * t);
+    return air_at(fog.medium, height_along(climb_of(ray), t));
+}
+
+// The way up where the ray is lowest, which is where it has most of its fog.
+fn up_along(ray: Ray) -> vec3<f32> {
+    let radius = 1.0 / max(fog.datum.curvature, 1.0 / FARTHEST) + ray.near.height;
+    return up_at(point_on(ray, clamp(-ray.sine * radius, 0.0, ray.length)));
+}
+
+fn is_in_region(ray: Ray) -> bool {
+#ifdef FOG_REGIONS
+    return ray.region_density > 0.0;
+#else
+    return false;
+#endif
 }
 
 // A cell of `density_volume`.
@@ -96,17 +125,11 @@ fn regions_at(uv: vec2<f32>, distance: f32) -> vec4<f32> {
 fn sample_ray(ray: Ray, t: f32) -> Sample {
     let air = air_on(ray, t);
     let depth = t * mean_density(fog.medium, ray.near, air) * ray.thinning;
-#ifdef FOG_REGIONS
-    if ray.even_density > 0.0 {
-        return Sample(air, ray.even_density, 0.0, 1.0, ray.even_density * t, 1.0);
+    if is_in_region(ray) {
+        return Sample(air, 1.0, ray.region_density, depth, ray.region_density * t, 1.0);
     }
-#endif
     let cell = regions_at(ray.uv, ray.offset + t);
-    return Sample(air, air.density * ray.thinning, cell.g, cell.b, max(depth + cell.r - ray.change_in_front, 0.0), cell.a);
-}
-
-fn total_density(sample: Sample) -> f32 {
-    return sample.density * sample.kept + sample.added;
+    return Sample(air, cell.b, cell.g, depth, max(cell.r - ray.change_in_front, -depth), cell.a);
 }
 
 // Returns the share of the light that gets through, for effects that only fade with the fog.

@@ -1,30 +1,43 @@
 //! Draws the scene round each camera from above, which tells the fog where it is under a roof.
 
+use std::{cell::Cell, time::Duration};
+
 use bevy::{
-    camera::{primitives::Frustum, visibility::RenderLayers},
+    camera::{
+        primitives::{Aabb, Frustum},
+        visibility::RenderLayers,
+    },
     math::{Mat3A, primitives::ViewFrustum},
     mesh::skinning::SkinnedMesh,
     prelude::*,
-    render::{Extract, RenderApp},
+    render::{Extract, RenderApp, render_resource::ShaderType},
 };
 
-use super::{FogLighting, origin::Origins};
+use super::{
+    FogLighting,
+    anchor::{Anchor, Anchors},
+    origin::Origins,
+};
 use crate::{
+    ShaderStatus,
     bevy_internals::depth_views::{
         self, CasterSystems, Casters, DepthView, DepthViewSystems, DepthViews, HasDepthViews,
     },
-    common::{checked::Checked, limits::can_compute, usage::is_in_use},
+    common::{checked::Checked, limits::can_compute, patience::frame_time, usage::is_in_use},
 };
 
-/// The side of the map, and how far it reaches above and below the camera, in metres.
-const WIDTH: f32 = 128.0;
+/// For the near and the far map: its side in metres, and the size from above under which a mesh is no roof.
+/// `roofs.wgsl` has their ratio and the next three numbers too.
+const MAPS: [(f32, f32); 2] = [(128.0, 0.4), (1024.0, 1.5)];
+/// The side of a map, in texels.
+const SIDE: u32 = 1024;
+/// How far the maps reach above and below the camera, in metres.
 const ABOVE: f32 = 4000.0;
 const BELOW: f32 = 200.0;
-/// What is smaller than this from above, in metres, is no roof and is not drawn.
-const SMALLEST: f32 = 0.4;
-
-/// The side of the map, in texels.
-const SIDE: u32 = 1024;
+/// The maps follow the camera in steps of so many metres, which are whole texels and so keep their edges still.
+const STEP: f32 = 8.0;
+/// A map is drawn at least this often, for what changes with no sign of it. The far one follows what moves only so.
+const OLDEST: Duration = Duration::from_millis(500);
 
 impl HasDepthViews for FogLighting {
     const IS_ONE_ARRAY: bool = true;
@@ -32,31 +45,49 @@ impl HasDepthViews for FogLighting {
     const SUBVIEW: u32 = 101;
 }
 
+/// `Roofs` in `bindings.wgsl`, which describes the fields.
+#[derive(Clone, Copy, Default, ShaderType)]
+pub(super) struct Roofs {
+    from_world: Mat4,
+    layer: i32,
+    highest: f32,
+}
+
+/// What the shaders are told of each camera's maps. Both worlds have this resource.
+#[derive(Resource, Default, Clone)]
+pub(super) struct RoofMaps(Vec<(Entity, Roofs)>);
+
+/// The near and then the far view of each camera.
 #[derive(Resource, Default)]
-struct Roofs(Vec<DepthView>);
+struct RoofViews(Vec<DepthView>);
 
 pub(super) fn plugin(app: &mut App) {
-    let extract = |mut views: ResMut<DepthViews<FogLighting>>, roofs: Extract<Res<Roofs>>| {
-        views.clone_from(&roofs.0)
+    let extract = |(mut views, mut maps): (ResMut<DepthViews<FogLighting>>, ResMut<RoofMaps>),
+                   found: Extract<(Res<RoofViews>, Res<RoofMaps>)>| {
+        views.clone_from(&found.0.0);
+        maps.clone_from(&found.1);
     };
     app.add_plugins(depth_views::plugin::<FogLighting>)
-        .init_resource::<Roofs>()
+        .init_resource::<RoofViews>()
+        .init_resource::<RoofMaps>()
         .add_systems(
             PostUpdate,
             look_down
                 .in_set(CasterSystems)
                 .run_if(is_in_use::<FogLighting>.and_then(can_compute)),
         );
-    app.sub_app_mut(RenderApp).add_systems(
-        ExtractSchedule,
-        extract
-            .run_if(is_in_use::<FogLighting>)
-            .before(DepthViewSystems),
-    );
+    app.sub_app_mut(RenderApp)
+        .init_resource::<RoofMaps>()
+        .add_systems(
+            ExtractSchedule,
+            extract
+                .run_if(is_in_use::<FogLighting>)
+                .before(DepthViewSystems),
+        );
 }
 
 fn look_down(
-    mut roofs: ResMut<Roofs>,
+    (mut views, mut maps, mut age): (ResMut<RoofViews>, ResMut<RoofMaps>, Local<Duration>),
     cameras: Query<
         (
             Entity,
@@ -72,10 +103,13 @@ fn look_down(
         &InheritedVisibility,
         Option<&RenderLayers>,
     )>,
-    origins: Origins,
+    (origins, anchors): (Origins, Anchors),
     mut casters: Casters<Without<SkinnedMesh>>,
+    moved: Query<(), Or<(Changed<GlobalTransform>, Changed<Aabb>, Changed<Mesh3d>)>>,
+    (status, time): (Res<ShaderStatus>, Res<Time<Real>>),
 ) {
-    roofs.0.clear();
+    let before = std::mem::take(&mut views.0);
+    maps.0.clear();
     for (entity, camera, fog, eye, layers) in &cameras {
         let layers = layers.unwrap_or_default();
         // Only what is in a sun's shadow can be indoors.
@@ -85,45 +119,108 @@ fn look_down(
                 && layers.intersects(own.unwrap_or_default())
         });
         let center = origins.of(eye, layers).unwrap_or(eye.translation());
-        if !(camera.is_active && fog.shaft_samples > 0 && has_shadows && center.is_finite()) {
-            continue;
+        if camera.is_active && fog.shaft_samples > 0 && has_shadows && center.is_finite() {
+            let place = above(center, &anchors.of(eye.translation(), layers));
+            let [(near, highest_near), (far, highest_far)] =
+                [0, 1].map(|number| find_roofs((entity, number), place, layers, &mut casters));
+            let uv_from_clip = Mat4::from_translation(vec3(0.5, 0.5, 0.0))
+                * Mat4::from_scale(vec3(0.5, -0.5, 1.0));
+            let roofs = Roofs {
+                from_world: uv_from_clip * near.clip_from_view * place.affine().inverse(),
+                layer: views.0.len() as i32,
+                highest: highest_near.max(highest_far),
+            };
+            maps.0.push((entity, roofs));
+            views.0.extend([near, far]);
         }
-        // Moving by whole texels keeps the roofs' edges still.
-        let texel = WIDTH / SIDE as f32;
-        let top = (center / texel).round() * texel + Vec3::Y * ABOVE;
-        let world_from_view = GlobalTransform::from(
-            Transform::from_translation(top).looking_to(Dir3::NEG_Y, Dir3::NEG_Z),
-        );
-        let half = WIDTH / 2.0;
-        let clip_from_view = Mat4::orthographic_rh(-half, half, -half, half, ABOVE + BELOW, 0.0);
-        let frustum = Frustum(ViewFrustum::from_clip_from_world(
-            &(clip_from_view * world_from_view.affine().inverse()),
-        ));
-        let casters = casters.find(layers, |bounds, transform| {
-            let size = 2.0 * Mat3A::abs(&transform.matrix3) * bounds.half_extents;
-            size.x.max(size.z) >= SMALLEST && frustum.intersects_obb(bounds, transform, true, true)
-        });
-        roofs.0.push(DepthView {
-            entity,
-            world_from_view,
-            clip_from_view,
-            frustum,
-            layers: layers.clone(),
-            casters,
-            side: SIDE,
-        });
+    }
+
+    *age += frame_time(&time);
+    // A mesh whose shader is compiling is missing from the maps.
+    if *age >= OLDEST || !status.is_ready() || before.len() != views.0.len() {
+        *age = Duration::ZERO;
+        return;
+    }
+    for (view, old) in views.0.iter_mut().zip(&before) {
+        view.is_kept = (view.entity, view.world_from_view, &view.casters)
+            == (old.entity, old.world_from_view, &old.casters)
+            && (view.number > 0 || moved.iter_many(&view.casters).next().is_none());
     }
 }
 
-/// The layer of a camera's map, and the transform to its UV and depth.
-pub(super) fn roof_of(camera: Entity, views: &DepthViews<FogLighting>) -> Option<(i32, Mat4)> {
-    let (layer, view) = (0..)
-        .zip(views.iter())
-        .find(|(_, view)| view.entity == camera)?;
-    let uv_from_clip =
-        Mat4::from_translation(vec3(0.5, 0.5, 0.0)) * Mat4::from_scale(vec3(0.5, -0.5, 1.0));
-    Some((
-        layer,
-        uv_from_clip * view.clip_from_view * view.world_from_view.affine().inverse(),
-    ))
+/// Returns the place of a view that looks down on `center`.
+fn above(center: Vec3, anchor: &Anchor) -> GlobalTransform {
+    let rotation = anchor.rotation.as_dquat();
+    let steps =
+        (rotation.inverse() * (center.as_dvec3() - anchor.position) / f64::from(STEP)).round();
+    let center = (anchor.position + rotation * steps * f64::from(STEP)).as_vec3();
+    let up = anchor.up_at(center);
+    let upright = Quat::from_rotation_arc(anchor.rotation * Vec3::Y, up) * anchor.rotation;
+    (Transform::from_translation(center + up * ABOVE).looking_to(-up, upright * Vec3::NEG_Z)).into()
+}
+
+/// Returns one map's view, and the depth of its highest roof.
+fn find_roofs(
+    (entity, number): (Entity, u32),
+    world_from_view: GlobalTransform,
+    layers: &RenderLayers,
+    casters: &mut Casters<Without<SkinnedMesh>>,
+) -> (DepthView, f32) {
+    let (side, smallest) = MAPS[number as usize];
+    let half = side / 2.0;
+    let clip_from_view = Mat4::orthographic_rh(-half, half, -half, half, ABOVE + BELOW, 0.0);
+    let view_from_world = world_from_view.affine().inverse();
+    let frustum = Frustum(ViewFrustum::from_clip_from_world(
+        &(clip_from_view * view_from_world),
+    ));
+    let (highest, bounded) = (Cell::new(0.0_f32), Cell::new(0));
+    let casters = casters.find(layers, |bounds, transform| {
+        let placed = view_from_world * *transform;
+        let (center, reach) = (
+            placed.transform_point3a(bounds.center),
+            Mat3A::abs(&placed.matrix3) * bounds.half_extents,
+        );
+        let is_roof = 2.0 * reach.xy().max_element() >= smallest
+            && (center.abs() - reach).xy().max_element() < half;
+        if is_roof {
+            highest.set(
+                highest
+                    .get()
+                    .max(1.0 + (center.z + reach.z) / (ABOVE + BELOW)),
+            );
+            bounded.set(bounded.get() + 1);
+        }
+        is_roof
+    });
+    // A mesh that has no bounds may be at any height.
+    let highest = if bounded.get() < casters.len() {
+        1.0
+    } else {
+        highest.get()
+    };
+    let view = DepthView {
+        entity,
+        number,
+        is_kept: false,
+        world_from_view,
+        clip_from_view,
+        frustum,
+        layers: layers.clone(),
+        casters,
+        side: SIDE,
+    };
+    (view, highest)
+}
+
+impl RoofMaps {
+    pub fn of(&self, camera: Entity) -> Roofs {
+        let own = self.0.iter().find(|(entity, _)| *entity == camera);
+        own.map_or(
+            Roofs {
+                layer: -1,
+                ..default()
+            },
+            |(_, roofs)| *roofs,
+        )
+    }
 }

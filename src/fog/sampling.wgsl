@@ -2,10 +2,13 @@
 
 // How finely a pass looks at the light along a ray.
 
+// The blocks in a square of this side interleave their samples, in a pattern that the blur removes exactly.
+const INTERLEAVED: u32 = 3u;
+
 struct Sampling {
     // Where in its step each sample lies, from 0 to 1.
     jitter: f32,
-    // For a sun, a projector or a light texture. Shadows of lamps take half as many.
+    // For a sun or a light texture. Projectors and the shadows of lamps take half as many.
     shaft_steps: u32,
     // Through a region that has noise or a texture.
     region_steps: u32,

@@ -34,13 +34,15 @@ pub struct FogLighting {
     pub sky_tint: f32,
     /// The share of each colour of light that the fog scatters rather than absorbs. Default white.
     pub albedo: Color,
+    /// The red, green and blue light that is absorbed per metre where the fog is densest, beside what the
+    /// visibility takes. Light then dies with depth, as it does in water. Default 0.
+    pub absorption: Vec3,
     /// The anisotropy, from -0.9 to 0.9. Positive fog is brighter when looking toward a light. Default 0.4.
     pub anisotropy: f32,
-    /// Whether the fog between a light and a surface dims the light. On a forward camera only regions do, and
-    /// only to the sun; see [`DeferredRenderingPlugin`](super::DeferredRenderingPlugin). Default true.
+    /// Whether the fog between a light and a surface dims the light. Default true.
     pub dims_lights: bool,
     /// Shadow lookups for a sun's shafts in each block of 2 by 2 pixels, from 0 (no shafts) to 256.
-    /// Point and spot lights take half as many. At 0, roofs keep no light out either. Default 24.
+    /// Lamps and projectors take half as many. At 0, roofs keep no light out either. Default 24.
     pub shaft_samples: u32,
     /// How patchy the fog is, from 0 to 1. Default 0.
     pub noise: f32,
@@ -95,6 +97,7 @@ impl FogLighting {
         color: Color::NONE,
         sky_tint: 0.0,
         albedo: Color::WHITE,
+        absorption: Vec3::ZERO,
         anisotropy: 0.4,
         dims_lights: true,
         shaft_samples: 24,
@@ -131,6 +134,16 @@ impl FogLighting {
             base: 0.0,
             thickness: 20.0,
         },
+        ..Self::LIGHT
+    };
+
+    /// Clear sea water, with air above it. Set `ceiling` to the height of the surface.
+    pub const SEA: Self = Self {
+        falloff: FogShape::Exponential { visibility: 70.0 },
+        ceiling: 0.0,
+        albedo: Color::linear_rgb(0.35, 0.7, 1.0),
+        absorption: vec3(0.28, 0.06, 0.035),
+        anisotropy: 0.6,
         ..Self::LIGHT
     };
 }
@@ -192,6 +205,9 @@ impl Check for FogLighting {
         repairs.color("color", &mut self.color);
         repairs.number("sky_tint", &mut self.sky_tint, 0.0..=1.0, 0.0);
         repairs.color("albedo", &mut self.albedo);
+        for channel in self.absorption.as_mut() {
+            repairs.number("absorption", channel, 0.0..=300.0, 0.0);
+        }
         repairs.number("anisotropy", &mut self.anisotropy, -0.9..=0.9, 0.0);
         repairs.number("shaft_samples", &mut self.shaft_samples, 0..=256, 0);
         check_noise(
@@ -229,6 +245,45 @@ impl Check for FogGlow {
 #[type_path = "bevy_shadecraft"]
 #[require(Transform)]
 pub struct FogOrigin;
+
+/// Ties the fog to this entity, so that it stays with the world when a floating origin shifts. Heights count
+/// from the entity along its Y axis, and noise moves and turns with it. Its scale is ignored.
+///
+/// It counts for the cameras that share a render layer with it. Of several, each camera takes the one
+/// whose height 0 is nearest.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_shadecraft::prelude::*;
+/// # fn spawn(mut commands: Commands, moon: Entity) {
+/// commands.entity(moon).insert(FogAnchor::planet(6000.0));
+/// # }
+/// ```
+#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_shadecraft"]
+#[require(Transform)]
+pub struct FogAnchor {
+    /// If set, the entity is the centre of a planet, and heights count outward from this radius in metres. Default none.
+    pub planet_radius: Option<f32>,
+}
+
+impl FogAnchor {
+    /// Wraps the fog round a sphere.
+    pub fn planet(radius: f32) -> Self {
+        Self {
+            planet_radius: Some(radius),
+        }
+    }
+}
+
+impl Check for FogAnchor {
+    fn check(&mut self, repairs: &mut Repairs) {
+        if let Some(radius) = &mut self.planet_radius {
+            repairs.number("planet_radius", radius, 1.0..=1e8, 1e3);
+        }
+    }
+}
 
 /// Keeps [`FogLighting`] off this mesh or the meshes below, whatever their material.
 ///

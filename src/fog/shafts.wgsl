@@ -10,9 +10,10 @@
 #import bevy_shadecraft::common::light::{NO_TEXTURE, sun_light}
 #import bevy_shadecraft::fog::{
     bindings::fog,
-    inputs::roofs,
-    medium::{mean_density, mean_sun_transmittance, sun_steepness, transmittance, visibility},
-    ray::{Ray, air_on, point_on, sample_ray},
+    heights::{height_along, part_below, top_above},
+    medium::{mean_arriving, transmittance, visibility},
+    ray::{Ray, air_on, climb_of, is_in_region, point_on, sample_ray},
+    roofs::{cover_beyond, far_cover, has_roofs, is_on_near_map, near_cover, on_roof_map},
     sampling::Sampling,
     shade::is_shaded,
 }
@@ -92,72 +93,70 @@ fn shadow_at(ray: Ray, index: u32, cascade: ptr<function, Cascade>, t: f32) -> f
     return 1.0 - sample_shadow_map_hardware(at.xy, at.z, (*cascade).layer);
 }
 
-// 1 under a roof and 0 in the open. `at` is the roof map's UV and depth.
-fn cover(at: vec3<f32>) -> f32 {
-    let side = f32(textureDimensions(roofs).x);
-    let roof = textureLoad(roofs, vec2<u32>(clamp(at.xy * side, vec2(0.0), vec2(side - 1.0))), fog.roof_layer, 0);
-    // Roofs fade out toward the border of the map, which moves with the camera.
-    let border = 0.5 - max(abs(at.x - 0.5), abs(at.y - 0.5));
-    return f32(roof > max(at.z, 0.0)) * saturate(16.0 * border);
-}
-
 // The part of a ray that has fog that can be seen, up to `limit`.
 fn foggy_part(ray: Ray, limit: f32) -> vec2<f32> {
-    if ray.even_density > 0.0 {
-        return vec2(0.0, min(limit, DEEPEST / ray.even_density));
+    if is_in_region(ray) {
+        return vec2(0.0, min(limit, DEEPEST / ray.region_density));
     }
-    // Above this height the fog is gone, or a thousandth of what it is at the ray's lower end.
-    let lowest = min(ray.near.height, ray.near.height + ray.direction.y * limit);
-    let top = min(fog.medium.ceiling, max(lowest, fog.medium.base) + 7.0 / max(fog.medium.falloff, 1e-9));
-    let crossing = clamp((top - ray.origin.y) / select(ray.direction.y, 1e-9, abs(ray.direction.y) < 1e-9), 0.0, limit);
-    let part = select(vec2(0.0, crossing), vec2(crossing, limit), ray.direction.y <= -1e-9);
-    // Through a clearing one sees further.
-    let thinnest = min(air_on(ray, part.x).density, air_on(ray, part.y).density) * ray.thinning * f32(fog.carver_count == 0u);
+    let lowest = min(ray.near.height, height_along(climb_of(ray), limit));
+    let part = part_below(climb_of(ray), limit, top_above(lowest));
+    // The ends are just inside, as one may lie on the ceiling. Through a clearing one sees further.
+    let ends = mix(part, part.yx, 1e-3);
+    let thinnest = min(air_on(ray, ends.x).density, air_on(ray, ends.y).density) * ray.thinning * f32(fog.carver_count == 0u);
     return vec2(part.x, min(part.y, part.x + DEEPEST / max(thinnest, 1e-9)));
 }
 
-// The share of what is seen of the fog that lies within `reach`: of all of it, and of the sun's light in it.
-fn share_within(ray: Ray, reach: f32, to_sun: vec3<f32>) -> vec2<f32> {
+// The share of what is seen of the fog that lies within `reach`: of the sun's light in it, and of all of it.
+fn share_within(ray: Ray, reach: f32, steepness: f32) -> vec2<f32> {
     if reach >= ray.length {
         return vec2(1.0);
     }
     let end = sample_ray(ray, reach);
-    let near = reach * mean_density(fog.medium, ray.near, end.air) * ray.thinning;
-    let far = select(max(ray.depth - near, 0.0), ray.even_density * (ray.length - reach), ray.even_density > 0.0);
-    let through = transmittance(fog.medium, end.depth);
-    let within = (1.0 - through) * vec2(1.0, mean_sun_transmittance(fog.medium, ray.near, end.air, near, to_sun));
-    let beyond = max(through - transmittance(fog.medium, end.depth + far), 0.0)
-        * vec2(1.0, mean_sun_transmittance(fog.medium, end.air, ray.far, far, to_sun));
-    return 1.0 - beyond / max(within + beyond, vec2(1e-30));
+    let far = max(ray.depth - end.depth, 0.0) + ray.region_density * (ray.length - reach);
+    let through = transmittance(fog.medium, end.depth + end.change);
+    let within = (1.0 - through) * vec2(mean_arriving(fog.medium, ray.near, end.air, end.depth, 1.0 / steepness), 1.0);
+    let beyond = max(through - transmittance(fog.medium, end.depth + end.change + far), 0.0)
+        * vec2(mean_arriving(fog.medium, end.air, ray.far, far, 1.0 / steepness), 1.0);
+    // The last hundredth is taken to be like the rest.
+    return saturate((1.0 - beyond / max(within + beyond, vec2(1e-30))) / 0.99);
 }
 
-// Fog is indoors where it is both under a roof and in the sun's shadow. Beyond the last cascade it is lit.
-fn march(ray: Ray, index: u32, sampling: Sampling) -> Unblocked {
-    let sun = &lights.directional_lights[index];
-    let to_sun = (*sun).direction_to_light;
-    let reach = select(REACH - ray.offset, cascade_end(ray, index, max((*sun).num_cascades, 1u) - 1u), casts_shafts(index));
-    if reach <= 0.0 && !has_texture(index) {
-        return Unblocked(1.0, 1.0, 1.0);
-    }
+// Fog is indoors where it is both under a roof and in the sun's shadow. Beyond the last cascade, a roof is enough.
+fn find_unblocked(ray: Ray, index: u32, steepness: f32, sampling: Sampling) -> Unblocked {
+    let last_cascade = max(lights.directional_lights[index].num_cascades, 1u) - 1u;
+    let reach = select(REACH - ray.offset, cascade_end(ray, index, last_cascade), casts_shafts(index));
     let part = foggy_part(ray, select(min(reach, ray.length), ray.length, reach <= 0.0));
+    var lost = vec3(0.0);
+    if reach > 0.0 || has_texture(index) {
+        lost = march(ray, index, part, steepness, sampling);
+    }
+    let share = share_within(ray, part.y, steepness) * f32(reach > 0.0);
+    var far_indoors = 0.0;
+    if any(share < vec2(1.0)) && casts_shafts(index) && has_roofs() {
+        far_indoors = cover_beyond(ray, part.y * f32(reach > 0.0), sampling.jitter);
+    }
+    let left = saturate(1.0 - mix(vec2(far_indoors), lost.xy, share));
+    return Unblocked(left.x, left.y, 1.0 - lost.z);
+}
+
+// Returns the shares that a `part` of the ray loses: of the sun, of the sky, and to the sun's texture.
+fn march(ray: Ray, index: u32, part: vec2<f32>, steepness: f32, sampling: Sampling) -> vec3<f32> {
+    let sun = &lights.directional_lights[index];
     let end = sample_ray(ray, part.y);
     let least_column = min(ray.near.column, end.air.column);
     // Steps crowd toward the camera as far as the fog there hides what is behind it.
-    let crowding = 0.85 * (1.0 - exp(-0.5 * end.depth));
+    let crowding = 0.85 * (1.0 - exp(-0.5 * (end.depth + end.change)));
     let growth = (part.y - part.x) * vec2(1.0 - crowding, crowding);
     let strides = (sampling.shaft_steps + STRIDE - 1u) / STRIDE;
     let step = 1.0 / f32(strides * STRIDE);
-    let under_roof = (fog.roof_from_world * vec4(ray.origin, 1.0)).xyz;
-    let roof_slope = (fog.roof_from_world * vec4(ray.direction, 0.0)).xyz;
 
     let has_shadows = casts_shafts(index);
     let is_textured = has_texture(index);
-    let shading = f32(is_shaded(to_sun));
+    let shading = f32(is_shaded((*sun).direction_to_light));
 
     var cascade = cascade_on(ray, index, 0u);
-    // For the sun, the sky and the texture: what is lost, and the sum of weights.
     var lost = vec3(0.0);
-    var total = vec3(1e-30);
+    var total = vec2(1e-30);
     for (var stride = 0u; stride < strides; stride++) {
         let along = (f32(stride * STRIDE) + vec3(0.0, 1.0, 2.0) + sampling.jitter) * step;
         let ts = part.x + along * (growth.x + growth.y * along);
@@ -168,34 +167,37 @@ fn march(ray: Ray, index: u32, sampling: Sampling) -> Unblocked {
             let second = shadow_at(ray, index, &cascade, ts.y);
             let shadows = vec3(first, second, shadow_at(ray, index, &cascade, ts.z)) / f32(STRIDE);
             blocked.x = dot(shadows, vec3(1.0));
-            if blocked.x > 0.0 && fog.roof_layer >= 0 {
-                // The wall at the ray's end must let no sky in.
-                let inside = min(ts, vec3(ray.length - WALL_MARGIN));
-                let covers = vec3(
-                    cover(under_roof + roof_slope * inside.x),
-                    cover(under_roof + roof_slope * inside.y),
-                    cover(under_roof + roof_slope * inside.z),
-                );
-                blocked.y = dot(shadows, covers);
+            if blocked.x > 0.0 && has_roofs() {
+                blocked.y = dot(shadows, covers(ray, ts));
             }
         }
 
         let middle = (f32(stride) + 0.5) / f32(strides);
         let sample = sample_ray(ray, part.x + middle * (growth.x + growth.y * middle));
         // A clearing keeps a little weight, so that its light is still that of the room.
-        let weight = sample.density * max(sample.kept, 0.01) * visibility(fog.medium, sample.depth, 0.0)
-            * (growth.x + 2.0 * growth.y * middle + 1e-6) + 1e-20;
-        let weights = weight * vec3(exp(-max(sample.air.column - least_column, 0.0) / sun_steepness(to_sun)), 1.0, 1.0);
+        let density = select(sample.air.density * ray.thinning * max(sample.kept, 0.01), ray.region_density, is_in_region(ray));
+        let weight = density * visibility(fog.medium, sample.depth + sample.change, 0.0) * (growth.x + 2.0 * growth.y * middle + 1e-6) + 1e-20;
+        let weights = weight * vec2(exp(-max(sample.air.column - least_column, 0.0) / steepness), 1.0);
         let sunlit = (1.0 - blocked.x) * mix(1.0, sample.sunlit, shading);
         var texture = 1.0;
         if is_textured {
-            let lux = sun_light(index, point_on(ray, mix(ts.x, ts.z, sampling.jitter))).illuminance;
+            let in_stride = (f32(stride) + sampling.jitter) / f32(strides);
+            let lux = sun_light(index, point_on(ray, part.x + in_stride * (growth.x + growth.y * in_stride))).illuminance;
             texture = dot(lux, vec3(1.0)) / max(dot((*sun).color.rgb, vec3(1.0)), 1e-20);
         }
-        lost += weights * vec3(1.0 - sunlit, blocked.y, 1.0 - texture);
+        lost += weights.xyx * vec3(1.0 - sunlit, blocked.y, 1.0 - texture);
         total += weights;
     }
-    let share = share_within(ray, part.y, to_sun) * f32(reach > 0.0);
-    let left = saturate(1.0 - lost / total * vec3(share.yx, 1.0));
-    return Unblocked(left.x, left.y, left.z);
+    return lost / total.xyx;
+}
+
+// Tells for three neighbouring points on a ray whether they are under a roof.
+fn covers(ray: Ray, ts: vec3<f32>) -> vec3<f32> {
+    let line = on_roof_map(ray);
+    // The wall at the ray's end must let no sky in.
+    let inside = min(ts, vec3(ray.length - WALL_MARGIN));
+    if !is_on_near_map(line[0] + line[1] * inside.z) || !is_on_near_map(line[0] + line[1] * inside.x) {
+        return vec3(far_cover(line[0] + line[1] * inside.y));
+    }
+    return vec3(near_cover(line[0] + line[1] * inside.x), near_cover(line[0] + line[1] * inside.y), near_cover(line[0] + line[1] * inside.z));
 }

@@ -3,7 +3,6 @@
 use bevy::{
     camera::{primitives::Frustum, visibility::RenderLayers},
     color::Luminance,
-    core_pipeline::prepass::DeferredPrepass,
     ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
     math::{DVec3, FloatOrd},
     pbr::{
@@ -24,56 +23,56 @@ use bevy::{
 
 use super::{
     FogGlow, FogLighting,
-    lights::{GpuLamp, LampCandidate, tile_lamps},
+    anchor::{Anchor, Anchors, Datum},
+    lights::{GpuLamp, LampCandidate, MAX_GLOWING_BEAMS, tile_lamps, tiles_of_beam},
     medium::{AMBIENT_GAIN, Medium},
     noise::{Drifts, Noise},
-    origin::Origins,
+    origin::{Origins, noise_start},
     regions::{HasRegions, Regions, ShadeMap, ViewRegions},
-    roofs::roof_of,
+    roofs::{RoofMaps, Roofs},
+    viewpoint::Viewpoint,
 };
 use crate::common::tiles::{TileMasks, Tiles};
 use crate::{
-    bevy_internals::{depth_views::DepthViews, lit_view::Suns},
+    bevy_internals::lit_view::Suns,
     common::{
         checked::{Checked, Extracted},
         screen::MainPass,
         sky::{Sky, Surroundings, is_filterable_cube},
-        view_fog::BeamOrder,
+        view_fog::LightBeams,
     },
 };
-
-/// Under a `FogOrigin`, noise begins this many patches in front of that.
-const NOISE_BEFORE_ORIGIN: f32 = 6.0;
 
 /// `Fog` in `bindings.wgsl`, up to its regions.
 #[derive(Clone, Default, ShaderType)]
 pub(super) struct FogUniform {
-    medium: Medium,
+    viewpoint: Viewpoint,
+    datum: Datum,
+    pub medium: Medium,
     noise: Noise,
     color: Vec4,
     albedo: Vec3,
     sky_tint: f32,
     ambient_gain: Vec3,
-    sky_brightness: f32,
-    sky_from_world: Mat3,
+    pub sky_brightness: f32,
+    pub sky_from_world: Mat3,
     origin: Vec3,
     has_origin: u32,
     sun_glows: [Vec4; MAX_DIRECTIONAL_LIGHTS.div_ceil(4)],
-    beam_glows: [Vec4; 8],
-    roof_from_world: Mat4,
+    beam_glows: [Vec4; MAX_GLOWING_BEAMS / 4],
+    roofs: Roofs,
     pub shade: ShadeMap,
     lamp_tiles: Tiles,
+    beam_tiles: Tiles,
     region_tiles: Tiles,
     noise_start: f32,
-    roof_layer: i32,
     region_count: u32,
     carver_count: u32,
     shaft_samples: u32,
     pub has_regions: u32,
     pub has_sky: u32,
-    has_atmosphere: u32,
+    pub has_atmosphere: u32,
     dims_lights: u32,
-    regions_shade_surfaces: u32,
     is_on: u32,
 }
 
@@ -85,6 +84,10 @@ pub(super) struct FogFrame {
     pub lamps: Vec<GpuLamp>,
     pub masks: TileMasks,
     pub sky: Option<TextureView>,
+    pub exposure: f32,
+    /// Whether any lamp and any beam glows.
+    pub has_lamps: bool,
+    pub has_beams: bool,
 }
 
 /// What the main world knows of a camera's fog beside its settings.
@@ -92,6 +95,7 @@ pub(super) struct FogFrame {
 pub(super) struct FogContext {
     sky: Option<Sky>,
     origin: Option<Vec3>,
+    anchor: Anchor,
     /// How far the wind has carried the noise, in metres.
     drift: DVec3,
 }
@@ -102,32 +106,35 @@ pub(super) struct Glows(EntityHashMap<f32>);
 
 pub(super) fn extract(
     mut commands: Commands,
-    (mut glows, mut winds): (ResMut<Glows>, Local<Drifts>),
+    mut glows: ResMut<Glows>,
     cameras: Extract<
-        Query<(
-            (Entity, RenderEntity),
-            &Checked<FogLighting>,
-            Surroundings,
-            &GlobalTransform,
-            Option<&RenderLayers>,
-        )>,
+        Query<
+            (
+                (Entity, RenderEntity),
+                Surroundings,
+                &GlobalTransform,
+                Option<&RenderLayers>,
+            ),
+            With<Checked<FogLighting>>,
+        >,
     >,
-    (origins, lights, time): (
+    (origins, anchors, lights, drifts): (
         Extract<Origins>,
+        Extract<Anchors>,
         Extract<Query<(Entity, &Checked<FogGlow>)>>,
-        Extract<Res<Time>>,
+        Extract<Res<Drifts>>,
     ),
 ) {
     glows.0.clear();
     glows
         .0
         .extend(lights.iter().map(|(light, glow)| (light, glow.0)));
-    winds.begin_frame(&time);
-    for ((camera, view), fog, surroundings, eye, layers) in &cameras {
+    for ((camera, view), surroundings, eye, layers) in &cameras {
         commands.entity(view).try_insert(FogContext {
             sky: surroundings.sky(),
             origin: origins.of(eye, layers.unwrap_or_default()),
-            drift: winds.advance(camera, fog.wind),
+            anchor: anchors.of(eye.translation(), layers.unwrap_or_default()),
+            drift: drifts.cameras.of(camera),
         });
     }
 }
@@ -143,7 +150,6 @@ pub(super) struct FoggedCamera {
     layers: Option<&'static RenderLayers>,
     pub shows_regions: Has<HasRegions>,
     has_atmosphere: Has<GpuAtmosphereSettings>,
-    is_deferred: Has<DeferredPrepass>,
 }
 
 #[derive(SystemParam)]
@@ -160,11 +166,11 @@ pub(super) struct FogScene<'w, 's> {
     suns: Suns<'w, 's>,
     main_entities: Query<'w, 's, &'static MainEntity>,
     glows: Res<'w, Glows>,
-    beams: Option<Res<'w, BeamOrder>>,
+    beams: Option<Res<'w, LightBeams>>,
     clustered: Res<'w, GlobalClusterableObjectMeta>,
     light_textures: Option<Res<'w, RenderClusteredDecals>>,
     regions: Res<'w, Regions>,
-    roofs: Res<'w, DepthViews<FogLighting>>,
+    roofs: Res<'w, RoofMaps>,
     images: Res<'w, RenderAssets<GpuImage>>,
     device: Res<'w, RenderDevice>,
 }
@@ -210,7 +216,7 @@ impl FogScene<'_, '_> {
     }
 
     /// The way to the sun that gives level ground the most light. One that has just set still counts a little.
-    fn brightest_sun(&self, layers: &RenderLayers) -> Option<Vec3> {
+    fn brightest_sun(&self, layers: &RenderLayers, up: Vec3) -> Option<Vec3> {
         let suns = self.suns.in_view(layers).into_iter().map(|(_, sun)| {
             (
                 sun.transform.back(),
@@ -218,7 +224,7 @@ impl FogScene<'_, '_> {
             )
         });
         let brightest =
-            suns.max_by_key(|(to_sun, lux)| FloatOrd(lux * (to_sun.y + 0.05).max(1e-9)));
+            suns.max_by_key(|(to_sun, lux)| FloatOrd(lux * (to_sun.dot(up) + 0.05).max(1e-9)));
         brightest.map(|(to_sun, _)| to_sun.into())
     }
 
@@ -229,9 +235,10 @@ impl FogScene<'_, '_> {
         let mut masks = TileMasks::default();
         let (lamps, lamp_tiles) = self.lamps_in(view, &mut masks);
         let regions = match view.shows_regions {
-            true => self
-                .regions
-                .in_view((view.frustum, layers, eye), (&self.images, &self.device)),
+            true => self.regions.in_view(
+                (view.frustum, layers, eye, &context.anchor),
+                (&self.images, &self.device),
+            ),
             false => default(),
         };
         let (sky, sky_image) = (context.sky.as_ref())
@@ -240,11 +247,26 @@ impl FogScene<'_, '_> {
             .filter(|(_, image)| is_filterable_cube(image, &self.device))
             .unzip();
         let has_sky = sky.is_some() || view.has_atmosphere;
-        let (roof_layer, roof_from_world) =
-            roof_of(view.entity.id(), &self.roofs).unwrap_or((-1, Mat4::IDENTITY));
+        let beams = (self.beams.iter().flat_map(|beams| &beams.0)).take(MAX_GLOWING_BEAMS);
+        let (beam_glows, beam_tiles): (Vec<_>, Vec<_>) = beams
+            .map(|beam| {
+                let glow = self.glow(beam.entity) * f32::from(beam.layers.intersects(layers));
+                (
+                    glow,
+                    tiles_of_beam(&beam.corners, view.main_pass).filter(|_| glow > 0.0),
+                )
+            })
+            .unzip();
         let uniform = FogUniform {
+            viewpoint: Viewpoint::new(view.main_pass, view.camera),
+            datum: context.anchor.datum(eye),
             medium: Medium::from(&settings.0),
-            noise: Noise::new(settings.noise, settings.noise_size, context.drift),
+            noise: Noise::new(
+                settings.noise,
+                settings.noise_size,
+                context.drift,
+                &context.anchor,
+            ),
             color: settings.color.to_linear().to_vec4(),
             albedo: settings.albedo.to_linear().to_vec3(),
             sky_tint: settings.sky_tint * f32::from(has_sky),
@@ -259,37 +281,32 @@ impl FogScene<'_, '_> {
                     .into_iter()
                     .map(|(sun, _)| self.light_glow(sun)),
             ),
-            beam_glows: packed(
-                self.beams
-                    .iter()
-                    .flat_map(|beams| &beams.0)
-                    .map(|(beam, own)| self.glow(*beam) * f32::from(own.intersects(layers))),
-            ),
-            roof_from_world,
+            beam_glows: packed(beam_glows.into_iter()),
+            roofs: self.roofs.of(view.entity.id()),
             shade: ShadeMap::new(
                 &regions,
-                self.brightest_sun(layers),
+                self.brightest_sun(layers, context.anchor.up_at(eye)),
                 context.origin.unwrap_or(eye),
                 &mut masks,
             ),
             lamp_tiles,
+            beam_tiles: masks.add(view.main_pass.size(), beam_tiles.iter().copied()),
             region_tiles: regions.on_screen(view.main_pass, &mut masks),
-            noise_start: context.origin.map_or(0.0, |origin| {
-                (origin.distance(eye) - NOISE_BEFORE_ORIGIN * settings.noise_size).max(0.0)
-            }),
-            roof_layer,
+            noise_start: noise_start(context.origin, eye, settings),
             region_count: regions.list.len() as u32,
             carver_count: regions.carver_count(),
             shaft_samples: settings.shaft_samples,
             has_regions: (settings.noise > 0.0 || !regions.list.is_empty()).into(),
             has_sky: has_sky.into(),
             has_atmosphere: view.has_atmosphere.into(),
-            dims_lights: (settings.dims_lights && view.is_deferred).into(),
-            regions_shade_surfaces: settings.dims_lights.into(),
+            dims_lights: settings.dims_lights.into(),
             is_on: 1,
         };
         FogFrame {
             uniform,
+            exposure: view.camera.exposure,
+            has_lamps: !lamps.is_empty(),
+            has_beams: beam_tiles.iter().any(Option::is_some),
             regions,
             lamps,
             masks,

@@ -16,7 +16,7 @@ use bevy::{
 use super::{
     FogLighting, FogRegion, MAX_REGIONS,
     lights::GpuLamp,
-    regions::{GpuRegion, HasRegions, SHADE_BYTES},
+    regions::{GpuRegion, HasRegions, Regions, SHADE_BYTES},
     uniform::{self, FogContext, FogFrame, FogScene, FogUniform, FoggedCamera, Glows},
 };
 use crate::{
@@ -37,8 +37,8 @@ use crate::{
 };
 
 pub(super) const VOLUME_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
-/// `volume.wgsl` has the same.
-const SLICES: u32 = 40;
+/// The slices of a volume, as they lie side by side in a picture. `volume.wgsl` has the same.
+pub(super) const SLICE_GRID: UVec2 = uvec2(8, 5);
 /// A cell of the volumes is this many pixels wide, or more where there would be too many columns.
 const CELL: f32 = 12.0;
 const MAX_COLUMNS: f32 = 144.0 * 81.0;
@@ -157,9 +157,17 @@ type IsFogged = (
     Without<ShowsFalseColor>,
 );
 
-fn mark_regions(mut commands: Commands, views: Query<Entity, (IsFogged, Without<HasRegions>)>) {
-    for view in &views {
-        commands.entity(view).insert(HasRegions);
+fn mark_regions(
+    mut commands: Commands,
+    regions: Res<Regions>,
+    views: Query<(Entity, Has<HasRegions>), IsFogged>,
+) {
+    for (view, is_marked) in &views {
+        match (regions.has_any, is_marked) {
+            (true, false) => _ = commands.entity(view).insert(HasRegions),
+            (false, true) => _ = commands.entity(view).remove::<HasRegions>(),
+            _ => {}
+        }
     }
 }
 
@@ -223,7 +231,7 @@ fn prepare(
         let mut texture = |label| {
             let descriptor = volume(
                 label,
-                columns.extend(SLICES),
+                columns.extend(SLICE_GRID.element_product()),
                 TextureUsages::STORAGE_BINDING,
             );
             textures.get(&device, descriptor).default_view

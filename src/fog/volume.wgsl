@@ -2,8 +2,9 @@
 
 // The slices of the two view-aligned volumes. Each is a fifth thicker than the one before.
 
-// `view.rs` has the same.
+// `view.rs` has the same. Where slices lie side by side in a picture, a row has `SLICES_ACROSS` of them.
 const SLICES: u32 = 40u;
+const SLICES_ACROSS: u32 = 8u;
 // The first is 0.38 m thick, and the last ends at 2 km.
 const SCALE: f32 = 2.0;
 const GROWTH: f32 = 0.17272;

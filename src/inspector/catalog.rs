@@ -120,6 +120,7 @@ pub(super) fn effects() -> Vec<Effect> {
             effect::<FogRegion>(Host::Any),
             effect::<FogTexture>(Host::Any),
             unchecked::<FogOrigin>(Host::Any),
+            effect::<FogAnchor>(Host::Any),
             effect::<FogGlow>(Host::Light),
             effect::<FogLighting>(Host::Camera),
             effect::<FogDebugView>(Host::Camera),

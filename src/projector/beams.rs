@@ -14,8 +14,12 @@ use bevy::{
 use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideAtlas};
 use crate::assembly::{Assembler, Square, check_texture};
 use crate::common::{
-    ShadecraftSystems, bounds::in_world, checked::Checked, limits::has_compute, usage::is_in_use,
-    view_fog::BeamOrder,
+    ShadecraftSystems,
+    bounds::in_world,
+    checked::Checked,
+    limits::has_compute,
+    usage::is_in_use,
+    view_fog::{LightBeam, LightBeams},
 };
 
 /// The distance from a perspective lens at which its beam starts, in metres.
@@ -74,14 +78,19 @@ pub(super) fn plugin(app: &mut App) {
     );
     app.sub_app_mut(RenderApp)
         .init_resource::<Beams>()
-        .init_resource::<BeamOrder>()
+        .init_resource::<LightBeams>()
         .add_systems(ExtractSchedule, extract.run_if(is_in_use::<Projector>));
 }
 
-fn extract(mut beams: ResMut<Beams>, mut order: ResMut<BeamOrder>, found: Extract<Res<Beams>>) {
+fn extract(mut beams: ResMut<Beams>, mut order: ResMut<LightBeams>, found: Extract<Res<Beams>>) {
     beams.clone_from(&found);
     let lights = beams.list.iter().filter(|beam| !beam.is_paint());
-    order.0 = (lights.map(|beam| (beam.entity, beam.layers.clone()))).collect();
+    order.0 = (lights.map(|beam| LightBeam {
+        entity: beam.entity,
+        layers: beam.layers.clone(),
+        corners: beam.shape.corners(),
+    }))
+    .collect();
 }
 
 impl Beam {
@@ -152,6 +161,19 @@ impl BeamShape {
     /// The diagonal of the picture at the end of the range, in metres.
     pub fn diagonal(&self) -> f32 {
         self.bounds().half_extents.xy().length() * 2.0
+    }
+
+    fn corners(&self) -> [Vec3; 8] {
+        std::array::from_fn(|at| {
+            let [x, y, along] = [1, 2, 4].map(|bit| f32::from(at & bit != 0));
+            let height = self.spread().dot(vec2(1.0, along * self.range));
+            let corner = vec3(
+                (x - 0.5) * height * self.aspect,
+                (y - 0.5) * height,
+                -along * self.range,
+            );
+            self.world_from_view.transform_point3(corner)
+        })
     }
 
     pub fn frustum(&self) -> Frustum {

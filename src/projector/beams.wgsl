@@ -28,7 +28,7 @@ struct ProjectorSample {
 
 fn projector_light(index: u32, surface: PbrInput) -> Light {
     let thrown = sample_projector(index, surface);
-    return Light(PROJECTOR, index, thrown.to_projector, 0.0, thrown.color.rgb * thrown.lux, true, 1.0, 1.0);
+    return Light(PROJECTOR, index, thrown.to_projector, 0.0, thrown.color.rgb * thrown.lux, true, 1.0, vec3(1.0));
 }
 #endif
 

@@ -22,6 +22,14 @@
 #import bevy_pbr::irradiance_volume::irradiance_volume_light
 #endif
 
+// What the fog does to the indirect light on a surface.
+struct Skylight {
+    // The lux that it has taken from the suns, and gives back from above.
+    added: vec3<f32>,
+    // The share of all other indirect light that it leaves.
+    share: vec3<f32>,
+}
+
 // The lamps and light probes that may reach the surface.
 fn cluster_of(surface: PbrInput) -> clusters::ClusterableObjectIndexRanges {
     let cluster = clusters::view_fragment_cluster_index(surface.frag_coord.xy, view_depth(surface), surface.is_orthographic);
@@ -63,7 +71,7 @@ fn emitted_light(surface: PbrInput) -> vec3<f32> {
 
 // The finished colour, for a model that knows no metal and no gloss. `direct` is what it reflects
 // of the lights, as lux on a white surface.
-fn matte_color(surface: PbrInput, direct: vec3<f32>, skylight: vec3<f32>) -> vec3<f32> {
+fn matte_color(surface: PbrInput, direct: vec3<f32>, skylight: Skylight) -> vec3<f32> {
     var matte = surface;
     matte.material.metallic = 0.0;
     matte.material.reflectance = vec3(0.0);
@@ -71,6 +79,6 @@ fn matte_color(surface: PbrInput, direct: vec3<f32>, skylight: vec3<f32>) -> vec
     matte.material.clearcoat = 0.0;
     var input = lighting_input(matte);
     input.diffuse_color = surface.material.base_color.rgb;
-    let reflected = (direct + skylight * input.diffuse_color * surface.diffuse_occlusion) / PI;
-    return (reflected + indirect_light(matte, &input, 0.0)) * scene::view.exposure + emitted_light(surface);
+    let reflected = (direct + skylight.added * input.diffuse_color * surface.diffuse_occlusion) / PI;
+    return (reflected + indirect_light(matte, &input, 0.0) * skylight.share) * scene::view.exposure + emitted_light(surface);
 }

@@ -12,7 +12,7 @@
 }
 #import bevy_shadecraft::{
     common::light::{lamp_light, rectangle_light, sun_light},
-    shading::indirect::cluster_of,
+    shading::indirect::{Skylight, cluster_of},
     shading::shadows::{lamp_shadow, sun_shadow},
 }
 
@@ -31,17 +31,17 @@
 }
 #endif
 #ifdef FOG_DIMS_LIGHTS
-#import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, scattered_sunlight, sun_transmittance}
+#import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, scattered_sunlight, sun_transmittance, unabsorbed}
 #endif
 
 // The surface's colour under all lights. `slot` is where a model finds its settings.
 fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     let position = surface.world_position.xyz;
     var sum = model::begin(surface, slot);
-    // The lux that the fog has taken from the suns, and gives back from above.
-    var skylight = vec3(0.0);
+    var skylight = Skylight(vec3(0.0), vec3(1.0));
 #ifdef FOG_DIMS_LIGHTS
     let fog = local_fog(position);
+    skylight.share = unabsorbed(fog);
 #endif
 
     // Mesa's lavapipe crashes if a loop that only some pixels run reads its bound from a buffer each time.
@@ -50,7 +50,7 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
         var sun = sun_light(index, position);
 #ifdef FOG_DIMS_LIGHTS
         sun.transmittance = sun_transmittance(fog, sun.direction);
-        skylight += sun.illuminance * f32(sun.is_diffuse) * scattered_sunlight(fog, sun.direction, surface.N);
+        skylight.added += sun.illuminance * f32(sun.is_diffuse) * scattered_sunlight(fog, sun.direction, surface.N);
 #endif
         // With `VERTEX_LIGHT`, the model has the suns and lamps already.
 #ifndef VERTEX_LIGHT
@@ -69,7 +69,7 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
         let radius = clustered_lights.data[lamp.index].position_radius.w;
         if any(lamp.illuminance != vec3(0.0)) && facing(surface, lamp.direction) > -radius * lamp.inverse_distance {
 #ifdef FOG_DIMS_LIGHTS
-            lamp.transmittance = lamp_transmittance(fog, lamp.direction / lamp.inverse_distance);
+            lamp.transmittance = lamp_transmittance(fog, clustered_lights.data[lamp.index].position_radius.xyz);
 #endif
             lamp.shadow = lamp_shadow(surface, lamp, model::shadow_offset(surface, lamp));
             model::add_light(&sum, surface, lamp);
@@ -82,7 +82,7 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     for (var index = 0u; index < rectangle_count; index++) {
         var rectangle = rectangle_light(index, position, surface.N);
 #ifdef FOG_DIMS_LIGHTS
-        rectangle.transmittance = lamp_transmittance(fog, lights.rect_lights[index].position - position);
+        rectangle.transmittance = lamp_transmittance(fog, lights.rect_lights[index].position);
 #endif
         model::add_light(&sum, surface, rectangle);
     }
@@ -94,7 +94,7 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
         var beam = projector_light(index, surface);
         if any(beam.illuminance > vec3(0.0)) {
 #ifdef FOG_DIMS_LIGHTS
-            beam.transmittance = lamp_transmittance(fog, beam.direction * beam_length(index, position, beam.direction));
+            beam.transmittance = lamp_transmittance(fog, position + beam.direction * beam_length(index, position, beam.direction));
 #endif
             model::add_light(&sum, surface, beam);
         }

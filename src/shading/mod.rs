@@ -1,4 +1,4 @@
-//! The one path by which surface components, lighting models, projectors and fog shade a material.
+//! The one path by which surface components, lighting models and projectors shade a material.
 //!
 //! `output.wgsl` has its steps, and `light_loop.wgsl` hands each light to a model.
 
@@ -17,14 +17,9 @@ pub(crate) mod vertex_light;
 use bevy::{
     asset::{load_internal_asset, uuid_handle},
     prelude::*,
-    render::render_resource::RenderPipelineDescriptor,
 };
 
-use crate::bevy_internals::{
-    material_swap,
-    standard_material::{has_standard_fragment, set_fragment_shader},
-    view_bindings,
-};
+use crate::bevy_internals::{material_swap, view_bindings};
 
 /// What views can add to their materials.
 #[cfg_attr(not(all(feature = "fog", feature = "surface")), allow(dead_code))]
@@ -46,8 +41,7 @@ pub(crate) mod features {
 }
 
 /// A material's `specialize` cannot load shaders, so those that it picks have fixed handles.
-pub(crate) const STANDARD_SHADER: Handle<Shader> =
-    uuid_handle!("0b0e6f0c-6a53-4c1b-9d0e-52f1f3a6c8d1");
+const STANDARD_SHADER: Handle<Shader> = uuid_handle!("0b0e6f0c-6a53-4c1b-9d0e-52f1f3a6c8d1");
 
 struct ShadingPlugin;
 
@@ -71,7 +65,9 @@ impl Plugin for ShadingPlugin {
 }
 
 /// Gives a pipeline our fragment shader if it has Bevy's. A game's own shader calls our functions itself.
-pub(crate) fn take_over(pipeline: &mut RenderPipelineDescriptor) {
+#[cfg(feature = "surface")]
+pub(crate) fn take_over(pipeline: &mut bevy::render::render_resource::RenderPipelineDescriptor) {
+    use crate::bevy_internals::standard_material::{has_standard_fragment, set_fragment_shader};
     if has_standard_fragment(pipeline) {
         set_fragment_shader(pipeline, &STANDARD_SHADER);
     }

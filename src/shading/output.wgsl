@@ -22,9 +22,6 @@
 #ifdef DERIVATIVE_VIEW
 #import bevy_shadecraft::surface::view::false_color::show_derivatives
 #endif
-#ifdef SHADECRAFT_FOG
-#import bevy_shadecraft::fog::blended::fog_before_premultiplying
-#endif
 
 // The steps that take derivatives.
 fn prepare(surface: ptr<function, PbrInput>, in: VertexOutput, is_front: bool) {
@@ -68,9 +65,6 @@ fn lit_color(surface: ptr<function, PbrInput>, in: VertexOutput) -> vec4<f32> {
     if is_lit {
         color = light_surface(*surface, slot);
     }
-#endif
-#ifdef SHADECRAFT_FOG
-    color = fog_before_premultiplying(color, *surface);
 #endif
     return color;
 }

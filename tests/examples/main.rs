@@ -65,7 +65,7 @@ macro_rules! examples {
 }
 
 examples!(
-    bricks classic_lighting cube_maps day_and_night derivatives gallery night_street ocean outlines own_material patch_stages
+    bricks classic_lighting cube_maps day_and_night derivatives dive gallery night_street ocean outlines own_material patch_stages
     showcase snow strategy surfaces terrain tessellation toon
 );
 

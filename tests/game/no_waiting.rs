@@ -1,6 +1,9 @@
 //! No frame waits for a pipeline that it does not need, and no effect waits for a frame.
 
-use std::{sync::mpsc, time::Duration};
+use std::{
+    sync::{Mutex, mpsc},
+    time::Duration,
+};
 
 use bevy::{prelude::*, tasks::AsyncComputeTaskPool};
 use bevy_shadecraft::prelude::*;
@@ -9,16 +12,22 @@ use crate::{SIZE, assert_middle_never_blinks, game, painted_ball, stage::*};
 
 /// Runs `play` while the game's own tasks take every thread that Bevy compiles on. It must not wait for them.
 fn while_nothing_can_compile(play: impl FnOnce()) {
-    let pool = AsyncComputeTaskPool::get();
+    // Two tests that each held some of the threads would wait for each other.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    let (pool, (start, started)) = (AsyncComputeTaskPool::get(), mpsc::channel());
     let (gates, tasks): (Vec<_>, Vec<_>) = (0..pool.thread_num())
         .map(|_| {
-            let (gate, opened) = mpsc::channel();
-            (
-                gate,
-                pool.spawn(async move { opened.recv_timeout(Duration::from_secs(120)) }),
-            )
+            let ((gate, opened), start) = (mpsc::channel(), start.clone());
+            let task = pool.spawn(async move {
+                start.send(()).unwrap();
+                opened.recv_timeout(Duration::from_secs(120))
+            });
+            (gate, task)
         })
         .unzip();
+    // The pool does not keep the order of its tasks.
+    started.iter().take(gates.len()).count();
     play();
     gates.iter().for_each(|gate| _ = gate.send(()));
     let were_opened = tasks

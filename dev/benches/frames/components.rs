@@ -299,6 +299,7 @@ fn fog_and_lines() -> Vec<Case> {
             .in_fog()
             .against(|world, value| put::<Marker, _>(world, value.map(|_| lamp()))),
         case("FogOrigin", Floor, |_, _| FogOrigin).in_fog(),
+        case("FogAnchor", Floor, |_, _| FogAnchor::default()).in_fog(),
         case("NoFog", Animals, |_, _| NoFog).in_fog(),
         case("FogDebugView", Camera, |_, _| FogDebugView::LightsPerTile).in_fog(),
         case("Outlined", Animals, |_, t| {

@@ -10,7 +10,7 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::{
     bench::{Report, SIZE, Scene},
-    textures::{colors, puffs},
+    textures::{colors, puffs, rosette},
 };
 
 use crate::with_plugin;
@@ -188,6 +188,25 @@ pub fn with_smoke(report: &mut Report) {
         scene
     };
     against_sun_alone(report, "fog_smoke", [Fog::None, Fog::Ours].map(smoky));
+}
+
+/// Sixteen projectors that shine down at a slant, from a ring above the spheres.
+pub fn with_beams(report: &mut Report) {
+    let lit = |fog| {
+        let mut scene = scene(FORWARD, 0, fog);
+        let slide = scene.world_mut().add_asset(rosette(128));
+        for turn in
+            (0..16).map(|at| Quat::from_rotation_y(std::f32::consts::TAU * at as f32 / 16.0))
+        {
+            let place = Transform::from_translation(turn * vec3(14.0, 7.0, 0.0))
+                .looking_at(turn * vec3(5.0, 0.0, 3.0), Vec3::Y);
+            scene
+                .world_mut()
+                .spawn((Projector::light(slide.clone()), place));
+        }
+        scene
+    };
+    against_sun_alone(report, "fog_beams", [Fog::None, Fog::Ours].map(lit));
 }
 
 /// One box with a 3D texture and no other fog, against Bevy's with the same.

@@ -46,6 +46,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("fog_sun", fog::under_sun),
         ("fog_deferred", fog::deferred),
         ("fog_smoke", fog::with_smoke),
+        ("fog_beams", fog::with_beams),
         ("fog_texture", fog::with_texture),
         ("fog_regions", fog::with_regions),
         ("fog_1080p", fog::at_its_largest),

@@ -11,7 +11,7 @@ use bevy::{
     core_pipeline::{
         Core3d, Core3dSystems, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView,
     },
-    ecs::{entity::EntityHashMap, schedule::ScheduleLabel},
+    ecs::schedule::ScheduleLabel,
     pbr::*,
     platform::collections::HashMap,
     prelude::*,
@@ -45,6 +45,10 @@ pub(crate) trait HasDepthViews: Component {
 pub(crate) struct DepthView {
     /// Any entity of the main world that is its own.
     pub entity: Entity,
+    /// Tells the views of one entity apart, counting from 0.
+    pub number: u32,
+    /// Whether its map stays as it was in the last frame. The list of views must have stayed too.
+    pub is_kept: bool,
     pub world_from_view: GlobalTransform,
     pub clip_from_view: Mat4,
     pub frustum: Frustum,
@@ -73,7 +77,7 @@ pub(crate) struct AfterDepthMap;
 #[derive(Resource)]
 pub(crate) struct DepthMaps<C: HasDepthViews> {
     /// The render world's view for each of them.
-    views: EntityHashMap<Entity>,
+    views: HashMap<RetainedViewEntity, Entity>,
     /// A layer for each of the [`DepthViews`], in their order.
     pub texture: Option<TextureView>,
     kept: Vec<Kept>,
@@ -133,7 +137,7 @@ pub(crate) fn plugin<C: HasDepthViews>(app: &mut App) {
 }
 
 fn retained_view<C: HasDepthViews>(own: &DepthView) -> RetainedViewEntity {
-    RetainedViewEntity::new(own.entity.into(), None, C::SUBVIEW)
+    RetainedViewEntity::new(own.entity.into(), None, C::SUBVIEW + own.number)
 }
 
 fn extract_casters<C: HasDepthViews>(
@@ -142,19 +146,24 @@ fn extract_casters<C: HasDepthViews>(
     wanted: Res<DepthViews<C>>,
     synced: Extract<Query<RenderEntity>>,
 ) {
-    let is_gone = |entity: &Entity, _: &mut Entity| wanted.iter().all(|own| own.entity != *entity);
+    let is_gone = |name: &RetainedViewEntity, _: &mut Entity| {
+        wanted.iter().all(|own| retained_view::<C>(own) != *name)
+    };
     for (_, view) in maps.views.extract_if(is_gone) {
         commands.entity(view).despawn();
     }
     for own in wanted.iter() {
         // Bevy looks a spot light's casters up under this name, whatever the view's own.
         let name = RetainedViewEntity::new(own.entity.into(), None, 0);
-        let view = *maps.views.entry(own.entity).or_insert_with(|| {
-            let subviews = [(name, default())].into_iter().collect();
-            commands
-                .spawn(RenderShadowMapVisibleEntities { subviews })
-                .id()
-        });
+        let view = *maps
+            .views
+            .entry(retained_view::<C>(own))
+            .or_insert_with(|| {
+                let subviews = [(name, default())].into_iter().collect();
+                commands
+                    .spawn(RenderShadowMapVisibleEntities { subviews })
+                    .id()
+            });
         let casters = (own.casters.iter()).map(|&caster| {
             (
                 synced.get(caster).unwrap_or(Entity::PLACEHOLDER),
@@ -268,7 +277,7 @@ fn prepare_views<C: HasDepthViews>(
                 .or_insert_with(|| texture(own.side, 1).create_view(&default()))
                 .clone(),
         };
-        let light_entity = maps.views[&own.entity];
+        let light_entity = maps.views[&retained_view::<C>(own)];
         let mut view = commands.entity(light_entity);
         view.insert((
             ShadowView {
@@ -287,8 +296,11 @@ fn prepare_views<C: HasDepthViews>(
             },
             own.frustum,
             LightEntity::Spot { light_entity },
-            RootNonCameraView(Core3d.intern()),
         ));
+        match own.is_kept {
+            true => view.remove::<RootNonCameraView>(),
+            false => view.insert(RootNonCameraView(Core3d.intern())),
+        };
         if support.max_supported_mode != GpuPreprocessingMode::Culling {
             view.insert(NoIndirectDrawing);
         }

@@ -14,14 +14,16 @@ use bevy::{
     prelude::*,
     render::{
         GpuResourceAppExt, Render, RenderApp, RenderSystems, render_resource::*,
-        view::ExtractedView,
+        settings::WgpuLimits, view::ExtractedView,
     },
 };
 
 pub(crate) use self::{
-    draw::DrawExempt,
+    draw::{DrawExempt, SetViewBindings},
     group::{VERTEX_STAGE_DEF, ViewGroups, group_def},
 };
+use super::standard_material::add_def;
+use crate::common::limits::check_bindings;
 
 /// Features edit a pipeline in the order of their numbers. The bindings of feature `n` are numbered
 /// from `16 * (n + 1)`, in the group `VIEW_BINDING_GROUP`.
@@ -217,6 +219,25 @@ impl Features {
             .iter()
             .filter_map(|feature| self.0[feature.0].as_ref());
         group::layout(registered.flat_map(|feature| feature.layout.clone()), false)
+    }
+
+    /// Gives these features a group after the pipeline's last. Returns false if it has a group of features
+    /// already, and as an error what the device has too few of.
+    pub fn append(
+        &self,
+        features: &[Feature],
+        pipeline: &mut RenderPipelineDescriptor,
+        limits: &WgpuLimits,
+    ) -> Result<bool, &'static str> {
+        if group::find(pipeline).is_some() {
+            return Ok(false);
+        }
+        if pipeline.layout.len() >= limits.max_bind_groups as usize {
+            return Err("bind groups");
+        }
+        add_def(pipeline, group_def(pipeline.layout.len()));
+        pipeline.layout.push(self.layout(features));
+        check_bindings(&pipeline.layout, limits).map(|()| true)
     }
 }
 

@@ -1,13 +1,14 @@
 // Draws the fog over everything opaque: each pixel's own opacity, in the colour of the blocks round it.
+//
+// A blend has one factor for all colours. So in water, a draw with TINT first takes away the colours that go less far.
 
-#import bevy_pbr::mesh_view_bindings::view
 #import bevy_shadecraft::fog::{
     ambient::sky_detail,
     bindings::fog,
-    camera::{depth_key, pixel_of, ray_through},
+    camera::{depth_key, pixel_of, ray_through, view_depth},
     depth::depth_texture,
     inputs::clamping,
-    medium::{MAX_LIGHT, transmittance},
+    medium::{MAX_LIGHT, color_depths, color_transmittance, strongest, transmittance},
     ray::Ray,
     regions::{crossing, smooth_depths},
     tiles::{advance, walk_tile},
@@ -32,7 +33,7 @@ struct Upsampled {
 // Blends the fog from the four nearest blocks, as far as they lie on this pixel's surface.
 fn upsample(pixel: vec2<f32>, depth: f32) -> Upsampled {
     let size = vec2<f32>(textureDimensions(block_colors));
-    let at = (pixel - view.main_pass_viewport.xy) / 2.0;
+    let at = (pixel - fog.viewpoint.viewport.xy) / 2.0;
     let others = textureGather(0, block_depths, nearest, at / size);
     let differences = abs(others - depth);
     // The weights are in the order of `textureGather`.
@@ -94,27 +95,28 @@ fn region_depth(ray: Ray) -> f32 {
     return sums.x - sums.y;
 }
 
-// The light that the fog adds to a pixel, and its transmittance.
-fn fog_at(pixel: vec2<f32>, depth: f32) -> vec4<f32> {
-#ifdef OVER_FOG
-    // Where this camera has drawn nothing there is no sky, but another camera's picture.
-    if depth <= 0.0 {
-        return vec4(0.0, 0.0, 0.0, 1.0);
-    }
-#endif
+// Returns what is blended with a pixel: the light that the fog adds, and its transmittance.
+fn fog_at(pixel: vec2<f32>, device_depth: f32) -> vec4<f32> {
+    let depth = view_depth(pixel, device_depth);
     let ray = ray_through(pixel, depth);
     let blocks = upsample(pixel, depth_key(depth));
-    let through = transmittance(fog.medium, max(ray.depth + region_depth(ray) + blocks.details.x, 0.0));
-    let color = blocks.color.rgb / blocks.color.a + blocks.details.y * sky_detail(ray.direction, transmittance(fog.medium, ray.depth));
-    return vec4(clamp(color * (1.0 - through), vec3(0.0), vec3(MAX_LIGHT)), through);
-}
-
-// A layer is blended over other cameras later, so there the fog adds its opacity too.
-fn for_blending(haze: vec4<f32>) -> vec4<f32> {
-#ifdef LAYER
-    return vec4(haze.rgb, 1.0 - haze.a);
+    var colors = color_transmittance(fog.medium, color_depths(fog.medium, ray.depth, region_depth(ray) + blocks.details.x));
+#ifdef OVER_FOG
+    // Where this camera has drawn nothing there is no sky, but another camera's picture.
+    colors = select(colors, vec3(1.0), device_depth <= 0.0);
+#endif
+    let through = strongest(colors);
+#ifdef TINT
+    return vec4(colors / max(through, 1e-30), 1.0);
 #else
-    return haze;
+    let color = blocks.color.rgb / blocks.color.a + blocks.details.y * sky_detail(ray.direction, transmittance(fog.medium, ray.depth));
+    let light = clamp(color * (1.0 - through), vec3(0.0), vec3(MAX_LIGHT));
+#ifdef LAYER
+    // A layer is blended over other cameras later, so there the fog adds its opacity too.
+    return vec4(light, 1.0 - through);
+#else
+    return vec4(light, through);
+#endif
 #endif
 }
 
@@ -148,7 +150,7 @@ fn fragment(in: Layer) -> Samples {
 
     var mask = select(~0u, 0u, in.is_far == 1u);
     var depth = 0.5 * (range.x + range.y);
-    if depth_key(range.y) - depth_key(range.x) > SAME_SURFACE {
+    if depth_key(view_depth(in.position.xy, range.x)) - depth_key(view_depth(in.position.xy, range.y)) > SAME_SURFACE {
         mask = 0u;
         for (var sample = 0u; sample < count; sample++) {
             mask |= u32((textureLoad(depth_texture, pixel, sample) < depth) == (in.is_far == 1u)) << sample;
@@ -160,7 +162,7 @@ fn fragment(in: Layer) -> Samples {
     if mask == 0u {
         discard;
     }
-    return Samples(for_blending(fog_at(in.position.xy, depth)), mask);
+    return Samples(fog_at(in.position.xy, depth), mask);
 }
 
 #else
@@ -168,7 +170,7 @@ fn fragment(in: Layer) -> Samples {
 @fragment
 fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let depth = textureLoad(depth_texture, vec2<i32>(position.xy), 0);
-    return for_blending(fog_at(position.xy, depth));
+    return fog_at(position.xy, depth);
 }
 
 #endif

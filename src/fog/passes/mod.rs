@@ -1,6 +1,8 @@
 //! The fog's nodes. Each pass has its shader beside this file.
 
+mod scatter;
 mod setup;
+mod surroundings;
 
 use bevy::{
     core_pipeline::{Core3d, Skybox},
@@ -15,32 +17,21 @@ use bevy::{
 };
 
 use self::setup::{
-    FILTERED, FogPasses, FoggedView, FoggedViewItem, Inputs, Reads, masks_input, overwritten,
-    surroundings_input,
+    FILTERED, FogPasses, FoggedView, FoggedViewItem, Inputs, Reads, UNFILTERED, Variant,
+    masks_input, shader, surroundings_input, written_volume,
 };
 use super::{
     FogDebugView, FogNode,
     regions::HasRegions,
-    view::{FogBuffers, Shared, VOLUME_FORMAT},
+    view::{FogBuffers, Shared},
 };
 use crate::{
     bevy_internals::{
         order::{AfterTonemapping, BeforeGlass, BeforeLighting},
         shared_target::SharedTarget,
     },
-    common::{
-        checked::Extracted,
-        fullscreen::{PassShader, PassTarget},
-        screen::viewport,
-    },
+    common::{checked::Extracted, fullscreen::PassTarget, screen::viewport},
 };
-
-const COLOR_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
-const DEPTHS_FORMAT: TextureFormat = TextureFormat::Rg32Float;
-const DETAILS_FORMAT: TextureFormat = TextureFormat::Rg16Float;
-const UNFILTERED: TextureSampleType = TextureSampleType::Float { filterable: false };
-/// It has a texel for each sun, which is more than the sky's harmonics need.
-const SURROUNDINGS_SIZE: UVec2 = uvec2(10, 1);
 
 /// The fog's own light is added, and what is behind it is multiplied by its transmittance.
 const FOG_BLEND: BlendState = BlendState {
@@ -56,15 +47,15 @@ const FOG_BLEND: BlendState = BlendState {
     },
 };
 
-/// The label of a pass and the path of its shader.
-macro_rules! shader {
-    ($name:literal) => {
-        (
-            concat!("fog_", $name),
-            concat!("embedded://bevy_shadecraft/fog/passes/", $name, ".wgsl"),
-        )
-    };
-}
+/// What is behind the fog is multiplied by the share of each colour that it leaves.
+const TINT_BLEND: BlendState = BlendState {
+    color: BlendComponent {
+        src_factor: BlendFactor::Zero,
+        dst_factor: BlendFactor::Src,
+        operation: BlendOperation::Add,
+    },
+    ..FOG_BLEND
+};
 
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
@@ -94,7 +85,9 @@ fn draw_shade(view: ViewQuery<FoggedView, With<HasRegions>>, mut fog: FogPasses,
         )
         && let Some(pass) = fog.pass(shader!("shade_map"), &view, Reads::Settings, inputs)
     {
-        fog.fill(&pass, map.has_shade().then_some(map.size));
+        fog.rehearse_unless(map.has_shade(), |fog| {
+            fog.fill(&pass, map.size.max(UVec2::ONE))
+        });
     }
 }
 
@@ -109,24 +102,11 @@ fn draw_fog(
     inputs: Inputs,
 ) {
     let (view, atmosphere, (sharing, has_skybox)) = view.into_inner();
-    sum_up_surroundings(&view, atmosphere, &mut fog, &inputs);
-    fill_volume(
-        shader!("density_volume"),
-        Reads::Shade,
-        &view.buffers.density_volume,
-        &view,
-        &mut fog,
-        &inputs,
-    );
-    fill_volume(
-        shader!("color_volume"),
-        Reads::Everything,
-        &view.buffers.color_volume,
-        &view,
-        &mut fog,
-        &inputs,
-    );
-    let Some(blocks) = light_blocks(&view, &mut fog, &inputs) else {
+    surroundings::sum_up_sky(&view, atmosphere, &mut fog, &inputs);
+    surroundings::filter_suns(&view, &mut fog);
+    fill_density_volume(&view, &mut fog, &inputs);
+    scatter::fill_color_volume(&view, &mut fog, &inputs);
+    let Some(blocks) = scatter::light_blocks(&view, &mut fog, &inputs) else {
         return;
     };
     let is_layer = sharing.is_some_and(SharedTarget::is_layer);
@@ -135,98 +115,18 @@ fn draw_fog(
     composite(&view, blocks, (is_layer, is_over_fog), &mut fog, &inputs);
 }
 
-fn sum_up_surroundings(
-    view: &FoggedViewItem,
-    atmosphere: Option<&AtmosphereTextures>,
-    fog: &mut FogPasses,
-    inputs: &Inputs,
-) -> Option<()> {
-    let table = atmosphere.map_or(&inputs.fallback.d2.texture_view, |textures| {
-        &textures.sky_view_lut.default_view
-    });
-    let own = [
-        (
-            11,
-            storage_buffer_sized(false, None),
-            view.buffers.surroundings.as_entire_binding(),
-        ),
-        (12, texture_2d(FILTERED), table.into_binding()),
-    ];
-    let inputs = inputs.sky(view.buffers).into_iter().chain(own).collect();
-    // The march along each ray reads a sun's texture.
-    let pass = fog
-        .pass(shader!("surroundings"), view, Reads::BevysView, inputs)?
-        .without_defs(|name| name == "LIGHT_TEXTURES");
-    fog.fill(
-        &pass,
-        (view.buffers.frame.uniform.has_sky != 0).then_some(SURROUNDINGS_SIZE),
-    );
-    Some(())
-}
-
-fn fill_volume(
-    shader: (&'static str, &'static str),
-    reads: Reads,
-    volume: &Option<TextureView>,
-    view: &FoggedViewItem,
-    fog: &mut FogPasses,
-    inputs: &Inputs,
-) -> Option<()> {
-    let kind = texture_storage_3d(VOLUME_FORMAT, StorageTextureAccess::WriteOnly);
-    let written = volume.as_ref().unwrap_or(&inputs.shared.empty_volume);
+fn fill_density_volume(view: &FoggedViewItem, fog: &mut FogPasses, inputs: &Inputs) -> Option<()> {
+    let (written, columns) = written_volume(11, &view.buffers.density_volume, &inputs.shared);
     let pass = fog.pass(
-        shader,
+        shader!("density_volume"),
         view,
-        reads,
-        inputs.with(view, Some((11, kind, written.into_binding())))?,
+        Reads::Shade,
+        inputs.with(view, [written])?,
     )?;
-    let size = volume
-        .as_ref()
-        .map(|volume| uvec2(volume.texture().width(), volume.texture().height()));
-    fog.fill(&pass, size);
+    fog.rehearse_unless(columns.is_some(), |fog| {
+        fog.fill(&pass, columns.unwrap_or(UVec2::ONE))
+    });
     Some(())
-}
-
-/// Returns the textures of `composite.wgsl`, with a texel for each block of 2 by 2 pixels.
-fn light_blocks(
-    view: &FoggedViewItem,
-    fog: &mut FogPasses,
-    inputs: &Inputs,
-) -> Option<[TextureView; 3]> {
-    let size = (view.main_pass.size() + 1) / 2;
-    let [exact, sampled, colors] = ["fog_exact", "fog_sampled", "fog_colors"]
-        .map(|label| fog.texture(label, size, COLOR_FORMAT));
-    let depths = fog.texture("fog_depths", size, DEPTHS_FORMAT);
-    let details = fog.texture("fog_details", size, DETAILS_FORMAT);
-    let scatter = fog.pass(
-        shader!("scatter"),
-        view,
-        Reads::Everything,
-        inputs.with(view, None)?,
-    )?;
-    scatter.draw(
-        &mut fog.passes,
-        &[&exact, &sampled, &depths].map(overwritten),
-        None,
-    )?;
-
-    let (label, path) = shader!("blur");
-    let read =
-        [&exact, &sampled, &depths].map(|texture| (texture_2d(UNFILTERED), texture.into_binding()));
-    let (layout, group) = fog.passes.group(label, ShaderStages::FRAGMENT, read.into());
-    let blur = PassShader {
-        label,
-        path,
-        layouts: vec![layout],
-        ..default()
-    };
-    fog.passes.draw(
-        &blur,
-        &[(&group, &[])],
-        &[&colors, &details].map(overwritten),
-        None,
-    )?;
-    Some([colors, depths, details])
 }
 
 fn composite(
@@ -257,18 +157,37 @@ fn composite(
     pass.shader.triangles = (*view.msaa != Msaa::Off).then_some(2);
     (pass.shader.defs).extend(is_layer.then(|| "LAYER".into()));
     (pass.shader.defs).extend(is_over_fog.then(|| "OVER_FOG".into()));
-    let target = PassTarget {
-        attachment: view.target.get_color_attachment(),
-        state: ColorTargetState {
-            blend: Some(if is_layer {
-                BlendState::PREMULTIPLIED_ALPHA_BLENDING
-            } else {
-                FOG_BLEND
-            }),
+    let blended = |blend| {
+        vec![ColorTargetState {
+            blend: Some(blend),
             ..view.target.main_texture_format().into()
-        },
+        }]
     };
-    pass.draw(&mut fog.passes, &[target], Some(view.main_pass.viewport()))
+    let is_colored = view.buffers.frame.uniform.medium.is_colored();
+    let blend = if is_layer {
+        BlendState::PREMULTIPLIED_ALPHA_BLENDING
+    } else {
+        FOG_BLEND
+    };
+    let draws = [
+        Variant {
+            defs: &["TINT"],
+            targets: blended(TINT_BLEND),
+            is_drawn: is_colored,
+        },
+        Variant {
+            defs: &[],
+            targets: blended(blend),
+            is_drawn: true,
+        },
+    ];
+    let area = Some(view.main_pass.viewport());
+    pass.draw_variants(
+        &mut fog.passes,
+        &draws,
+        &[view.target.get_color_attachment()],
+        area,
+    )
 }
 
 fn draw_debug_view(view: ViewQuery<(FoggedView, &Extracted<FogDebugView>)>, mut fog: FogPasses) {

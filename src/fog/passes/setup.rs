@@ -20,21 +20,35 @@ use crate::{
         view_bindings::{Feature, Features, ViewBindings},
     },
     common::{
-        fullscreen::{PassShader, PassTarget, Passes, cleared, depth_binding, screen_texture},
+        fullscreen::{
+            Binding, PassShader, PassTarget, Passes, cleared, depth_binding, screen_texture,
+        },
         screen::MainPass,
         view_fog::ViewFog,
     },
     fog::{
         FogLighting, MAX_FOG_TEXTURES,
         materials::REGIONS_DEF,
-        view::{FogBuffers, Shared},
+        view::{FogBuffers, Shared, VOLUME_FORMAT},
     },
     shading::features::{FOG, FOG_DENSITY, FOG_REGIONS, PROJECTORS},
 };
 
 pub(super) const FILTERED: TextureSampleType = TextureSampleType::Float { filterable: true };
+pub(super) const UNFILTERED: TextureSampleType = TextureSampleType::Float { filterable: false };
 /// The format of the target of a pass that writes only to storage.
 const UNUSED_FORMAT: TextureFormat = TextureFormat::R8Unorm;
+
+/// The label of a pass and the path of its shader.
+macro_rules! shader {
+    ($name:literal) => {
+        (
+            concat!("fog_", $name),
+            concat!("embedded://bevy_shadecraft/fog/passes/", $name, ".wgsl"),
+        )
+    };
+}
+pub(super) use shader;
 
 /// A binding of the fourth group, by its number in `inputs.wgsl` or in the pass's own shader.
 pub(super) type Input<'a> = (u32, BindGroupLayoutEntryBuilder, BindingResource<'a>);
@@ -105,6 +119,21 @@ pub(super) fn masks_input(buffers: &FogBuffers) -> Option<Input<'_>> {
     ))
 }
 
+/// Returns the input for a pass that fills a volume, and the volume's columns if there is one in this frame.
+pub(super) fn written_volume<'a>(
+    binding: u32,
+    volume: &'a Option<TextureView>,
+    shared: &'a Shared,
+) -> (Input<'a>, Option<UVec2>) {
+    let kind = texture_storage_3d(VOLUME_FORMAT, StorageTextureAccess::WriteOnly);
+    let written = volume.as_ref().unwrap_or(&shared.empty_volume);
+    let columns = uvec2(written.texture().width(), written.texture().height());
+    (
+        (binding, kind, written.into_binding()),
+        volume.as_ref().and(Some(columns)),
+    )
+}
+
 impl Inputs<'_> {
     pub fn sky<'a>(&'a self, buffers: &'a FogBuffers) -> [Input<'a>; 2] {
         let sky = buffers
@@ -126,7 +155,7 @@ impl Inputs<'_> {
     pub fn with<'a>(
         &'a self,
         view: &'a FoggedViewItem,
-        own: Option<Input<'a>>,
+        own: impl IntoIterator<Item = Input<'a>>,
     ) -> Option<Vec<Input<'a>>> {
         let buffers = view.buffers;
         let textures = (0..MAX_FOG_TEXTURES).map(|slot| {
@@ -178,6 +207,15 @@ pub(super) struct FogPass {
     groups: Vec<(BindGroup, Vec<u32>)>,
 }
 
+/// One of the draws of a pass.
+pub(super) struct Variant {
+    /// The definitions that it adds to the pass's shader.
+    pub defs: &'static [&'static str],
+    pub targets: Vec<ColorTargetState>,
+    /// If not, its pipeline only compiles in the background, for when it is first needed.
+    pub is_drawn: bool,
+}
+
 impl FogPass {
     pub fn without_defs(mut self, is_unwanted: impl Fn(&str) -> bool) -> Self {
         (self.shader.defs)
@@ -191,12 +229,49 @@ impl FogPass {
         targets: &[PassTarget],
         area: Option<URect>,
     ) -> Option<()> {
-        let groups: Vec<_> = self
+        passes.draw(&self.shader, &self.bindings(), targets, area)
+    }
+
+    pub fn draw_variants(
+        &self,
+        passes: &mut Passes,
+        variants: &[Variant],
+        attachments: &[RenderPassColorAttachment],
+        area: Option<URect>,
+    ) -> Option<()> {
+        let shaders = Vec::from_iter(variants.iter().map(|variant| {
+            let mut shader = self.shader.clone();
+            shader
+                .defs
+                .extend(variant.defs.iter().map(|&def| def.into()));
+            shader
+        }));
+        let (mut draws, samples) = (Vec::new(), attachments[0].view.texture().sample_count());
+        for (
+            shader,
+            Variant {
+                targets, is_drawn, ..
+            },
+        ) in shaders.iter().zip(variants)
+        {
+            match is_drawn {
+                true => draws.push((shader, targets.clone())),
+                false => {
+                    _ = passes.rehearse(|passes| {
+                        _ = passes.render_pipeline(shader, targets.clone(), samples)
+                    })
+                }
+            }
+        }
+        passes.draw_all(&draws, &self.bindings(), attachments, None, area)
+    }
+
+    fn bindings(&self) -> Vec<Binding<'_>> {
+        (self
             .groups
             .iter()
-            .map(|(group, offsets)| (group, &offsets[..]))
-            .collect();
-        passes.draw(&self.shader, &groups, targets, area)
+            .map(|(group, offsets)| (group, &offsets[..])))
+        .collect()
     }
 }
 
@@ -227,9 +302,12 @@ impl FogPasses<'_, '_> {
         }
         if is_on(PROJECTORS) && reads == Reads::Everything {
             features.push(PROJECTORS);
-            defs.push("PROJECTORS".into());
         }
         (features, defs)
+    }
+
+    pub fn has_projectors(&self, view: &FoggedViewItem) -> bool {
+        self.features.1.is_on(view.entity, PROJECTORS)
     }
 
     pub fn pass(
@@ -309,19 +387,17 @@ impl FogPasses<'_, '_> {
 
     /// Runs a shader that writes to storage, once for each cell of `size`. It is no compute shader, as Bevy
     /// binds light textures and the atmosphere for fragments alone.
-    ///
-    /// With no `size` it only compiles the pipeline, in the background, for when it is first needed.
-    pub fn fill(&mut self, pass: &FogPass, size: Option<UVec2>) {
-        match size {
-            Some(size) => {
-                let unused = self.texture("fog_unused", size, UNUSED_FORMAT);
-                pass.draw(&mut self.passes, &[overwritten(&unused)], None);
-            }
-            None => {
-                let targets = vec![UNUSED_FORMAT.into()];
-                (self.passes)
-                    .rehearse(|passes| _ = passes.render_pipeline(&pass.shader, targets, 1));
-            }
+    pub fn fill(&mut self, pass: &FogPass, size: UVec2) {
+        let unused = self.texture("fog_unused", size, UNUSED_FORMAT);
+        pass.draw(&mut self.passes, &[overwritten(&unused)], None);
+    }
+
+    /// Passes that are not needed in this frame only compile their pipelines, in the background, for when they are.
+    pub fn rehearse_unless(&mut self, is_needed: bool, draw: impl FnOnce(&mut Self)) {
+        let outer = (!is_needed).then(|| self.passes.begin_rehearsal());
+        draw(self);
+        if let Some(outer) = outer {
+            self.passes.end_rehearsal(outer);
         }
     }
 }

@@ -23,13 +23,14 @@ use bevy::{
 pub use self::settings::{FogRegion, FogTexture, RegionShape};
 pub(super) use self::shade::{SHADE_BYTES, ShadeMap};
 use super::{
+    anchor::Anchor,
     medium::extinction,
     noise::{Drifts, Noise},
 };
 use crate::common::tiles::{TileMasks, Tiles, tiles_of};
 use crate::common::{
     checked::{self, Checked},
-    screen::MainPassItem,
+    screen::{MainPassItem, hull_on_screen},
     sky::is_filterable,
     usage::is_in_use,
 };
@@ -39,7 +40,7 @@ pub const MAX_REGIONS: usize = 256;
 /// The most different images of [`FogTexture`]s that one view shows. The regions with further ones are left out.
 pub const MAX_FOG_TEXTURES: usize = 4;
 
-/// Marks every view with fog from the first region on, so that pipelines stay as regions come and go.
+/// Marks every view with fog while there is a region. A hidden one counts, so that hiding changes no pipeline.
 #[derive(Component)]
 pub(super) struct HasRegions;
 
@@ -60,14 +61,20 @@ pub(super) struct GpuRegion {
 }
 
 struct Region {
+    /// Its noise and its texture's slot depend on the view, and are left out.
     gpu: GpuRegion,
+    /// The amount, the size and the drift of its noise.
+    noise: (f32, f32, DVec3),
     transform: Affine3A,
     layers: RenderLayers,
     texture: Option<AssetId<Image>>,
 }
 
 #[derive(Resource, Default)]
-pub(super) struct Regions(Vec<Region>);
+pub(super) struct Regions {
+    visible: Vec<Region>,
+    pub has_any: bool,
+}
 
 /// The regions of one view: those in sight, and as many others as fit, for their shade.
 #[derive(Default)]
@@ -88,7 +95,7 @@ pub(super) fn plugin(app: &mut App) {
 
 fn extract(
     mut extracted: ResMut<Regions>,
-    (mut refused, mut winds, mut scrolls): (Local<EntityHashSet>, Local<Drifts>, Local<Drifts>),
+    mut refused: Local<EntityHashSet>,
     regions: Extract<
         Query<(
             NameOrEntity,
@@ -100,14 +107,13 @@ fn extract(
             ),
         )>,
     >,
-    time: Extract<Res<Time>>,
+    drifts: Extract<Res<Drifts>>,
     (images, device): (Res<RenderAssets<GpuImage>>, Res<RenderDevice>),
 ) {
     let is_unfit = |image| !is_filterable_volume(image, &device);
     refused.retain(|&entity| regions.contains(entity));
-    extracted.0.clear();
-    winds.begin_frame(&time);
-    scrolls.begin_frame(&time);
+    extracted.visible.clear();
+    extracted.has_any = !regions.is_empty();
     for (name, (region, texture), (transform, visibility, layers)) in &regions {
         // The default image stands for none, as in a `FogTexture` that was just added.
         let texture = texture
@@ -122,15 +128,20 @@ fn extract(
                 "The FogTexture on {name} needs a 3D image that can be filtered, such as one in R8Unorm. Its region is hidden"
             );
         }
-        let scroll = texture.map_or(Vec3::ZERO, |texture| texture.scroll);
-        let drifts = [
-            winds.advance(name.entity, region.wind),
-            scrolls.advance(name.entity, scroll),
-        ];
-        let gpu = GpuRegion::new(region, texture, transform.affine(), drifts);
+        let gpu = GpuRegion::new(
+            region,
+            texture,
+            transform.affine(),
+            drifts.textures.of(name.entity),
+        );
         if visibility.get() && gpu.local_from_world.is_finite() {
-            extracted.0.push(Region {
+            extracted.visible.push(Region {
                 gpu,
+                noise: (
+                    region.noise,
+                    region.noise_size,
+                    drifts.regions.of(name.entity),
+                ),
                 transform: transform.affine(),
                 layers: layers.cloned().unwrap_or_default(),
                 texture: texture.map(|texture| texture.image.id()),
@@ -144,7 +155,7 @@ impl GpuRegion {
         region: &FogRegion,
         texture: Option<&FogTexture>,
         transform: Affine3A,
-        [blown, scrolled]: [DVec3; 2],
+        scrolled: DVec3,
     ) -> Self {
         Self {
             local_from_world: Mat4::from_scale(Vec3::splat(2.0)) * transform.inverse(),
@@ -152,7 +163,7 @@ impl GpuRegion {
             density: extinction(region.visibility),
             emissive: region.emissive.to_linear().to_vec3(),
             carve: region.carve,
-            noise: Noise::new(region.noise, region.noise_size, blown),
+            noise: default(),
             texture_offset: scrolled.fract().as_vec3(),
             softness: region.softness.max(1e-3),
             texture_repeats: texture.map_or(Vec3::ONE, |texture| texture.repeats),
@@ -179,11 +190,11 @@ impl Region {
 impl Regions {
     pub fn in_view(
         &self,
-        (frustum, layers, eye): (&Frustum, &RenderLayers, Vec3),
+        (frustum, layers, eye, anchor): (&Frustum, &RenderLayers, Vec3, &Anchor),
         (images, device): (&RenderAssets<GpuImage>, &RenderDevice),
     ) -> ViewRegions {
         let cube = Aabb::from_min_max(Vec3::splat(-0.5), Vec3::splat(0.5));
-        let mut candidates: Vec<_> = (self.0.iter().enumerate())
+        let mut candidates: Vec<_> = (self.visible.iter().enumerate())
             .filter(|(_, region)| region.layers.intersects(layers))
             .map(|(number, region)| {
                 let is_hidden = !frustum.intersects_obb(&cube, &region.transform, false, false);
@@ -205,15 +216,17 @@ impl Regions {
         let mut view = ViewRegions::default();
         let mut chosen: Vec<_> = (candidates.into_iter())
             .filter_map(|(is_hidden, _, number)| {
-                let texture = match self.0[number].texture {
+                let texture = match self.visible[number].texture {
                     Some(image) => view.slot_for(images.get(image)?, is_hidden, device)?,
                     None => 0,
                 };
+                let (amount, size, drift) = self.visible[number].noise;
                 Some((
                     number,
                     GpuRegion {
                         texture,
-                        ..self.0[number].gpu
+                        noise: Noise::new(amount, size, drift, anchor),
+                        ..self.visible[number].gpu
                     },
                     !is_hidden,
                 ))
@@ -223,7 +236,7 @@ impl Regions {
         // The order must not change as the camera moves.
         chosen.sort_unstable_by_key(|(number, gpu, _)| (gpu.carve == 0.0, *number));
         (view.list, view.placements) = (chosen.into_iter())
-            .map(|(number, gpu, is_in_sight)| (gpu, (self.0[number].transform, is_in_sight)))
+            .map(|(number, gpu, is_in_sight)| (gpu, (self.visible[number].transform, is_in_sight)))
             .unzip();
         view
     }
@@ -263,18 +276,8 @@ impl ViewRegions {
 
     /// Sorts them into the tiles of the screen.
     pub fn on_screen(&self, main_pass: MainPassItem, masks: &mut TileMasks) -> Tiles {
-        let size = main_pass.size().as_vec2();
-        let clip_from_world =
-            main_pass.view.clip_from_view * main_pass.view.world_from_view.affine().inverse();
         let tiles = self.placements.iter().map(|&(transform, is_in_sight)| {
-            let corners = corners(transform).map(|corner| clip_from_world * corner.extend(1.0));
-            let pixels = match corners.iter().all(|corner| corner.w > 1e-3) {
-                true => bounds(
-                    corners.map(|corner| (corner.xy() / corner.w * vec2(0.5, -0.5) + 0.5) * size),
-                ),
-                // It reaches behind the camera.
-                false => Rect::from_corners(Vec2::ZERO, size),
-            };
+            let pixels = hull_on_screen(&corners(transform), main_pass);
             tiles_of(pixels, main_pass.size()).filter(|_| is_in_sight)
         });
         masks.add(main_pass.size(), tiles)

@@ -238,6 +238,8 @@ fn schedule(
         pool.maps.insert(beam.entity, map);
         let view = DepthView {
             entity: beam.entity,
+            number: 0,
+            is_kept: false,
             world_from_view: shape.world_from_view.into(),
             clip_from_view: shape.clip_from_view(),
             frustum,

@@ -6,7 +6,7 @@
 #import bevy_shadecraft::classic::classic_terms
 #import bevy_shadecraft::{
     common::light::Light,
-    shading::indirect::matte_color,
+    shading::indirect::{Skylight, matte_color},
     surface::bindings::model_parameter,
 }
 
@@ -45,7 +45,7 @@ fn add_light(sum: ptr<function, Sum>, surface: PbrInput, light: Light) {
     (*sum).light += mat2x3(lux * (terms.x * f32(light.is_diffuse)), lux * terms.y);
 }
 
-fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: vec3<f32>) -> vec3<f32> {
+fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: Skylight) -> vec3<f32> {
     let specular = model_parameter((*sum).slot, SPECULAR).rgb;
     return matte_color(surface, surface.material.base_color.rgb * (*sum).light[0] + specular * (*sum).light[1], skylight);
 }

@@ -13,7 +13,7 @@
 #import bevy_shadecraft::{
     common::brdf::{lighting_input, reflected},
     common::light::{LAMP, Light, PROJECTOR, RECTANGLE, SUN, reflected_lamplight},
-    shading::indirect::{emitted_light, indirect_light},
+    shading::indirect::{Skylight, emitted_light, indirect_light},
 }
 
 struct Sum {
@@ -31,14 +31,14 @@ fn shadow_offset(surface: PbrInput, light: Light) -> vec3<f32> {
 }
 
 fn add_light(sum: ptr<function, Sum>, surface: PbrInput, light: Light) {
-    var share = light.transmittance;
+    var shadow = light.shadow;
 #ifdef STANDARD_MATERIAL_DIFFUSE_OR_SPECULAR_TRANSMISSION
-    // Bevy lights the materials that light passes through. The sum then holds only what fog and projectors change.
-    share -= f32(light.kind != PROJECTOR);
+    // Bevy lights the materials that light passes through. The sum then holds only projectors.
+    shadow *= f32(light.kind == PROJECTOR);
 #endif
-    if share * light.shadow != 0.0 {
+    if shadow != 0.0 {
         var input = (*sum).input;
-        (*sum).radiance += share * light.shadow * reflected_light(&input, surface, light);
+        (*sum).radiance += shadow * light.transmittance * reflected_light(&input, surface, light);
     }
 }
 
@@ -59,13 +59,13 @@ fn reflected_light(input: ptr<function, LightingInput>, surface: PbrInput, light
     return light.illuminance * reflected(input, light.direction, light.is_diffuse);
 }
 
-fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: vec3<f32>) -> vec3<f32> {
+fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: Skylight) -> vec3<f32> {
+#ifdef STANDARD_MATERIAL_DIFFUSE_OR_SPECULAR_TRANSMISSION
+    return (*sum).radiance * scene::view.exposure + pbr_functions::apply_pbr_lighting(surface).rgb;
+#else
     var input = (*sum).input;
     let albedo = input.diffuse_color + input.F0_metallic * input.metallic;
-    let direct = ((*sum).radiance + skylight * albedo * surface.diffuse_occlusion / PI) * scene::view.exposure;
-#ifdef STANDARD_MATERIAL_DIFFUSE_OR_SPECULAR_TRANSMISSION
-    return max(direct + pbr_functions::apply_pbr_lighting(surface).rgb, vec3(0.0));
-#else
+    let direct = (*sum).radiance + skylight.added * albedo * surface.diffuse_occlusion / PI;
     var emitted = emitted_light(surface);
 #ifdef STANDARD_MATERIAL_CLEARCOAT
     emitted *= 1.0 - input.clearcoat_strength * lighting::F_Schlick(0.04, 1.0, input.layers[LAYER_CLEARCOAT].NdotV);
@@ -73,7 +73,7 @@ fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: vec3<f32>) -> ve
 #ifdef STANDARD_MATERIAL_ANISOTROPY
     pbr_functions::bend_normal_for_anisotropy(&input);
 #endif
-    return direct + indirect_light(surface, &input, environment_gloss(surface)) * scene::view.exposure + emitted;
+    return (direct + indirect_light(surface, &input, environment_gloss(surface)) * skylight.share) * scene::view.exposure + emitted;
 #endif
 }
 

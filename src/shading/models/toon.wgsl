@@ -9,7 +9,7 @@
 #import bevy_shadecraft::{
     common::footprint::footprint,
     common::light::{Light, SUN},
-    shading::indirect::matte_color,
+    shading::indirect::{Skylight, matte_color},
     surface::bindings::model_parameter,
 }
 
@@ -122,7 +122,7 @@ fn highlight(sum: ptr<function, Sum>, surface: PbrInput, light: Light, light_ste
     return settings.rgb * soft_step(cosine - settings.w, width, steps);
 }
 
-fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: vec3<f32>) -> vec3<f32> {
+fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: Skylight) -> vec3<f32> {
     let width = clamp(fwidth((*sum).shadows), model_parameter((*sum).slot, SOFTNESS).x, 1.0);
     let unshadowed = soft_step((*sum).penumbra.x / max((*sum).penumbra.y, 1.0) - 0.5, width, vec2(0.0));
     return matte_color(surface, (*sum).light + (*sum).penumbra_light * unshadowed, skylight);

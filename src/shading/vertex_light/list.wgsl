@@ -60,7 +60,7 @@ fn light_at(position: vec3<f32>, normal: vec3<f32>, to_eye: vec3<f32>, model: u3
             let diffuse = 1.0;
 #endif
 #ifdef FOG_DIMS_LIGHTS
-            lux *= select(lamp_transmittance(fog, light.position - position), through_own_fog(fog, arriving.xyz), light.is_sun != 0u);
+            lux *= select(lamp_transmittance(fog, light.position), through_own_fog(fog, arriving.xyz), light.is_sun != 0u);
 #endif
             let terms = classic_terms(model, shininess, normal, arriving.xyz, to_eye) * vec2(diffuse, 1.0);
             let columns = terms.xyxy * select(vec4(1.0, 1.0, 0.0, 0.0), vec4(0.0, 0.0, 1.0, 1.0), index < lights.filtered_count);

@@ -356,7 +356,7 @@ mod tests {
             }
             .get_clip_from_view();
             let (mut place, mut eyes, mut counts) = (Transform::IDENTITY, Vec::new(), [0; 3]);
-            for _ in 0..30_000 {
+            for _ in 0..50_000 {
                 place.translation += offset(8.0);
                 place.rotation = (Quat::from_scaled_axis(offset(3.0)) * place.rotation).normalize();
                 let viewer = viewer(

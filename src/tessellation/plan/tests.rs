@@ -263,20 +263,20 @@ fn all_morph_targets_together_stay_within_the_device() {
 fn a_mesh_too_large_for_the_devices_buffers_is_made_in_tiles_on_the_cpu() {
     let mut scene = Scene::default();
     let limits = Limits {
-        input_bytes: 4 << 20,
-        output_bytes: 2 << 20,
+        input_bytes: 16 << 20,
+        output_bytes: 8 << 20,
         ..LIMITS
     };
     scene.plan(
         [(
             0,
-            Some(instance(&tile(299), Vec2::ZERO, Tessellated::level(1.0))),
+            Some(instance(&tile(599), Vec2::ZERO, Tessellated::level(1.0))),
         )],
         Vec3::Y,
         limits,
     );
     let mesh = scene.shown.values().next().unwrap();
-    assert_eq!(mesh.triangles, 2 * 300 * 300);
+    assert_eq!(mesh.triangles, 2 * 600 * 600);
     assert!(mesh.tiles.len() > 2 && mesh.tiles.iter().all(|tile| tile.is_on_cpu));
 }
 

@@ -293,7 +293,7 @@ fn on_a_newer_driver_16_textures_are_enough_under_taa_ssao_and_a_sky_with_a_proj
 }
 
 #[test]
-fn without_dimming_both_renderers_agree() {
+fn both_renderers_agree() {
     let [forward, deferred] = [Renderer::Forward, Renderer::Deferred].map(|renderer| {
         let mut stage = Stage::using(SIZE, renderer);
         still_life(&mut stage);
@@ -306,10 +306,7 @@ fn without_dimming_both_renderers_agree() {
             Transform::from_xyz(0.0, 2.0, -2.0),
         );
         let clear = stage.shot();
-        stage.on_camera(FogLighting {
-            dims_lights: false,
-            ..FogLighting::THICK
-        });
+        stage.on_camera(FogLighting::THICK);
         [clear, stage.shot()]
     });
     // The G-buffer's few bits already move some highlights.
@@ -321,9 +318,13 @@ fn without_dimming_both_renderers_agree() {
 
 #[test]
 fn each_light_is_dimmed_by_the_fog_on_its_way_whatever_the_alpha_mode() {
-    let mut stage = Stage::with(uvec2(33, 33), headless::plugins(), |app| {
+    assert_each_light_is_dimmed(Stage::new(uvec2(33, 33)));
+    assert_each_light_is_dimmed(Stage::with(uvec2(33, 33), headless::plugins(), |app| {
         _ = app.add_plugins(DeferredRenderingPlugin)
-    });
+    }));
+}
+
+fn assert_each_light_is_dimmed(mut stage: Stage) {
     // With no albedo the fog only absorbs, and it starts beyond the floor, so that the view is clear.
     let medium = Medium::new(FogLighting {
         albedo: Color::BLACK,
@@ -497,7 +498,7 @@ fn our_forward_lighting_is_bevys_for_every_kind_of_material() {
             Transform::from_xyz(index as f32 * 1.4 - 1.4, 0.6, 2.0),
         );
     }
-    let stock = stage.shot();
+    let stock = assert_unchanged_at_zero_density(&mut stage, "forward");
     // A projector anywhere brings our light loop.
     stage.spawn((Projector::default(), Transform::from_xyz(0.0, -50.0, 0.0)));
     let ours = stage.shot();

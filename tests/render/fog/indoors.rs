@@ -1,6 +1,6 @@
 //! Roofs keep the sun and the sky out of the fog.
 
-use bevy::prelude::*;
+use bevy::{core_pipeline::schedule::RootNonCameraView, prelude::*};
 
 use super::*;
 
@@ -119,4 +119,127 @@ fn the_shade_of_a_wall_keeps_the_light_from_above() {
         shaded > 0.7 * sunlit && shaded < 0.99 * sunlit,
         "{shaded} for {sunlit}"
     );
+}
+
+/// A sealed black tube of 4 by 3 m, along `way` from just behind the camera.
+fn tunnel(length: f32, way: Quat) -> Stage {
+    let mut stage = Stage::new(SIZE);
+    stage.look(EYE, EYE + way * Vec3::NEG_Z);
+    stage.on_camera(Projection::from(PerspectiveProjection {
+        fov: 0.05,
+        ..default()
+    }));
+    let sun = stage.sun(SUN, true);
+    stage.insert(sun, bevy::light::CascadeShadowConfig::default());
+    let (width, height, middle) = (4.0, 3.0, 2.0 - length / 2.0);
+    let walls = [
+        (vec3(width + 0.4, 0.2, length), vec3(0.0, height, middle)),
+        (vec3(width, 0.2, length), vec3(0.0, 0.0, middle)),
+        (vec3(0.2, height, length), vec3(2.0, 1.5, middle)),
+        (vec3(0.2, height, length), vec3(-2.0, 1.5, middle)),
+        (vec3(width, height, 0.2), vec3(0.0, 1.5, 2.0)),
+        (vec3(width, height, 0.2), vec3(0.0, 1.5, 2.0 - length)),
+    ];
+    for (size, center) in walls {
+        stage.object(
+            Cuboid::from_size(size),
+            unlit(Color::BLACK),
+            Transform::from_translation(way * center).with_rotation(way),
+        );
+    }
+    stage
+}
+
+#[test]
+fn a_tunnel_is_dark_to_its_end_however_long_it_is() {
+    for (length, turn, fog) in [
+        (400.0, 0.0, FogLighting::LIGHT),
+        (400.0, 0.6, FogLighting::HAZE),
+        (3000.0, 2.0, FogLighting::HAZE),
+    ] {
+        let mut stage = tunnel(length, Quat::from_rotation_y(turn));
+        stage.on_camera(fog);
+        let brightest = stage
+            .shot()
+            .pixels
+            .iter()
+            .map(|pixel| pixel.x)
+            .fold(0.0, f32::max);
+        stage.on_camera(FogLighting {
+            shaft_samples: 0,
+            ..fog
+        });
+        let unroofed = stage.shot().at(SIZE.x / 2, SIZE.y / 2).x;
+        assert!(
+            brightest < 0.03 * unroofed,
+            "{brightest} of {unroofed} in {length} m"
+        );
+    }
+}
+
+#[test]
+fn a_hall_is_dark_from_afar_and_the_fog_over_far_hills_is_not() {
+    let mut stage = Stage::new(SIZE);
+    stage.look(EYE, EYE + Vec3::NEG_Z);
+    stage.on_camera(Projection::from(PerspectiveProjection {
+        fov: 0.2,
+        ..default()
+    }));
+    stage.sun(vec3(0.1, -1.0, 0.1), true);
+    let fog = FogLighting {
+        falloff: even(1000.0),
+        ceiling: 60.0,
+        ..default()
+    };
+    let mut brightness = |mesh: Mesh, place: Vec3| {
+        let object = stage.object(
+            mesh,
+            unlit(Color::BLACK),
+            Transform::from_translation(place),
+        );
+        let [open, roofed] = [0, 24].map(|shaft_samples| {
+            stage.on_camera(FogLighting {
+                shaft_samples,
+                ..fog
+            });
+            stage.shot()
+        });
+        stage.world_mut().despawn(object);
+        (open, roofed)
+    };
+    let (open, roofed) = brightness(
+        Cuboid::new(100.0, 1.0, 200.0).into(),
+        vec3(0.0, 50.0, -300.0),
+    );
+    // The roof is over the view from 200 to 400 m.
+    let hidden = 0.05_f32.powf(0.2) - 0.05_f32.powf(0.4);
+    let share = roofed.at(80, 45).x / open.at(80, 45).x;
+    assert!((1.0 - share - hidden).abs() < 0.04, "{share}");
+    let (open, roofed) = brightness(Cone::new(60.0, 40.0).into(), vec3(0.0, -5.0, -250.0));
+    assert_eq!(differing(&open, &roofed, 0.01 * open.at(80, 0).x), 0);
+}
+
+#[test]
+fn the_roof_maps_are_kept_until_something_moves() {
+    let (mut stage, room, _) = room();
+    stage.on_camera(FogLighting::THICK);
+    let sealed = stage.shot();
+    let drawn_maps = |stage: &mut Stage| {
+        stage.frames(1);
+        let views = stage
+            .render_world()
+            .try_query_filtered::<&bevy::pbr::ShadowView, With<RootNonCameraView>>();
+        views
+            .unwrap()
+            .iter(stage.render_world())
+            .filter(|view| view.pass_name == "fog_roofs")
+            .count()
+    };
+    let counts = Vec::from_iter((0..30).map(|_| drawn_maps(&mut stage)));
+    assert!(counts[10..].iter().sum::<usize>() <= 2, "{counts:?}");
+    assert_eq!(differing(&stage.picture(), &sealed, 0.0), 0);
+
+    stage.insert(room, Transform::from_xyz(1.0, 0.0, 0.0));
+    assert!(drawn_maps(&mut stage) > 0);
+    assert!(mean(&stage.picture()).x < 2.0 * mean(&sealed).x + 1e-4);
 }

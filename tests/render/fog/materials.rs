@@ -4,11 +4,11 @@ use bevy::prelude::*;
 
 use super::*;
 
-const SIZE: UVec2 = uvec2(33, 33);
+pub(super) const SIZE: UVec2 = uvec2(33, 33);
 const FOG: Vec3 = vec3(0.1, 0.2, 0.6);
-const PAINT: Vec3 = vec3(0.9, 0.5, 0.1);
+pub(super) const PAINT: Vec3 = vec3(0.9, 0.5, 0.1);
 
-fn foggy_yard(mut stage: Stage) -> Stage {
+pub(super) fn foggy_yard(mut stage: Stage) -> Stage {
     stage.object(
         Rectangle::from_length(200.0),
         unlit(Color::WHITE),
@@ -26,15 +26,15 @@ fn through(distance: f32) -> f32 {
     0.05_f32.powf(distance / 40.0)
 }
 
-fn fogged(color: Vec3, distance: f32) -> Vec3 {
+pub(super) fn fogged(color: Vec3, distance: f32) -> Vec3 {
     FOG.lerp(color, through(distance))
 }
 
-fn pane_at(distance: f32) -> Transform {
+pub(super) fn pane_at(distance: f32) -> Transform {
     Transform::from_xyz(0.0, 0.0, 4.0 - distance)
 }
 
-fn paint(alpha_mode: AlphaMode, color: Vec3) -> StandardMaterial {
+pub(super) fn paint(alpha_mode: AlphaMode, color: Vec3) -> StandardMaterial {
     StandardMaterial {
         alpha_mode,
         ..unlit(LinearRgba::from_vec4(color.extend(0.6)))
@@ -42,7 +42,7 @@ fn paint(alpha_mode: AlphaMode, color: Vec3) -> StandardMaterial {
 }
 
 #[track_caller]
-fn assert_center(stage: &mut Stage, expected: Vec3) {
+pub(super) fn assert_center(stage: &mut Stage, expected: Vec3) {
     let drawn = stage.shot().at(16, 16).xyz();
     assert!(drawn.abs_diff_eq(expected, 0.006), "{drawn} for {expected}");
 }
@@ -117,34 +117,6 @@ fn exempt_meshes_keep_their_colour() {
         stage.remove::<NoFog>(parent);
         assert_center(&mut stage, fogged(PAINT, 10.0));
     }
-}
-
-fn water(name: &'static str, imports: &str, result: &str) -> Stage {
-    let mut stage = foggy_yard(Stage::with_own_material(SIZE));
-    let body = format!("let color = vec4(0.9, 0.5, 0.1, 0.6); return {result};");
-    stage.set_own_fragment(imports, &body);
-    let place = (pane_at(10.0), Name::new(name));
-    stage.own_object(Rectangle::default(), paint(AlphaMode::Blend, PAINT), place);
-    stage
-}
-
-#[test]
-fn a_games_own_shader_is_fogged_by_one_call_and_warned_of_without() {
-    let mut stage = water(
-        "fogged_water",
-        "#import bevy_shadecraft::fog::apply_fog",
-        "apply_fog(color, in.position)",
-    );
-    assert_center(
-        &mut stage,
-        fogged(fogged(Vec3::ONE, 20.0).lerp(PAINT, 0.6), 10.0),
-    );
-    stage.remove::<FogLighting>(stage.camera);
-    assert_center(&mut stage, Vec3::ONE.lerp(PAINT, 0.6));
-    assert_eq!(headless::logged("fogged_water").len(), 0);
-
-    water("plain_water", "", "color").shot();
-    assert_eq!(headless::logged("plain_water").len(), 1);
 }
 
 #[test]

@@ -1,13 +1,18 @@
+mod anchors;
 mod beams;
 mod daylight;
 mod deferred;
+mod foreign;
 mod indoors;
 mod materials;
 mod medium;
+mod mirrors;
+mod query;
 mod reference;
 mod regions;
 mod shafts;
 mod steady;
+mod water;
 
 use bevy::{camera::Hdr, prelude::*};
 use bevy_shadecraft::prelude::*;

@@ -11,6 +11,9 @@ pub struct Medium {
     /// Multiplies each region's density, by the UVW in its cube.
     pub texture: fn(DVec3) -> f64,
     pub is_under_roof: Box<dyn Fn(DVec3) -> bool>,
+    pub height: fn(DVec3) -> f64,
+    /// The colour that is followed, from 0 for red.
+    pub channel: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,25 +43,36 @@ impl Medium {
             regions: Vec::new(),
             texture: |_| 1.0,
             is_under_roof: Box::new(|_| false),
+            height: |at| at.y,
+            channel: 0,
         }
     }
 
+    /// The extinction where the camera's own fog is densest, and the share of that which is absorption.
+    fn own_extinction(&self) -> (f64, f64) {
+        let scattering = extinction(match self.fog.falloff {
+            FogShape::Height { visibility, .. }
+            | FogShape::Exponential { visibility }
+            | FogShape::ExponentialSquared { visibility } => visibility,
+            FogShape::Linear { start, end } => end - start,
+        });
+        let absorption = f64::from(self.fog.absorption[self.channel]);
+        (
+            scattering + absorption,
+            absorption / (scattering + absorption).max(1e-300),
+        )
+    }
+
     fn density(&self, at: DVec3) -> f64 {
-        let mut own = match self.fog.falloff {
-            _ if at.y > self.fog.ceiling.into() => 0.0,
-            FogShape::Height {
-                visibility,
-                base,
-                thickness,
-            } => {
-                extinction(visibility)
-                    * (-(at.y - f64::from(base)).max(0.0) / f64::from(thickness)).exp()
-            }
-            FogShape::Exponential { visibility } | FogShape::ExponentialSquared { visibility } => {
-                extinction(visibility)
-            }
-            FogShape::Linear { start, end } => extinction(end - start),
-        };
+        let height = (self.height)(at);
+        let mut own = self.own_extinction().0
+            * match self.fog.falloff {
+                _ if height > self.fog.ceiling.into() => 0.0,
+                FogShape::Height {
+                    base, thickness, ..
+                } => (-(height - f64::from(base)).max(0.0) / f64::from(thickness)).exp(),
+                _ => 1.0,
+            };
         let mut added = 0.0;
         for (region, transform) in &self.regions {
             let local = 2.0
@@ -116,6 +130,14 @@ impl Medium {
         (-self.optical_depth(at, top, steps)).exp()
     }
 
+    /// The fraction of the light from above that has not been absorbed at a point, where there are no regions.
+    pub fn unabsorbed(&self, at: DVec3) -> f64 {
+        match self.own_extinction().1 {
+            0.0 => 1.0,
+            share => self.sun_transmittance(at, DVec3::Y, 1).powf(share),
+        }
+    }
+
     /// What exponential fog scatters along a ray. `is_lit` tells which points a light reaches.
     pub fn scattering(
         &self,
@@ -159,7 +181,8 @@ impl Medium {
                     let is_indoors = (self.is_under_roof)(at) && !is_lit(at);
                     f64::from(lux)
                         * (arriving * phase(to_sun) * f64::from(is_lit(at))
-                            + (1.0 - arriving) * to_sun.y / (2.0 * PI) * f64::from(!is_indoors))
+                            + (self.unabsorbed(at) - arriving) * to_sun.y / (2.0 * PI)
+                                * f64::from(!is_indoors))
                 }
                 Light::Point(light, position) => lamp(at, position, light.intensity, light.range),
                 Light::Beam([lumens, fov, range], transform) => {
@@ -191,7 +214,7 @@ impl Medium {
             sum += source * (seen - left);
             seen = left;
         }
-        sum * exposure()
+        sum * (1.0 - self.own_extinction().1) * exposure()
     }
 }
 

@@ -388,3 +388,74 @@ fn in_an_orthographic_view_smoke_stays_behind_a_silhouette() {
     stage.spawn((smoke, placed(Vec3::Z * -3.0, vec3(9.0, 9.0, 2.0))));
     assert_eq!(differing(&stage.shot(), &clear, 0.01), 0);
 }
+
+#[test]
+fn a_lamp_glows_only_where_there_is_fog() {
+    let spot = SpotLight {
+        intensity: 3e7,
+        inner_angle: 0.02,
+        outer_angle: 0.04,
+        range: 12.0,
+        ..default()
+    };
+    let cube = FogRegion {
+        shape: RegionShape::Box,
+        softness: 0.0,
+        visibility: 30.0,
+        ..default()
+    };
+    let clearing = FogRegion {
+        softness: 0.0,
+        ..FogRegion::clearing()
+    };
+    for (region, fog, is_foggy_inside) in [
+        (cube, no_fog(), true),
+        (clearing, black(even(100.0)), false),
+    ] {
+        let mut stage = yard(uvec2(320, 180), Color::BLACK);
+        stage.on_camera(fog);
+        stage.spawn((region, placed(vec3(0.0, 3.0, -25.0), vec3(30.0, 20.0, 4.0))));
+        // The beam passes half a metre from the region's face, behind it and in front of it.
+        let [inside, outside] = [-23.5, -22.5].map(|z| {
+            let lamp = stage.spawn((
+                spot,
+                Transform::from_xyz(-6.0, 3.0, z).looking_to(Vec3::X, Vec3::Y),
+            ));
+            let glow = mean(&stage.shot()).x;
+            stage.world_mut().despawn(lamp);
+            glow
+        });
+        let (foggy, clear) = if is_foggy_inside {
+            (inside, outside)
+        } else {
+            (outside, inside)
+        };
+        assert!(
+            foggy > 1e-3 && clear < 0.03 * foggy,
+            "{clear} beside {foggy}"
+        );
+    }
+}
+
+#[test]
+fn materials_have_the_code_for_regions_only_while_there_is_one() {
+    let mut stage = yard(uvec2(8, 8), Color::WHITE);
+    stage.on_camera(FogLighting::default());
+    let has_regions = |stage: &mut Stage| {
+        stage.settle().unwrap();
+        let world = stage.render_world();
+        let views = world
+            .resource::<bevy::pbr::SpecializedMaterialPipelineCache>()
+            .values();
+        views.flat_map(|view| view.values()).any(|&id| {
+            let pipeline = world
+                .resource::<bevy::render::render_resource::PipelineCache>()
+                .get_render_pipeline_descriptor(id);
+            pipeline.vertex.shader_defs.contains(&"FOG_REGIONS".into())
+        })
+    };
+    let region = stage.spawn(FogRegion::default());
+    assert!(has_regions(&mut stage));
+    stage.world_mut().despawn(region);
+    assert!(!has_regions(&mut stage));
+}

@@ -134,3 +134,97 @@ fn a_beam_and_smoke_do_not_mottle() {
         ))
     });
 }
+
+#[test]
+fn the_tip_of_a_torchs_beam_holds_still() {
+    let place = Transform::from_xyz(-3.0, 2.5, -9.0).looking_to(vec3(1.0, -0.15, 0.1), Vec3::Y);
+    let spot = |outer_angle: f32, inner_angle| SpotLight {
+        intensity: 1e7,
+        inner_angle,
+        outer_angle,
+        ..default()
+    };
+    let torches = [
+        Light::Spot(spot(0.1, 0.05), place),
+        Light::Spot(spot(0.25, 0.23), place),
+        Light::Spot(spot(0.6, 0.0), place),
+        Light::Beam([1e5, 12.0, 20.0], place),
+    ];
+    for torch in torches {
+        let mut stage = yard(SIZE, Color::BLACK);
+        stage.on_camera(black(even(60.0)));
+        let light = torch.spawn(&mut stage);
+        // The light moves by a quarter of a pixel in each step, across two blocks. The sum is over its first ten pixels.
+        let glows = Vec::from_iter((0..16).map(|step| {
+            let tip = place.translation + vec3(0.003, 0.01, 0.0) * step as f32;
+            stage.insert(light, place.with_translation(tip));
+            let (picture, tip) = (stage.shot(), stage.pixel_of(tip));
+            let weighted = picture.iter().map(|(at, color)| {
+                color.x * (1.0 - (at.as_vec2() + 0.5).distance(tip) / 10.0).max(0.0)
+            });
+            weighted.sum::<f32>()
+        }));
+        let change = glows
+            .windows(2)
+            .map(|pair| (pair[1] / pair[0] - 1.0).abs())
+            .fold(0.0, f32::max);
+        println!("{torch:?} changes by {change:.3}");
+        assert!(change < 0.04, "{glows:?}");
+    }
+}
+
+/// Returns the share of the pixels that are a tenth off the converged picture, and their flicker, over a walk
+/// through a barn whose roof has `gaps` metres between its boards.
+fn shafts_on_a_walk(gaps: f32, pitch: f32, toward: Vec3, fog: FogLighting) -> [f32; 2] {
+    let mut stage = yard(uvec2(640, 360), Color::BLACK);
+    stage.insert_resource(bevy::light::DirectionalLightShadowMap::default());
+    let sun = stage.sun(toward, true);
+    stage.insert(sun, bevy::light::CascadeShadowConfig::default());
+    for board in 0..(60.0 / pitch) as i32 {
+        let place = Transform::from_xyz(0.0, 15.0, 15.0 - pitch * board as f32)
+            .with_rotation(Quat::from_rotation_y(0.3));
+        stage.object(
+            Cuboid::new(120.0, 0.01, pitch - gaps),
+            unlit(Color::BLACK),
+            place,
+        );
+    }
+    let errors = Vec::from_iter((0..8).map(|step| {
+        let eye = EYE + vec3(0.01, 0.0, -0.04) * step as f32;
+        stage.look(eye, eye + Vec3::NEG_Z);
+        let [ours, converged] = [fog.shaft_samples, 256].map(|shaft_samples| {
+            stage.on_camera(FogLighting {
+                shaft_samples,
+                ..fog
+            });
+            stage.shot()
+        });
+        Vec::from_iter(
+            ours.pixels
+                .iter()
+                .zip(&converged.pixels)
+                .map(|(ours, converged)| ours.x / converged.x - 1.0),
+        )
+    }));
+    let share = |values: Vec<f32>| {
+        values.iter().filter(|value| value.abs() > 0.1).count() as f32 / values.len() as f32
+    };
+    let changes = errors
+        .windows(2)
+        .flat_map(|pair| pair[0].iter().zip(&pair[1]).map(|(a, b)| a - b));
+    [share(errors.concat()), share(changes.collect())]
+}
+
+#[test]
+fn narrow_shafts_have_no_moire_on_a_walk() {
+    let barns = [
+        (0.25, 1.0, vec3(0.3, -0.8, 0.4), FogLighting::LIGHT),
+        (0.25, 2.5, vec3(-0.6, -0.6, -0.2), FogLighting::THICK),
+        (0.12, 0.7, vec3(0.1, -0.9, -0.3), FogLighting::HAZE),
+    ];
+    for (gaps, pitch, toward, fog) in barns {
+        let [off, crawling] = shafts_on_a_walk(gaps, pitch, toward, fog);
+        println!("gaps of {gaps} m in each {pitch}: {off:.4} off, {crawling:.4} crawling");
+        assert!(off < 0.005 && crawling < 0.005);
+    }
+}

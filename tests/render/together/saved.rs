@@ -65,7 +65,14 @@ fn spawn_unreleased(stage: &mut Stage) -> Vec<Entity> {
         OptOut::<DisplacementMask>::default(),
         Transform::from_xyz(1.2, 1.2, 0.0),
     );
-    vec![stage.object(Cuboid::from_length(0.4), matte(), components)]
+    let moon = (
+        FogAnchor::planet(500.0),
+        Transform::from_xyz(0.0, -502.0, 0.0),
+    );
+    vec![
+        stage.object(Cuboid::from_length(0.4), matte(), components),
+        stage.spawn(moon),
+    ]
 }
 
 /// No component with fields has its default. Files are named from the asset folder.

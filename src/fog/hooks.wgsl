@@ -1,0 +1,99 @@
+#define_import_path bevy_shadecraft::fog::hooks
+
+// What Bevy's `apply_pbr_lighting` and `main_pass_post_lighting_processing` call. So every material that
+// ends in those has its lights dimmed, and is fogged if it is blended. Without fog, all of these change nothing.
+
+#import bevy_pbr::{mesh_view_bindings as scene, pbr_types, pbr_types::PbrInput}
+
+#ifdef FOG_DIMS_LIGHTS
+#import bevy_shadecraft::{common::light::sun_light, fog::{dimming, medium::PI}}
+
+var<private> local_fog: dimming::LocalFog;
+#endif
+#ifdef FOG_ON_BLENDED
+#import bevy_shadecraft::fog::{blended::{Haze, blend_with_fog, fog_in_front}, medium::strongest}
+#ifdef STANDARD_MATERIAL_SPECULAR_TRANSMISSION
+#import bevy_pbr::transmission::specular_transmissive_light
+#endif
+#endif
+
+fn begin_lighting(surface: PbrInput) {
+#ifdef FOG_DIMS_LIGHTS
+    local_fog = dimming::local_fog(surface.world_position.xyz);
+#endif
+}
+
+fn lamp_share(lamp: vec3<f32>) -> vec3<f32> {
+#ifdef FOG_DIMS_LIGHTS
+    return dimming::lamp_transmittance(local_fog, lamp);
+#else
+    return vec3(1.0);
+#endif
+}
+
+fn sun_share(to_sun: vec3<f32>) -> vec3<f32> {
+#ifdef FOG_DIMS_LIGHTS
+    return dimming::sun_transmittance(local_fog, to_sun);
+#else
+    return vec3(1.0);
+#endif
+}
+
+fn indirect_share() -> vec3<f32> {
+#ifdef FOG_DIMS_LIGHTS
+    return dimming::unabsorbed(local_fog);
+#else
+    return vec3(1.0);
+#endif
+}
+
+// Returns what a white surface reflects of the sunlight that the fog has scattered, in candela per square metre.
+fn added_light(surface: PbrInput) -> vec3<f32> {
+    var light = vec3(0.0);
+#ifdef FOG_DIMS_LIGHTS
+    let count = scene::lights.n_directional_lights;
+    for (var index = 0u; index < count; index++) {
+        let sun = sun_light(index, surface.world_position.xyz);
+        light += sun.illuminance * f32(sun.is_diffuse) * dimming::scattered_sunlight(local_fog, sun.direction, surface.N) / PI;
+    }
+#endif
+    return light * surface.diffuse_occlusion;
+}
+
+// Fogs a colour that has yet to go through Bevy's `premultiply_alpha`.
+fn finish_color(color: vec4<f32>, surface: PbrInput) -> vec4<f32> {
+#ifdef FOG_ON_BLENDED
+    var haze = without_fog_behind(fog_in_front(surface.frag_coord), color.rgb, surface);
+#ifdef FOG_ON_MULTIPLIED
+    return vec4(color.rgb, color.a * strongest(haze.through));
+#else
+    let mode = surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS;
+    haze.light *= f32(mode != pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD);
+    return blend_with_fog(color, haze);
+#endif
+#else
+    return color;
+#endif
+}
+
+#ifdef FOG_ON_BLENDED
+// What is seen through a transmissive surface has its fog already, and must not get it twice.
+fn without_fog_behind(haze: Haze, color: vec3<f32>, surface: PbrInput) -> Haze {
+#ifdef HAS_LIGHTING_MODEL
+    return haze;
+#else ifdef STANDARD_MATERIAL_SPECULAR_TRANSMISSION
+    let material = surface.material;
+    let transmitted = material.specular_transmission * material.base_color.rgb;
+    // The reflectance at normal incidence, by Filament's mapping.
+    let head_on = mix(0.16 * material.reflectance * material.reflectance, material.base_color.rgb, material.metallic);
+    let view_z = (scene::view.view_from_world * surface.world_position).z;
+    let behind = scene::view.exposure * specular_transmissive_light(
+        surface.world_position, surface.frag_coord.xyz, view_z, surface.N, surface.V, head_on,
+        material.ior, material.thickness, material.perceptual_roughness, transmitted, vec3(0.0),
+    );
+    return Haze(haze.light * (1.0 - transmitted) + min(behind, color) * (1.0 - haze.through), haze.through);
+#else
+    return haze;
+#endif
+}
+#endif
