@@ -68,7 +68,7 @@ fn inside_planes(start: vec3<f32>, slope: vec3<f32>) -> vec2<f32> {
 // Steps are even across the slide. They then crowd toward the lens just as its light does.
 fn march_beam(ray: Ray, index: u32, ends: vec2<f32>, clips: mat2x4<f32>, sampling: Sampling) -> vec3<f32> {
     let beam = beams.list[index];
-    let steps = (sampling.shaft_steps + 1u) / 2u;
+    let steps = max(sampling.shaft_steps / 4u, 3u);
     let step = 1.0 / f32(steps);
     let across = 0.5 * step * length(saturate(slide_uv(clips[1])) - saturate(slide_uv(clips[0])));
     var sum = vec3(0.0);

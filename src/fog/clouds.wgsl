@@ -65,7 +65,7 @@ fn add_cloud(clouds: ptr<function, Clouds>, ray: Ray, index: u32, ends: vec2<f32
 
     var inside = part_of(ray, ends.x, ends.y);
     inside.region_density = depth / inside.length;
-    let day = daylight(inside, Sampling(sampling.jitter, (sampling.shaft_steps + 3u) / 4u, 0u, sampling.smallest));
+    let day = daylight(inside, Sampling(sampling.jitter, (sampling.shaft_steps + 7u) / 8u, 0u, sampling.smallest));
     let color = day.direct * cloud.sunlit.x + day.evenly * (cloud.sunlit.y - cloud.sunlit.x) + day.indirect;
 
     let weight = transmittance_to_region(ray, ends.x) * (1.0 - exp(-depth));

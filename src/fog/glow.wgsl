@@ -40,11 +40,19 @@ fn blurred_cone(sharp: Lamp, passing: vec3<f32>, direction: vec3<f32>, blur: f32
     let miss_squared = max(dot(passing, passing), 1e-12);
     let axis = vec2(dot(sharp.axis, passing), dot(sharp.axis, direction));
     let distance_squared = miss_squared * (1.0 + axis.y * axis.y / (axis.x * axis.x / miss_squared + 2.0 * opening));
-    let widened = opening + 0.5 * blur * blur / distance_squared;
+    let spread = blur * inverseSqrt(distance_squared);
+    let widened = min(length(vec2(opening, 0.5 * spread * spread)), 0.999);
+    // The edge is at least as soft as the blur. The flux is that of the opening less two thirds of the edge.
+    let sharp_edge = min(1.0 / sharp.cone_scale, opening);
+    let scaled_edge = sharp_edge * widened / opening;
+    let edge = min(max(scaled_edge, sqrt(2.0 * widened) * spread), 3.0 * widened - 2.0 * scaled_edge);
+    let outer = min(widened + (edge - scaled_edge) * 2.0 / 3.0, 0.999);
     var lamp = sharp;
-    lamp.cos_outer = max(1.0 - widened, 1e-3);
-    lamp.cone_scale *= opening / (1.0 - lamp.cos_outer);
-    lamp.intensity *= opening / widened;
+    lamp.cos_outer = 1.0 - outer;
+    lamp.cone_scale = 1.0 / min(edge, outer);
+    lamp.intensity *= (opening - sharp_edge * 2.0 / 3.0) / (outer - min(edge, outer) * 2.0 / 3.0);
+    // At the apex the cone is a half space, whose edge is faded out.
+    lamp.intensity /= 1.0 + pow(spread, 4.0);
     return lamp;
 }
 
@@ -91,7 +99,7 @@ fn add_lamp(glow: ptr<function, Glow>, ray: Ray, index: u32, sampling: Sampling)
             ends = vec2(max(ends.x, inside.x), min(ends.y, inside.y));
         }
         if ends.x < ends.y {
-            let steps = select(u32(has_shadows(lamp)) * (sampling.shaft_steps + 1u) / 2u, sampling.shaft_steps, has_texture(lamp));
+            let steps = select(u32(has_shadows(lamp)) * (sampling.shaft_steps + 3u) / 4u, (sampling.shaft_steps + 1u) / 2u, has_texture(lamp));
             let scattered = integrate(ray, lamp, ends, steps, sampling);
             (*glow).exact += scattered * f32(steps == 0u);
             (*glow).sampled += scattered * f32(steps > 0u);

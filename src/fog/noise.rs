@@ -48,6 +48,8 @@ pub(super) struct Drifts {
     pub cameras: Drift,
     pub regions: Drift,
     pub textures: Drift,
+    /// The time up to which they have moved.
+    seconds: f64,
 }
 
 #[derive(Default)]
@@ -84,7 +86,8 @@ fn blow(
     cameras: Query<(Entity, &FogLighting)>,
     (regions, textures): (Query<(Entity, &FogRegion)>, Query<(Entity, &FogTexture)>),
 ) {
-    let seconds = time.delta_secs_f64();
+    let seconds =
+        time.elapsed_secs_f64() - std::mem::replace(&mut drifts.seconds, time.elapsed_secs_f64());
     let cameras = cameras
         .iter()
         .map(|(entity, fog)| (entity, repaired(fog).wind));

@@ -6,7 +6,7 @@
 #import bevy_shadecraft::fog::{
     bindings::fog,
     camera::pixel_of,
-    density::region_density,
+    density::{own_noise, region_density},
     medium::{Air, color_depths, extinction, mean_density, visibility},
     ray::{Ray, air_on, is_in_region, part_of, point_on, regions_at, sample_ray},
     regions::{chord, crossing, left_by_clearings},
@@ -73,7 +73,7 @@ fn scattered_at(ray: Ray, t: f32, to_light: vec3<f32>, at_light: Air) -> vec3<f3
         density = region_density(ray.region, position);
         in_regions = clamp(chord(ray.region, position, to_light / max(distance, 1e-6), 1.0).y, 0.0, distance);
     } else if fog.carver_count > 0u {
-        kept = min(kept, 2.0 * left_by_clearings(walk_tile(fog.region_tiles, pixel_of(ray)), fog.carver_count, position));
+        kept = left_by_clearings(walk_tile(fog.region_tiles, pixel_of(ray)), fog.carver_count, position) * own_noise(position, ray.offset + t);
     }
 #endif
     // These are the optical depths between the light and the point.

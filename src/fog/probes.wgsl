@@ -4,7 +4,7 @@
 
 #import bevy_shadecraft::fog::{
     bindings::fog,
-    camera::{column_ray, depth_key, ray_through},
+    camera::{column_ray, depth_key, is_orthographic, ray_through},
     depth::opaque_depth,
     medium::transmittance,
     ray::{Ray, part_of, sample_ray},
@@ -45,7 +45,7 @@ fn probe_at(texel: vec2<f32>) -> Probe {
 
 const REGION_STEPS: u32 = 12u;
 // Pictures in beams need steps even where a game has turned shadows off.
-const FEWEST_STEPS: u32 = 12u;
+const FEWEST_STEPS: u32 = 24u;
 
 fn probe_at(texel: vec2<f32>) -> Probe {
     let block = vec2<u32>(texel);
@@ -58,15 +58,21 @@ fn probe_at(texel: vec2<f32>) -> Probe {
     );
     let nearest = min(min(depths.x, depths.y), min(depths.z, depths.w));
     let furthest = max(max(depths.x, depths.y), max(depths.z, depths.w));
-    // Along a silhouette, blocks take turns at its two sides.
-    let at_edge = select(nearest, furthest, ((block.x ^ block.y) & 1u) == 1u);
-    let depth = select(at_edge, dot(depths, vec4(0.25)), depth_key(furthest) - depth_key(nearest) < 0.1);
+    // On a plane, it is one over the depth that changes evenly in perspective.
+    var depth = select(4.0 / dot(1.0 / depths, vec4(1.0)), dot(depths, vec4(0.25)), is_orthographic());
+    var pixel = center;
+    if depth_key(furthest) - depth_key(nearest) > 0.1 {
+        // Along a silhouette, blocks take turns at its two sides.
+        depth = select(nearest, furthest, ((block.x ^ block.y) & 1u) == 1u);
+        let chosen = vec4<f32>(depths == vec4(depth));
+        pixel += (vec2(chosen.y + chosen.w, chosen.z + chosen.w) / dot(chosen, vec4(1.0)) - 0.5);
+    }
 
     // The phases are a magic square, so that each row and each column of it is evenly spread too.
     let digits = vec2(block.x + block.y, block.x + 2u * block.y) % INTERLEAVED;
     let jitter = (f32(digits.x * INTERLEAVED + digits.y) + 0.5) / f32(INTERLEAVED * INTERLEAVED);
     let steps = select(fog.shaft_samples, FEWEST_STEPS, fog.shaft_samples == 0u);
-    return Probe(ray_through(center, depth), Sampling(jitter, steps, REGION_STEPS, 1.0), depth_key(depth), true);
+    return Probe(ray_through(pixel, depth), Sampling(jitter, steps, REGION_STEPS, 1.0), depth_key(depth), true);
 }
 
 #endif

@@ -15,6 +15,8 @@ const WIDENING: f32 = 8.0;
 const HEIGHTS: f32 = 4200.0;
 // Neighbours in the far map whose heights differ by more metres than this are a roof and its edge.
 const LEAST_DROP: f32 = 2.0;
+// A ray may end this many metres under the ground, as depths are rounded.
+const LEAST_ROOM: f32 = 0.05;
 const FAR_STEPS: u32 = 6u;
 
 // The columns are the origin and the direction of a ray, in the near map's UV and depth.
@@ -48,7 +50,7 @@ fn far_cover(at: vec3<f32>) -> f32 {
         let roof = roof_texel(texel + vec2<f32>(vec2(corner & 1u, corner >> 1u)) - 0.5, fog.roofs.layer + 1);
         range = vec2(min(range.x, roof), max(range.y, roof));
     }
-    return f32(select(range.x, range.y, (range.y - range.x) * HEIGHTS > LEAST_DROP) > max(at.z, 0.0));
+    return f32(select(range.x, range.y, (range.y - range.x) * HEIGHTS > LEAST_DROP) > max(at.z, 0.0) + LEAST_ROOM / HEIGHTS);
 }
 
 // Returns the share that is under a roof, of what is seen of the fog from `start` on. What lies beyond the far

@@ -8,7 +8,7 @@ const INTERLEAVED: u32 = 3u;
 struct Sampling {
     // Where in its step each sample lies, from 0 to 1.
     jitter: f32,
-    // For a sun or a light texture. Projectors and the shadows of lamps take half as many.
+    // For a sun. A lamp's texture takes half as many, and projectors and the shadows of lamps a quarter.
     shaft_steps: u32,
     // Through a region that has noise or a texture.
     region_steps: u32,

@@ -42,7 +42,7 @@ pub struct FogLighting {
     /// Whether the fog between a light and a surface dims the light. Default true.
     pub dims_lights: bool,
     /// Shadow lookups for a sun's shafts in each block of 2 by 2 pixels, from 0 (no shafts) to 256.
-    /// Lamps and projectors take half as many. At 0, roofs keep no light out either. Default 24.
+    /// Lamps and projectors take a quarter as many. At 0, roofs keep no light out either. Default 48.
     pub shaft_samples: u32,
     /// How patchy the fog is, from 0 to 1. Default 0.
     pub noise: f32,
@@ -100,7 +100,7 @@ impl FogLighting {
         absorption: Vec3::ZERO,
         anisotropy: 0.4,
         dims_lights: true,
-        shaft_samples: 24,
+        shaft_samples: 48,
         noise: 0.0,
         noise_size: 12.0,
         wind: vec3(1.0, 0.0, 0.5),

@@ -72,11 +72,12 @@ pub(super) fn filter_suns(view: &FoggedViewItem, fog: &mut FogPasses) {
         storage_buffer_sized(false, None),
         view.buffers.surroundings.as_entire_binding(),
     );
-    if view.buffers.frame.uniform.has_atmosphere != 0
-        && let Some(pass) = fog.pass(shader!("suns"), view, Reads::BevysView, vec![result])
-    {
+    if let Some(pass) = fog.pass(shader!("suns"), view, Reads::BevysView, vec![result]) {
         // The march along each ray reads a sun's texture.
         let pass = pass.without_defs(|name| name == "LIGHT_TEXTURES");
-        fog.fill(&pass, uvec2(MAX_DIRECTIONAL_LIGHTS as u32, 1));
+        let has_atmosphere = view.buffers.frame.uniform.has_atmosphere != 0;
+        fog.rehearse_unless(has_atmosphere, |fog| {
+            fog.fill(&pass, uvec2(MAX_DIRECTIONAL_LIGHTS as u32, 1))
+        });
     }
 }

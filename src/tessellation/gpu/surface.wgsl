@@ -158,7 +158,7 @@ fn displaced_position(point: BasePoint) -> vec3<f32> {
 }
 
 // Tilts a unit `normal` by the slope of the maps, averaged over `footprint` metres either way.
-fn displaced_normal(job: Job, point: BasePoint, normal: vec3<f32>, footprint: f32) -> vec3<f32> {
+fn normal_after_displacement(job: Job, point: BasePoint, normal: vec3<f32>, footprint: f32) -> vec3<f32> {
     let across = mat3x3(vec3(1.0, 0.0, 0.0) - normal * normal.x, vec3(0.0, 1.0, 0.0) - normal * normal.y, vec3(0.0, 0.0, 1.0) - normal * normal.z);
     var tangents = across * point.tangents;
     let area = length(cross(tangents[0] * job.scale, tangents[1] * job.scale));

@@ -8,7 +8,7 @@
     pieces::find_point,
     plan::{GROUP_SIZE, data, find_thread, float_at, has_base_normals, output, vec3_at, vec4_at, write_vec3},
     shapes::normalize_or,
-    surface::{base_normal, base_point, displaced_normal, displaced_position, member_of},
+    surface::{base_normal, base_point, normal_after_displacement, displaced_position, member_of},
 }
 
 fn mix_vec3(offsets: vec3<u32>, weights: vec3<f32>) -> vec3<f32> {
@@ -92,7 +92,7 @@ fn main(
         return;
     }
     if is_tilted {
-        normal = displaced_normal(job, shaded, normal, diced.footprint);
+        normal = normal_after_displacement(job, shaded, normal, diced.footprint);
     }
     write_vec3(destination + 3u, normal);
 

@@ -336,7 +336,7 @@ impl<'a> CurvedPatch<'a> {
 
     /// Returns the normal with displacement, whose slope is averaged over `footprint` metres either way. A slope taken at a
     /// single point would flicker wherever the vertices are further apart than the map's bumps.
-    /// `displaced_normal` in `surface.wgsl` does the same.
+    /// `normal_after_displacement` in `surface.wgsl` does the same.
     pub fn normal(&self, at: Vec2, footprint: f32) -> Vec3A {
         let normal = self.base_normal(at);
         if self.relief.is_empty() {

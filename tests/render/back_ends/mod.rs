@@ -71,6 +71,11 @@ fn draw_everything(renderer: Renderer, device: WgpuSettings) -> Stage {
             },
         ),
     );
+    let live = stage.app.target(
+        uvec2(4, 4),
+        bevy::render::render_resource::TextureFormat::Rgba16Float,
+    );
+    stage.object(Plane3d::default(), matte(), Displacement::new(live, 0.1));
     let overlay = Camera {
         order: 1,
         ..default()

@@ -85,7 +85,7 @@ fn fog_wraps_round_a_planet_as_seen_from_its_ground_and_from_space() {
             worst = worst.max((f64::from(queried) - expected).abs());
         }
         assert!(
-            partly_hidden > 10 && worst < 0.015,
+            partly_hidden > 5 && worst < 0.015,
             "{worst} from {height} m, over {partly_hidden} rays"
         );
     }

@@ -154,6 +154,7 @@ fn another_crates_pipeline_is_fogged_from_the_frame_in_which_the_fog_shows() {
             add_particle(app, blend)
         }));
         let camera = stage.camera;
+        stage.on_camera(Hdr);
         let fog = stage
             .world_mut()
             .entity_mut(camera)

@@ -186,6 +186,11 @@ fn a_hall_is_dark_from_afar_and_the_fog_over_far_hills_is_not() {
         ..default()
     }));
     stage.sun(vec3(0.1, -1.0, 0.1), true);
+    stage.object(
+        Plane3d::default().mesh().size(2000.0, 2000.0),
+        unlit(Color::BLACK),
+        (),
+    );
     let fog = FogLighting {
         falloff: even(1000.0),
         ceiling: 60.0,
@@ -197,7 +202,7 @@ fn a_hall_is_dark_from_afar_and_the_fog_over_far_hills_is_not() {
             unlit(Color::BLACK),
             Transform::from_translation(place),
         );
-        let [open, roofed] = [0, 24].map(|shaft_samples| {
+        let [open, roofed] = [0, fog.shaft_samples].map(|shaft_samples| {
             stage.on_camera(FogLighting {
                 shaft_samples,
                 ..fog
@@ -215,7 +220,7 @@ fn a_hall_is_dark_from_afar_and_the_fog_over_far_hills_is_not() {
     let hidden = 0.05_f32.powf(0.2) - 0.05_f32.powf(0.4);
     let share = roofed.at(80, 45).x / open.at(80, 45).x;
     assert!((1.0 - share - hidden).abs() < 0.04, "{share}");
-    let (open, roofed) = brightness(Cone::new(60.0, 40.0).into(), vec3(0.0, -5.0, -250.0));
+    let (open, roofed) = brightness(Cone::new(60.0, 40.0).into(), vec3(0.0, 0.0, -250.0));
     assert_eq!(differing(&open, &roofed, 0.01 * open.at(80, 0).x), 0);
 }
 

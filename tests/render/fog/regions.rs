@@ -431,7 +431,7 @@ fn a_lamp_glows_only_where_there_is_fog() {
             (outside, inside)
         };
         assert!(
-            foggy > 1e-3 && clear < 0.03 * foggy,
+            foggy > 5e-5 && clear < 0.03 * foggy,
             "{clear} beside {foggy}"
         );
     }

@@ -4,7 +4,7 @@ use bevy::{math::DVec3, prelude::*};
 
 use super::{reference::*, *};
 
-const SIZE: UVec2 = uvec2(320, 180);
+const SIZE: UVec2 = uvec2(960, 540);
 const TOWARD: Vec3 = vec3(0.3, -0.9, 0.3);
 
 /// The yard lies this deep. White scattering leaves the colours to the absorption.
@@ -68,8 +68,12 @@ fn each_colour_fades_and_is_scattered_as_a_sum_says_above_at_and_below_the_water
             for (channel, medium) in in_colors(water(surface)).iter().enumerate() {
                 let errors = some_pixels(SIZE, 200).into_iter().filter_map(|pixel| {
                     let ray = stage.ray_through(pixel);
-                    let expected =
-                        medium.scattering(ray, distance_in_yard(ray), light, 800, |_| true);
+                    // The sum's steps are spent on the water.
+                    let to_air = ray
+                        .intersect_plane(Vec3::Y * surface, InfinitePlane3d::new(Vec3::Y))
+                        .filter(|_| surface > EYE.y);
+                    let length = distance_in_yard(ray).min(to_air.unwrap_or(f32::MAX));
+                    let expected = medium.scattering(ray, length, light, 800, |_| true);
                     (expected > 3e-4).then(|| {
                         (f64::from(picture.at(pixel.x, pixel.y)[channel]) / expected - 1.0).abs()
                     })
