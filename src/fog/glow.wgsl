@@ -21,7 +21,7 @@
 }
 
 // In pixels, where the rays are two pixels apart.
-const CONE_BLUR: f32 = 4.0;
+const CONE_BLUR: f32 = 4.5;
 
 fn gather_glow(ray: Ray, sampling: Sampling) -> Glow {
     var glow: Glow;

@@ -106,7 +106,7 @@ fn look_down(
     (origins, anchors): (Origins, Anchors),
     mut casters: Casters<Without<SkinnedMesh>>,
     moved: Query<(), Or<(Changed<GlobalTransform>, Changed<Aabb>, Changed<Mesh3d>)>>,
-    (status, time): (Res<ShaderStatus>, Res<Time<Real>>),
+    (status, time): (Res<ShaderStatus>, Res<Time>),
 ) {
     let before = std::mem::take(&mut views.0);
     maps.0.clear();
