@@ -63,3 +63,21 @@ fn particles_draw_beside_every_effect_and_can_be_kept_free_of_ink() {
     let everything = scene.shot("hanabi_everything");
     assert!(reds(&everything) > 500 && particles(&everything) > particles(&plain) * 9 / 10);
 }
+
+#[test]
+fn blended_particles_are_fogged_as_opaque_ones_are() {
+    let pictures = [AlphaMode::Opaque, AlphaMode::Blend].map(|alpha_mode| {
+        let mut scene = Scene::new(true, |app| _ = app.add_plugins(HanabiPlugin));
+        scene.add_ground(());
+        let effect = scene.world_mut().add_asset(row(alpha_mode, 1.0));
+        scene.world_mut().spawn(ParticleEffect::new(effect));
+        scene.on_camera(thick_fog());
+        scene.settle().unwrap();
+        scene.play(10);
+        scene.shot(&format!("hanabi_fog_{alpha_mode:?}"))
+    });
+    let yellow = |picture: &headless::Picture| count(picture, |color| color.x > color.z + 0.1);
+    assert!(yellow(&pictures[0]) > 4000 && count(&pictures[0], |color| color.z < 0.2) == 0);
+    // Only their edges differ.
+    assert!(pictures[1].differing(&pictures[0], 0.03) < 400);
+}

@@ -126,6 +126,15 @@ pub fn unchanged_by_our_plugins(name: &str, build: impl Fn(bool) -> Scene) -> (S
     (scene, picture)
 }
 
+/// It lets a quarter through from 4.5 m away.
+pub fn thick_fog() -> FogLighting {
+    FogLighting {
+        falloff: FogShape::Exponential { visibility: 10.0 },
+        color: Color::srgb(0.7, 0.7, 0.7),
+        ..default()
+    }
+}
+
 pub fn red_ink() -> InkLines {
     let silhouettes = InkLine {
         width: 3.0,

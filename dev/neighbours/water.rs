@@ -46,3 +46,31 @@ fn water_draws_over_displaced_ground_and_covers_the_lines_under_it() {
     let drained = scene.shot("water_drained");
     assert!(reds(&flooded) > 500 && reds(&drained) > reds(&flooded) + 300);
 }
+
+#[test]
+fn far_water_vanishes_in_the_fog_and_near_water_does_not() {
+    let [dry, flooded] = [None, Some(UVec2::ONE)].map(|spawn_tiles| {
+        let mut scene = Scene::new(true, |app| {
+            let settings = WaterSettings {
+                height: 0.6,
+                amplitude: 0.2,
+                spawn_tiles,
+                ..default()
+            };
+            app.insert_resource(settings).add_plugins(WaterPlugin);
+        });
+        scene.on_camera((DepthPrepass, thick_fog()));
+        scene.shot(&format!("water_fog_{}", spawn_tiles.is_some()))
+    });
+    let change = |row: u32| {
+        dry.at(SIZE.x / 2, row)
+            .distance(flooded.at(SIZE.x / 2, row))
+    };
+    // The horizon is at row 96, and row 115 is about 28 m away.
+    assert!(
+        change(115) < 0.02 && change(SIZE.y - 1) > 0.05,
+        "{} and {}",
+        change(115),
+        change(SIZE.y - 1)
+    );
+}
