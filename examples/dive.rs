@@ -28,7 +28,7 @@ fn main() -> std::process::ExitCode {
     common::run("dive", |app: &mut App| {
         app.insert_resource(ClearColor(Color::srgb(0.7, 0.85, 1.0)))
             .insert_resource(GlobalAmbientLight {
-                brightness: 900.0,
+                brightness: 220.0,
                 ..default()
             })
             .add_systems(Startup, (sea, ruins, school))
@@ -38,12 +38,12 @@ fn main() -> std::process::ExitCode {
 
 fn sea(mut commands: Commands, assets: Res<AssetServer>) {
     commands.spawn((
-        common::Orbit::camera(vec3(5.0, 2.6, 13.0), vec3(0.0, 3.6, 0.0)),
+        common::Orbit::camera(vec3(0.9, 2.0, 11.5), vec3(-0.8, 3.0, 0.0)),
         FogLighting {
             ceiling: SURFACE,
             ..FogLighting::SEA
         },
-        (Bloom::NATURAL, Exposure { ev100: 10.2 }),
+        (Bloom::NATURAL, Exposure { ev100: 9.9 }),
     ));
     let sun = DirectionalLight {
         illuminance: 30_000.0,
@@ -59,7 +59,7 @@ fn sea(mut commands: Commands, assets: Res<AssetServer>) {
         tiled: true,
     };
     let place = Transform::from_scale(Vec3::splat(CAUSTICS / 2.0))
-        .looking_to(vec3(0.35, -1.0, 0.3), Vec3::Z);
+        .looking_to(vec3(-0.45, -1.0, 0.35), Vec3::Z);
     commands.spawn((sun, cascades.build(), caustics, place));
 
     // The surface is blended, and so is fogged at its own depth from below.
@@ -103,7 +103,7 @@ fn ripples() -> Image {
 fn caustics() -> Image {
     let mut image = textures::colors(UVec2::splat(512), |uv| {
         let height = waves(uv + 0.012 * waves(2.0 * uv).xy()).z;
-        let patch = 0.6 + 0.4 * (TAU * (uv.x + uv.y)).sin() * (TAU * (2.0 * uv.y - uv.x)).cos();
+        let patch = 0.52 + 0.48 * (TAU * (uv.x + uv.y)).sin() * (TAU * (2.0 * uv.y - uv.x)).cos();
         LinearRgba::gray(patch * (0.16 + 0.84 / (1.0 + 14.0 * height * height)))
     });
     image.sampler = bevy::image::ImageSampler::linear();
@@ -179,7 +179,7 @@ fn ruins(mut commands: Commands, assets: Res<AssetServer>) {
     // Near a lamp, red is back.
     let lamp = PointLight {
         color: Color::srgb(1.0, 0.75, 0.45),
-        intensity: 2.5e6,
+        intensity: 1.5e6,
         radius: 0.15,
         ..default()
     };
@@ -193,7 +193,7 @@ fn ruins(mut commands: Commands, assets: Res<AssetServer>) {
             Mesh3d(assets.add(Sphere::new(0.15).into())),
             MeshMaterial3d(assets.add(glowing)),
         ),
-        Transform::from_xyz(1.2, 1.0, 1.5),
+        Transform::from_xyz(1.9, 0.9, 3.4),
     ));
 }
 
@@ -211,8 +211,8 @@ fn school(mut commands: Commands, assets: Res<AssetServer>) {
         MeshMaterial3d::<StandardMaterial>(assets.add(Color::srgb(1.0, 0.8, 0.2).into())),
     );
     let mut random = fastrand::Rng::with_seed(5);
-    for _ in 0..70 {
-        let circle = vec3(5.5, 3.0, -0.2)
+    for _ in 0..45 {
+        let circle = vec3(4.0, 3.0, -1.2)
             + vec3(2.5, 2.0, 1.5) * vec3(random.f32(), random.f32(), random.f32());
         commands.spawn((look.clone(), Fish(circle)));
     }

@@ -29,7 +29,9 @@
 //! | Add mist in one place, or keep it out of a room | [`FogRegion`] | An entity of its own |
 //! | Shape that mist or smoke with a 3D texture | [`FogTexture`] | The same entity |
 //! | Measure fog from the player in a top-down game | [`FogOrigin`] | The player |
-//! | Let fog dim each light | [`DeferredRenderingPlugin`] | The app |
+//! | Dive under water | [`FogLighting::SEA`] | A camera |
+//! | Keep fog in place under a floating origin, or on a planet | [`FogAnchor`] | The level or the planet |
+//! | Know how much the fog hides | [`FogQuery`] | A system |
 //! | Round a coarse model | [`Tessellated`] | A mesh |
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
 //! | Stand on it, click it, dig it | [`Ground`], [`EditHeights`] | A system |
@@ -56,7 +58,6 @@
 //! | Terrain is coarser than asked for | The [`TriangleBudget`] is spent; [`TessellationStatus`] tells |
 //! | Physics does not match the terrain | The triangles exist only on the GPU. Use [`Ground`] or [`BakeTessellation`] |
 //! | A light glows, but throws no shafts | It has no shadow maps |
-//! | Far surfaces are lit as if there were no fog between them and the lamp | The camera is a forward one. Add [`DeferredRenderingPlugin`] |
 //! | A projector passes through an object | The object casts no shadow, or shares no `RenderLayers` with it |
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
 //! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |

@@ -6,7 +6,7 @@ use bevy::{prelude::*, shader::load_shader_library};
 ///
 /// Bevy waits for every module that a shader names, also one that an `#ifdef` leaves out. So each of
 /// these is an empty module in a game without its plugin. A test keeps the list complete.
-const OPTIONAL_MODULES: [&str; 15] = [
+const OPTIONAL_MODULES: [&str; 16] = [
     "common/brdf.wgsl",
     "fog/blended.wgsl",
     "fog/dimming.wgsl",
@@ -17,6 +17,7 @@ const OPTIONAL_MODULES: [&str; 15] = [
     "projector/tiles.wgsl",
     "shading/models/classic.wgsl",
     "shading/models/toon.wgsl",
+    "shading/models/toon_paint.wgsl",
     "shading/vertex_light/interpolated.wgsl",
     "surface/bindings.wgsl",
     "surface/components.wgsl",
@@ -75,6 +76,7 @@ pub(crate) fn shading(app: &mut App) {
         "bevy_internals/view_bindings/filtering.wgsl",
         "common/brdf.wgsl",
         "common/footprint.wgsl",
+        "common/glass.wgsl",
         "common/light.wgsl",
         "common/white_card.wgsl",
         "material.wgsl",
@@ -104,6 +106,8 @@ pub(crate) fn surface(app: &mut App) {
         "projector/tiles.wgsl",
         "shading/models/classic.wgsl",
         "shading/models/toon.wgsl",
+        "shading/models/toon_paint.wgsl",
+        "shading/models/toon_tones.wgsl",
         "shading/vertex_light/interpolated.wgsl",
         "shading/vertex_light/list.wgsl",
         "surface/bindings.wgsl",

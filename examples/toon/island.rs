@@ -2,6 +2,7 @@
 
 use bevy::{camera::visibility::VisibilityRange, light::NotShadowCaster, prelude::*};
 use bevy_shadecraft::prelude::*;
+use headless::textures;
 
 use crate::{
     Duck, Prop, Puff, Reeds, Sway,
@@ -10,8 +11,11 @@ use crate::{
     props::{self, Model},
 };
 
-pub const SEA: Color = Color::srgb(0.16, 0.6, 0.78);
+const SEA: Color = Color::srgb(0.16, 0.6, 0.78);
 pub const CHIMNEY: Vec3 = vec3(-0.6, 3.6, 0.0);
+pub const HUT: Vec3 = vec3(-1.2, LAWN_HEIGHT, -0.5);
+pub const CAMPER: Vec3 = vec3(0.75, LAWN_HEIGHT, 2.1);
+const FIRE: Vec3 = vec3(1.65, LAWN_HEIGHT, 2.45);
 const LAWN_HEIGHT: f32 = 0.45;
 
 /// Trees change their level of detail between these distances, in metres.
@@ -24,13 +28,9 @@ struct Builder<'a, 'w, 's> {
 }
 
 pub fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
-    let shading = ToonShading {
-        highlight: Color::BLACK,
-        ..default()
-    };
     let root = commands.spawn((
         Name::new("Island"),
-        shading,
+        ToonShading::default(),
         Transform::IDENTITY,
         Visibility::default(),
     ));
@@ -41,6 +41,7 @@ pub fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     };
     builder.land_and_water();
     builder.props();
+    builder.camp();
     builder.reeds();
     builder.smoke();
 }
@@ -48,7 +49,10 @@ pub fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
 impl Builder<'_, '_, '_> {
     fn add(&mut self, model: Model, parent: Entity, extra: impl Bundle + Clone) {
         for (mesh, color) in model {
-            let material = MeshMaterial3d(self.assets.add(StandardMaterial::from(color)));
+            let material = MeshMaterial3d(self.assets.add(StandardMaterial {
+                perceptual_roughness: 0.75,
+                ..color.into()
+            }));
             let mesh = Mesh3d(self.assets.add(mesh));
             (self.commands).spawn((mesh, material, ChildOf(parent), extra.clone()));
         }
@@ -106,14 +110,14 @@ impl Builder<'_, '_, '_> {
     }
 
     fn props(&mut self) {
-        let hut = self.prop("Hut", Transform::from_xyz(-1.2, LAWN_HEIGHT, -0.5));
+        let hut = self.prop("Hut", Transform::from_translation(HUT));
         self.add(props::hut(), hut, ());
         let out_to_sea =
             Transform::from_xyz(3.4, 0.05, 1.6).with_rotation(Quat::from_rotation_y(-0.4));
         let jetty = self.prop("Jetty", out_to_sea);
         self.add(props::jetty(), jetty, ());
 
-        for (x, z, size) in [(1.5, -2.3, 1.3), (-3.1, -1.9, 0.95), (2.7, -0.7, 0.8)] {
+        for (x, z, size) in [(1.5, -2.3, 1.3), (-3.6, -1.1, 0.8), (2.7, -0.7, 0.8)] {
             let place = Transform::from_xyz(x, LAWN_HEIGHT, z).with_scale(Vec3::splat(size));
             let shade = Inked {
                 color: InkColor::Shade(0.8),
@@ -143,12 +147,58 @@ impl Builder<'_, '_, '_> {
             (-4.6, -0.2, 3.0, 0.7),
             (-3.9, -0.45, 4.2, 0.4),
             (4.0, -0.6, 4.4, 0.45),
-            (1.6, 0.5, 1.4, 0.35),
+            (2.6, 0.5, 0.3, 0.35),
         ] {
             let turned = Transform::from_xyz(x, y, z).with_rotation(Quat::from_rotation_y(x));
             let rock = self.prop("Rock", turned);
             let mesh = props::faceted(ball(0).scaled_by(vec3(1.2, 0.9, 1.0) * size));
             self.add(vec![(mesh, Color::srgb(0.62, 0.6, 0.68))], rock, ());
+        }
+    }
+
+    /// A camper by a fire, and a lantern in the hut.
+    fn camp(&mut self) {
+        let facing_the_fire =
+            Transform::from_translation(CAMPER).with_rotation(Quat::from_rotation_y(0.55));
+        let camper = self.prop("Camper", facing_the_fire);
+        self.add(props::camper(), camper, ());
+        let mut shift_map = textures::colors(UVec2::splat(256), props::face_shift);
+        shift_map.texture_descriptor.format =
+            shift_map.texture_descriptor.format.remove_srgb_suffix();
+        let face = ToonShading {
+            shift_map: Some(self.assets.add(shift_map)),
+            shade: Color::linear_rgb(0.5, 0.26, 0.26),
+            ..default()
+        };
+        self.add(props::head(), camper, face);
+
+        let hearth = self.prop("Campfire", Transform::from_translation(FIRE));
+        self.add(props::hearth(), hearth, ());
+        let flame = StandardMaterial {
+            emissive: LinearRgba::rgb(6.0, 2.0, 0.25),
+            ..Color::BLACK.into()
+        };
+        let (flame, drop) = (self.assets.add(flame), self.assets.add(props::flame()));
+        for (place, size, intensity) in [
+            (FIRE + Vec3::Y * 0.35, 1.0, 60_000.0),
+            (HUT + vec3(-0.75, 0.95, -0.6), 0.3, 16_000.0),
+        ] {
+            let light = PointLight {
+                color: Color::srgb(1.0, 0.68, 0.36),
+                intensity,
+                range: 9.0,
+                shadow_maps_enabled: true,
+                ..default()
+            };
+            let look = (
+                Mesh3d(drop.clone()),
+                MeshMaterial3d(flame.clone()),
+                NotShadowCaster,
+                NoInk,
+            );
+            let place = Transform::from_translation(place).with_scale(Vec3::splat(size));
+            self.commands
+                .spawn((light, look, place, ChildOf(self.root)));
         }
     }
 
@@ -167,8 +217,8 @@ impl Builder<'_, '_, '_> {
             (-3.2, 1.6),
             (-2.6, 2.5),
             (-3.5, 0.8),
-            (0.6, 3.3),
-            (1.3, 3.0),
+            (-0.9, 3.4),
+            (-0.3, 3.6),
             (2.2, 1.0),
         ] {
             let place = Transform::from_xyz(x, LAWN_HEIGHT, z)

@@ -1,8 +1,11 @@
-//! A cel-shaded island with ink that lies behind water and smoke, sways with the reeds, and stays on
-//! trees that change their level of detail. What the pointer is over has an outline.
+//! A cel-shaded island through a day, with a hut, a campfire and a camper. Its `ToonShading` is the same at every hour.
+//!
+//! Ink lies behind water and smoke, sways with the reeds, and stays on trees that change their level of
+//! detail. What the pointer is over has an outline.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod day;
 mod island;
 mod props;
 
@@ -15,6 +18,7 @@ use bevy::{
     shader::ShaderRef,
 };
 use bevy_shadecraft::prelude::*;
+use clap::{Parser, ValueEnum};
 use common::Orbit;
 
 type Reeds = ExtendedMaterial<StandardMaterial, Sway>;
@@ -42,35 +46,58 @@ struct Puff(f32);
 
 const HIGHLIGHT: Color = Color::srgb(1.0, 0.95, 0.55);
 
-fn main() -> std::process::ExitCode {
-    common::run("toon", |app: &mut App| {
-        app.add_plugins(MaterialPlugin::<Reeds>::default())
-            .add_plugins(ShadedMaterialPlugin::<Reeds>::default())
-            .add_systems(Startup, (spawn_view, island::spawn))
-            .add_systems(Update, (swim, smoke, outline_under_pointer));
-    })
+#[derive(Parser)]
+struct Options {
+    /// From 0 to 24
+    #[arg(long, default_value_t = 10.0)]
+    hour: f32,
+    #[arg(long, value_enum, default_value = "island")]
+    view: View,
+    #[command(flatten)]
+    output: common::Output,
 }
 
-fn spawn_view(mut commands: Commands) {
-    commands.insert_resource(ClearColor(island::SEA));
-    commands.insert_resource(GlobalAmbientLight {
-        color: Color::srgb(0.75, 0.8, 1.0),
-        brightness: 650.0,
-        ..default()
-    });
-    let sun = DirectionalLight {
-        illuminance: 5000.0,
-        shadow_maps_enabled: true,
-        ..default()
+#[derive(Clone, Copy, ValueEnum)]
+enum View {
+    Island,
+    Hut,
+    Face,
+}
+
+fn main() -> std::process::ExitCode {
+    let Options { hour, view, output } = common::options();
+    common::report(output.show("toon", move |app: &mut App| {
+        app.insert_resource(day::Hour(hour))
+            .add_plugins((MaterialPlugin::<Reeds>::default(), day::plugin))
+            .add_plugins(ShadedMaterialPlugin::<Reeds>::default())
+            .add_systems(
+                Startup,
+                (
+                    move |commands: Commands| spawn_view(commands, view),
+                    island::spawn,
+                ),
+            )
+            .add_systems(Update, (swim, smoke, outline_under_pointer));
+    }))
+}
+
+fn spawn_view(mut commands: Commands, view: View) {
+    let (eye, focus, fov) = match view {
+        View::Island => (vec3(5.0, 7.5, 19.0), vec3(0.2, 0.9, 0.5), 0.5),
+        View::Hut => (
+            island::HUT + vec3(0.5, 1.25, 1.0),
+            island::HUT + vec3(-0.3, 0.55, -0.6),
+            1.2,
+        ),
+        View::Face => (
+            island::CAMPER + vec3(0.75, 0.95, 2.3),
+            island::CAMPER + vec3(0.3, 0.58, 0.0),
+            0.5,
+        ),
     };
-    let from_the_left = Transform::default().looking_to(vec3(0.75, -0.9, -0.35), Vec3::Y);
-    commands.spawn((sun, from_the_left));
     commands.spawn((
-        Orbit::camera(vec3(5.0, 7.5, 19.0), vec3(0.2, 0.9, 0.5)),
-        Projection::from(PerspectiveProjection {
-            fov: 0.5,
-            ..default()
-        }),
+        Orbit::camera(eye, focus),
+        Projection::from(PerspectiveProjection { fov, ..default() }),
         InkLines {
             thinning_distance: 25.0,
             wobble: 0.4,

@@ -11,11 +11,11 @@
 #import bevy_shadecraft::fog::{
     bindings::fog,
     camera::{pixel_of, pixel_size},
-    heights::air_around,
+    heights::{air_around, part_below},
     inputs::{Lamp, lamps},
     medium::PI,
     parts::scattered_at,
-    ray::Ray,
+    ray::{Ray, climb_of, is_in_region},
     sampling::{Glow, Sampling},
     tiles::{advance, walk_tile},
 }
@@ -26,8 +26,10 @@ const CONE_BLUR: f32 = 4.5;
 fn gather_glow(ray: Ray, sampling: Sampling) -> Glow {
     var glow: Glow;
     var walk = walk_tile(fog.lamp_tiles, pixel_of(ray));
+    // A quadrature must not reach across the fog's ceiling.
+    let foggy = select(part_below(climb_of(ray), ray.length, fog.medium.ceiling), vec2(0.0, ray.length), is_in_region(ray));
     while advance(&walk) {
-        add_lamp(&glow, ray, walk.index, sampling);
+        add_lamp(&glow, ray, foggy, walk.index, sampling);
     }
     return glow;
 }
@@ -80,13 +82,13 @@ fn gauss_point(index: u32, count: u32) -> vec2<f32> {
     return vec2(select(point.x, 1.0 - point.x, index != mirrored), point.y);
 }
 
-fn add_lamp(glow: ptr<function, Glow>, ray: Ray, index: u32, sampling: Sampling) {
+fn add_lamp(glow: ptr<function, Glow>, ray: Ray, foggy: vec2<f32>, index: u32, sampling: Sampling) {
     let position = lamps[index].position;
     let range = lamps[index].range;
     let nearest = dot(position - ray.origin, ray.direction);
     let passing = ray.origin + ray.direction * nearest - position;
     let half_chord = sqrt(max(range * range - dot(passing, passing), 0.0));
-    var ends = vec2(max(-half_chord, -nearest), min(half_chord, ray.length - nearest));
+    var ends = vec2(max(-half_chord, foggy.x - nearest), min(half_chord, foggy.y - nearest));
     if ends.x < ends.y && range < 0.0 {
         // With these constants the compiler leaves out cone and shadows, and unrolls the loop.
         let plain = Lamp(position, range, lamps[index].intensity, lamps[index].radius, vec3(0.0), -1.0, 0.0, 0u);

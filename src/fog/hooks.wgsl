@@ -11,10 +11,10 @@
 var<private> local_fog: dimming::LocalFog;
 #endif
 #ifdef FOG_ON_BLENDED
-#import bevy_shadecraft::fog::{blended::{Haze, blend_with_fog, fog_in_front}, medium::strongest}
-#ifdef STANDARD_MATERIAL_SPECULAR_TRANSMISSION
-#import bevy_pbr::transmission::specular_transmissive_light
-#endif
+#import bevy_shadecraft::{
+    common::glass::{glass_color, seen_through},
+    fog::{blended::{blend_with_fog, fog_in_front}, medium::strongest},
+}
 #endif
 
 fn begin_lighting(surface: PbrInput) {
@@ -63,7 +63,9 @@ fn added_light(surface: PbrInput) -> vec3<f32> {
 // Fogs a colour that has yet to go through Bevy's `premultiply_alpha`.
 fn finish_color(color: vec4<f32>, surface: PbrInput) -> vec4<f32> {
 #ifdef FOG_ON_BLENDED
-    var haze = without_fog_behind(fog_in_front(surface.frag_coord), color.rgb, surface);
+    var haze = fog_in_front(surface.frag_coord);
+    // What is seen through glass has its fog already, and must not get it twice.
+    haze.light = haze.light * (1.0 - glass_color(surface)) + min(seen_through(surface), max(color.rgb, vec3(0.0))) * (1.0 - haze.through);
 #ifdef FOG_ON_MULTIPLIED
     return vec4(color.rgb, color.a * strongest(haze.through));
 #else
@@ -75,25 +77,3 @@ fn finish_color(color: vec4<f32>, surface: PbrInput) -> vec4<f32> {
     return color;
 #endif
 }
-
-#ifdef FOG_ON_BLENDED
-// What is seen through a transmissive surface has its fog already, and must not get it twice.
-fn without_fog_behind(haze: Haze, color: vec3<f32>, surface: PbrInput) -> Haze {
-#ifdef HAS_LIGHTING_MODEL
-    return haze;
-#else ifdef STANDARD_MATERIAL_SPECULAR_TRANSMISSION
-    let material = surface.material;
-    let transmitted = material.specular_transmission * material.base_color.rgb;
-    // The reflectance at normal incidence, by Filament's mapping.
-    let head_on = mix(0.16 * material.reflectance * material.reflectance, material.base_color.rgb, material.metallic);
-    let view_z = (scene::view.view_from_world * surface.world_position).z;
-    let behind = scene::view.exposure * specular_transmissive_light(
-        surface.world_position, surface.frag_coord.xyz, view_z, surface.N, surface.V, head_on,
-        material.ior, material.thickness, material.perceptual_roughness, transmitted, vec3(0.0),
-    );
-    return Haze(haze.light * (1.0 - transmitted) + min(behind, color) * (1.0 - haze.through), haze.through);
-#else
-    return haze;
-#endif
-}
-#endif

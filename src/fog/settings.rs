@@ -139,9 +139,9 @@ impl FogLighting {
 
     /// Clear sea water, with air above it. Set `ceiling` to the height of the surface.
     pub const SEA: Self = Self {
-        falloff: FogShape::Exponential { visibility: 70.0 },
+        falloff: FogShape::Exponential { visibility: 110.0 },
         ceiling: 0.0,
-        albedo: Color::linear_rgb(0.35, 0.7, 1.0),
+        albedo: Color::linear_rgb(0.3, 0.75, 0.9),
         absorption: vec3(0.28, 0.06, 0.035),
         anisotropy: 0.6,
         ..Self::LIGHT

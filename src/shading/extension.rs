@@ -26,7 +26,7 @@ const PREPASS_SHADER: Handle<Shader> = uuid_handle!("7d6f3c52-1f0b-4a59-8a37-c4b
 const NO_SLOPES: Handle<Image> = uuid_handle!("2b1e8f64-93c7-4d0a-b5f2-6e71a0c4d839");
 
 /// How many vectors a lighting model has for its settings. `bindings.wgsl` has the same.
-pub(crate) const MODEL_PARAMETERS: usize = 28;
+pub(crate) const MODEL_PARAMETERS: usize = 29;
 
 /// So many sizes of viewport can each have a scale factor. `bindings.wgsl` has the same.
 pub(crate) const SCALE_FACTORS: usize = 4;
@@ -59,14 +59,18 @@ pub(crate) struct SurfaceExtension {
 
 /// The shader definitions that are on. No number belongs here, or animating it would compile pipelines.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Defs([Option<&'static str>; 20]);
+pub(crate) struct Defs([Option<&'static str>; 22]);
 
 /// What takes the place of Bevy's physically based model. A mesh has at most one.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Model {
     pub defs: &'static [&'static str],
     /// What `model_parameter` reads.
     pub parameters: Vec<Vec4>,
+    /// Each image that `map_texel` reads, with the parameter and the lane that are told where it is.
+    pub maps: Vec<(Handle<Image>, [usize; 2])>,
+    /// A cube map that `cube_texel` reads.
+    pub matcap: Option<Handle<Image>>,
 }
 
 /// `Settings` in `bindings.wgsl`.
@@ -140,6 +144,9 @@ pub(crate) fn plugin(app: &mut App) {
 
 impl Defs {
     pub fn add(&mut self, name: &'static str) {
+        if self.0.contains(&Some(name)) {
+            return;
+        }
         // They stay sorted, so that the order of the components makes no difference.
         assert!(self.0[0].is_none(), "there is room for every definition");
         self.0[0] = Some(name);
@@ -150,6 +157,44 @@ impl Defs {
 impl SurfaceExtension {
     pub(super) fn is_empty(&self) -> bool {
         Defs::from(self) == Defs::default()
+    }
+
+    /// Gives the model's images the textures that no other component has taken, as WebGL2 and WebGPU have
+    /// none to spare. Returns false if one found no place.
+    pub(super) fn bind_model_images(&mut self, has_spare: bool) -> bool {
+        let Some(model) = &mut self.model else {
+            return true;
+        };
+        let mut all_fit = true;
+        for (image, [parameter, lane]) in std::mem::take(&mut model.maps) {
+            // The last brings its image's sampler for all.
+            let places = [
+                &mut self.spare_slopes,
+                &mut self.relief_slopes,
+                &mut self.slopes,
+            ];
+            let free = (0_u8..)
+                .zip(places)
+                .skip(usize::from(!has_spare))
+                .find(|(_, place)| place.is_none());
+            let Some((number, place)) = free else {
+                all_fit = false;
+                continue;
+            };
+            (*place, model.parameters[parameter][lane]) = (Some(image), number.into());
+            self.defs.add("MODEL_HAS_MAPS");
+            if number == 0 {
+                self.defs.add("SPARE_SLOPES");
+            }
+        }
+        if let Some(matcap) = model.matcap.take() {
+            all_fit &= self.cube_map.is_none();
+            if self.cube_map.is_none() {
+                self.cube_map = Some(matcap);
+                self.defs.add("MODEL_HAS_MATCAP");
+            }
+        }
+        all_fit
     }
 
     /// Returns a copy whose sampler is right also if it has no slopes.

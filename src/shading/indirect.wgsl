@@ -12,6 +12,7 @@
 #import bevy_render::maths::PI
 #import bevy_shadecraft::{
     common::brdf::lighting_input,
+    common::glass::{glass_color, seen_through},
     shading::shadows::view_depth,
 }
 
@@ -69,16 +70,24 @@ fn emitted_light(surface: PbrInput) -> vec3<f32> {
     return emissive.rgb * surface.material.base_color.a * mix(1.0, scene::view.exposure, emissive.a);
 }
 
-// The finished colour, for a model that knows no metal and no gloss. `direct` is what it reflects
-// of the lights, as lux on a white surface.
-fn matte_color(surface: PbrInput, direct: vec3<f32>, skylight: Skylight) -> vec3<f32> {
+// The rest is for models that know no metal and no gloss. This is the part of the base colour that is not glass.
+fn opaque_color(surface: PbrInput) -> vec3<f32> {
+    return surface.material.base_color.rgb - glass_color(surface);
+}
+
+// Returns what a surface of this `albedo` reflects of the indirect light, in candela per square metre.
+fn matte_indirect(surface: PbrInput, albedo: vec3<f32>, skylight: Skylight) -> vec3<f32> {
     var matte = surface;
     matte.material.metallic = 0.0;
     matte.material.reflectance = vec3(0.0);
     matte.material.perceptual_roughness = 1.0;
     matte.material.clearcoat = 0.0;
     var input = lighting_input(matte);
-    input.diffuse_color = surface.material.base_color.rgb;
-    let reflected = (direct + skylight.added * input.diffuse_color * surface.diffuse_occlusion) / PI;
-    return (reflected + indirect_light(matte, &input, 0.0) * skylight.share) * scene::view.exposure + emitted_light(surface);
+    input.diffuse_color = albedo;
+    return skylight.added * albedo * surface.diffuse_occlusion / PI + indirect_light(matte, &input, 0.0) * skylight.share;
+}
+
+// Returns what the surface emits and what shows through it, with the exposure applied.
+fn unlit_light(surface: PbrInput) -> vec3<f32> {
+    return emitted_light(surface) + seen_through(surface);
 }

@@ -2,8 +2,8 @@
 
 // Hands each light that reaches a surface to its lighting model.
 //
-// A model is a module with a struct `Sum` and the functions `begin`, `shadow_offset`, `add_light` and
-// `finish`. `models/classic.wgsl` is the shortest.
+// A model is a module with a struct `Sum`, a constant `LIGHTS_FAR_SIDE`, and the functions `begin`,
+// `shadow_offset`, `add_light` and `finish`. `models/classic.wgsl` is the shortest.
 
 #import bevy_pbr::{
     clustered_forward::get_clusterable_object_id,
@@ -55,7 +55,7 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
         // With `VERTEX_LIGHT`, the model has the suns and lamps already.
 #ifndef VERTEX_LIGHT
         sun.shadow = 0.0;
-        if facing(surface, sun.direction) > 0.0 {
+        if facing(surface, sun.direction) > 0.0 || model::LIGHTS_FAR_SIDE {
             sun.shadow = sun_shadow(surface, sun, model::shadow_offset(surface, sun));
         }
         model::add_light(&sum, surface, sun);
@@ -67,7 +67,8 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     for (var at = cluster.first_point_light_index_offset; at < cluster.first_reflection_probe_index_offset; at++) {
         var lamp = lamp_light(get_clusterable_object_id(at), position);
         let radius = clustered_lights.data[lamp.index].position_radius.w;
-        if any(lamp.illuminance != vec3(0.0)) && facing(surface, lamp.direction) > -radius * lamp.inverse_distance {
+        let is_facing = facing(surface, lamp.direction) > -radius * lamp.inverse_distance;
+        if any(lamp.illuminance != vec3(0.0)) && (is_facing || model::LIGHTS_FAR_SIDE) {
 #ifdef FOG_DIMS_LIGHTS
             lamp.transmittance = lamp_transmittance(fog, clustered_lights.data[lamp.index].position_radius.xyz);
 #endif

@@ -1,5 +1,7 @@
 //! Merges the surface components that reach a mesh into one [`SurfaceExtension`].
 
+use std::cmp::Reverse;
+
 use bevy::{
     asset::AssetEventSystems,
     ecs::{
@@ -9,9 +11,11 @@ use bevy::{
     platform::collections::HashSet,
     prelude::*,
     reflect::{GetTypeRegistration, Typed},
+    render::renderer::RenderDevice,
 };
 
 use super::extension::SurfaceExtension;
+use crate::bevy_internals::extended_material::has_spare_texture;
 use crate::common::{
     ShadecraftSystems,
     checked::Check,
@@ -34,8 +38,8 @@ pub(crate) trait SurfaceComponent: Check + Default + GetTypeRegistration + Typed
         mesh: &dyn std::fmt::Display,
     );
 
-    /// It is applied again whenever this image changes.
-    fn image(&self) -> Option<&Handle<Image>> {
+    /// It is applied again whenever one of these images changes.
+    fn images(&self) -> impl IntoIterator<Item = &Handle<Image>> {
         None
     }
 }
@@ -51,8 +55,8 @@ pub(crate) struct Outdated(EntityHashMap<Draft>);
 #[derive(Default)]
 struct Draft {
     surface: SurfaceExtension,
-    /// How many ancestors up its lighting model is, and that model's name to break a tie.
-    model_rank: Option<(usize, &'static str)>,
+    /// How many ancestors up its lighting model is, and that model's name. In a tie the later name wins, which is `ToonShading`.
+    model_rank: Option<(usize, Reverse<&'static str>)>,
 }
 
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -135,9 +139,7 @@ fn notice<C: SurfaceComponent>(
     let edited: HashSet<_> = edited.collect();
     if !edited.is_empty() {
         let users = all.iter().filter(|(_, component)| {
-            component
-                .image()
-                .is_some_and(|image| edited.contains(&image.id()))
+            (component.images().into_iter()).any(|image| edited.contains(&image.id()))
         });
         outdated.extend(users.map(|(mesh, _)| mesh));
     }
@@ -159,9 +161,17 @@ fn apply<C: SurfaceComponent>(
             let mut upward = std::iter::once(mesh).chain(parents.iter_ancestors(mesh));
             Some((
                 upward.position(|entity| entity == component.source)?,
-                C::type_path(),
+                Reverse(C::type_path()),
             ))
         });
+        if rank
+            .zip(draft.model_rank)
+            .is_some_and(|(own, other)| own.0 == other.0)
+        {
+            warn_once!(
+                "{name} gets both ClassicShading and ToonShading from one entity, and only ToonShading counts. Remove one"
+            );
+        }
         match rank.filter(|&rank| draft.model_rank.is_none_or(|other| rank < other)) {
             Some(rank) => draft.model_rank = Some(rank),
             None => draft.surface.model = other_model,
@@ -169,8 +179,14 @@ fn apply<C: SurfaceComponent>(
     }
 }
 
-fn finish(mut commands: Commands, mut outdated: ResMut<Outdated>) {
-    for (mesh, Draft { surface, .. }) in outdated.0.drain() {
+fn finish(mut commands: Commands, mut outdated: ResMut<Outdated>, device: Res<RenderDevice>) {
+    for (mesh, Draft { mut surface, .. }) in outdated.0.drain() {
+        if !surface.bind_model_images(has_spare_texture(&device)) {
+            warn_once!(
+                "A map of ToonShading is left out, as its mesh has no texture free. A Bump and a Displacement take \
+                 the places of the shade's maps, and CubeMapped takes that of the matcap"
+            );
+        }
         let Ok(mut mesh) = commands.get_entity(mesh) else {
             continue;
         };

@@ -19,6 +19,9 @@
 #ifdef HAS_LIGHTING_MODEL
 #import bevy_shadecraft::surface::bindings::material_slot
 #endif
+#ifdef TOON_SHADING
+#import bevy_shadecraft::shading::models::toon_paint::read_paint
+#endif
 #ifdef DERIVATIVE_VIEW
 #import bevy_shadecraft::surface::view::false_color::show_derivatives
 #endif
@@ -27,6 +30,13 @@
 fn prepare(surface: ptr<function, PbrInput>, in: VertexOutput, is_front: bool) {
 #ifdef SURFACE_COMPONENTS
     apply_components(surface, in, is_front);
+#endif
+#ifdef TOON_SHADING
+#ifdef VERTEX_UVS_A
+    read_paint(surface, in.uv, material_slot(in.instance_index));
+#else
+    read_paint(surface, vec2(0.5), material_slot(in.instance_index));
+#endif
 #endif
 #ifdef DERIVATIVE_VIEW
     show_derivatives(surface, in);

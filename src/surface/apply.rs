@@ -91,7 +91,7 @@ impl SurfaceComponent for Bump {
         }
     }
 
-    fn image(&self) -> Option<&Handle<Image>> {
+    fn images(&self) -> impl IntoIterator<Item = &Handle<Image>> {
         Some(&self.map)
     }
 }
@@ -186,7 +186,7 @@ impl SurfaceComponent for CubeMapped {
         };
     }
 
-    fn image(&self) -> Option<&Handle<Image>> {
+    fn images(&self) -> impl IntoIterator<Item = &Handle<Image>> {
         self.map.as_ref()
     }
 }

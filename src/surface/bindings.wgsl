@@ -54,7 +54,7 @@ struct Settings {
 
 struct Extension {
     // Each lighting model gives these a meaning of its own.
-    model: array<vec4<f32>, 28>,
+    model: array<vec4<f32>, 29>,
     // The centre and the gradients of u and v of some triangles of a large mesh, in its space.
     uv_gradients: array<mat3x3<f32>, 8>,
     settings: Settings,
@@ -170,6 +170,24 @@ fn relief_size(slot: u32) -> vec2<f32> {
     return vec2<f32>(textureDimensions(bindless_textures_2d[indices[slot].relief_slopes]));
 #else
     return vec2<f32>(textureDimensions(relief_slopes));
+#endif
+}
+
+// Reads a lighting model's map, which has taken the place of some slopes. `extension.rs` numbers those.
+fn map_texel(slot: u32, place: u32, uv: vec2<f32>, steps: mat2x2<f32>) -> vec3<f32> {
+#ifdef BINDLESS
+    let index = vec3(indices[slot].spare_slopes, indices[slot].relief_slopes, indices[slot].slopes)[place];
+    return textureSampleGrad(bindless_textures_2d[index], bindless_samplers_filtering[indices[slot].map_sampler], uv, steps[0], steps[1]).rgb;
+#else
+#ifdef SPARE_SLOPES
+    if place == 0u {
+        return textureSampleGrad(spare_slopes, map_sampler, uv, steps[0], steps[1]).rgb;
+    }
+#endif
+    if place == 1u {
+        return textureSampleGrad(relief_slopes, map_sampler, uv, steps[0], steps[1]).rgb;
+    }
+    return textureSampleGrad(slopes, map_sampler, uv, steps[0], steps[1]).rgb;
 #endif
 }
 

@@ -75,6 +75,11 @@ fn day_and_night_inside() {
 }
 
 #[test]
+fn toon_by_firelight() {
+    check("toon", &["--hour", "22", "--view", "face"], "toon_face");
+}
+
+#[test]
 fn showcase_by_night() {
     check("showcase", &["--hour", "night"], "showcase_night");
 }

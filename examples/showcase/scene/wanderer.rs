@@ -81,10 +81,7 @@ fn blob(assets: &AssetServer, color: Color, at: Vec3, radii: Vec3, out: Vec3) ->
 
 fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     let place = on_ground(2.3, 3.9).with_rotation(Quat::from_rotation_y(-0.25));
-    let toon = ToonShading {
-        shade: Color::srgb(0.5, 0.5, 0.62),
-        ..default()
-    };
+    let toon = ToonShading::default();
     let ink = Inked {
         color: InkColor::Fixed(IRIS),
         width: Some(3.0),

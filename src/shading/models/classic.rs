@@ -106,6 +106,7 @@ impl SurfaceComponent for ClassicShading {
                 self.specular.to_linear().to_vec4(),
                 vec4(self.model as u8 as f32, self.shininess, 0.0, 0.0),
             ],
+            ..default()
         });
     }
 }

@@ -2,11 +2,12 @@
 
 // `ClassicShading`.
 
-#import bevy_pbr::pbr_types::PbrInput
+#import bevy_pbr::{mesh_view_bindings::view, pbr_types::PbrInput}
+#import bevy_render::maths::PI
 #import bevy_shadecraft::classic::classic_terms
 #import bevy_shadecraft::{
     common::light::Light,
-    shading::indirect::{Skylight, matte_color},
+    shading::indirect::{Skylight, matte_indirect, opaque_color, unlit_light},
     surface::bindings::model_parameter,
 }
 
@@ -17,6 +18,8 @@
 // `classic.rs` writes these parameters.
 const SPECULAR: u32 = 0u;
 const MODEL_AND_SHININESS: u32 = 1u;
+
+const LIGHTS_FAR_SIDE: bool = false;
 
 struct Sum {
     slot: u32,
@@ -47,5 +50,6 @@ fn add_light(sum: ptr<function, Sum>, surface: PbrInput, light: Light) {
 
 fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: Skylight) -> vec3<f32> {
     let specular = model_parameter((*sum).slot, SPECULAR).rgb;
-    return matte_color(surface, surface.material.base_color.rgb * (*sum).light[0] + specular * (*sum).light[1], skylight);
+    let direct = (opaque_color(surface) * (*sum).light[0] + specular * (*sum).light[1]) / PI;
+    return (direct + matte_indirect(surface, opaque_color(surface), skylight)) * view.exposure + unlit_light(surface);
 }

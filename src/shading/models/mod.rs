@@ -1,6 +1,8 @@
 //! The lighting models that can take the place of Bevy's.
 
 mod classic;
+mod matcap;
+mod ramp;
 mod toon;
 
 use bevy::prelude::*;

@@ -16,6 +16,8 @@
     shading::indirect::{Skylight, emitted_light, indirect_light},
 }
 
+const LIGHTS_FAR_SIDE: bool = false;
+
 struct Sum {
     input: LightingInput,
     // The light so far, in candela per square metre.
@@ -61,7 +63,7 @@ fn reflected_light(input: ptr<function, LightingInput>, surface: PbrInput, light
 
 fn finish(sum: ptr<function, Sum>, surface: PbrInput, skylight: Skylight) -> vec3<f32> {
 #ifdef STANDARD_MATERIAL_DIFFUSE_OR_SPECULAR_TRANSMISSION
-    return (*sum).radiance * scene::view.exposure + pbr_functions::apply_pbr_lighting(surface).rgb;
+    return (*sum).radiance * scene::view.exposure + max(pbr_functions::apply_pbr_lighting(surface).rgb, vec3(0.0));
 #else
     var input = (*sum).input;
     let albedo = input.diffuse_color + input.F0_metallic * input.metallic;

@@ -79,7 +79,7 @@ fn each_colour_fades_and_is_scattered_as_a_sum_says_above_at_and_below_the_water
                     })
                 });
                 let [median, high] = percentiles(errors.collect());
-                println!("{light:?} under {surface}, colour {channel}: {median:.4} and {high:.4}");
+                println!("under {surface}, colour {channel}: {median:.4} and {high:.4}");
                 assert!(median < 0.03 && high < 0.12);
             }
         }

@@ -28,7 +28,7 @@ fn under_each_model<T>(
     let stock = draw(stage);
     let lambert = |rate| ClassicShading::new(LightingModel::Lambert, rate);
     let toon = ToonShading {
-        highlight: Color::BLACK,
+        lamp_pools: false,
         ..default()
     };
     let models: [(_, &dyn Fn(&mut Stage)); 4] = [

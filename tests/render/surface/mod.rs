@@ -8,6 +8,7 @@ mod lights;
 mod relief;
 mod surface_lines;
 mod toon;
+mod toon_in_a_game;
 
 use bevy::{
     core_pipeline::prepass::{DepthPrepass, NormalPrepass},

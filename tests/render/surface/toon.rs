@@ -9,18 +9,19 @@ use headless::Picture;
 use crate::stage::*;
 
 const SIDE: u32 = 128;
-const SHADE: Vec3 = vec3(0.2, 0.3, 0.4);
+pub(super) const SHADE: Vec3 = vec3(0.2, 0.3, 0.4);
 
-fn plain() -> ToonShading {
+pub(super) fn plain() -> ToonShading {
     ToonShading {
         shade: LinearRgba::from_vec3(SHADE).into(),
+        shade_limit: f32::INFINITY,
         highlight: Color::BLACK,
         rim: Color::BLACK,
         ..default()
     }
 }
 
-fn view_of(height: f32) -> Projection {
+pub(super) fn view_of(height: f32) -> Projection {
     let scaling_mode = ScalingMode::FixedVertical {
         viewport_height: height,
     };
@@ -32,8 +33,13 @@ fn view_of(height: f32) -> Projection {
 }
 
 /// A white ball that just fills the view, under a sun that shows white as 1.
-fn ball(to_sun: Vec3, shadows: bool) -> (Stage, Entity) {
+pub(super) fn ball(to_sun: Vec3, shadows: bool) -> (Stage, Entity) {
     let mut stage = Stage::new(UVec2::splat(SIDE));
+    let ball = add_ball(&mut stage, to_sun, shadows);
+    (stage, ball)
+}
+
+fn add_ball(stage: &mut Stage, to_sun: Vec3, shadows: bool) -> Entity {
     stage.on_camera(view_of(2.0));
     let sun = stage.sun(-to_sun, shadows);
     stage
@@ -41,13 +47,12 @@ fn ball(to_sun: Vec3, shadows: bool) -> (Stage, Entity) {
         .get_mut::<DirectionalLight>(sun)
         .unwrap()
         .illuminance = PI / exposure();
-    let ball = stage.object(Sphere::new(1.0).mesh().ico(20).unwrap(), matte(), plain());
-    (stage, ball)
+    stage.object(Sphere::new(1.0).mesh().ico(20).unwrap(), matte(), plain())
 }
 
 /// Compares the ball with `expected`, except near its outline and where that changes within a pixel.
 #[track_caller]
-fn assert_ball(picture: &Picture, expected: impl Fn(Vec3) -> Vec3, tolerance: f32) {
+pub(super) fn assert_ball(picture: &Picture, expected: impl Fn(Vec3) -> Vec3, tolerance: f32) {
     let normal = |pixel: Vec2| {
         let at = (pixel / SIDE as f32 * 2.0 - 1.0) * vec2(1.0, -1.0);
         at.extend((1.0 - at.length_squared()).max(0.0).sqrt())
@@ -65,7 +70,8 @@ fn assert_ball(picture: &Picture, expected: impl Fn(Vec3) -> Vec3, tolerance: f3
         let is_even = corners
             .iter()
             .all(|step| expected(normal(middle + step)).abs_diff_eq(right, 0.03));
-        if normal(middle).z > 0.2 && is_even {
+        // Its top is ground, which has a half tone under a low sun.
+        if normal(middle).z > 0.2 && normal(middle).y < 0.78 && is_even {
             compared += 1;
             assert!(
                 color.xyz().abs_diff_eq(right, tolerance),
@@ -80,6 +86,11 @@ fn assert_ball(picture: &Picture, expected: impl Fn(Vec3) -> Vec3, tolerance: f3
 fn bands_highlight_and_rim_lie_where_their_settings_say() {
     let to_sun = vec3(0.8, 0.3, 0.5).normalize();
     let (mut stage, ball) = ball(to_sun, false);
+    let glossy = stage.add::<StandardMaterial>(StandardMaterial {
+        perceptual_roughness: 0.3,
+        ..matte()
+    });
+    stage.insert(ball, MeshMaterial3d(glossy));
     for bands in [2, 3, 8] {
         let (highlight, rim) = (LinearRgba::RED.into(), LinearRgba::GREEN.into());
         stage.insert(
@@ -203,7 +214,7 @@ fn a_coarse_ball_does_not_fray_its_terminator_with_its_own_shadow() {
 }
 
 #[test]
-fn a_lamp_lights_only_its_side_and_blending_is_kept() {
+fn without_pools_a_lamp_fades_smoothly_on_its_side_and_blending_is_kept() {
     let mut stage = Stage::new(UVec2::splat(SIDE));
     stage.on_camera(view_of(2.0));
     let (position, candela) = (vec3(6.0, 0.0, 0.0), 25.0 * PI / exposure());
@@ -214,7 +225,14 @@ fn a_lamp_lights_only_its_side_and_blending_is_kept() {
     };
     stage.spawn((lamp, Transform::from_translation(position)));
     let tinted = StandardMaterial::from(Color::linear_rgba(1.0, 0.5, 0.0, 0.5));
-    stage.object(Sphere::new(1.0).mesh().ico(20).unwrap(), tinted, plain());
+    stage.object(
+        Sphere::new(1.0).mesh().ico(20).unwrap(),
+        tinted,
+        ToonShading {
+            lamp_pools: false,
+            ..plain()
+        },
+    );
     let expected = |normal: Vec3| {
         let is_lit = normal.dot((position - normal).normalize()) > 0.15;
         vec3(0.5, 0.25, 0.0) * 25.0 / position.distance_squared(normal) * f32::from(is_lit)
@@ -239,4 +257,112 @@ fn the_nearest_lighting_model_wins() {
     stage.insert(root, plain());
     stage.insert(ball, ClassicShading::LAMBERT);
     assert_ball(&stage.shot(), |normal| Vec3::splat(normal.x.max(0.0)), 0.01);
+}
+
+#[test]
+fn on_one_entity_toon_shading_wins_with_a_warning() {
+    let (mut stage, ball) = ball(Vec3::X, false);
+    let toon = stage.shot();
+    stage.insert(ball, ClassicShading::LAMBERT);
+    assert_eq!(differing(&stage.shot(), &toon, 0.0), 0);
+    assert_eq!(headless::logged("only ToonShading counts").len(), 1);
+}
+
+#[test]
+fn the_threshold_and_the_painted_maps_work_within_webgpus_limits_too() {
+    for is_weak in [false, true] {
+        let size = UVec2::splat(SIDE);
+        let mut stage = if is_weak {
+            Stage::with_webgpu_limits(size)
+        } else {
+            Stage::new(size)
+        };
+        let ball = add_ball(&mut stage, Vec3::X, false);
+        let mut flat =
+            |color: Vec3| stage.add(color_image(uvec2(2, 2), |_| LinearRgba::from_vec3(color)));
+        let (shade_texture, shift_map) = (Some(flat(Vec3::Z)), Some(flat(Vec3::ONE)));
+        let matcap = stage.add(color_image(UVec2::splat(256), |at| {
+            LinearRgba::rgb(0.0, at.y as f32 / 512.0, at.x as f32 / 512.0)
+        }));
+        let toon = ToonShading {
+            threshold: 0.0,
+            shade_texture,
+            shift_map,
+            shift_scale: 0.4,
+            matcap: Some(matcap),
+            ..plain()
+        };
+        stage.insert(
+            ball,
+            ToonShading {
+                exact_color: true,
+                ..toon.clone()
+            },
+        );
+        // Fog and a decal take textures too.
+        stage.on_camera(FogLighting {
+            start_distance: 100.0,
+            dims_lights: false,
+            ..default()
+        });
+        stage.spawn((
+            Projector::paint(default(), 0.1),
+            Transform::from_xyz(5.0, 0.0, 0.0),
+        ));
+        let expected = |normal: Vec3| {
+            let tone = if normal.x > -0.4 {
+                Vec3::ONE
+            } else {
+                SHADE * Vec3::Z
+            };
+            tone + 0.25 * vec3(0.0, 1.0 - normal.y, 1.0 + normal.x)
+        };
+        assert_ball(&stage.shot(), expected, 0.015);
+
+        stage.insert(
+            ball,
+            ToonShading {
+                matcap: None,
+                ..toon
+            },
+        );
+        assert_ball(
+            &stage.shot(),
+            |normal| {
+                if normal.x > -0.4 {
+                    Vec3::ONE
+                } else {
+                    SHADE * Vec3::Z
+                }
+            },
+            0.005,
+        );
+    }
+}
+
+#[test]
+fn an_exact_colour_does_not_follow_the_light() {
+    let (mut stage, ball) = ball(Vec3::X, false);
+    let paint = vec3(0.8, 0.4, 0.1);
+    let material = stage.add::<StandardMaterial>(Color::from(LinearRgba::from_vec3(paint)));
+    stage.insert(
+        ball,
+        (
+            MeshMaterial3d(material),
+            ToonShading {
+                exact_color: true,
+                ..plain()
+            },
+        ),
+    );
+    stage.insert_resource(GlobalAmbientLight {
+        color: LinearRgba::BLUE.into(),
+        brightness: 700.0,
+        ..default()
+    });
+    assert_ball(
+        &stage.shot(),
+        |normal| paint * if normal.x > 0.15 { Vec3::ONE } else { SHADE },
+        0.002,
+    );
 }
