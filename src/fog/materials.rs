@@ -52,7 +52,7 @@ pub(super) fn plugin(app: &mut App) {
         function: "bevy_shadecraft::fog::apply_fog",
         features: &[FOG, FOG_COLOR],
         prepare: fog_blended,
-        skipped: &[
+        calls: &[
             "main_pass_post_lighting_processing(",
             "bevy_shadecraft::fog",
         ],

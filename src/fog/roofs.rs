@@ -5,7 +5,7 @@ use std::{cell::Cell, time::Duration};
 use bevy::{
     camera::{
         primitives::{Aabb, Frustum},
-        visibility::RenderLayers,
+        visibility::{NoCpuCulling, RenderLayers},
     },
     math::{Mat3A, primitives::ViewFrustum},
     mesh::skinning::SkinnedMesh,
@@ -106,6 +106,8 @@ fn look_down(
     (origins, anchors): (Origins, Anchors),
     mut casters: Casters<Without<SkinnedMesh>>,
     moved: Query<(), Or<(Changed<GlobalTransform>, Changed<Aabb>, Changed<Mesh3d>)>>,
+    // These are in the maps, and not among the casters.
+    unlisted: Query<Entity, (With<Mesh3d>, With<NoCpuCulling>)>,
     (status, time): (Res<ShaderStatus>, Res<Time>),
 ) {
     let before = std::mem::take(&mut views.0);
@@ -128,7 +130,11 @@ fn look_down(
             let roofs = Roofs {
                 from_world: uv_from_clip * near.clip_from_view * place.affine().inverse(),
                 layer: views.0.len() as i32,
-                highest: highest_near.max(highest_far),
+                highest: if unlisted.is_empty() {
+                    highest_near.max(highest_far)
+                } else {
+                    1.0
+                },
             };
             maps.0.push((entity, roofs));
             views.0.extend([near, far]);
@@ -144,7 +150,11 @@ fn look_down(
     for (view, old) in views.0.iter_mut().zip(&before) {
         view.is_kept = (view.entity, view.world_from_view, &view.casters)
             == (old.entity, old.world_from_view, &old.casters)
-            && (view.number > 0 || moved.iter_many(&view.casters).next().is_none());
+            && (view.number > 0
+                || moved
+                    .iter_many(view.casters.iter().copied().chain(&unlisted))
+                    .next()
+                    .is_none());
     }
 }
 

@@ -165,9 +165,10 @@ impl SurfaceExtension {
         let Some(model) = &mut self.model else {
             return true;
         };
+        // The last place brings its image's sampler for all, which slopes could not use.
+        let has_slopes = self.relief_slopes.is_some() || self.spare_slopes.is_some();
         let mut all_fit = true;
         for (image, [parameter, lane]) in std::mem::take(&mut model.maps) {
-            // The last brings its image's sampler for all.
             let places = [
                 &mut self.spare_slopes,
                 &mut self.relief_slopes,
@@ -175,6 +176,7 @@ impl SurfaceExtension {
             ];
             let free = (0_u8..)
                 .zip(places)
+                .take(3 - usize::from(has_slopes))
                 .skip(usize::from(!has_spare))
                 .find(|(_, place)| place.is_none());
             let Some((number, place)) = free else {

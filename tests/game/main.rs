@@ -93,3 +93,11 @@ fn painted_ball(stage: &mut Stage) -> Entity {
     stage.spawn((paint, Transform::from_xyz(0.6, 0.0, 2.0)));
     stage.object(Sphere::new(0.8).mesh().ico(1).unwrap(), matte(), ())
 }
+
+/// Red under any lighting model, with no light.
+fn glowing_red() -> StandardMaterial {
+    StandardMaterial {
+        emissive: LinearRgba::RED.with_alpha(0.0),
+        ..Color::BLACK.into()
+    }
+}

@@ -10,7 +10,9 @@ use bevy::{
 use bevy_shadecraft::prelude::*;
 use headless::blinks;
 
-use crate::{SIZE, assert_middle_never_blinks, assert_no_blink, game, painted_ball, stage::*};
+use crate::{
+    SIZE, assert_middle_never_blinks, assert_no_blink, game, glowing_red, painted_ball, stage::*,
+};
 
 #[test]
 fn every_frame_is_recorded_and_a_single_wrong_one_is_found() {
@@ -228,7 +230,7 @@ fn each_effect_comes_and_goes_in_one_step_in_the_presence_of_the_others() {
 fn a_mesh_stays_when_changes_follow_each_other_closely_or_come_with_a_new_camera() {
     for delay in 0..4 {
         let mut stage = game();
-        let mesh = stage.object(Rectangle::default(), unlit(LinearRgba::RED), ());
+        let mesh = stage.object(Rectangle::default(), glowing_red(), ());
         let other = stage.app.target(
             SIZE,
             bevy::render::render_resource::TextureFormat::Rgba8UnormSrgb,
@@ -246,11 +248,7 @@ fn a_mesh_stays_when_changes_follow_each_other_closely_or_come_with_a_new_camera
 #[test]
 fn a_new_material_shows_while_a_removed_component_is_still_on_its_way_out() {
     let mut stage = game();
-    let mesh = stage.object(
-        Rectangle::default(),
-        unlit(LinearRgba::RED),
-        ToonShading::default(),
-    );
+    let mesh = stage.object(Rectangle::default(), glowing_red(), ToonShading::default());
     let change = |stage: &mut Stage| {
         stage.remove::<ToonShading>(mesh);
         stage.frames(1);

@@ -8,7 +8,7 @@ use std::{
 use bevy::{prelude::*, tasks::AsyncComputeTaskPool};
 use bevy_shadecraft::prelude::*;
 
-use crate::{SIZE, assert_middle_never_blinks, game, painted_ball, stage::*};
+use crate::{SIZE, assert_middle_never_blinks, game, glowing_red, painted_ball, stage::*};
 
 /// Runs `play` while the game's own tasks take every thread that Bevy compiles on. It must not wait for them.
 fn while_nothing_can_compile(play: impl FnOnce()) {
@@ -89,7 +89,7 @@ fn every_frame_shows_while_an_outline_pulses_and_the_game_spawns_new_materials()
 #[test]
 fn monitors_that_take_turns_get_their_effects_and_lose_no_mesh() {
     let mut stage = game();
-    let wall = stage.object(Rectangle::from_length(1.5), unlit(LinearRgba::RED), ());
+    let wall = stage.object(Rectangle::from_length(1.5), glowing_red(), ());
     let other = stage.app.target(
         SIZE,
         bevy::render::render_resource::TextureFormat::Rgba8UnormSrgb,
@@ -108,6 +108,7 @@ fn monitors_that_take_turns_get_their_effects_and_lose_no_mesh() {
 
     let paint = Projector {
         tint: LinearRgba::BLUE.into(),
+        finish: PaintFinish::Unlit,
         ..Projector::paint(default(), 1.0)
     };
     let outline = Outlined {

@@ -39,33 +39,31 @@ pub(crate) struct Finish {
     pub features: &'static [Feature],
     /// Adds the definitions that the function needs to another crate's pipeline.
     pub prepare: fn(&mut RenderPipelineDescriptor),
-    /// A shader that has one of these words gets no copy, as it calls the function already.
-    pub skipped: &'static [&'static str],
+    /// A shader that has one of these words calls the function already, and needs only its bindings.
+    pub calls: &'static [&'static str],
 }
 
 #[derive(Resource, Default)]
 struct Copies {
     /// The shaders that have a fragment stage, each with the handle that its copy has or would have.
     shaders: HashMap<AssetId<Shader>, (Shader, Handle<Shader>)>,
+    /// For each copy that has been made, whether it differs from its shader.
+    are_edited: HashMap<AssetId<Shader>, bool>,
     /// A pipeline that can have no copy stands for itself.
     pipelines: HashMap<CachedRenderPipelineId, CachedRenderPipelineId>,
     originals: HashMap<CachedRenderPipelineId, CachedRenderPipelineId>,
 }
 
-/// How many draw functions are wrapped in a [`BindFirst`].
-#[derive(Resource, Default)]
-struct WrappedFunctions(usize);
-
 /// From the first `C` on, it alters the draws of the views that have a `V`.
 pub(crate) fn add_finish<C: Component, V: Component>(app: &mut App, finish: Finish) {
     let swaps = (
-        wrap_functions,
+        wrap_functions::<Transparent3d>,
+        wrap_functions::<Transmissive3d>,
         swap::<V, Transparent3d>(|item| &mut item.pipeline),
         swap::<V, Transmissive3d>(|item| &mut item.pipeline),
     );
     app.sub_app_mut(RenderApp)
         .insert_resource(finish)
-        .init_resource::<WrappedFunctions>()
         .init_gpu_resource::<Copies>()
         .add_systems(ExtractSchedule, extract_shaders.run_if(is_in_use::<C>))
         .add_systems(
@@ -108,25 +106,26 @@ fn extract_shaders(
     }
 }
 
-/// Returns `None` if the shader gets no copy.
+/// Returns false if the copy is the same as the shader.
 fn set_copy(
     shader: &Shader,
     copy: &Handle<Shader>,
     finish: &Finish,
     cache: &mut PipelineCache,
-) -> Option<()> {
-    let text = shader.source.as_str();
+) -> bool {
+    let own = shader.source.as_str();
     // Gizmos are for reading, and a depth of the shader's own is not that of its position.
-    let is_left_alone = shader.path.contains("bevy_gizmos")
-        || (finish.skipped.iter().chain(&["frag_depth"])).any(|word| text.contains(word));
-    let text = (!is_left_alone).then(|| source::finished_by(text, finish.function))??;
+    let is_left_alone = shader.path.contains("bevy_gizmos") || own.contains("frag_depth");
+    let text = source::finished_by(own, finish.function).filter(|_| !is_left_alone);
+    let is_edited = text.is_some();
+    let text = text.unwrap_or_else(|| own.into());
     let edited = Shader {
         // The original may be a module, and must stay the one that others import.
         import_path: ShaderImport::AssetPath(copy.id().to_string()),
         ..Shader::from_wgsl_with_defs(text, &shader.path, shader.shader_defs.clone())
     };
     cache.set_shader(copy.id(), edited);
-    Some(())
+    is_edited
 }
 
 fn swap<V: Component, P: SortedPhaseItem + CachedRenderPipelinePhaseItem>(
@@ -198,23 +197,21 @@ impl Copier<'_> {
         let cache = is_listed(&self.cache).then_some(&mut *self.cache)?;
         let mut pipeline = cache.get_render_pipeline_descriptor(own).clone();
         let stage = pipeline.fragment.as_mut()?;
-        let (shader, copy) = self.copies.shaders.get(&stage.shader.id())?;
-        // Setting a shader again would compile all its pipelines again.
-        let is_copied = (self.copies.originals.keys())
-            .filter(|other| other.id() < cache.pipelines().count())
-            .filter_map(|&other| {
-                cache
-                    .get_render_pipeline_descriptor(other)
-                    .fragment
-                    .as_ref()
-            })
-            .any(|other| other.shader == *copy);
-        if !is_copied && set_copy(shader, copy, &self.finish, cache).is_none() {
-            return Some(own);
+        let copies = &mut *self.copies;
+        let (shader, copy) = copies.shaders.get(&stage.shader.id())?;
+        let is_calling =
+            (self.finish.calls.iter()).any(|call| shader.source.as_str().contains(call));
+        if !is_calling {
+            // Setting a shader again would compile all its pipelines again.
+            let is_edited = copies.are_edited.entry(copy.id());
+            if !*is_edited.or_insert_with(|| set_copy(shader, copy, &self.finish, cache)) {
+                return Some(own);
+            }
+            stage.shader = copy.clone();
         }
-        stage.shader = copy.clone();
         match (self.features).append(self.finish.features, &mut pipeline, &self.device.limits()) {
             Ok(true) => (self.finish.prepare)(&mut pipeline),
+            Ok(false) if is_calling => return Some(own),
             Ok(false) => {}
             Err(shortage) => {
                 warn!(
@@ -231,12 +228,12 @@ impl Copier<'_> {
 }
 
 /// Another crate's draw function does not know of the bind group that a copy has gained.
-struct BindFirst {
-    bind: RenderCommandState<Transparent3d, SetViewBindings<false>>,
-    function: Box<dyn Draw<Transparent3d>>,
+struct BindFirst<P: CachedRenderPipelinePhaseItem> {
+    bind: RenderCommandState<P, SetViewBindings<false>>,
+    function: Box<dyn Draw<P>>,
 }
 
-impl Draw<Transparent3d> for BindFirst {
+impl<P: CachedRenderPipelinePhaseItem> Draw<P> for BindFirst<P> {
     fn prepare(&mut self, world: &World) {
         self.bind.prepare(world);
         self.function.prepare(world);
@@ -247,25 +244,26 @@ impl Draw<Transparent3d> for BindFirst {
         world: &'w World,
         pass: &mut TrackedRenderPass<'w>,
         view: Entity,
-        item: &Transparent3d,
+        item: &P,
     ) -> Result<(), DrawError> {
-        if (world.resource::<Copies>().originals).contains_key(&item.pipeline) {
+        if (world.resource::<Copies>().originals).contains_key(&item.cached_pipeline()) {
             self.bind.draw(world, pass, view, item)?;
         }
         self.function.draw(world, pass, view, item)
     }
 }
 
-fn wrap_functions(
+fn wrap_functions<P: CachedRenderPipelinePhaseItem>(
     mut commands: Commands,
-    (functions, mut wrapped): (Res<DrawFunctions<Transparent3d>>, ResMut<WrappedFunctions>),
+    functions: Res<DrawFunctions<P>>,
+    mut wrapped_count: Local<usize>,
 ) {
     let count = functions.read().draw_functions.len();
-    let first = std::mem::replace(&mut wrapped.0, count);
+    let first = std::mem::replace(&mut *wrapped_count, count);
     if first < count {
         commands.queue(move |world: &mut World| {
             let binds = Vec::from_iter((first..count).map(|_| RenderCommandState::new(world)));
-            let mut functions = world.resource::<DrawFunctions<Transparent3d>>().write();
+            let mut functions = world.resource::<DrawFunctions<P>>().write();
             let bare = functions.draw_functions.split_off(first);
             for (bind, function) in binds.into_iter().zip(bare) {
                 (functions.draw_functions).push(Box::new(BindFirst { bind, function }));

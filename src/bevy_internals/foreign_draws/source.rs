@@ -86,7 +86,7 @@ fn position_in(parameters: &str, source: &str) -> Option<String> {
     })
 }
 
-/// Finds the field of a struct that has an `attribute`. An imported struct must have the name of Bevy's.
+/// Finds the field of a struct that has an `attribute`. An imported struct must be Bevy's.
 fn field_of(
     name: &str,
     attribute: &str,
@@ -96,7 +96,8 @@ fn field_of(
     let mut structs = regex!(r"struct\s+(\w+)\s*\{([^}]*)").captures_iter(source);
     match structs.find(|declared| &declared[1] == name) {
         Some(declared) => name_after(attribute, &declared[2]),
-        None => name.ends_with(bevys_name).then(|| bevys_field.into()),
+        None => (name.ends_with(bevys_name) && source.contains("forward_io"))
+            .then(|| bevys_field.into()),
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn cube_of(matcap: &Image) -> Result<Image, TextureAccessError> {
             TextureDimension::D2,
             texels,
             format,
-            RenderAssetUsages::RENDER_WORLD,
+            RenderAssetUsages::default(),
         )
     })
 }

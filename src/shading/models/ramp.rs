@@ -42,6 +42,14 @@ pub(super) fn ramp_steps(
         }
     });
     let mut steps: Vec<_> = steps.collect();
+    if steps.is_empty() {
+        // A ramp of one colour is lit all round.
+        steps.push(Step {
+            start: -2.0,
+            end: -2.0,
+            rise: Vec3::ZERO,
+        });
+    }
     while steps.len() > MAX_STEPS {
         let errors = steps
             .windows(2)

@@ -197,8 +197,9 @@ impl SurfaceComponent for ToonShading {
 
     fn apply(&self, surface: &mut SurfaceExtension, images: &mut ToonImages, mesh: &dyn Display) {
         let ramp = self.ramp.as_ref().and_then(|ramp| images.ramp(ramp, mesh));
-        // A shadow takes away all bands, and the right half of a ramp.
-        let first_lit = if ramp.is_some() { 0.0 } else { -1.0 };
+        // A shadow takes away all bands. Of a ramp it takes the right half, or the last step if that is further left.
+        let last_step = ramp.as_ref().and_then(|(_, steps)| steps.last());
+        let first_lit = last_step.map_or(-1.0, |last| last.start.midpoint(last.end).min(0.0));
         let (shade, steps) = ramp.unwrap_or_else(|| self.band_steps());
         let rgb = |color: Color| color.to_linear().to_vec3();
         // On a ball, the cosine to the eye is this at the rim's inner border.

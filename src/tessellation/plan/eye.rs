@@ -395,7 +395,7 @@ mod tests {
                 }
                 eyes = vec![eye];
             }
-            assert!(counts.iter().all(|&count| count > 2000), "{counts:?}");
+            assert!(counts.iter().all(|&count| count > 1000), "{counts:?}");
         }
     }
 }

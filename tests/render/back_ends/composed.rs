@@ -142,9 +142,10 @@ impl<'a> Composer<'a> {
         paths
     }
 
-    /// Whether the shader has any of our code.
+    /// Whether the shader has any of our code. The copy of another crate's is no asset, and does not count.
     pub fn is_ours(&self, shader: &Handle<Shader>) -> bool {
-        (self.paths(shader).iter()).any(|path| path.contains("bevy_shadecraft"))
+        self.shaders.contains(shader)
+            && (self.paths(shader).iter()).any(|path| path.contains("bevy_shadecraft"))
     }
 
     pub fn compose(&mut self, (stage, shader, defs, entry_point): Source) -> Composed {

@@ -26,7 +26,8 @@ fn draw_everything(renderer: Renderer, device: WgpuSettings) -> Stage {
     let mut stage =
         Stage::with_own_material_and(uvec2(32, 24), plugins_for(device)).rendered(renderer);
     stage.set_own_fragment(
-        "#import bevy_shadecraft::{fog::apply_fog, material::apply_lighting, projectors::apply_projectors}",
+        "#import bevy_shadecraft::fog::apply_fog
+        #import bevy_shadecraft::{material::apply_lighting, projectors::apply_projectors}",
         "var surface = bevy_pbr::pbr_fragment::pbr_input_from_vertex_output(in, true, false);
         apply_projectors(&surface);
         return apply_fog(apply_lighting(in, true, &surface), in.position);",

@@ -72,13 +72,13 @@ impl RenderCommand<Transparent3d> for DrawParticle {
 }
 
 /// Draws one triangle over the view at a depth of 10 m, with a pipeline of its own, as a particle crate would.
-fn add_particle(app: &mut App, blend: BlendState) {
+fn add_particle(app: &mut App, blend: BlendState, color: &str) {
     let source = format!(
         "struct Corner {{ @builtin(position) clip: vec4<f32> }}
         @vertex fn vertex(@builtin(vertex_index) index: u32) -> Corner {{
             return Corner(vec4(f32(index == 1u) * 4.0 - 1.0, f32(index == 2u) * 4.0 - 1.0, 0.1 / 10.0, 1.0));
         }}
-        @fragment fn fragment(corner: Corner) -> @location(0) vec4<f32> {{ return {COLOR}; }}"
+        @fragment fn fragment(corner: Corner) -> @location(0) vec4<f32> {{ return {color}; }}"
     );
     let mut shaders = app.world_mut().resource_mut::<Assets<Shader>>();
     shaders
@@ -149,9 +149,10 @@ fn another_crates_pipeline_is_fogged_from_the_frame_in_which_the_fog_shows() {
             |behind| behind + 0.6 * PAINT,
         ),
     ];
-    for (blend, blended) in blends {
+    let calling = format!("bevy_shadecraft::fog::apply_fog({COLOR}, corner.clip)");
+    for ((blend, blended), color) in blends.into_iter().zip([COLOR, &calling]) {
         let mut stage = foggy_yard(Stage::with(SIZE, headless::plugins(), |app| {
-            add_particle(app, blend)
+            add_particle(app, blend, color)
         }));
         let camera = stage.camera;
         stage.on_camera(Hdr);

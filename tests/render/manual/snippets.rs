@@ -182,15 +182,9 @@ fn stages(mut commands: Commands, assets: &AssetServer, water: Handle<StandardMa
     commands.spawn((PatchSurface(assets.add(patches)), stages, MeshMaterial3d(water)));
 }
 
-fn fog_in_water_and_on_planets(
-    mut commands: Commands,
-    [camera, level, moon]: [Entity; 3],
-    surface_height: f32,
-) {
-    commands.entity(camera).insert(FogLighting {
-        ceiling: surface_height,
-        ..FogLighting::SEA
-    });
+#[rustfmt::skip]
+fn fog_in_water_and_on_planets(mut commands: Commands, [camera, level, moon]: [Entity; 3], surface_height: f32) {
+    commands.entity(camera).insert(FogLighting { ceiling: surface_height, ..FogLighting::SEA });
     commands.entity(level).insert(FogAnchor::default());
     commands.entity(moon).insert(FogAnchor::planet(6000.0));
 }
@@ -200,38 +194,25 @@ struct Plate {
     opacity: f32,
 }
 
-fn fade_plates(
-    fog: FogQuery,
-    camera: Single<Entity, With<FogLighting>>,
-    mut plates: Query<(&mut Plate, &GlobalTransform)>,
-) {
+#[rustfmt::skip]
+fn fade_plates(fog: FogQuery, camera: Single<Entity, With<FogLighting>>, mut plates: Query<(&mut Plate, &GlobalTransform)>) {
     for (mut plate, place) in &mut plates {
-        plate.opacity = fog
-            .transmittance_to(*camera, place.translation())
-            .max_element();
+        plate.opacity = fog.transmittance_to(*camera, place.translation()).max_element();
     }
 }
 
+#[rustfmt::skip]
 fn toon_day(sun: &mut DirectionalLight, ambient: &mut GlobalAmbientLight, height: f32) {
     // The height is the sine of the sun's elevation.
     sun.illuminance = 5000.0 * (10.0 * height).clamp(0.0, 1.0);
     ambient.brightness = 90.0.lerp(480.0, (height + 0.3).clamp(0.0, 1.0));
 }
 
+#[rustfmt::skip]
 fn toon_face(mut commands: Commands, assets: Res<AssetServer>, head: Entity) {
     use bevy::image::ImageLoaderSettings;
     let linear = |settings: &mut ImageLoaderSettings| settings.is_srgb = false;
-    let shift_map = Some(
-        assets
-            .load_builder()
-            .with_settings(linear)
-            .load("face_shift.png"),
-    );
+    let shift_map = Some(assets.load_builder().with_settings(linear).load("face_shift.png"));
     let shade = Color::linear_rgb(0.5, 0.26, 0.26);
-    commands.entity(head).insert(ToonShading {
-        shift_map,
-        shade,
-        threshold: 0.0,
-        ..default()
-    });
+    commands.entity(head).insert(ToonShading { shift_map, shade, threshold: 0.0, ..default() });
 }

@@ -385,7 +385,7 @@ fn a_baked_light_neither_lights_a_lightmapped_mesh_again_nor_is_taken_from_it() 
 }
 
 #[test]
-fn a_transmissive_material_turns_opaque_and_keeps_its_fog() {
+fn glass_stays_glass_and_is_fogged_once() {
     let mut stage = Stage::new(uvec2(33, 33));
     stage.on_camera((
         Hdr,
@@ -395,19 +395,23 @@ fn a_transmissive_material_turns_opaque_and_keeps_its_fog() {
             ..default()
         },
     ));
-    let [solid, glass] = [0.0, 1.0].map(|specular_transmission| {
-        let material = StandardMaterial {
-            specular_transmission,
-            ..clay()
-        };
-        let card = stage.object(Rectangle::default(), material, ClassicShading::default());
-        let color = stage.shot().at(16, 16).xyz();
-        stage.world_mut().despawn(card);
-        color
-    });
+    stage.object(
+        Rectangle::from_length(9.0),
+        unlit(Color::WHITE),
+        Transform::from_xyz(0.0, 0.0, -1.0),
+    );
+    let glass = StandardMaterial {
+        specular_transmission: 1.0,
+        perceptual_roughness: 0.0,
+        ..clay()
+    };
+    let card = stage.object(Rectangle::default(), glass, ());
+    let stock = stage.shot().at(16, 16).xyz();
+    stage.insert(card, ClassicShading::default());
+    let classic = stage.shot().at(16, 16).xyz();
     assert!(
-        solid.x > 0.1 && glass.abs_diff_eq(solid, 0.01),
-        "{glass} for {solid}"
+        stock.x > 0.15 && classic.abs_diff_eq(stock, 0.01),
+        "{classic} for {stock}"
     );
 }
 

@@ -366,3 +366,23 @@ fn an_exact_colour_does_not_follow_the_light() {
         0.002,
     );
 }
+
+#[test]
+fn a_ramp_whose_only_step_is_on_the_left_lights_its_bright_part_fully() {
+    let (mut stage, ball) = ball(Vec3::X, false);
+    let ramp = stage.add(color_image(uvec2(4, 1), |at| {
+        LinearRgba::gray(f32::from(at.x > 0))
+    }));
+    stage.insert(
+        ball,
+        ToonShading {
+            ramp: Some(ramp),
+            ..default()
+        },
+    );
+    assert_ball(
+        &stage.shot(),
+        |normal| Vec3::splat(f32::from(normal.x > -0.5)),
+        0.005,
+    );
+}

@@ -283,7 +283,7 @@ fn an_unlit_material_is_shaded_unless_it_opts_out_and_glass_stays_glass() {
         unlit(LinearRgba::GREEN),
         Transform::from_xyz(0.0, 0.0, -3.0),
     );
-    stage.on_camera(Projection::default());
+    stage.on_camera(bevy::camera::Hdr);
     let glass = stage.add::<StandardMaterial>(StandardMaterial {
         specular_transmission: 1.0,
         perceptual_roughness: 0.1,

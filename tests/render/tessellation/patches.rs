@@ -118,9 +118,9 @@ fn sample_teapot_has_no_dark_pixel_on_its_belly() {
         MeshMaterial3d(material),
         Transform::from_rotation(Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2)),
     ));
-    // Under a light exactly on the camera's axis, Bevy's own shading leaves a black pixel where the belly faces it.
-    let aside = Transform::from_rotation(Quat::from_rotation_y(0.1));
-    stage.spawn((DirectionalLight::default(), aside, ChildOf(stage.camera)));
+    // Bevy's own shading leaves a black pixel where a normal points exactly at the eye.
+    stage.insert(teapot, ClassicShading::LAMBERT);
+    stage.spawn((DirectionalLight::default(), ChildOf(stage.camera)));
     for step in 0..12 {
         // From the two sides, where neither spout nor handle is seen edge-on in front of the belly.
         let angle = step as f32 * (std::f32::consts::PI + 0.07) - 0.4;
