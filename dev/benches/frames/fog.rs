@@ -93,6 +93,21 @@ fn sized_scene(size: UVec2, renderer: Renderer, lamps: u32, fog: Fog) -> Scene {
     scene
 }
 
+/// The roof maps are drawn in every frame until the shaders have been quiet for a while.
+fn steady(scene: Scene, name: &str) -> Scene {
+    let mut scene = scene.ready(name);
+    let has_fog = scene
+        .world_mut()
+        .query::<&FogLighting>()
+        .iter(scene.world())
+        .next()
+        .is_some();
+    while has_fog && !scene.world().resource::<ShaderStatus>().is_ready() {
+        scene.frame().expect("the scene renders");
+    }
+    scene
+}
+
 /// One baseline serves all numbers of lamps, and is timed in the same rounds.
 fn compare(report: &mut Report, renderer: Renderer) {
     const LAMPS: [u32; 4] = [0, 16, 256, 1000];
@@ -101,7 +116,10 @@ fn compare(report: &mut Report, renderer: Renderer) {
         let (lamps, fog) = (LAMPS.get(at / 2)).map_or((0, Fog::Volumetric), |&lamps| {
             (lamps, [Fog::None, Fog::Ours][at % 2])
         });
-        scene(renderer, lamps, fog).ready(&format!("fog_{fog:?}_{lamps}_{renderer:?}"))
+        steady(
+            scene(renderer, lamps, fog),
+            &format!("fog_{fog:?}_{lamps}_{renderer:?}"),
+        )
     });
     let (pairs, volumetric) = scenes.as_chunks();
     volumetric[0].assert_unlike(&scenes[0], 0.8..=1.0);
@@ -139,7 +157,7 @@ const FORWARD: Renderer = Renderer::Forward(Msaa::Off);
 fn compare_added(report: &mut Report, name: &str, scenes: [Scene; 4]) {
     let mut numbers = 0..;
     let mut scenes =
-        scenes.map(|scene| scene.ready(&format!("{name}_{}", numbers.next().unwrap_or(0))));
+        scenes.map(|scene| steady(scene, &format!("{name}_{}", numbers.next().unwrap_or(0))));
     scenes[1].assert_unlike(&scenes[0], 0.2..=1.0);
     scenes[3].assert_unlike(&scenes[2], 0.2..=1.0);
     let [clear, ours, plain, theirs] = report.interleave(5, scenes.each_mut());
@@ -290,7 +308,7 @@ pub fn at_its_largest(report: &mut Report) {
             FogRegion::default(),
             Transform::from_xyz(0.0, 5.0, 0.0).with_scale(Vec3::splat(4.0)),
         ));
-        scene.ready("fog_1080p")
+        steady(scene, "fog_1080p")
     });
     let [clear, fogged] = report.interleave(3, scenes.each_mut());
     report.add("fog_1080p", &fogged.added_to(&clear), &clear, &[]);

@@ -124,8 +124,11 @@ fn add_light(sum: ptr<function, Sum>, surface: PbrInput, light: Light) {
         (*sum).lamp_shade += diffuse_lux * tone.shade * ((*sum).roundness * shadow_beside(surface, light));
     }
 
-    let tint = mix(vec3(1.0), 2.5 * surface.material.base_color.rgb, surface.material.metallic);
-    let gloss = tint * ((*sum).rim * model_parameter((*sum).slot, tones::RIM_AND_COSINE).rgb + highlight(sum, surface, light, light_steps));
+    var gloss = vec3(0.0);
+    if (*sum).roundness > 0.0 {
+        let rim = (*sum).rim * model_parameter((*sum).slot, tones::RIM_AND_COSINE).rgb;
+        gloss = mix(vec3(1.0), 2.5 * surface.material.base_color.rgb, surface.material.metallic) * (rim + highlight(sum, surface, light, light_steps));
+    }
     let direct = vec4(diffuse_lux * opaque_color(surface) * tone.lit + lux * gloss * tone.reach, tone.reach * f32(any(lux > vec3(0.0))));
     let in_penumbra = f32(light.shadow > 0.0 && light.shadow < FULLY_LIT);
     (*sum).lit = with_light((*sum).lit, direct * f32(light.shadow >= FULLY_LIT), is_lamp);

@@ -79,6 +79,6 @@ fn pool_level(level: f32, softness: f32) -> f32 {
     let number = log2(level / DIMMEST_POOL) / log2(3.0) + 1.0;
     let width = clamp(fwidth(number), max(softness, 1e-4), 1.0);
     let below = clamp(floor(number), 0.0, POOLS - 1.0);
-    let above = DIMMEST_POOL * pow(3.0, below);
+    let above = DIMMEST_POOL * exp2(below * log2(3.0));
     return mix(above / 3.0 * f32(below > 0.0), above, saturate(0.5 + (number - below - 0.5) / width));
 }

@@ -280,7 +280,7 @@ fn an_unlit_material_is_shaded_unless_it_opts_out_and_glass_stays_glass() {
 
     stage.object(
         Rectangle::from_length(9.0),
-        unlit(LinearRgba::GREEN),
+        unlit(LinearRgba::rgb(0.1, 1.0, 0.1)),
         Transform::from_xyz(0.0, 0.0, -3.0),
     );
     stage.on_camera(bevy::camera::Hdr);
