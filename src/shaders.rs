@@ -89,7 +89,10 @@ pub(crate) fn shading(app: &mut App) {
     );
 }
 
-#[cfg(any(feature = "surface", feature = "tessellation"))]
+#[cfg_attr(
+    not(any(feature = "surface", feature = "tessellation")),
+    allow(dead_code)
+)]
 pub(crate) fn heights(app: &mut App) {
     load!(app: "common/heights/live_slopes.wgsl", "common/heights/texels.wgsl");
 }

@@ -101,6 +101,8 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         ceiling: 1600.0,
         color: SKY,
         albedo: Color::srgb(0.3, 0.3, 0.3),
+        // It only hides the edge of the world.
+        dims_lights: false,
         ..default()
     };
     commands.spawn((

@@ -7,10 +7,14 @@ use bevy::{asset::AssetEventSystems, prelude::*, shader::ShaderImport};
 const EDITED_MODULE: &str = "bevy_pbr::pbr_functions";
 
 /// Each piece of Bevy's source, and the code that is put in front of it.
-const HOOKS: [(&str, &str); 8] = [
+const HOOKS: [(&str, &str); 9] = [
     ("var direct_light:", "hooks::begin_lighting(in); "),
     ("lighting::point_light(", LAMP),
     ("lighting::spot_light(", LAMP),
+    (
+        "lighting::directional_light(i, &lighting_input",
+        "hooks::added_light(in, i) * (diffuse_color + output_color.rgb * metallic) + ",
+    ),
     (
         "lighting::directional_light(",
         "hooks::sun_share((*light).direction_to_light) * ",
@@ -23,10 +27,7 @@ const HOOKS: [(&str, &str); 8] = [
         "ambient::ambient_light(diffuse_transmissive",
         "hooks::indirect_share() * ",
     ),
-    (
-        "indirect_light)) +",
-        "hooks::added_light(in) * (diffuse_color + output_color.rgb * metallic) + hooks::indirect_share() * ",
-    ),
+    ("indirect_light)) +", "hooks::indirect_share() * "),
     (
         "#ifdef DISTANCE_FOG\n    //",
         "output_color = hooks::finish_color(output_color, pbr_input);\n",

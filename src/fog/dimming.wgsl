@@ -2,6 +2,8 @@
 
 // What the fog does to light on its way to a surface.
 
+#import bevy_pbr::{mesh_view_bindings::lights, mesh_view_types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT}
+#import bevy_shadecraft::common::light::Light
 #import bevy_shadecraft::fog::{bindings::fog, heights::{air_around, up_at}, medium}
 
 #ifdef FOG_REGIONS
@@ -105,9 +107,14 @@ fn sun_transmittance(local: LocalFog, to_sun: vec3<f32>) -> vec3<f32> {
 }
 
 // What the camera's own fog scatters out of a sun comes back from the upper half of the sky, so that level ground
-// loses only what is absorbed. This is how many lux that gives a surface, for each lux of the sun.
-fn scattered_sunlight(local: LocalFog, to_sun: vec3<f32>, normal: vec3<f32>) -> vec3<f32> {
+// loses only what is absorbed. This is how many lux that gives a surface.
+//
+// A material cannot tell whether it is under a roof. So that light must not enter the sun's shadows, and fades toward them.
+fn scattered_sunlight(local: LocalFog, sun: Light, normal: vec3<f32>) -> vec3<f32> {
     let up = up_at(local.position);
-    let scattered = max(unabsorbed(local) - through_own_fog(local, to_sun), vec3(0.0));
-    return fog.albedo * scattered * (max(dot(to_sun, up), 0.0) * (0.5 + 0.5 * dot(normal, up)));
+    let scattered = max(unabsorbed(local) - through_own_fog(local, sun.direction), vec3(0.0));
+    let has_shadows = (lights.directional_lights[sun.index].flags & DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+    let fade = select(1.0, saturate(dot(normal, sun.direction) / medium::sun_steepness(sun.direction, up)), has_shadows);
+    let share = max(dot(sun.direction, up), 0.0) * (0.5 + 0.5 * dot(normal, up)) * fade;
+    return sun.illuminance * fog.albedo * scattered * (share * f32(sun.is_diffuse));
 }

@@ -3,7 +3,7 @@
 // What Bevy's `apply_pbr_lighting` and `main_pass_post_lighting_processing` call. So every material that
 // ends in those has its lights dimmed, and is fogged if it is blended. Without fog, all of these change nothing.
 
-#import bevy_pbr::{mesh_view_bindings as scene, pbr_types, pbr_types::PbrInput}
+#import bevy_pbr::{pbr_types, pbr_types::PbrInput}
 
 #ifdef FOG_DIMS_LIGHTS
 #import bevy_shadecraft::{common::light::sun_light, fog::{dimming, medium::PI}}
@@ -47,17 +47,14 @@ fn indirect_share() -> vec3<f32> {
 #endif
 }
 
-// Returns what a white surface reflects of the sunlight that the fog has scattered, in candela per square metre.
-fn added_light(surface: PbrInput) -> vec3<f32> {
-    var light = vec3(0.0);
+// Returns what a white surface reflects of what the fog has scattered out of a sun, in candela per square metre.
+fn added_light(surface: PbrInput, index: u32) -> vec3<f32> {
 #ifdef FOG_DIMS_LIGHTS
-    let count = scene::lights.n_directional_lights;
-    for (var index = 0u; index < count; index++) {
-        let sun = sun_light(index, surface.world_position.xyz);
-        light += sun.illuminance * f32(sun.is_diffuse) * dimming::scattered_sunlight(local_fog, sun.direction, surface.N) / PI;
-    }
+    let sun = sun_light(index, surface.world_position.xyz);
+    return dimming::scattered_sunlight(local_fog, sun, surface.N) * surface.diffuse_occlusion / PI;
+#else
+    return vec3(0.0);
 #endif
-    return light * surface.diffuse_occlusion;
 }
 
 // Fogs a colour that has yet to go through Bevy's `premultiply_alpha`.

@@ -34,6 +34,12 @@
 #import bevy_shadecraft::fog::dimming::{lamp_transmittance, local_fog, scattered_sunlight, sun_transmittance, unabsorbed}
 #endif
 
+#ifdef FOG_DIMS_LIGHTS
+const IS_IN_FOG: bool = true;
+#else
+const IS_IN_FOG: bool = false;
+#endif
+
 // The surface's colour under all lights. `slot` is where a model finds its settings.
 fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     let position = surface.world_position.xyz;
@@ -48,16 +54,23 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
     let sun_count = lights.n_directional_lights;
     for (var index = 0u; index < sun_count; index++) {
         var sun = sun_light(index, position);
+#ifndef VERTEX_LIGHT
+        sun.shadow = 0.0;
+#endif
+        // Without shadow maps, what the fog scatters reaches the far side too.
+        if facing(surface, sun.direction) > 0.0 || model::LIGHTS_FAR_SIDE || IS_IN_FOG {
+#ifndef VERTEX_LIGHT
+            sun.shadow = sun_shadow(surface, sun, model::shadow_offset(surface, sun));
+#else ifdef FOG_DIMS_LIGHTS
+            sun.shadow = sun_shadow(surface, sun, surface.world_normal);
+#endif
+        }
 #ifdef FOG_DIMS_LIGHTS
         sun.transmittance = sun_transmittance(fog, sun.direction);
-        skylight.added += sun.illuminance * f32(sun.is_diffuse) * scattered_sunlight(fog, sun.direction, surface.N);
+        skylight.added += scattered_sunlight(fog, sun, surface.N) * sun.shadow;
 #endif
         // With `VERTEX_LIGHT`, the model has the suns and lamps already.
 #ifndef VERTEX_LIGHT
-        sun.shadow = 0.0;
-        if facing(surface, sun.direction) > 0.0 || model::LIGHTS_FAR_SIDE {
-            sun.shadow = sun_shadow(surface, sun, model::shadow_offset(surface, sun));
-        }
         model::add_light(&sum, surface, sun);
 #endif
     }

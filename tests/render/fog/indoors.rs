@@ -248,3 +248,20 @@ fn the_roof_maps_are_kept_until_something_moves() {
     assert!(drawn_maps(&mut stage) > 0);
     assert!(mean(&stage.picture()).x < 2.0 * mean(&sealed).x + 1e-4);
 }
+
+#[test]
+fn the_sunlight_that_fog_scatters_does_not_light_a_sealed_room() {
+    let (mut stage, room, _) = room();
+    stage.look(EYE, vec3(0.0, 0.0, -2.0));
+    let carpet = stage.object(
+        Plane3d::default().mesh().size(6.0, 6.0),
+        matte(),
+        Transform::from_xyz(0.0, 0.1, -3.0),
+    );
+    stage.on_camera(FogLighting::THICK);
+    assert!(mean(&stage.shot()).x < 0.005);
+    stage.insert(carpet, FlatShaded);
+    assert!(mean(&stage.shot()).x < 0.005);
+    stage.world_mut().despawn(room);
+    assert!(mean(&stage.shot()).x > 0.3);
+}
