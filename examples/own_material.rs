@@ -81,6 +81,6 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
     commands.spawn(stone(12, 4.6));
 
     let slide = assets.add(headless::textures::rosette(512));
-    let place = Transform::from_xyz(3.4, 2.5, 5.0).looking_at(vec3(4.6, 1.0, 0.0), Vec3::Y);
+    let place = Transform::from_xyz(4.36, 1.3, 1.0).looking_at(vec3(4.6, 1.0, 0.0), Vec3::Y);
     commands.spawn((Projector::paint(slide, 1.5), place));
 }

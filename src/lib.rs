@@ -130,7 +130,7 @@ pub mod prelude {
     pub use crate::surface::{
         BackFace, Bump, BumpMapping, ClassicShading, CubeMapped, CubeMaps, DerivativeView,
         DerivedTangents, FlatShaded, Lens, LightingModel, LinePattern, NoPaint, PaintFinish,
-        Projector, ProjectorMode, ShadedMaterialPlugin, ShadingRate, SpecularSmoothing,
+        PaintOn, Projector, ProjectorMode, ShadedMaterialPlugin, ShadingRate, SpecularSmoothing,
         SurfaceLines, TextureEdges, ToonShading,
     };
     #[cfg(feature = "tessellation")]

@@ -270,7 +270,7 @@ impl Game {
                     range: 0.5 + 2.0 * amount,
                     // Paint of one order may overlap either way.
                     order: random.i32(..),
-                    ..Projector::paint(image, 1.0)
+                    ..deep_paint(image, 1.0)
                 };
                 toggle(stage, node, is_on, paint);
             }

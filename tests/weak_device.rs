@@ -170,11 +170,7 @@ fn what_needs_compute_shaders_warns_once_and_leaves_the_camera_alone() {
     scene.on_camera().insert(InkLines::default());
     scene.app.world_mut().spawn(Projector::default());
     assert_eq!(scene.shot().differing(&plain, 0.0), 0);
-    let warnings = [
-        "no patch stages",
-        "no outlines or ink",
-        "too weak for projectors",
-    ];
+    let warnings = ["no patch stages", "no outlines or ink", "get no projectors"];
     assert_eq!(warnings.map(|text| headless::logged(text).len()), [1; 3]);
 
     // WebGL2 cannot make a texture with several samples that shaders may read.

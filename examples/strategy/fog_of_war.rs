@@ -26,18 +26,8 @@ fn spawn(mut commands: Commands, images: Res<Assets<Image>>) {
     commands.spawn((
         Name::new("Fog of war"),
         FogOfWar,
-        Projector {
-            finish: PaintFinish::Multiply,
-            max_angle: 180.0,
-            overrides_no_paint: true,
-            range: 30.0,
-            range_fade: 0.0,
-            edge_fade: 0.0,
-            shadows: false,
-            order: 1,
-            ..Projector::paint(images.reserve_handle(), town::SIDE)
-        },
-        Transform::from_xyz(0.0, 20.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::NEG_Z),
+        Projector::fog_of_war(images.reserve_handle(), town::SIDE),
+        Transform::IDENTITY.looking_to(Vec3::NEG_Y, Vec3::NEG_Z),
     ));
 }
 

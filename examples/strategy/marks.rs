@@ -1,4 +1,4 @@
-//! The decals, which share one atlas.
+//! The decals and their pictures.
 
 use bevy::prelude::*;
 use bevy_shadecraft::prelude::*;
@@ -6,11 +6,10 @@ use headless::{land::value_noise, textures};
 
 use crate::{MainCamera, common::Selected, ground_under, town};
 
-const CELL: u32 = 256;
+const SIZE: UVec2 = UVec2::splat(256);
 
-/// The cells of the atlas, from the left.
 #[derive(Clone, Copy)]
-pub enum Mark {
+enum Mark {
     Ring,
     Range,
     Scorch,
@@ -19,8 +18,11 @@ pub enum Mark {
 
 #[derive(Resource)]
 pub struct Marks {
-    colors: Handle<Image>,
-    normals: Handle<Image>,
+    pub ring: Handle<Image>,
+    range: Handle<Image>,
+    /// These two have their colours and their normals.
+    scorch: [Handle<Image>; 2],
+    cobbles: [Handle<Image>; 2],
 }
 
 pub fn plugin(app: &mut App) {
@@ -34,16 +36,16 @@ fn step(edge: f32, width: f32, value: f32) -> f32 {
 }
 
 /// The colour and the height of a mark at a point from -1 to 1.
-fn texel(cell: u32, at: Vec2) -> (Srgba, f32) {
+fn texel(mark: Mark, at: Vec2) -> (Srgba, f32) {
     let radius = at.length();
     let band = |from, to| step(from, 0.012, radius) - step(to, 0.012, radius);
-    match cell {
-        0 => (Srgba::WHITE.with_alpha(band(0.68, 0.82)), 0.0),
-        1 => {
+    match mark {
+        Mark::Ring => (Srgba::WHITE.with_alpha(band(0.68, 0.82)), 0.0),
+        Mark::Range => {
             let wash = 0.22 * step(0.8, 0.3, radius) * band(0.0, 0.92);
             (Srgba::WHITE.with_alpha(band(0.915, 0.94) + wash), 0.0)
         }
-        2 => {
+        Mark::Scorch => {
             let ragged = radius + 0.3 * value_noise(at.normalize_or_zero() * 3.0 + at + 9.0).0;
             let rim =
                 (-((radius - 0.42) / 0.13).powi(2)).exp() - 1.5 * (-(radius / 0.3).powi(2)).exp();
@@ -52,7 +54,7 @@ fn texel(cell: u32, at: Vec2) -> (Srgba, f32) {
                 0.07 * rim,
             )
         }
-        _ => {
+        Mark::Cobbles => {
             let row = (at.y * 4.0).floor();
             let stones = vec2(at.x * 3.0 + 0.5 * row, at.y * 4.0);
             let inside = 0.5 - (stones.fract_gl() - 0.5).abs().max_element();
@@ -67,56 +69,47 @@ fn texel(cell: u32, at: Vec2) -> (Srgba, f32) {
     }
 }
 
+fn point_at(uv: Vec2) -> Vec2 {
+    vec2(uv.x, 1.0 - uv.y) * 2.0 - 1.0
+}
+
+fn colors(mark: Mark) -> Image {
+    textures::colors(SIZE, |uv| texel(mark, point_at(uv)).0)
+}
+
+fn normals(mark: Mark) -> Image {
+    textures::colors(SIZE, |uv| {
+        let height = |step: Vec2| texel(mark, point_at(uv) + 0.01 * step).1;
+        let slope = |step: Vec2| (height(step) - height(-step)) / 0.02;
+        Srgba::from_vec3(0.5 * vec3(-slope(Vec2::X), -slope(Vec2::Y), 1.0).normalize() + 0.5)
+    })
+}
+
 impl FromWorld for Marks {
     fn from_world(world: &mut World) -> Self {
-        let size = uvec2(4 * CELL, CELL);
-        let at = |uv: Vec2| {
-            (
-                (4.0 * uv.x) as u32,
-                vec2((4.0 * uv.x).fract(), 1.0 - uv.y) * 2.0 - 1.0,
-            )
-        };
-        let normals = textures::colors(size, |uv| {
-            let (cell, at) = at(uv);
-            let slope = |step: Vec2| {
-                (texel(cell, at + 0.01 * step).1 - texel(cell, at - 0.01 * step).1) / 0.02
-            };
-            Srgba::from_vec3(0.5 * vec3(-slope(Vec2::X), -slope(Vec2::Y), 1.0).normalize() + 0.5)
-        });
+        let [scorch, cobbles] = [Mark::Scorch, Mark::Cobbles]
+            .map(|mark| [colors(mark), normals(mark)].map(|image| world.add_asset(image)));
         Self {
-            colors: world.add_asset(textures::colors(size, |uv| texel(at(uv).0, at(uv).1).0)),
-            normals: world.add_asset(normals),
+            ring: world.add_asset(colors(Mark::Ring)),
+            range: world.add_asset(colors(Mark::Range)),
+            scorch,
+            cobbles,
         }
     }
 }
 
-impl Marks {
-    /// Paint that is `size` metres across, and reaches `depth` metres down.
-    pub fn paint(&self, mark: Mark, size: f32, depth: f32) -> Projector {
-        let left = mark as u32 * CELL;
-        let is_sign = matches!(mark, Mark::Ring | Mark::Range);
-        Projector {
-            cell: Some(URect::new(left, 0, left + CELL, CELL)),
-            finish: if is_sign {
-                PaintFinish::Unlit
-            } else {
-                PaintFinish::Lit
-            },
-            normal_map: (!is_sign).then(|| self.normals.clone()),
-            range: depth,
-            range_fade: 0.0,
-            edge_fade: 0.0,
-            shadows: false,
-            order: -(mark as i32),
-            ..Projector::paint(self.colors.clone(), size)
-        }
-    }
+/// Paint with relief. It is thrown from a quarter of its size above the ground, and so follows slopes both ways.
+fn stain([colors, normals]: &[Handle<Image>; 2], size: f32, at: Vec2, up: Vec2) -> impl Bundle {
+    let paint = Projector {
+        normal_map: Some(normals.clone()),
+        ..Projector::paint(colors.clone(), size)
+    };
+    (paint, from_above(at, size / 4.0, up))
+}
 
+impl Marks {
     fn scorch(&self, at: Vec2, size: f32) -> impl Bundle {
-        (
-            self.paint(Mark::Scorch, size, 4.0),
-            from_above(at, 2.0, Vec2::from_angle(at.x * at.y)),
-        )
+        stain(&self.scorch, size, at, Vec2::from_angle(at.x * at.y))
     }
 }
 
@@ -129,8 +122,7 @@ fn from_above(at: Vec2, height: f32, up: Vec2) -> Transform {
 fn spawn(mut commands: Commands, marks: Res<Marks>) {
     for along in [Vec2::X, Vec2::Y] {
         for step in -12..=12 {
-            let place = from_above(along * 3.9 * step as f32, 2.0, along);
-            commands.spawn((marks.paint(Mark::Cobbles, 3.92, 4.0), place));
+            commands.spawn(stain(&marks.cobbles, 3.9, along * 3.9 * step as f32, along));
         }
     }
     let mut random = fastrand::Rng::with_seed(3);
@@ -140,12 +132,12 @@ fn spawn(mut commands: Commands, marks: Res<Marks>) {
     }
     let range = Projector {
         tint: Color::srgb(0.45, 0.85, 1.0),
-        ..marks.paint(Mark::Range, 21.0, 12.0)
+        ..Projector::marker(marks.range.clone(), 21.0)
     };
     commands.spawn((
         Name::new("Range"),
         range,
-        from_above(town::TOWER, 2.0, Vec2::X),
+        from_above(town::TOWER, 0.0, Vec2::X),
         Selected,
     ));
 }

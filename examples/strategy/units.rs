@@ -4,11 +4,7 @@ use bevy::prelude::*;
 use bevy_egui::input::EguiWantsInput;
 use bevy_shadecraft::prelude::*;
 
-use crate::{
-    MainCamera, ground_under,
-    marks::{Mark, Marks},
-    town,
-};
+use crate::{MainCamera, ground_under, marks::Marks, town};
 
 const SPACING: f32 = 1.5;
 /// In metres a second.
@@ -71,12 +67,11 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>, marks: Res<Marks>) {
         for at in ranks(count).map(|place| center + place) {
             let ring = Projector {
                 tint: Color::linear_rgb(2.5, 2.3, 0.5),
-                edge_fade: 0.15,
-                ..marks.paint(Mark::Ring, 1.5, 1.0)
+                ..Projector::marker(marks.ring.clone(), 1.5)
             };
-            let above = Transform::from_xyz(0.0, 0.5, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z);
+            let down = Transform::IDENTITY.looking_to(Vec3::NEG_Y, Vec3::Z);
             let figure = (mesh.clone(), blue.clone(), town::on_ground(at), NoPaint);
-            let mut unit = commands.spawn((Unit(at), figure, children![(Ring, ring, above)]));
+            let mut unit = commands.spawn((Unit(at), figure, children![(Ring, ring, down)]));
             unit.insert_if(outline(), || company == 0 || company == 2);
         }
     }
@@ -144,13 +139,7 @@ fn drag(
         cell: Some(URect::from_corners(UVec2::ZERO, cell)),
         tint: SELECTED.with_alpha(0.12),
         finish: PaintFinish::Unlit,
-        max_angle: 180.0,
-        overrides_no_paint: true,
-        range: 200.0,
-        edge_fade: 0.0,
-        shadows: false,
-        order: 2,
-        ..Projector::paint(slide.clone(), height)
+        ..Projector::fog_of_war(slide.clone(), height)
     };
     let place = eye
         .compute_transform()

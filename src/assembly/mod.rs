@@ -34,7 +34,7 @@ pub(crate) struct Square {
 pub(crate) struct Part {
     pub source: Handle<Image>,
     pub layer: u32,
-    /// The part to copy, in the source's UVs.
+    /// The part to copy, in the source's UVs. Beyond 1, the last texels repeat.
     pub area: Rect,
 }
 

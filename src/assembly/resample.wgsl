@@ -57,11 +57,12 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
     let low = max(bounds.xy + (position.xy - resampling.corner) * step - reach, bounds.xy);
     let high = min(bounds.xy + (position.xy - resampling.corner) * step + reach, bounds.zw);
 
+    let last = vec2<f32>(textureDimensions(source)) - 1.0;
     var sum = vec4(0.0);
     for (var y = floor(low.y); y < high.y; y += 1.0) {
         for (var x = floor(low.x); x < high.x; x += 1.0) {
             let overlap = min(vec2(x, y) + 1.0, high) - max(vec2(x, y), low);
-            let texel = min(source_texel(vec2(x, y)), vec4(BRIGHTEST));
+            let texel = min(source_texel(min(vec2(x, y), last)), vec4(BRIGHTEST));
             sum += overlap.x * overlap.y * vec4(texel.rgb * select(1.0, texel.a, resampling.premultiplies != 0u), texel.a);
         }
     }

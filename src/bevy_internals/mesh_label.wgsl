@@ -10,7 +10,14 @@ fn mesh_label(instance_index: u32) -> u32 {
     return (stored >> 1u) * (stored & 1u);
 }
 
-// The number given by `MeshSwaps::set_class`, from a mesh's flags.
+// The number of an entity's `Receiver`.
+fn receiver_number(instance_index: u32) -> u32 {
+    let rectangle = mesh[instance_index].lightmap_uv_rect;
+    let halves = ((rectangle >> vec2(2u)) & vec2(7u)) | ((rectangle >> vec2(15u)) & vec2(56u));
+    return halves.x | (halves.y << 6u);
+}
+
+// The class of an entity's `Receiver`, from its mesh's flags.
 fn mesh_class(flags: u32) -> u32 {
     return extractBits(flags, 24u, 3u);
 }

@@ -25,8 +25,9 @@ use crate::common::usage::is_any_in_use;
 /// Bits 16 to 26 of a mesh's flags are unused by Bevy and reach every shader. `mesh_label.wgsl` reads them.
 const LABEL_SHIFT: u32 = 16;
 const CLASS_SHIFT: u32 = 24;
-/// How many values [`MeshSwaps::set_class`] takes.
+/// How many classes a [`Receiver`] can have, and its highest number.
 pub(crate) const CLASSES: usize = 8;
+pub(crate) const MAX_RECEIVER_NUMBER: u16 = 0xfff;
 
 /// The part of `ExtractSchedule` in which effects use [`MeshSwaps`].
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,11 +42,20 @@ pub(crate) struct Label {
     pub ignores_occlusion: bool,
 }
 
+/// Marks an entity for its material's own shader.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Receiver {
+    /// What shaders read with `mesh_class`. An entity that is not marked has 0.
+    pub class: u8,
+    /// What shaders read with `receiver_number`. Without one they read anything at all.
+    pub number: Option<u16>,
+}
+
 #[derive(Resource, Default)]
 pub(crate) struct SwapTable {
     meshes: MainEntityHashMap<AssetId<Mesh>>,
     labels: MainEntityHashMap<Label>,
-    classes: MainEntityHashMap<u8>,
+    receivers: MainEntityHashMap<Receiver>,
     stale: MainEntityHashSet,
 }
 
@@ -90,15 +100,14 @@ impl MeshSwaps<'_> {
         }
     }
 
-    /// Gives `entity` the small number that shaders read with `mesh_class`. It starts as 0.
-    pub fn set_class(&mut self, entity: MainEntity, class: u8) {
-        if replace(
-            &mut self.table.classes,
-            entity,
-            (class > 0).then_some(class),
-        ) {
-            self.refresh(entity);
-        }
+    /// Marks these entities, and no others.
+    pub fn set_receivers(&mut self, wanted: &MainEntityHashMap<Receiver>) {
+        let SwapTable {
+            receivers, stale, ..
+        } = &mut *self.table;
+        let all = receivers.keys().chain(wanted.keys());
+        stale.extend(all.filter(|&entity| receivers.get(entity) != wanted.get(entity)));
+        receivers.clone_from(wanted);
     }
 
     /// Has Bevy extract, specialize and bin `entity` again.
@@ -141,7 +150,7 @@ pub(super) fn plugin(app: &mut App) {
                 .run_if(|table: Res<SwapTable>| {
                     !(table.meshes.is_empty()
                         && table.labels.is_empty()
-                        && table.classes.is_empty()
+                        && table.receivers.is_empty()
                         && table.stale.is_empty())
                 })
                 .in_set(RenderSystems::PrepareMeshes)
@@ -217,6 +226,9 @@ fn patch_queue(
         if let Some(label) = table.labels.get(entity) {
             label.hide_in(&mut builder.lightmap_uv_rect);
         }
+        if let Some(number) = table.receivers.get(entity).and_then(|own| own.number) {
+            hide_receiver_number(number, &mut builder.lightmap_uv_rect);
+        }
     };
     match queue {
         RenderMeshInstanceGpuQueue::CpuCulling { changed, .. } => {
@@ -250,7 +262,7 @@ fn patch_queue(
 impl SwapTable {
     fn flags(&self, entity: &MainEntity) -> MeshFlags {
         let label = self.labels.get(entity).map_or(0, |label| label.bytes()[0]);
-        spare_flags(label, self.classes.get(entity).copied().unwrap_or(0))
+        spare_flags(label, self.receivers.get(entity).map_or(0, |own| own.class))
     }
 }
 
@@ -274,12 +286,20 @@ impl Label {
     }
 }
 
+/// Puts the number in the three bits above a label's, in each coordinate of a lightmap's rectangle. That moves
+/// it by under half a texel in a map of 1024.
+fn hide_receiver_number(number: u16, rectangle: &mut UVec2) {
+    let halves = uvec2(number.into(), u32::from(number) >> 6);
+    let bits = (halves & 7_u32) << 2_u32 | (halves >> 3_u32 & 7_u32) << 18_u32;
+    *rectangle = *rectangle & !0x1c_001c_u32 | bits;
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn the_highest_label_fills_just_the_bits_that_we_claim() {
+    fn the_highest_numbers_fill_just_the_bits_that_we_claim() {
         let label = Label {
             number: 0x7fff,
             ignores_occlusion: false,
@@ -290,6 +310,8 @@ mod tests {
             (label.bytes(), rectangle),
             ([0xff; 2], UVec2::splat(0x3_0003))
         );
+        hide_receiver_number(MAX_RECEIVER_NUMBER, &mut rectangle);
+        assert_eq!(rectangle, UVec2::splat(0x1f_001f));
         assert_eq!(spare_flags(0xff, CLASSES as u8 - 1).bits(), 0x7ff << 16);
     }
 

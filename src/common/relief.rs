@@ -32,7 +32,3 @@ pub(crate) struct ReliefMap {
     pub is_triplanar: bool,
     pub is_masked: bool,
 }
-
-/// Marks a mesh that tessellation may give a new shape in any frame.
-#[derive(Component, Default)]
-pub(crate) struct Reshaped;

@@ -10,7 +10,7 @@ use bevy::{prelude::*, render::render_resource::ShaderType};
 /// The side of a tile, in pixels or texels. `fog/tiles.wgsl` has the same.
 pub(crate) const TILE: u32 = 16;
 /// One word tells which of a line's words are not zero, so a line has bits for this many items.
-pub(crate) const MAX_ITEMS: usize = 32 * 32;
+const MAX_ITEMS: usize = 32 * 32;
 
 /// Where one grid lies in [`TileMasks`], as shaders read it.
 #[derive(Clone, Copy, Default, ShaderType)]
@@ -40,15 +40,6 @@ pub(crate) fn tiles_of(pixels: Rect, size: UVec2) -> Option<URect> {
 pub(crate) fn tiles_of_ndc(ndc: Rect, size: UVec2) -> Option<URect> {
     let [min, max] = [ndc.min, ndc.max].map(|ndc| (0.5 * ndc + 0.5) * size.as_vec2());
     tiles_of(Rect { min, max }, size)
-}
-
-/// The places of a word's ones, from the lowest up.
-fn set_bits(mut word: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (word != 0).then(|| word.trailing_zeros() as usize)?;
-        word &= word - 1;
-        Some(lowest)
-    })
 }
 
 impl Tiles {
@@ -94,15 +85,6 @@ impl TileMasks {
         grid
     }
 
-    /// Visits the numbers of one tile's items, in rising order.
-    pub fn for_each_in(&self, grid: Tiles, tile: UVec2, mut visit: impl FnMut(usize)) {
-        let [column, row] =
-            [tile.x, grid.columns + tile.y].map(|line| &self.0[grid.offset(line)..]);
-        for word in set_bits(column[0] & row[0]) {
-            set_bits(column[1 + word] & row[1 + word]).for_each(|bit| visit(32 * word + bit));
-        }
-    }
-
     /// Whether any item of the grid has a tile in `area`.
     pub fn any_in(&self, grid: Tiles, area: URect) -> bool {
         (1..grid.words_per_line as usize).any(|word| {
@@ -138,13 +120,6 @@ mod tests {
                 |item: &URect| item.min.max(area.min).cmple(item.max.min(area.max)).all();
             let expected = items.iter().any(overlaps);
             assert_eq!(masks.any_in(grid, area), expected, "{area:?}");
-            let mut listed = Vec::new();
-            masks.for_each_in(grid, area.min, |item| listed.push(item));
-            assert!(
-                listed
-                    .into_iter()
-                    .eq((0..items.len()).filter(|&at| items[at].contains(area.min)))
-            );
             counts[usize::from(expected)] += 1;
         }
         assert!(counts[0] > 50 && counts[1] > 50, "{counts:?}");

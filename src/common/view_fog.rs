@@ -30,10 +30,14 @@ impl ViewFog {
 #[derive(Component)]
 pub(crate) struct ShowsFalseColor;
 
-/// The render world's list of the projectors that give light, in the order of the shaders' list.
+/// So many projectors glow in fog. The `bindings.wgsl` of both effects have room for the same.
+pub(crate) const MAX_GLOWING_BEAMS: usize = 32;
+
+/// The render world's list of the projectors that glow, in the order of the shaders' list.
 #[derive(Resource, Default)]
 pub(crate) struct LightBeams(pub Vec<LightBeam>);
 
+#[derive(Clone)]
 pub(crate) struct LightBeam {
     /// Its entity in the main world.
     pub entity: Entity,

@@ -5,7 +5,7 @@
 #import bevy_pbr::mesh_view_bindings::view
 #import bevy_shadecraft::{
     projection::slide_uv,
-    projector::{beams::{beam_length, beam_point, color_in_air}, bindings::{Beam, beams}},
+    projector::{beams::{beam_length, beam_point, color_in_air}, bindings::{Beam, beam_at, beam_clip, glowing_beam}},
 }
 #import bevy_shadecraft::fog::{
     bindings::fog,
@@ -18,17 +18,15 @@
     tiles::{advance, walk_tile},
 }
 
-// Where a perspective beam starts, in metres; `projector/beams.rs` has the same.
-const NEAR: f32 = 0.05;
-
 fn gather_beams(ray: Ray, sampling: Sampling) -> vec3<f32> {
     var light = vec3(0.0);
     var walk = walk_tile(fog.beam_tiles, pixel_of(ray));
     while advance(&walk) {
-        let index = beams.paint_count + walk.index;
-        let start = beams.list[index].clip_from_world * vec4(ray.origin, 1.0);
-        let slope = beams.list[index].clip_from_world * vec4(ray.direction, 0.0);
-        let ends = within_frustum(start, slope, ray.length, margin(ray, index, sampling));
+        let index = glowing_beam(walk.index);
+        let beam = beam_at(index);
+        let start = beam_clip(beam, vec4(ray.origin, 1.0));
+        let slope = beam_clip(beam, vec4(ray.direction, 0.0));
+        let ends = within_frustum(start, slope, ray.length, margin(ray, beam, sampling));
         if ends.x < ends.y {
             let glow = fog.beam_glows[walk.index / 4u][walk.index % 4u];
             light += glow * march_beam(ray, index, ends, mat2x4(start + slope * ends.x, start + slope * ends.y), sampling);
@@ -43,10 +41,9 @@ fn blur_at(ray: Ray, t: f32, sampling: Sampling) -> f32 {
 }
 
 // The most that the blur widens a beam by, in its clip space.
-fn margin(ray: Ray, index: u32, sampling: Sampling) -> vec3<f32> {
-    let beam = &beams.list[index];
-    let blur = blur_at(ray, min(distance((*beam).position, ray.origin) + (*beam).range, ray.length), sampling);
-    return vec3(2.0 * blur / ((*beam).spread.x + (*beam).spread.y) / vec2((*beam).aspect, 1.0), 0.0);
+fn margin(ray: Ray, beam: Beam, sampling: Sampling) -> vec3<f32> {
+    let blur = blur_at(ray, min(distance(beam.position, ray.origin) + beam.range, ray.length), sampling);
+    return vec3(2.0 * blur / vec2(beam.aspect, 1.0), 0.0);
 }
 
 // The part of a line in clip space that is inside all six planes.
@@ -67,7 +64,7 @@ fn inside_planes(start: vec3<f32>, slope: vec3<f32>) -> vec2<f32> {
 
 // Steps are even across the slide. They then crowd toward the lens just as its light does.
 fn march_beam(ray: Ray, index: u32, ends: vec2<f32>, clips: mat2x4<f32>, sampling: Sampling) -> vec3<f32> {
-    let beam = beams.list[index];
+    let beam = beam_at(index);
     let steps = max(sampling.shaft_steps / 4u, 3u);
     let step = 1.0 / f32(steps);
     let across = 0.5 * step * length(saturate(slide_uv(clips[1])) - saturate(slide_uv(clips[0])));
@@ -85,7 +82,7 @@ fn march_beam(ray: Ray, index: u32, ends: vec2<f32>, clips: mat2x4<f32>, samplin
         let scattered = scattered_at(ray, t, to_lens, air_around(point_on(ray, t) + to_lens)) * phase(fog.medium, dot(point.to_projector, ray.direction));
         let blur = blur_at(ray, t, sampling) / point.height;
         // The beam fades in from the lens, as that end is an edge too.
-        let start = smoothstep(0.0, 2.0 * blur_at(ray, t, sampling), distance - select(0.0, NEAR, beam.spread.y > 0.0)) / (1.0 + 16.0 * blur * blur);
+        let start = smoothstep(0.0, 2.0 * blur_at(ray, t, sampling), distance - beam.start) / (1.0 + 16.0 * blur * blur);
         let weight = clips[0].w * clips[1].w / (divisor * divisor) * blurred_window(slide_uv(clip), beam, blur);
         sum += color_in_air(beam, clip, max(across, blur)) * scattered * (start * weight * point.strength * point.lux);
     }

@@ -13,8 +13,6 @@ pub const MAX_GLOWING_LIGHTS: usize = 1024;
 
 /// The most pixels by which the shaders widen a cone or a beam.
 const BLUR: f32 = 4.0;
-/// So many projectors glow, the nearest first. `bindings.wgsl` has room for the same.
-pub(super) const MAX_GLOWING_BEAMS: usize = 32;
 
 /// No light is smaller than this, in metres, which keeps its core finite.
 const MIN_RADIUS: f32 = 0.05;

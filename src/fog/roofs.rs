@@ -40,7 +40,6 @@ const STEP: f32 = 8.0;
 const OLDEST: Duration = Duration::from_millis(500);
 
 impl HasDepthViews for FogLighting {
-    const IS_ONE_ARRAY: bool = true;
     const LABEL: &str = "fog_roofs";
     const SUBVIEW: u32 = 101;
 }

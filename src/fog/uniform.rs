@@ -24,7 +24,7 @@ use bevy::{
 use super::{
     FogGlow, FogLighting,
     anchor::{Anchor, Anchors, Datum},
-    lights::{GpuLamp, LampCandidate, MAX_GLOWING_BEAMS, tile_lamps, tiles_of_beam},
+    lights::{GpuLamp, LampCandidate, tile_lamps, tiles_of_beam},
     medium::{AMBIENT_GAIN, Medium},
     noise::{Drifts, Noise},
     origin::{Origins, noise_start},
@@ -39,7 +39,7 @@ use crate::{
         checked::{Checked, Extracted},
         screen::MainPass,
         sky::{Sky, Surroundings, is_filterable_cube},
-        view_fog::LightBeams,
+        view_fog::{LightBeams, MAX_GLOWING_BEAMS},
     },
 };
 
@@ -247,7 +247,7 @@ impl FogScene<'_, '_> {
             .filter(|(_, image)| is_filterable_cube(image, &self.device))
             .unzip();
         let has_sky = sky.is_some() || view.has_atmosphere;
-        let beams = (self.beams.iter().flat_map(|beams| &beams.0)).take(MAX_GLOWING_BEAMS);
+        let beams = self.beams.iter().flat_map(|beams| &beams.0);
         let (beam_glows, beam_tiles): (Vec<_>, Vec<_>) = beams
             .map(|beam| {
                 let glow = self.glow(beam.entity) * f32::from(beam.layers.intersects(layers));

@@ -1,303 +1,307 @@
-//! Finds the projectors that may show in this frame.
+//! Follows the projectors that come, go and change, and writes those into the buffer.
+
+use std::collections::BTreeMap;
 
 use bevy::{
-    camera::{
-        primitives::{Aabb, Frustum},
-        visibility::{RenderLayers, VisibilitySystems},
+    camera::visibility::RenderLayers,
+    ecs::{
+        entity::{EntityHashMap, EntityHashSet},
+        entity_disabling::Disabled,
+        query::QueryData,
     },
-    ecs::entity::EntityHashSet,
-    math::{Affine3A, primitives::ViewFrustum},
     prelude::*,
-    render::{Extract, RenderApp, renderer::RenderDevice},
 };
 
-use super::{Lens, MAX_PROJECTORS, Projector, ProjectorMode, slides::SlideAtlas};
-use crate::assembly::{Assembler, Square, check_texture};
-use crate::common::{
-    ShadecraftSystems,
-    bounds::in_world,
-    checked::Checked,
-    limits::has_compute,
-    usage::is_in_use,
-    view_fog::{LightBeam, LightBeams},
+use super::{
+    MAX_PROJECTORS, PaintOn, Projector,
+    grid::{Cells, Grid},
+    receivers::Receivers,
+    record::Record,
+    shape::BeamShape,
+    slides::{DefaultFilter, SlideAtlas},
+    targets::Target,
+    words::Words,
+};
+use crate::{
+    assembly::{Assembler, check_texture},
+    common::checked::Checked,
 };
 
-/// The distance from a perspective lens at which its beam starts, in metres.
-const NEAR: f32 = 0.05;
+/// The buffer starts with room for so many beams.
+const LEAST_CAPACITY: u32 = 256;
 
-/// How many times as wide as a moving beam its depth map is.
-const MARGIN: f32 = 1.5;
-/// How far such a beam may move along its axis and keep its map, in metres.
-const LIFT: f32 = 0.05;
-
-/// The space that a projector reaches.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct BeamShape {
-    pub world_from_view: Affine3A,
-    pub lens: Lens,
-    pub range: f32,
-    /// The picture's width over its height.
-    pub aspect: f32,
-}
-
-#[derive(Clone)]
-pub(super) struct Beam {
-    pub entity: Entity,
-    pub projector: Projector,
-    pub layers: RenderLayers,
-    pub shape: BeamShape,
-    /// The distance from its bounds to the nearest camera that sees them, in metres.
-    pub distance: f32,
-    /// The part of the slide that shows, in the slide's UVs.
-    pub cell: Rect,
-    pub slide: Option<Square>,
-    pub normal_map: Option<Square>,
-    /// Whether the normal map was loaded as if it held colours.
-    pub has_srgb_normals: bool,
-    /// Its depth map, with the space that it shows.
-    pub depth_map: Option<(Square, BeamShape)>,
-}
-
-/// All beams, in both worlds. Paint comes first, in its order, and then light, the nearest first.
-#[derive(Resource, Default, Clone)]
+#[derive(Resource, Default)]
 pub(super) struct Beams {
-    pub list: Vec<Beam>,
-    pub slides: Option<Handle<Image>>,
+    /// Every entity that has a [`Projector`].
+    pub all: EntityHashMap<Beam>,
+    /// The beams that need work in each frame: lights, and paint that can be blocked.
+    pub watched: EntityHashSet,
+    pub words: Words,
+    /// Counts the frames, so that the render world can tell when it has missed one's changes.
+    pub frame: u64,
+    pub atlas: SlideAtlas,
+    /// How many visible projectors have each set of layers, and each image.
+    pub layers: BTreeMap<RenderLayers, u32>,
+    images: BTreeMap<Handle<Image>, u32>,
+    /// The projectors that observers have reported, and those that are written in this frame.
+    reported: Vec<Entity>,
+    due: Vec<Entity>,
+    grid: Grid,
+    /// How many indices have been handed out, and which of those are free again.
+    indices: u32,
+    free: Vec<u32>,
+    newest: u32,
 }
+
+#[derive(Default)]
+pub(super) struct Beam {
+    /// A newer projector has a greater age.
+    age: u32,
+    /// What it is counted for. A hidden one has nothing here.
+    uses: Option<(RenderLayers, Vec<Handle<Image>>)>,
+    pub placed: Option<Placed>,
+    has_warned: bool,
+}
+
+/// A beam that is in the buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Placed {
+    pub index: u32,
+    pub shape: BeamShape,
+    is_paint: bool,
+}
+
+#[derive(QueryData)]
+pub(super) struct ProjectorData {
+    name: NameOrEntity,
+    pub settings: &'static Checked<Projector>,
+    transform: &'static GlobalTransform,
+    visibility: &'static InheritedVisibility,
+    pub layers: Option<&'static RenderLayers>,
+    target: Option<&'static PaintOn>,
+}
+
+type HasChanged = Or<(
+    Changed<Checked<Projector>>,
+    Changed<GlobalTransform>,
+    Changed<InheritedVisibility>,
+    Changed<RenderLayers>,
+    Changed<PaintOn>,
+)>;
 
 pub(super) fn plugin(app: &mut App) {
-    let in_use =
-        any_with_component::<Projector>.or_eager(|beams: Res<Beams>| beams.slides.is_some());
-    app.init_resource::<Beams>().add_systems(
-        PostUpdate,
-        select
-            .run_if(is_in_use::<Projector>.and_then(in_use))
-            .after(ShadecraftSystems::Check)
-            .after(VisibilitySystems::UpdateFrusta)
-            .after(VisibilitySystems::VisibilityPropagate),
-    );
-    app.sub_app_mut(RenderApp)
-        .init_resource::<Beams>()
-        .init_resource::<LightBeams>()
-        .add_systems(ExtractSchedule, extract.run_if(is_in_use::<Projector>));
-}
-
-fn extract(mut beams: ResMut<Beams>, mut order: ResMut<LightBeams>, found: Extract<Res<Beams>>) {
-    beams.clone_from(&found);
-    let lights = beams.list.iter().filter(|beam| !beam.is_paint());
-    order.0 = (lights.map(|beam| LightBeam {
-        entity: beam.entity,
-        layers: beam.layers.clone(),
-        corners: beam.shape.corners(),
-    }))
-    .collect();
-}
-
-impl Beam {
-    pub fn is_paint(&self) -> bool {
-        self.projector.mode == ProjectorMode::Paint
-    }
-}
-
-impl BeamShape {
-    /// The picture's height at the lens, and how it grows with each metre.
-    pub fn spread(&self) -> Vec2 {
-        match self.lens {
-            Lens::Perspective { fov } => vec2(0.0, 2.0 * (fov.to_radians() / 2.0).tan()),
-            Lens::Orthographic { height } => vec2(height, 0.0),
+    fn note<E: EntityEvent, B: Bundle>(event: On<E, B>, mut beams: ResMut<Beams>) {
+        if beams.all.contains_key(&event.event_target()) {
+            beams.reported.push(event.event_target());
         }
     }
+    let add = |added: On<Add, Projector>, beams: ResMut<Beams>| {
+        let beams = beams.into_inner();
+        beams.newest = beams.newest.wrapping_add(1);
+        beams.all.entry(added.entity).or_default().age = beams.newest;
+        beams.reported.push(added.entity);
+    };
+    let default_filter = DefaultFilter::of(app);
+    app.init_resource::<Beams>()
+        .insert_resource(default_filter)
+        .add_observer(add)
+        .add_observer(note::<Add, Disabled>)
+        .add_observer(note::<Remove, (Projector, Disabled, RenderLayers, PaintOn)>);
+}
 
-    /// Depth runs from 1 to 0, as everywhere in Bevy.
-    pub fn clip_from_view(&self) -> Mat4 {
-        match self.lens {
-            Lens::Perspective { fov } => {
-                Mat4::perspective_rh(fov.to_radians(), self.aspect, self.range, NEAR)
-            }
-            Lens::Orthographic { height } => {
-                let half = vec2(self.aspect, 1.0) * height / 2.0;
-                Mat4::orthographic_rh(-half.x, half.x, -half.y, half.y, self.range, 0.0)
-            }
-        }
-    }
-
-    pub fn clip_from_world(&self) -> Mat4 {
-        self.clip_from_view() * self.world_from_view.inverse()
-    }
-
-    /// A parallel beam with room for it to move or grow, so that one depth map lasts for many frames.
-    pub fn with_margin(self) -> Self {
-        match self.lens {
-            Lens::Perspective { .. } => self,
-            Lens::Orthographic { height } => Self {
-                lens: Lens::Orthographic {
-                    height: MARGIN * height,
-                },
-                range: self.range + 2.0 * LIFT,
-                ..self
-            },
-        }
-    }
-
-    /// Whether a depth map of this shape has all the rays of `other`, and sharply enough.
-    pub fn covers(&self, other: &Self) -> bool {
-        let (Lens::Orthographic { height }, Lens::Orthographic { height: own }) =
-            (self.lens, other.lens)
-        else {
-            return self == other;
-        };
-        let placed = self.world_from_view.inverse() * other.world_from_view;
-        let bounds = in_world(&other.bounds(), &placed);
-        [*other, other.with_margin()].contains(self)
-            || (placed
-                .z_axis
-                .abs_diff_eq(Vec3A::Z, 1e-3 * height / self.range)
-                && placed.translation.z.abs() <= LIFT
-                && bounds.min.cmpge(self.bounds().min()).all()
-                && bounds.max.xy().cmple(self.bounds().max().xy()).all()
-                && 2.0 * MARGIN * own >= height)
-    }
-
-    /// The diagonal of the picture at the end of the range, in metres.
-    pub fn diagonal(&self) -> f32 {
-        self.bounds().half_extents.xy().length() * 2.0
-    }
-
-    fn corners(&self) -> [Vec3; 8] {
-        std::array::from_fn(|at| {
-            let [x, y, along] = [1, 2, 4].map(|bit| f32::from(at & bit != 0));
-            let height = self.spread().dot(vec2(1.0, along * self.range));
-            let corner = vec3(
-                (x - 0.5) * height * self.aspect,
-                (y - 0.5) * height,
-                -along * self.range,
-            );
-            self.world_from_view.transform_point3(corner)
-        })
-    }
-
-    pub fn frustum(&self) -> Frustum {
-        Frustum(ViewFrustum::from_clip_from_world(&self.clip_from_world()))
-    }
-
-    /// Returns the bounds of the part between two distances along its axis, in its own space.
-    pub fn bounds_between(&self, near: f32, far: f32) -> Aabb {
-        let half = vec2(self.aspect, 1.0) * self.spread().dot(vec2(1.0, far)) / 2.0;
-        Aabb::from_min_max((-half).extend(-far), half.extend(-near))
-    }
-
-    pub fn bounds(&self) -> Aabb {
-        self.bounds_between(0.0, self.range)
+fn count<K: Ord + Clone>(counts: &mut BTreeMap<K, u32>, key: &K, change: i32) {
+    let count = counts.entry(key.clone()).or_default();
+    *count = count.strict_add_signed(change);
+    if *count == 0 {
+        counts.remove(key);
     }
 }
 
-type Placed = (
-    NameOrEntity,
-    &'static Checked<Projector>,
-    (&'static GlobalTransform, &'static InheritedVisibility),
-    Option<&'static RenderLayers>,
-);
-
-pub(super) fn select(
-    mut beams: ResMut<Beams>,
-    (mut atlas, mut refused): (Local<SlideAtlas>, Local<EntityHashSet>),
-    mut assembler: Assembler,
-    projectors: Query<Placed>,
-    cameras: Query<(&Camera, &Frustum, &GlobalTransform), With<Camera3d>>,
-    device: Res<RenderDevice>,
+/// Lists the projectors that are due, and counts what they use.
+pub(super) fn note_changes(
+    beams: ResMut<Beams>,
+    changed: Query<Entity, (With<Checked<Projector>>, HasChanged)>,
+    projectors: Query<ProjectorData, With<Projector>>,
 ) {
-    if let Some((name, ..)) = projectors.iter().next().filter(|_| !has_compute(&device)) {
-        warn_once!("This device is too weak for projectors such as {name}. On the web, use WebGPU");
-        return;
-    }
-    refused.retain(|&entity| projectors.contains(entity));
-    let mut list = Vec::new();
-    for (name, projector, (transform, visibility), layers) in &projectors {
-        let images = &assembler.images;
-        let Some(slide) = images.get(&projector.slide).filter(|_| visibility.get()) else {
+    let beams = beams.into_inner();
+    beams.frame += 1;
+    beams.words.changed.clear();
+    beams.due.extend(beams.reported.drain(..).chain(&changed));
+    for entity in &beams.due {
+        let Some(beam) = beams.all.get_mut(entity) else {
             continue;
         };
-        let normal_map = (projector.normal_map.as_ref()).and_then(|map| images.get(map));
-        let mut textures = normal_map.into_iter().chain([slide]);
-        if let Err(error) = textures.try_for_each(|image| check_texture(&image.texture_descriptor))
-        {
-            if refused.insert(name.entity) {
-                warn!("The Projector on {name} shows nothing: {error}");
-            }
+        let visible = (projectors.get(*entity).ok()).filter(|own| own.visibility.get());
+        let uses = visible.map(|own| {
+            let images = own.settings.images().cloned().collect();
+            (own.layers.cloned().unwrap_or_default(), images)
+        });
+        if uses == beam.uses {
             continue;
         }
-
-        let whole = URect::from_corners(UVec2::ZERO, slide.size().max(UVec2::ONE));
-        let cell = (projector.cell).map_or(whole, |cell| cell.intersect(whole));
-        let (_, rotation, translation) = transform.to_scale_rotation_translation();
-        let shape = BeamShape {
-            world_from_view: Affine3A::from_rotation_translation(rotation.normalize(), translation),
-            lens: projector.lens,
-            range: projector.range,
-            aspect: cell.width() as f32 / cell.height() as f32,
-        };
-        let bounds = shape.bounds();
-        let distance = (cameras.iter())
-            .filter(|(camera, frustum, _)| {
-                camera.is_active
-                    && frustum.intersects_obb(&bounds, &shape.world_from_view, true, false)
-            })
-            .map(|(.., eye)| {
-                let local = shape
-                    .world_from_view
-                    .inverse()
-                    .transform_point3a(eye.translation_vec3a());
-                local.distance(local.max(bounds.min()).min(bounds.max()))
-            })
-            .reduce(f32::min);
-        let is_sound = !cell.is_empty() && shape.world_from_view.is_finite();
-        if let Some(distance) = distance.filter(|distance| distance.is_finite() && is_sound) {
-            let [min, max] = [cell.min, cell.max].map(|at| at.as_vec2() / whole.max.as_vec2());
-            list.push(Beam {
-                entity: name.entity,
-                projector: Projector {
-                    normal_map: normal_map.and(projector.normal_map.clone()),
-                    ..Projector::clone(projector)
-                },
-                layers: layers.cloned().unwrap_or_default(),
-                shape,
-                distance,
-                cell: Rect { min, max },
-                slide: None,
-                normal_map: None,
-                has_srgb_normals: normal_map
-                    .is_some_and(|map| map.texture_descriptor.format.is_srgb()),
-                depth_map: None,
-            });
+        for (uses, change) in [(&uses, 1), (&beam.uses, -1)] {
+            let Some((layers, images)) = uses else {
+                continue;
+            };
+            count(&mut beams.layers, layers, change);
+            (images.iter()).for_each(|image| count(&mut beams.images, image, change));
         }
+        beam.uses = uses;
     }
-    keep_nearest_in_order(&mut list);
-
-    if projectors.is_empty() {
-        *atlas = default();
-    }
-    let shown = list.iter().flat_map(|beam| beam.projector.images());
-    beams.slides = atlas.load(&shown.collect(), &mut assembler);
-    for beam in &mut list {
-        beam.slide = atlas.square_of(&beam.projector.slide);
-        beam.normal_map = (beam.projector.normal_map.as_ref()).and_then(|map| atlas.square_of(map));
-    }
-    beams.list = list;
 }
 
-fn keep_nearest_in_order(beams: &mut Vec<Beam>) {
-    if beams.len() > MAX_PROJECTORS {
-        warn_once!(
-            "{} projectors are in sight, and only the nearest {MAX_PROJECTORS} show",
-            beams.len()
-        );
-        beams.select_nth_unstable_by_key(MAX_PROJECTORS, |beam| {
-            (beam.distance.to_bits(), beam.entity)
-        });
-        beams.truncate(MAX_PROJECTORS);
+pub(super) fn write(
+    beams: ResMut<Beams>,
+    (mut assembler, default_filter): (Assembler, Res<DefaultFilter>),
+    receivers: Res<Receivers>,
+    projectors: Query<ProjectorData, With<Projector>>,
+    existing: Query<(), (With<Projector>, Allow<Disabled>)>,
+    targets: Query<&Target, Allow<Disabled>>,
+) {
+    let beams = beams.into_inner();
+    let moved = (beams.atlas).load(beams.images.keys(), *default_filter, &mut assembler);
+    let mut due = std::mem::take(&mut beams.due);
+    if receivers.has_new_classes || !moved.is_empty() {
+        let is_outdated = |beam: &Beam| {
+            let mut images = beam.uses.iter().flat_map(|(_, images)| images);
+            receivers.has_new_classes || images.any(|image| moved.contains(&image.id()))
+        };
+        let outdated = beams.all.iter().filter(|(_, beam)| is_outdated(beam));
+        due.extend(outdated.map(|(&entity, _)| entity));
     }
-    beams.sort_by_cached_key(|beam| match beam.is_paint() {
-        true => (0, i64::from(beam.projector.order), beam.entity),
-        false => (1, i64::from(beam.distance.to_bits()), beam.entity),
-    });
+    due.sort_unstable_by_key(|entity| entity.index());
+    due.dedup();
+    beams.reserve();
+
+    for entity in due {
+        let Some(beam) = beams.all.get_mut(&entity) else {
+            continue;
+        };
+        let own = projectors.get(entity).ok().filter(|_| beam.uses.is_some());
+        let found = own.and_then(|own| {
+            let (shape, mut record) = describe(&own, beam, &beams.atlas, &assembler.images)?;
+            let target = own.target.filter(|_| own.settings.is_paint());
+            if let Some(target) = target {
+                record.target = targets.get(target.0).ok()?.0;
+            }
+            record.age = beam.age;
+            record.classes = receivers.reached_by(own.settings, own.layers, target.is_some());
+            Some((own.settings, shape, record))
+        });
+        let is_gone = beam.uses.is_none() && !existing.contains(entity);
+        beams.place(
+            entity,
+            found.map(|(own, shape, record)| (&**own, shape, record)),
+        );
+        if is_gone {
+            beams.all.remove(&entity);
+        }
+    }
+    if beams.all.is_empty() && beams.has_buffer() {
+        *beams = Beams {
+            frame: beams.frame,
+            ..default()
+        };
+    }
+}
+
+/// Returns `None` if it shows nothing, as while its slide is loading.
+fn describe(
+    own: &ProjectorDataItem,
+    beam: &mut Beam,
+    atlas: &SlideAtlas,
+    images: &Assets<Image>,
+) -> Option<(BeamShape, Record)> {
+    let projector = &**own.settings;
+    let mut loaded = projector.images().filter_map(|image| images.get(image));
+    if let Err(error) = loaded.try_for_each(|image| check_texture(&image.texture_descriptor)) {
+        if !std::mem::replace(&mut beam.has_warned, true) {
+            warn!("The Projector on {} shows nothing: {error}", own.name);
+        }
+        return None;
+    }
+    let slide = atlas.get(&projector.slide)?;
+    let whole = URect::from_corners(UVec2::ZERO, slide.source.size);
+    let cell = Some((projector.cell).map_or(whole, |cell| cell.intersect(whole)));
+    let cell = cell.filter(|cell| !cell.is_empty())?.as_rect();
+    let shape = BeamShape::new(projector, own.transform, cell.width() / cell.height())?;
+    let [min, max] = [cell.min, cell.max].map(|at| at / whole.max.as_vec2());
+    let normal_map = projector.normal_map.as_ref().and_then(|map| atlas.get(map));
+    let record = Record::new(
+        projector,
+        &shape,
+        Rect { min, max },
+        [Some(slide), normal_map],
+    );
+    Some((shape, record))
+}
+
+impl Placed {
+    fn cells(&self, grid: &Grid) -> Cells {
+        grid.cells(self.shape.slices(), self.is_paint)
+    }
+}
+
+impl Beams {
+    /// Whether any projector exists, and so the buffer does.
+    pub fn has_buffer(&self) -> bool {
+        self.grid.capacity > 0
+    }
+
+    /// Makes room for all projectors, by moving the grid further back.
+    fn reserve(&mut self) {
+        let needed = self.all.len().min(MAX_PROJECTORS) as u32;
+        if needed > self.grid.capacity {
+            let capacity = needed.next_power_of_two().max(LEAST_CAPACITY);
+            self.grid = Grid::new(capacity, &mut self.words);
+            for placed in self.all.values().filter_map(|beam| beam.placed) {
+                let cells = placed.cells(&self.grid);
+                self.grid.insert(placed.index, &cells, &mut self.words);
+            }
+        }
+    }
+
+    /// Writes a beam and lists it in the grid, or takes it out.
+    fn place(&mut self, entity: Entity, found: Option<(&Projector, BeamShape, Record)>) {
+        let Self { grid, words, .. } = self;
+        let beam = self.all.get_mut(&entity).expect("the caller has found it");
+        let before = beam.placed.take();
+        let old = before.map(|old| (old.index, old.cells(grid), words.rank(old.index)));
+        self.watched.remove(&entity);
+        let Some((projector, shape, record)) = found else {
+            if let Some((index, cells, _)) = old {
+                grid.remove(index, &cells, words);
+                self.free.push(index);
+            }
+            return;
+        };
+
+        let index = before.map(|old| old.index).or_else(|| self.free.pop());
+        if index.is_none() && self.indices as usize == MAX_PROJECTORS {
+            warn_once!(
+                "There are more than {MAX_PROJECTORS} projectors, and the further ones show nothing"
+            );
+            return;
+        }
+        let index = index.unwrap_or_else(|| {
+            self.indices += 1;
+            self.indices - 1
+        });
+        let placed = beam.placed.insert(Placed {
+            index,
+            shape,
+            is_paint: projector.is_paint(),
+        });
+        words.set_record(index, &record);
+        let new = (index, placed.cells(grid), words.rank(index));
+        if old.as_ref() != Some(&new) {
+            if let Some((_, cells, _)) = old {
+                grid.remove(index, &cells, words);
+            }
+            grid.insert(index, &new.1, words);
+        }
+        if !projector.is_paint() || projector.can_be_blocked() {
+            self.watched.insert(entity);
+        }
+    }
 }

@@ -3,112 +3,138 @@
 //! A shader cannot see a mesh's render layers or its `NoPaint`. So the meshes that the same projectors reach form a
 //! *class*, and each projector lists the classes that it reaches.
 
-use bevy::{
-    camera::visibility::RenderLayers,
-    prelude::*,
-    render::{Extract, GpuResourceAppExt, RenderApp},
-};
+use bevy::{camera::visibility::RenderLayers, prelude::*, render::sync_world::MainEntityHashMap};
 
-use super::{NoPaint, Projector};
+use super::{NoPaint, Projector, beams::Beams, targets::Target};
 use crate::{
-    bevy_internals::mesh_swap::{CLASSES, MeshSwaps, SwapSystems},
-    common::{inherit::Inherited, usage::is_in_use},
+    bevy_internals::mesh_swap::{CLASSES, Receiver},
+    common::inherit::Inherited,
 };
 
 /// The class for the meshes that find no room in the others.
 const UNREACHED: usize = CLASSES - 1;
 
+#[derive(Clone, Default, PartialEq)]
+struct Class {
+    /// The layers of one of its members.
+    layers: RenderLayers,
+    refuses_paint: bool,
+    /// Whether its members carry the number of a [`Target`].
+    has_target: bool,
+}
+
 #[derive(Resource, Default)]
 pub(super) struct Receivers {
     /// The different layers that projectors have.
     selections: Vec<RenderLayers>,
-    /// The layers of one member of each class, and whether it refuses paint. The first is the default.
-    classes: Vec<(RenderLayers, bool)>,
-    classified: Vec<Entity>,
-}
-
-pub(super) fn plugin(app: &mut App) {
-    app.sub_app_mut(RenderApp)
-        .init_gpu_resource::<Receivers>()
-        .add_systems(
-            ExtractSchedule,
-            classify.run_if(is_in_use::<Projector>).in_set(SwapSystems),
-        );
+    /// The first is the default.
+    classes: Vec<Class>,
+    /// The meshes that are not in the first class.
+    pub meshes: MainEntityHashMap<Receiver>,
+    /// Whether the classes and the meshes have changed in this frame.
+    pub has_new_classes: bool,
+    pub has_new_meshes: bool,
 }
 
 impl Receivers {
-    /// A bit for each class.
-    pub fn reached_by(&self, layers: &RenderLayers, can_be_refused: bool) -> u32 {
-        let classes = self.classes.iter().enumerate();
-        classes
-            .map(|(class, (member, refuses))| {
-                u32::from(member.intersects(layers) && !(can_be_refused && *refuses)) << class
-            })
+    /// Returns a bit for each class.
+    pub fn reached_by(
+        &self,
+        projector: &Projector,
+        layers: Option<&RenderLayers>,
+        is_bound: bool,
+    ) -> u16 {
+        let can_be_refused = projector.is_paint() && !projector.overrides_no_paint;
+        let reaches = |class: &Class| match is_bound {
+            true => class.has_target,
+            false => !(can_be_refused && class.refuses_paint),
+        };
+        let layers = layers.unwrap_or_default();
+        (self.classes.iter().enumerate())
+            .map(|(at, class)| u16::from(class.layers.intersects(layers) && reaches(class)) << at)
             .sum()
     }
 
-    fn class_of(&mut self, layers: &RenderLayers, refuses_paint: bool) -> usize {
-        let is_alike = |(member, refuses): &(RenderLayers, bool)| {
-            *refuses == refuses_paint
-                && (self.selections.iter())
-                    .all(|selection| selection.intersects(member) == selection.intersects(layers))
+    fn number_of(&mut self, own: Class) -> usize {
+        let is_alike = |other: &Class| {
+            let are_reached_alike = |selection: &RenderLayers| {
+                selection.intersects(&own.layers) == selection.intersects(&other.layers)
+            };
+            (own.refuses_paint, own.has_target) == (other.refuses_paint, other.has_target)
+                && self.selections.iter().all(are_reached_alike)
         };
         self.classes.iter().position(is_alike).unwrap_or_else(|| {
             if self.classes.len() == UNREACHED {
                 warn_once!(
-                    "NoPaint and the render layers of projectors divide the meshes into more than {UNREACHED} \
-                     sets. The further sets receive no projector"
+                    "NoPaint, PaintOn and the render layers of projectors divide the meshes into more than \
+                     {UNREACHED} sets. The further sets receive no projector"
                 );
                 return UNREACHED;
             }
-            self.classes.push((layers.clone(), refuses_paint));
+            self.classes.push(own);
             self.classes.len() - 1
         })
     }
 }
 
+type Marks = (
+    Entity,
+    Option<&'static RenderLayers>,
+    Has<Inherited<NoPaint>>,
+    Option<&'static Inherited<Target>>,
+);
 type IsSpecial = (
     With<Mesh3d>,
-    Or<(With<RenderLayers>, With<Inherited<NoPaint>>)>,
+    Or<(
+        With<RenderLayers>,
+        With<Inherited<NoPaint>>,
+        With<Inherited<Target>>,
+    )>,
 );
 type MayChangeClass = Or<(
     Changed<RenderLayers>,
     Added<Inherited<NoPaint>>,
+    Changed<Inherited<Target>>,
     Added<Mesh3d>,
 )>;
 
-fn classify(
-    mut receivers: ResMut<Receivers>,
-    mut swaps: MeshSwaps,
-    projectors: Extract<Query<Option<&RenderLayers>, With<Projector>>>,
-    meshes: Extract<Query<(Entity, Option<&RenderLayers>, Has<Inherited<NoPaint>>), IsSpecial>>,
-    changed: Extract<Query<(), (IsSpecial, MayChangeClass)>>,
-    mut unlayered: Extract<RemovedComponents<RenderLayers>>,
-    mut painted: Extract<RemovedComponents<Inherited<NoPaint>>>,
+pub(super) fn classify(
+    (receivers, beams): (ResMut<Receivers>, Res<Beams>),
+    meshes: Query<Marks, IsSpecial>,
+    changed: Query<(), (IsSpecial, MayChangeClass)>,
+    mut unlayered: RemovedComponents<RenderLayers>,
+    mut painted: RemovedComponents<Inherited<NoPaint>>,
+    mut unbound: RemovedComponents<Inherited<Target>>,
 ) {
-    let mut selections: Vec<_> = (projectors.iter())
-        .map(|layers| layers.unwrap_or_default().clone())
-        .collect();
-    selections.sort();
-    selections.dedup();
-    let has_lost_any = unlayered.read().count() + painted.read().count() > 0;
-    if selections == receivers.selections
-        && (selections.is_empty() || changed.is_empty() && !has_lost_any)
-    {
+    let receivers = receivers.into_inner();
+    let has_lost_any =
+        unlayered.read().count() + painted.read().count() + unbound.read().count() > 0;
+    let has_new_selections = !beams.layers.keys().eq(&receivers.selections);
+    receivers.has_new_classes = false;
+    receivers.has_new_meshes =
+        has_new_selections || (!beams.layers.is_empty() && (has_lost_any || !changed.is_empty()));
+    if !receivers.has_new_meshes {
         return;
     }
 
-    (receivers.selections, receivers.classes) = (selections, vec![default()]);
-    for former in receivers
-        .classified
-        .drain(..)
-        .filter(|&mesh| !meshes.contains(mesh))
-    {
-        swaps.set_class(former.into(), 0);
+    // Classes stay for as long as they can, as every beam is written again when they change.
+    let before = receivers.classes.clone();
+    if has_new_selections || before.len() == UNREACHED {
+        receivers.selections = beams.layers.keys().cloned().collect();
+        receivers.classes = vec![default()];
     }
-    for (mesh, layers, refuses_paint) in &meshes {
-        let class = receivers.class_of(layers.unwrap_or_default(), refuses_paint);
-        swaps.set_class(mesh.into(), class as u8);
-        receivers.classified.extend((class > 0).then_some(mesh));
+    receivers.meshes.clear();
+    for (mesh, layers, refuses_paint, target) in &meshes {
+        let class = receivers.number_of(Class {
+            layers: layers.cloned().unwrap_or_default(),
+            refuses_paint,
+            has_target: target.is_some(),
+        });
+        let receiver = Receiver {
+            class: class as u8,
+            number: target.map(|target| target.0),
+        };
+        (receivers.meshes).extend((class > 0).then_some((mesh.into(), receiver)));
     }
+    receivers.has_new_classes = receivers.classes != before;
 }

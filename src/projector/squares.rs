@@ -26,9 +26,10 @@ impl Squares {
         }
     }
 
-    /// The width, the height and the layers of the texture. It only grows.
+    /// The width, the height and the layers of the texture. It only grows, and by doubling, which keeps
+    /// the copies into new textures in proportion to the number of squares.
     pub fn size(&self) -> UVec3 {
-        uvec3(self.side, self.side, self.layers)
+        uvec3(self.side, self.side, self.layers.next_power_of_two())
     }
 
     /// `None` if there is no room.

@@ -1,22 +1,11 @@
 #define_import_path bevy_shadecraft::projector::textures
 
-// Reads slides and depth maps from their squares, and never from a neighbour's.
+// Reads depth maps, and slides from their own part of the atlas and never from a neighbour's.
 
 #import bevy_shadecraft::bevy_internals::view_bindings::filtering::filtering
-#import bevy_shadecraft::projector::bindings::{Square, depth_maps, depth_sampler, slides}
+#import bevy_shadecraft::projector::bindings::{Picture, depth_maps, depth_sampler, slides}
 
 const MAX_ANISOTROPY: u32 = 8u;
-
-// The cell of a slide, in the UVs of its layer.
-struct Picture {
-    corner: vec2<f32>,
-    size: vec2<f32>,
-    layer: u32,
-}
-
-fn picture_in(square: Square, cell: vec4<f32>) -> Picture {
-    return Picture(square.corner + square.side * cell.xy, square.side * cell.zw, square.layer);
-}
 
 fn picture_texels(picture: Picture) -> vec2<f32> {
     return picture.size * vec2<f32>(textureDimensions(slides));
@@ -26,7 +15,8 @@ fn picture_color(picture: Picture, uv: vec2<f32>, wanted_level: f32) -> vec4<f32
     let texels = picture_texels(picture);
     let level = clamp(wanted_level, 0.0, max(floor(log2(min(texels.x, texels.y)) + 1e-3), 0.0));
     let inset = min(0.5 * exp2(ceil(level)) / texels, vec2(0.5));
-    return textureSampleLevel(slides, filtering, picture.corner + picture.size * clamp(uv, inset, 1.0 - inset), picture.layer, level);
+    let at = select(uv, (floor(uv * texels) + 0.5) / texels, picture.is_nearest);
+    return textureSampleLevel(slides, filtering, picture.corner + picture.size * clamp(at, inset, 1.0 - inset), picture.layer, level);
 }
 
 // Anisotropic filtering as the Vulkan specification gives it. A sampler's own is not used: some drivers
@@ -46,12 +36,11 @@ fn filtered_color(picture: Picture, uv: vec2<f32>, steps: mat2x2<f32>) -> vec4<f
 }
 
 // Returns the width of a texel, as a share of the map's side.
-fn depth_texel(map: Square) -> f32 {
-    return 1.0 / (map.side * f32(textureDimensions(depth_maps).x));
+fn depth_texel() -> f32 {
+    return 1.0 / f32(textureDimensions(depth_maps).x);
 }
 
 // The share of four texels that do not lie before `depth`.
-fn depth_test(map: Square, uv: vec2<f32>, depth: f32) -> f32 {
-    let inset = vec2(0.5 * depth_texel(map));
-    return textureSampleCompareLevel(depth_maps, depth_sampler, map.corner + map.side * clamp(uv, inset, 1.0 - inset), map.layer, depth);
+fn depth_test(map: i32, uv: vec2<f32>, depth: f32) -> f32 {
+    return textureSampleCompareLevel(depth_maps, depth_sampler, uv, map, depth);
 }

@@ -27,7 +27,7 @@
 #ifdef PROJECTORS
 #import bevy_shadecraft::projector::{
     beams::{beam_length, projector_light},
-    tiles::{LIGHTS, NO_BEAM, beams_near, next_beam},
+    grid::{LIGHTS, NO_BEAM, beams_at, next_beam},
 }
 #endif
 #ifdef FOG_DIMS_LIGHTS
@@ -103,8 +103,12 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
 #endif
 
 #ifdef PROJECTORS
-    var list = beams_near(position, LIGHTS);
-    for (var index = next_beam(&list); index != NO_BEAM; index = next_beam(&list)) {
+    var walk = beams_at(surface, LIGHTS, 0u);
+    loop {
+        let index = next_beam(&walk);
+        if index == NO_BEAM {
+            break;
+        }
         var beam = projector_light(index, surface);
         if any(beam.illuminance > vec3(0.0)) {
 #ifdef FOG_DIMS_LIGHTS

@@ -11,7 +11,10 @@
 #import bevy_shadecraft::shading::light_loop::light_surface
 #endif
 #ifdef PROJECTORS
-#import bevy_shadecraft::projector::paint::{apply_paint, painted_mark}
+#import bevy_shadecraft::{
+    bevy_internals::mesh_label::receiver_number,
+    projector::paint::{apply_paint, painted_mark},
+}
 #endif
 #ifdef SURFACE_COMPONENTS
 #import bevy_shadecraft::surface::components::apply_components
@@ -46,7 +49,7 @@ fn prepare(surface: ptr<function, PbrInput>, in: VertexOutput, is_front: bool) {
 #ifdef PREPASS_PIPELINE
 fn g_buffer(surface: ptr<function, PbrInput>, in: VertexOutput) -> FragmentOutput {
 #ifdef PROJECTORS
-    apply_paint(surface);
+    apply_paint(surface, receiver_number(in.instance_index));
 #endif
     var shaded = in;
 #ifdef SURFACE_COMPONENTS
@@ -61,7 +64,7 @@ fn g_buffer(surface: ptr<function, PbrInput>, in: VertexOutput) -> FragmentOutpu
 #else
 fn lit_color(surface: ptr<function, PbrInput>, in: VertexOutput) -> vec4<f32> {
 #ifdef PROJECTORS
-    apply_paint(surface);
+    apply_paint(surface, receiver_number(in.instance_index));
 #endif
     let is_lit = ((*surface).material.flags & STANDARD_MATERIAL_FLAGS_UNLIT_BIT) == 0u;
     var color = (*surface).material.base_color;

@@ -31,7 +31,9 @@ use crate::{
     shading::{extension, merge, models, vertex_light},
 };
 pub use crate::{
-    projector::{Lens, MAX_PROJECTORS, NoPaint, PaintFinish, Projector, ProjectorMode},
+    projector::{
+        BoundPaint, Lens, MAX_PROJECTORS, NoPaint, PaintFinish, PaintOn, Projector, ProjectorMode,
+    },
     shading::{extended::ShadedMaterialPlugin, models::*, vertex_light::MAX_VERTEX_LIGHTS},
 };
 
@@ -51,6 +53,8 @@ impl Plugin for SurfacePlugin {
         engine::require(app);
         heights::require(app);
         app.register_type::<Projector>()
+            .register_type::<PaintOn>()
+            .register_type::<BoundPaint>()
             .register_type::<NoPaint>()
             .register_type::<crate::common::inherit::OptOut<NoPaint>>()
             .register_type::<DerivativeView>()

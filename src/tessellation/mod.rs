@@ -48,7 +48,6 @@ use crate::{
         ShadecraftSystems, has_renderer,
         heights::{self, HeightSystems},
         inherit, limits,
-        relief::Reshaped,
         relief::ShadedMaterials,
         usage,
     },
@@ -76,9 +75,6 @@ impl Plugin for TessellationPlugin {
         engine::require(app);
         heights::require(app);
         app.register_type::<Tessellated>()
-            .register_required_components::<inherit::Inherited<Tessellated>, Reshaped>()
-            .register_required_components::<inherit::Inherited<Displacement>, Reshaped>()
-            .register_required_components::<PatchSurface, Reshaped>()
             .register_type::<Displacement>()
             .register_type::<DetailDisplacement>()
             .register_type::<DisplacementMask>()

@@ -88,7 +88,7 @@ fn painted_ball(stage: &mut Stage) -> Entity {
     );
     let paint = Projector {
         tint: LinearRgba::RED.into(),
-        ..Projector::paint(default(), 1.0)
+        ..deep_paint(default(), 1.0)
     };
     stage.spawn((paint, Transform::from_xyz(0.6, 0.0, 2.0)));
     stage.object(Sphere::new(0.8).mesh().ico(1).unwrap(), matte(), ())

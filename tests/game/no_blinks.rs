@@ -288,7 +288,7 @@ fn the_first_projector_appears_with_its_shadow() {
     );
     let place = Transform::from_xyz(2.1, 0.0, 2.1).looking_at(Vec3::ZERO, Vec3::Y);
     assert_no_blink(&mut stage, |stage| {
-        _ = stage.spawn((Projector::paint(default(), 2.0), place))
+        _ = stage.spawn((deep_paint(default(), 2.0), place))
     });
 }
 

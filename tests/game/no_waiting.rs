@@ -109,7 +109,7 @@ fn monitors_that_take_turns_get_their_effects_and_lose_no_mesh() {
     let paint = Projector {
         tint: LinearRgba::BLUE.into(),
         finish: PaintFinish::Unlit,
-        ..Projector::paint(default(), 1.0)
+        ..deep_paint(default(), 1.0)
     };
     let outline = Outlined {
         fill: LinearRgba::GREEN.into(),

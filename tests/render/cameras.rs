@@ -155,10 +155,7 @@ fn a_main_pass_at_half_the_resolution_shows_what_a_target_of_that_size_does() {
         }
         stage.sun(vec3(-1.0, -1.0, -1.0), true);
         let slide = stage.add(headless::textures::rosette(64));
-        stage.spawn((
-            Projector::paint(slide, 3.0),
-            Transform::from_xyz(0.0, 0.0, 2.0),
-        ));
+        stage.spawn((deep_paint(slide, 3.0), Transform::from_xyz(0.0, 0.0, 2.0)));
         let grid = SurfaceLines::default();
         stage.object(
             Plane3d::default().mesh().size(6.0, 6.0),

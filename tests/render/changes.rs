@@ -83,7 +83,7 @@ fn a_games_system_may_lie_between_asset_events_and_transforms() {
     let plain = stage.shot();
     stage.insert(model, Outlined::default());
     stage.spawn((
-        Projector::paint(default(), 1.0),
+        deep_paint(default(), 1.0),
         Transform::from_xyz(0.0, 0.0, 2.0),
     ));
     assert!(differing(&stage.shot(), &plain, 0.1) > 100);
@@ -142,7 +142,7 @@ fn editing_a_number_brings_no_pipeline() {
             ..default()
         };
         stage.on_camera((ink, fog));
-        stage.insert(projector, Projector::paint(default(), 0.5 + amount));
+        stage.insert(projector, deep_paint(default(), 0.5 + amount));
         let picture = stage.shot();
         assert!(differing(&picture, &before, 0.02) > 100);
         before = picture;

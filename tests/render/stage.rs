@@ -376,3 +376,12 @@ pub fn sample_files(keep: impl Fn(&std::path::Path) -> bool) -> Vec<PathBuf> {
     files.sort();
     files
 }
+
+/// Paint that is thrown from up to 20 m away, and that meshes block.
+pub fn deep_paint(slide: Handle<Image>, height: f32) -> Projector {
+    Projector {
+        lens: Lens::Orthographic { height },
+        mode: ProjectorMode::Paint,
+        ..Projector::light(slide)
+    }
+}

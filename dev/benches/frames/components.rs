@@ -221,7 +221,11 @@ fn projectors() -> Vec<Case> {
     vec![
         light.against(spots),
         case("Projector_paint", Markers, |kit, t| {
-            Projector::paint(kit.slide.clone(), t)
+            // The markers are 4 m above the ground.
+            Projector {
+                range: 5.0,
+                ..Projector::paint(kit.slide.clone(), t)
+            }
         }),
         Case {
             needs: add_paint,

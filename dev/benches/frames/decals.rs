@@ -6,24 +6,27 @@ use bevy::{
 };
 use bevy_shadecraft::prelude::*;
 use headless::{
-    bench::{Report, SIZE, Scene},
+    bench::{Report, SIZE, Sample, Scene},
     textures,
 };
 
 use crate::{stock, with_plugin};
 
-/// Of a decal, in metres.
+/// The width of a decal, in metres.
 const WIDTH: f32 = 0.6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Method {
     None,
-    /// With the depth of Bevy's box.
-    Shallow,
-    /// `Projector::paint` as it comes, 20 m deep and with depth maps.
-    Default,
+    /// `Projector::paint` as it comes.
+    Ours,
+    /// The same entities without their `Projector`.
+    Empty,
     Bevy,
 }
+
+#[derive(Component)]
+struct Mark;
 
 /// The usual scene, with `count` decals strewn over a square of the floor, `side` metres across.
 fn scene(method: Method, msaa: Msaa, count: u32, (center, side): (Vec2, f32)) -> Scene {
@@ -58,28 +61,12 @@ fn scene(method: Method, msaa: Msaa, count: u32, (center, side): (Vec2, f32)) ->
         };
         match method {
             Method::None => {}
-            Method::Shallow => {
-                _ = world.spawn((
-                    Projector {
-                        range: 0.2,
-                        ..paint
-                    },
-                    above(0.1),
-                ))
-            }
-            Method::Default => _ = world.spawn((paint, above(0.1))),
+            Method::Ours => _ = world.spawn((Mark, paint, above(0.1))),
+            Method::Empty => _ = world.spawn((Mark, Visibility::default(), above(0.1))),
             Method::Bevy => {
                 _ = world.spawn((decal, above(0.0).with_scale(vec3(WIDTH, WIDTH, 0.2))))
             }
         }
-    }
-    // Depth maps are drawn a few in each frame.
-    for _ in 0..if method == Method::Default {
-        count / 16 + 8
-    } else {
-        0
-    } {
-        scene.frame().expect("the scene renders");
     }
     scene.ready(&format!("decals_{method:?}_{count}_{}_{msaa:?}", center.y))
 }
@@ -88,36 +75,76 @@ const IN_VIEW: (Vec2, f32) = (vec2(0.0, 2.0), 24.0);
 
 pub fn thousand(report: &mut Report) {
     report.with_each_msaa(|report, msaa| {
-        let methods = [Method::None, Method::Shallow, Method::Default, Method::Bevy];
+        let methods = [Method::None, Method::Ours, Method::Bevy];
         let mut scenes = methods.map(|method| scene(method, msaa, 1000, IN_VIEW));
-        let share = scenes[3].share_unlike(&scenes[0]);
-        scenes[3].assert_unlike(&scenes[0], 0.03..=0.5);
-        for ours in &scenes[1..3] {
-            ours.assert_unlike(&scenes[0], 0.8 * share..=1.25 * share);
-        }
-        let [plain, shallow, deep, bevy] = report.interleave(15, scenes.each_mut());
-        let (bevy, details) = (bevy.added_to(&plain), [("plain_frame_ms", plain.median())]);
-        report.add("decals", &shallow.added_to(&plain), &bevy, &details);
-        report.add("decals_default", &deep.added_to(&plain), &bevy, &[]);
+        let share = scenes[2].share_unlike(&scenes[0]);
+        scenes[2].assert_unlike(&scenes[0], 0.03..=0.5);
+        scenes[1].assert_unlike(&scenes[0], 0.8 * share..=1.25 * share);
+        let [plain, ours, bevy] = report.interleave(15, scenes.each_mut());
+        let details = [("plain_frame_ms", plain.median())];
+        report.add(
+            "decals",
+            &ours.added_to(&plain),
+            &bevy.added_to(&plain),
+            &details,
+        );
     });
 }
 
-/// Whole frames, without MSAA: ten times the decals over ten times the area, and all behind the camera.
+/// Returns the square that so many decals take, at the density of the thousand.
+fn area_for(count: u32) -> (Vec2, f32) {
+    (IN_VIEW.0, IN_VIEW.1 * (count as f32 / 1000.0).sqrt())
+}
+
+/// Times whole frames without MSAA, with ten times the decals over ten times the area, and again.
 pub fn growth(report: &mut Report) {
-    let tenth = (IN_VIEW.0, IN_VIEW.1 / 10_f32.sqrt());
-    let mut scenes = [
-        scene(Method::None, Msaa::Off, 0, IN_VIEW),
-        scene(Method::Shallow, Msaa::Off, 100, tenth),
-        scene(Method::Shallow, Msaa::Off, 1000, IN_VIEW),
-        scene(Method::Shallow, Msaa::Off, 1000, (vec2(0.0, 60.0), 24.0)),
-    ];
-    scenes[1].assert_unlike(&scenes[0], 0.002..=0.05);
-    scenes[3].assert_unlike(&scenes[0], 0.0..=1e-4);
-    let [plain, few, many, unseen] = report.interleave(31, scenes.each_mut());
-    let added = [
-        ("added_by_few_ms", few.added_to(&plain).median()),
-        ("added_by_many_ms", many.added_to(&plain).median()),
-    ];
-    report.add("decals_area", &many, &few, &added);
-    report.add("decals_unseen", &unseen, &plain, &[]);
+    let counts = [1_000, 10_000, 100_000];
+    let mut scenes = counts.map(|count| scene(Method::Ours, Msaa::Off, count, area_for(count)));
+    scenes[1].assert_unlike(&scenes[0], 0.03..=0.9);
+    let [few, many, most] = report.interleave(15, scenes.each_mut());
+    report.add("decals_area", &many, &few, &[]);
+    report.add("decals_area_again", &most, &many, &[]);
+}
+
+/// Times the CPU's work under a camera that turns, against the same entities without a `Projector`.
+pub fn on_the_cpu(report: &mut Report) {
+    type Change = fn(EntityWorldMut, u32);
+    let stand: Change = |_, _| {};
+    let slide: Change = |mut mark, _| {
+        mark.get_mut::<Transform>()
+            .expect("it is placed")
+            .translation
+            .x += 0.05
+    };
+    let switch: Change = |mut mark, frame| {
+        mark.insert([Visibility::Hidden, Visibility::Visible][frame as usize % 2]);
+    };
+    for (case, count, changed, change) in [
+        ("decals_still", 10_000, 0, stand),
+        ("decals_still_in_a_full_level", 100_000, 0, stand),
+        ("decals_moving", 10_000, 200, slide),
+        ("decals_switched", 200, 200, switch),
+    ] {
+        let mut scenes = [Method::Ours, Method::Empty]
+            .map(|method| scene(method, Msaa::Off, count, area_for(count)));
+        scenes[0].assert_unlike(&scenes[1], 0.003..=0.9);
+        let [ours, empty] = report.interleave_with(21, scenes.each_mut(), |scene| {
+            let start = Sample::now();
+            for frame in 0..2 {
+                let camera = scene.camera;
+                let world = scene.world_mut();
+                world
+                    .get_mut::<Transform>(camera)
+                    .expect("it is placed")
+                    .rotate_y(0.3);
+                let mut marks = world.query_filtered::<Entity, With<Mark>>();
+                for mark in Vec::from_iter(marks.iter(world).take(changed)) {
+                    change(world.entity_mut(mark), frame);
+                }
+                scene.frame_without_drawing().expect("the scene renders");
+            }
+            start.elapsed().game_milliseconds / 2.0
+        });
+        report.add(case, &ours, &empty, &[]);
+    }
 }

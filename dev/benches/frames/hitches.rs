@@ -34,7 +34,7 @@ const CHANGES: [(&str, Change); 10] = [
         insert(world, model, ClassicShading::GOURAUD)
     }),
     ("hitch_projector", |world, _, _| {
-        let above = Transform::from_xyz(0.0, 9.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z);
+        let above = Transform::from_xyz(0.0, 5.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z);
         world.spawn((Projector::paint(default(), 20.0), above));
     }),
     ("hitch_fog", |world, camera, _| {

@@ -57,6 +57,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("ink_frame", outlines::ink_in_frame),
         ("decals", decals::thousand),
         ("decals_growth", decals::growth),
+        ("decals_cpu", decals::on_the_cpu),
         ("crowd", crowd::still_and_moving),
         ("growth", crowd::growth),
         ("components", components::each),

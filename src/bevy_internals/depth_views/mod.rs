@@ -8,9 +8,7 @@ use std::{any::TypeId, marker::PhantomData};
 
 use bevy::{
     camera::{primitives::Frustum, visibility::RenderLayers},
-    core_pipeline::{
-        Core3d, Core3dSystems, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView,
-    },
+    core_pipeline::{Core3d, core_3d::CORE_3D_DEPTH_FORMAT, schedule::RootNonCameraView},
     ecs::schedule::ScheduleLabel,
     pbr::*,
     platform::collections::HashMap,
@@ -36,9 +34,6 @@ pub(crate) trait HasDepthViews: Component {
     const LABEL: &str;
     /// Tells its view from others on the same entity. Bevy's own numbers are below 100.
     const SUBVIEW: u32;
-    /// Whether its maps have one size, and are the layers of [`DepthMaps::texture`]. If not, maps of
-    /// one size share a texture, and each must be copied away before the next view is drawn.
-    const IS_ONE_ARRAY: bool;
 }
 
 #[derive(Clone)]
@@ -55,7 +50,7 @@ pub(crate) struct DepthView {
     pub layers: RenderLayers,
     /// The meshes that are drawn into the map, sorted.
     pub casters: Vec<Entity>,
-    /// The side of the map, in texels.
+    /// The side of the map, in texels. All views of one effect have the same.
     pub side: u32,
 }
 
@@ -69,10 +64,6 @@ pub(super) struct DepthViewFrustum(Frustum);
 
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct DepthViewSystems;
-
-/// The part of `Core3d` in which a depth view has just drawn its map.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct AfterDepthMap;
 
 #[derive(Resource)]
 pub(crate) struct DepthMaps<C: HasDepthViews> {
@@ -100,11 +91,7 @@ type ShadowState<'w> = (
 
 pub(crate) fn plugin<C: HasDepthViews>(app: &mut App) {
     casters::order(app);
-    let after_map = (AfterDepthMap.after(shared_shadow_pass::<LATE_SHADOW_PASS>))
-        .after(Core3dSystems::Prepass)
-        .before(Core3dSystems::MainPass);
     app.sub_app_mut(RenderApp)
-        .configure_sets(Core3d, after_map)
         .insert_resource(DepthMaps::<C> {
             views: default(),
             texture: None,
@@ -249,34 +236,24 @@ fn prepare_views<C: HasDepthViews>(
         Res<RenderDevice>,
     ),
 ) {
-    let mut texture = |side: u32, layers: u32| {
-        let (size, usage) = (UVec2::splat(side), TextureUsages::RENDER_ATTACHMENT);
-        let mut descriptor = screen_texture(C::LABEL, size, CORE_3D_DEPTH_FORMAT, usage);
-        descriptor.size.depth_or_array_layers = layers;
-        textures.get(&device, descriptor).texture
-    };
-    let side = wanted.first().map_or(1, |own| own.side);
-    let array = C::IS_ONE_ARRAY.then(|| texture(side, wanted.len().max(1) as u32));
-    maps.texture = array.as_ref().map(|array| {
-        array.create_view(&TextureViewDescriptor {
-            dimension: Some(TextureViewDimension::D2Array),
-            ..default()
-        })
-    });
+    let size = UVec2::splat(wanted.first().map_or(1, |own| own.side));
+    let usage = TextureUsages::RENDER_ATTACHMENT;
+    let mut descriptor = screen_texture(C::LABEL, size, CORE_3D_DEPTH_FORMAT, usage);
+    // Doubling spares a changing number of views a new texture in each frame.
+    descriptor.size.depth_or_array_layers = wanted.len().next_power_of_two() as u32;
+    let array = textures.get(&device, descriptor).texture;
+    maps.texture = Some(array.create_view(&TextureViewDescriptor {
+        dimension: Some(TextureViewDimension::D2Array),
+        ..default()
+    }));
 
-    let mut shared = HashMap::new();
     for (layer, own) in (0..).zip(wanted.iter()) {
-        let target = match &array {
-            Some(array) => array.create_view(&TextureViewDescriptor {
-                dimension: Some(TextureViewDimension::D2),
-                base_array_layer: layer,
-                array_layer_count: Some(1),
-                ..default()
-            }),
-            None => (shared.entry(own.side))
-                .or_insert_with(|| texture(own.side, 1).create_view(&default()))
-                .clone(),
-        };
+        let target = array.create_view(&TextureViewDescriptor {
+            dimension: Some(TextureViewDimension::D2),
+            base_array_layer: layer,
+            array_layer_count: Some(1),
+            ..default()
+        });
         let light_entity = maps.views[&retained_view::<C>(own)];
         let mut view = commands.entity(light_entity);
         view.insert((

@@ -173,7 +173,7 @@ fn with_all_of_bevys_buffers_too_the_fragment_stage_goes_without_the_shade_of_re
     let paint = Projector {
         tint: LinearRgba::RED.into(),
         finish: PaintFinish::Unlit,
-        ..Projector::paint(default(), 1.5)
+        ..deep_paint(default(), 1.5)
     };
     stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 2.0)));
     assert_eq!(most_slots(&mut stage, true)[1], 31);
@@ -218,7 +218,7 @@ fn with_metals_16_samplers_a_material_that_is_not_bindless_has_every_effect() {
     let wall = stage.spawn(wall);
     let paint = Projector {
         tint: LinearRgba::RED.into(),
-        ..Projector::paint(default(), 1.5)
+        ..deep_paint(default(), 1.5)
     };
     stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 2.0)));
     let heights = stage.add(float_map(4, |at| at.x as f32));

@@ -87,20 +87,28 @@ fn own_material(app: &mut App) {
 #[rustfmt::skip]
 fn projectors(mut commands: Commands, [film, scorch]: [Handle<Image>; 2], screen: Vec3) {
     commands.spawn((Projector::light(film), Transform::from_xyz(0.0, 3.0, 8.0).looking_at(screen, Vec3::Y)));
-    commands.spawn((Projector::paint(scorch, 2.0), Transform::from_xyz(0.0, 1.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z)));
+    commands.spawn((Projector::paint(scorch, 2.0), Transform::from_xyz(0.0, 0.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z)));
 }
 
 #[rustfmt::skip]
-fn decals(mut commands: Commands, [ring, unseen]: [Handle<Image>; 2], unit: Entity) {
-    // A ring that keeps its colour at night, and lies on the ground under its unit.
-    let ring = Projector { finish: PaintFinish::Unlit, range: 1.0, ..Projector::paint(ring, 1.5) };
-    let above = Transform::from_xyz(0.0, 0.5, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z);
-    commands.entity(unit).insert(NoPaint).with_child((ring, above));
+fn decals(mut commands: Commands, [cobbles, ring, unseen]: [Handle<Image>; 3], unit: Entity) {
+    let down = Transform::IDENTITY.looking_to(Vec3::NEG_Y, Vec3::NEG_Z);
 
-    // The fog of war, over walls and units too.
-    let (finish, max_angle, overrides_no_paint) = (PaintFinish::Multiply, 180.0, true);
-    let fog = Projector { finish, max_angle, overrides_no_paint, shadows: false, ..Projector::paint(unseen, 200.0) };
-    commands.spawn((fog, Transform::from_xyz(0.0, 15.0, 0.0).looking_to(Vec3::NEG_Y, Vec3::Z)));
+    // A road, in pieces of 4 m. Thrown from a metre up, it follows ground that is a metre higher or lower.
+    for piece in 0..20 {
+        commands.spawn((Projector::paint(cobbles.clone(), 4.0), down.with_translation(vec3(0.0, 1.0, 4.0 * piece as f32))));
+    }
+
+    // A ring at a unit's feet, which keeps its colour at night.
+    commands.entity(unit).insert(NoPaint).with_child((Projector::marker(ring, 1.5), down));
+
+    // The fog of war for a map of 200 m, over walls and units too.
+    commands.spawn((Projector::fog_of_war(unseen, 200.0), down));
+}
+
+#[rustfmt::skip]
+fn bound_decals(mut commands: Commands, blood: Handle<Image>, place_on_door: Transform, door: Entity) {
+    commands.spawn((Projector::paint(blood, 0.5), place_on_door, PaintOn(door), ChildOf(door)));
 }
 
 #[rustfmt::skip]

@@ -51,7 +51,7 @@ fn each_point_shows_the_texel_whose_ray_meets_it() {
                 projector,
                 sharp(Projector {
                     lens,
-                    ..Projector::paint(slide.clone(), 1.0)
+                    ..deep_paint(slide.clone(), 1.0)
                 }),
             );
             // The slide has 8 bits, and the G-buffer 9.
@@ -192,7 +192,7 @@ fn nothing_lands_behind_it_on_faces_turned_away_or_beyond_a_blocker() {
         ] {
             let paint = Projector {
                 lens,
-                ..Projector::paint(default(), 1.0)
+                ..deep_paint(default(), 1.0)
             };
             for (shadows, expected) in [(true, 0.0), (false, 1.0)] {
                 stage.insert(
@@ -245,7 +245,7 @@ fn a_level_of_detail_and_a_mesh_culled_on_the_gpu_block_it_from_off_screen() {
     let on_gpu = stage.object(Sphere::new(0.2), matte(), (at(1.0), NoCpuCulling));
     stage.shot();
     let place = Transform::from_xyz(4.0, 0.0, 4.0).looking_at(Vec3::ZERO, Vec3::Y);
-    stage.spawn((Projector::paint(default(), 4.0), place));
+    stage.spawn((deep_paint(default(), 4.0), place));
     stage.shot();
     assert_eq!(
         [-1.0, 0.0, 1.0].map(|y| color_at(&stage, Vec3::Y * y).x),
@@ -270,7 +270,7 @@ fn paint_covers_metal_glow_and_reflections() {
     for mut stage in every_unlit_path(SIZE) {
         stage.sun(Vec3::NEG_Z, false);
         let surface = wall(&mut stage, matte());
-        let paint = Projector::paint(plain_slide(&mut stage, LinearRgba::RED), 6.0);
+        let paint = deep_paint(plain_slide(&mut stage, LinearRgba::RED), 6.0);
         stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 2.0)));
         let on_plaster = stage.shot();
 
@@ -313,7 +313,7 @@ fn render_layers_choose_the_receivers() {
             )
         });
         let mut spawn = |color, layer| {
-            let paint = Projector::paint(plain_slide(&mut stage, color), 5.0);
+            let paint = deep_paint(plain_slide(&mut stage, color), 5.0);
             stage.spawn((
                 paint,
                 Transform::from_xyz(0.0, 0.0, 2.0),
@@ -341,7 +341,7 @@ fn paint_with_a_higher_order_covers_the_rest() {
     let [red, _] = [LinearRgba::RED, LinearRgba::BLUE].map(|tint| {
         let paint = Projector {
             tint: tint.into(),
-            ..Projector::paint(default(), 1.0)
+            ..deep_paint(default(), 1.0)
         };
         stage.spawn((paint, Transform::from_xyz(0.0, 0.0, 1.0)))
     });
@@ -361,7 +361,7 @@ fn seen_at_a_slant_a_slide_is_averaged_along_the_view_and_stays_sharp_across_it(
     let slide = stage.add(color_image(UVec2::splat(256), stripes));
     let projector = Projector {
         lens: Lens::Orthographic { height: 4.0 },
-        ..Projector::paint(slide, 1.0)
+        ..deep_paint(slide, 1.0)
     };
     stage.spawn((sharp(projector), Transform::from_xyz(0.0, 0.0, 2.0)));
     let picture = stage.shot();
@@ -379,7 +379,7 @@ fn a_slide_gets_mips_and_follows_video_and_render_targets() {
     let checks = |at: UVec2| LinearRgba::gray((at.element_sum() % 2) as f32);
     let slide = stage.add(color_image(uvec2(500, 300), checks));
     let projector = stage.spawn((
-        sharp(Projector::paint(slide.clone(), 2.0)),
+        sharp(deep_paint(slide.clone(), 2.0)),
         Transform::from_xyz(0.0, 0.0, 2.0),
     ));
     let picture = stage.shot();
@@ -406,7 +406,7 @@ fn a_slide_gets_mips_and_follows_video_and_render_targets() {
         bevy::render::render_resource::TextureFormat::Rgba8UnormSrgb,
     );
     let camera = stage.spawn((plain_camera(&screen), RenderLayers::none()));
-    stage.insert(projector, Projector::paint(screen, 2.0));
+    stage.insert(projector, deep_paint(screen, 2.0));
     for color in [LinearRgba::BLUE, LinearRgba::RED] {
         stage
             .world_mut()
@@ -426,14 +426,14 @@ fn a_games_own_material_receives_by_one_call_and_deferred_by_none() {
         #import bevy_pbr::{prepass_io::{VertexOutput, FragmentOutput}, pbr_deferred_functions::deferred_output}
         #else
         #import bevy_pbr::forward_io::{VertexOutput, FragmentOutput}
-        #import bevy_shadecraft::projectors::apply_projectors
+        #import bevy_shadecraft::projectors::apply_projectors_to
         #endif
         @fragment fn fragment(in: VertexOutput) -> FragmentOutput {
             var surface = pbr_input_from_standard_material(in, true);
         #ifdef PREPASS_PIPELINE
             return deferred_output(in, surface);
         #else
-            apply_projectors(&surface);
+            apply_projectors_to(&surface, in.instance_index);
             return FragmentOutput(apply_pbr_lighting(surface));
         #endif
         }";
@@ -442,7 +442,7 @@ fn a_games_own_material_receives_by_one_call_and_deferred_by_none() {
         stage.set_own_shader(shader.into());
         let place = Transform::from_xyz(0.0, 0.0, 5.0);
         let half_red = plain_slide(&mut stage, LinearRgba::RED.with_alpha(0.5));
-        stage.spawn((Projector::paint(half_red, 1.0), place));
+        stage.spawn((deep_paint(half_red, 1.0), place));
         stage.spawn((
             Projector {
                 mode: ProjectorMode::Light { lumens: 1e4 },

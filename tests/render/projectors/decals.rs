@@ -1,111 +1,17 @@
-//! `Projector` as a game's decals: many of them, their finishes, and their depth maps.
+//! `Projector` as a game's decals: the constructors as they come, and the finishes.
 
-use bevy::{camera::visibility::VisibilityRange, pbr::ShadowView, prelude::*};
-use bevy_shadecraft::{prelude::*, surface::MAX_PROJECTORS};
+use bevy::{
+    image::ImageSampler, pbr::SpecializedMaterialPipelineCache, prelude::*,
+    render::render_resource::PipelineCache,
+};
+use bevy_shadecraft::prelude::*;
 
 use super::beams::{SIZE, color_at, plain_slide, sharp, wall};
 use crate::stage::*;
 use crate::surface::every_unlit_path;
 
-fn in_front(z: f32) -> Transform {
+pub fn in_front(z: f32) -> Transform {
     Transform::from_xyz(0.0, 0.0, z)
-}
-
-#[test]
-fn a_thousand_show_at_once_each_with_its_own_slide_and_more_get_one_warning() {
-    for renderer in [Renderer::Forward, Renderer::Deferred] {
-        let mut stage = Stage::using(uvec2(256, 256), renderer);
-        stage.look(vec3(1.0, -1.5, 5.0), Vec3::ZERO);
-        wall(&mut stage, unlit(Color::BLACK));
-        let cell = |index: usize| vec2((index % 33) as f32, (index / 33) as f32);
-        let spot = |index: usize| ((cell(index) - 16.0) * 0.09).extend(0.0);
-        let color = |index: usize| (cell(index) / 33.0).extend(1.0);
-        let spawn = |stage: &mut Stage, index: usize| {
-            let slide = plain_slide(stage, LinearRgba::from_vec3(color(index)));
-            stage.spawn((
-                Projector::paint(slide, 0.08),
-                Transform::from_translation(spot(index) + Vec3::Z),
-            ));
-        };
-        let shown = |stage: &mut Stage| {
-            let picture = stage.shot();
-            let shows = |&index: &usize| {
-                let pixel = stage.pixel_of(spot(index)).as_uvec2();
-                picture
-                    .at(pixel.x, pixel.y)
-                    .xyz()
-                    .abs_diff_eq(color(index), 0.01)
-            };
-            (0..1030).filter(shows).count()
-        };
-        (0..MAX_PROJECTORS).for_each(|index| spawn(&mut stage, index));
-        assert_eq!(shown(&mut stage), MAX_PROJECTORS);
-        (MAX_PROJECTORS..1030).for_each(|index| spawn(&mut stage, index));
-        assert_eq!(shown(&mut stage), MAX_PROJECTORS);
-    }
-    assert_eq!(headless::logged("1030 projectors").len(), 1);
-}
-
-#[test]
-fn the_tiles_lose_no_point_of_any_beam() {
-    let mut random = fastrand::Rng::with_seed(5);
-    let mut stage = Stage::new(uvec2(200, 150));
-    stage.object(Rectangle::from_length(400.0), unlit(Color::BLACK), ());
-    let mut unit = || 2.0 * random.f32() - 1.0;
-    let mut beams = Vec::new();
-    for index in 0..60 {
-        let place = Transform::from_xyz(5.0 * unit(), 5.0 * unit(), 3.0 + 2.0 * unit());
-        let place = place.looking_to(vec3(unit(), unit(), -1.0), Vec3::Y);
-        let (lens, spread) = match index % 2 {
-            0 => (
-                Lens::Perspective { fov: 20.0 },
-                vec2(0.0, 10_f32.to_radians().tan()),
-            ),
-            _ => (Lens::Orthographic { height: 0.6 }, vec2(0.3, 0.0)),
-        };
-        let paint = Projector {
-            lens,
-            tint: LinearRgba::gray(0.125).into(),
-            finish: PaintFinish::Glowing,
-            max_angle: 180.0,
-            shadows: false,
-            ..Projector::paint(default(), 1.0)
-        };
-        stage.spawn((sharp(paint), place));
-        beams.push((place.compute_affine().inverse(), spread));
-    }
-    let behind = OrthographicProjection {
-        near: -50.0,
-        scale: 0.06,
-        ..OrthographicProjection::default_3d()
-    };
-    for (eye, lens) in [
-        (vec3(0.0, -3.0, 1.0), default()),
-        (vec3(9.0, 3.0, 14.0), default()),
-        (vec3(0.3, 0.3, 0.3), Projection::from(behind)),
-    ] {
-        stage.look(eye, Vec3::ZERO);
-        stage.on_camera(lens);
-        let (mut wrong, mut lit) = (0, 0);
-        for (pixel, color) in stage.shot().iter() {
-            let camera = stage.world().entity(stage.camera);
-            let (camera, place) = camera.components::<(&Camera, &GlobalTransform)>();
-            let ray = camera
-                .viewport_to_world(place, pixel.as_vec2() + 0.5)
-                .unwrap();
-            let point = ray.get_point(-ray.origin.z / ray.direction.z);
-            let reaching = beams.iter().filter(|(from_world, spread)| {
-                let local = from_world.transform_point3(point);
-                ray.direction.z < 0.0
-                    && (-20.0..0.0).contains(&local.z)
-                    && local.xy().abs().max_element() < spread.x - spread.y * local.z
-            });
-            let count = reaching.count();
-            lit += count;
-            wrong += usize::from((8.0 * color.x - count as f32).abs() > 0.1);
-        }
-        assert!(lit > 1500 && wrong < 6, "{wrong} of {lit} from {eye}");
-    }
 }
 
 #[test]
@@ -123,7 +29,7 @@ fn paint_fades_before_it_streaks_unless_it_is_to_cover_all() {
             let paint = Projector {
                 max_angle,
                 shadows: false,
-                ..Projector::paint(default(), 2.0)
+                ..deep_paint(default(), 2.0)
             };
             stage.insert(
                 projector,
@@ -165,7 +71,7 @@ fn each_finish_changes_a_surface_as_it_says() {
                 Projector {
                     finish,
                     tint,
-                    ..Projector::paint(default(), 2.0)
+                    ..deep_paint(default(), 2.0)
                 },
             );
             let shown = stage.shot().at(48, 48).xyz();
@@ -215,7 +121,7 @@ fn a_normal_map_and_a_roughness_equal_those_of_a_material() {
                 Projector {
                     normal_map,
                     roughness: Some(0.6),
-                    ..Projector::paint(default(), 6.0)
+                    ..deep_paint(default(), 6.0)
                 },
             );
             assert_eq!(differing(&stage.shot(), &expected, 0.03), 0, "{format:?}");
@@ -236,7 +142,7 @@ fn a_cell_shows_alone_and_a_large_slide_does_not_enlarge_the_others() {
             projector,
             sharp(Projector {
                 cell: texels,
-                ..Projector::paint(atlas.clone(), 1.0)
+                ..deep_paint(atlas.clone(), 1.0)
             }),
         );
         let picture = stage.shot();
@@ -254,7 +160,7 @@ fn a_cell_shows_alone_and_a_large_slide_does_not_enlarge_the_others() {
         stage.spawn((
             Projector {
                 range: 1.0,
-                ..Projector::paint(slide, 0.1)
+                ..deep_paint(slide, 0.1)
             },
             in_front(0.5),
         ));
@@ -275,7 +181,7 @@ fn a_subtree_can_refuse_paint_which_passes_through_it_but_not_light() {
         let paint = Projector {
             tint: LinearRgba::RED.into(),
             finish: PaintFinish::Unlit,
-            ..Projector::paint(default(), 2.0)
+            ..deep_paint(default(), 2.0)
         };
         let projector = stage.spawn((paint.clone(), in_front(2.0)));
         let on_unit_and_wall = |stage: &mut Stage| {
@@ -298,140 +204,227 @@ fn a_subtree_can_refuse_paint_which_passes_through_it_but_not_light() {
     }
 }
 
+pub fn tinted(tint: impl Into<Color>, height: f32) -> Projector {
+    Projector {
+        tint: tint.into(),
+        ..Projector::paint(default(), height)
+    }
+}
+
 #[test]
-fn a_depth_map_is_drawn_only_when_something_in_its_beam_changes() {
+fn a_decal_as_it_comes_is_whole_under_a_walker_who_stays_clean() {
+    for mut stage in every_unlit_path(SIZE) {
+        stage.look(vec3(0.0, -3.0, 3.0), Vec3::ZERO);
+        wall(&mut stage, unlit(Color::BLACK));
+        let [shin, arm] = [vec3(-0.5, 0.5, 0.3), vec3(0.5, 0.5, 1.2)];
+        for place in [shin, arm] {
+            let limb = Transform::from_translation(place);
+            stage.object(Rectangle::from_length(0.4), unlit(Color::BLACK), limb);
+        }
+        let decal = stage.spawn(tinted(LinearRgba::RED, 2.0));
+        for height in [-0.03, 0.0, 0.15] {
+            stage.insert(decal, in_front(height));
+            stage.shot();
+            let points = [shin.with_z(0.0), arm.with_z(0.0), shin, arm];
+            let reds = points.map(|point| color_at(&stage, point).x);
+            assert_eq!(reds, [1.0, 1.0, 0.0, 0.0], "from {height} m");
+        }
+        for (height, expected) in [(1.0, 1.0), (1.25, 0.0)] {
+            stage.insert(decal, in_front(height));
+            stage.shot();
+            assert_eq!(color_at(&stage, Vec3::NEG_Y * 0.5).x, expected);
+        }
+    }
+}
+
+#[test]
+fn pieces_laid_end_to_end_meet_without_a_gap() {
+    for origin in [Vec3::ZERO, vec3(300.0, -200.0, 0.0)] {
+        let mut stage = Stage::new(uvec2(301, 301));
+        stage.look(origin + vec3(0.0, 0.0, 4.0), origin);
+        let floor = wall(&mut stage, unlit(Color::BLACK));
+        stage.insert(floor, Transform::from_translation(origin));
+        let turn = Quat::from_rotation_z(origin.x);
+        for index in 0..400 {
+            let at = (uvec2(index % 20, index / 20).as_vec2() - 9.5) * 0.3;
+            let place = Transform::from_translation(origin + turn * at.extend(0.0));
+            stage.spawn((tinted(Color::WHITE, 0.3), place.with_rotation(turn)));
+        }
+        assert_eq!(count(&stage.shot(), |color| color != Vec3::ONE), 0);
+    }
+}
+
+#[test]
+fn the_newer_of_two_lies_on_top_whatever_their_sizes_and_entities() {
     let mut stage = Stage::new(SIZE);
     wall(&mut stage, unlit(Color::BLACK));
-    stage.look(vec3(0.0, -4.0, 4.0), Vec3::ZERO);
-    let over = |x: f32, z: f32| Transform::from_xyz(x, 0.0, z);
-    for x in [-1.0, 1.0] {
-        stage.spawn((Projector::paint(default(), 1.0), over(x, 3.0)));
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut entities = Vec::from_iter((0..24).map(|_| stage.spawn(())));
+    random.shuffle(&mut entities);
+    let mut expected = Vec3::ZERO;
+    for some in entities.chunks(3) {
+        for &entity in some {
+            let color = vec3(random.f32(), random.f32(), random.f32());
+            let size = random.choice([0.4, 6.0, 50.0, 900.0]).unwrap();
+            stage.insert(
+                entity,
+                tinted(LinearRgba::from_vec3(color).with_alpha(0.5), size),
+            );
+            expected = expected.lerp(color, 0.5);
+        }
+        let shown = stage.shot().at(48, 48).xyz();
+        assert!(shown.abs_diff_eq(expected, 0.003), "{shown} for {expected}");
     }
-    stage.spawn((
-        Projector {
-            range: 0.5,
-            ..Projector::paint(default(), 0.5)
-        },
-        over(0.0, 0.2),
-    ));
-    let blocker = stage.object(Sphere::new(0.2), matte(), over(-1.0, 2.0));
+}
+
+#[test]
+fn paint_shows_on_glass_as_on_a_wall_but_not_where_a_sprite_is_empty() {
+    let mut stage = Stage::new(SIZE);
+    stage.sun(Vec3::NEG_Z, false);
+    stage.object(
+        Rectangle::from_length(9.0),
+        unlit(LinearRgba::GREEN),
+        in_front(-3.0),
+    );
+    let pane = wall(&mut stage, matte());
+    let decal = stage.spawn(tinted(LinearRgba::RED, 2.0));
+    let on_wall = stage.shot().at(48, 48).xyz();
+    let blended = |alpha_mode, alpha| StandardMaterial {
+        alpha_mode,
+        base_color: Color::WHITE.with_alpha(alpha),
+        ..matte()
+    };
+    let transmissive = StandardMaterial {
+        specular_transmission: 1.0,
+        ..matte()
+    };
+    let mut shown = |material: StandardMaterial, alpha: f32| {
+        let material = stage.add::<StandardMaterial>(material);
+        stage.insert(pane, MeshMaterial3d(material));
+        stage.insert(decal, tinted(LinearRgba::RED.with_alpha(alpha), 2.0));
+        stage.shot().at(48, 48).xyz()
+    };
+    assert!(on_wall.x > 0.2);
+    for glass in [
+        blended(AlphaMode::Blend, 0.1),
+        blended(AlphaMode::Premultiplied, 0.1),
+        transmissive,
+    ] {
+        let painted = shown(glass.clone(), 1.0);
+        assert!(
+            painted.abs_diff_eq(on_wall, 0.01),
+            "{painted} for {on_wall}"
+        );
+    }
+    let [bare, half] = [0.0, 0.5].map(|alpha| shown(blended(AlphaMode::Blend, 0.1), alpha));
+    assert!(half.abs_diff_eq(bare.midpoint(on_wall), 0.01), "{half}");
+    assert_eq!(shown(blended(AlphaMode::Blend, 0.0), 1.0), Vec3::Y);
+}
+
+#[test]
+fn pixel_art_is_as_crisp_as_on_a_quad() {
+    let color = |at: UVec2| LinearRgba::from_vec3(Vec3::AXES[(at.x + 2 * at.y) as usize % 3]);
+    let plugins = headless::plugins().set(ImagePlugin::default_nearest());
+    let by_default = Stage::with(SIZE, plugins, |_| {});
+    for (mut stage, sampler) in [
+        (Stage::new(SIZE), ImageSampler::nearest()),
+        (by_default, default()),
+    ] {
+        stage.look(vec3(0.4, 0.3, 4.0), Vec3::ZERO);
+        let art = stage.add(Image {
+            sampler,
+            ..color_image(uvec2(12, 5), color)
+        });
+        stage.object(
+            Rectangle::from_length(9.0),
+            unlit(Color::BLACK),
+            in_front(-1e-4),
+        );
+        let textured = StandardMaterial {
+            base_color_texture: Some(art.clone()),
+            ..unlit(Color::WHITE)
+        };
+        let quad = stage.object(Rectangle::new(2.4, 1.0), textured, ());
+        let expected = stage.shot();
+        stage.world_mut().despawn(quad);
+        stage.spawn(Projector::paint(art, 1.0));
+        assert!(count(&expected, |color| color == Vec3::X) > 500);
+        // A pixel's middle may fall on the border of two texels.
+        assert!(differing(&stage.shot(), &expected, 0.01) < 20);
+    }
+}
+
+#[test]
+fn the_fog_of_war_covers_the_map_to_its_border_and_towers_to_their_top() {
+    for mut stage in every_unlit_path(SIZE) {
+        stage.look(vec3(0.0, -90.0, 90.0), Vec3::Z * 20.0);
+        stage.object(Rectangle::from_length(50.0), unlit(Color::WHITE), ());
+        stage.object(Cuboid::new(6.0, 6.0, 80.0), unlit(Color::WHITE), NoPaint);
+        let grey = plain_slide(&mut stage, LinearRgba::gray(0.25));
+        stage.spawn(Projector::fog_of_war(grey, 50.0));
+        stage.spawn(Projector::marker(default(), 20.0));
+        let picture = stage.shot();
+        assert!(count(&picture, |color| color.x > 0.2) > 1000);
+        assert_eq!(count(&picture, |color| color.x > 0.26), 0);
+    }
+}
+
+#[test]
+fn a_marker_is_whole_on_a_slope_and_lies_on_newer_paint() {
+    let mut stage = Stage::new(SIZE);
+    let slope = Transform::from_rotation(Quat::from_rotation_y(25_f32.to_radians()));
+    stage.object(Rectangle::from_length(8.0), matte(), slope);
+    stage.spawn(Projector::marker(default(), 2.0));
+    stage.spawn(tinted(Color::BLACK, 4.0));
     stage.shot();
-    let mut after = |change: &dyn Fn(&mut Stage)| {
-        change(&mut stage);
-        stage.frames(1);
+    for x in [-1.0, 0.0, 1.0] {
+        assert_eq!(color_at(&stage, slope * (Vec3::X * x)), Vec3::ONE, "at {x}");
+    }
+}
+
+#[test]
+fn a_slide_that_had_to_shrink_is_sharp_again_when_there_is_room() {
+    let mut stage = Stage::new(SIZE);
+    wall(&mut stage, unlit(Color::BLACK));
+    let stripes = |at: UVec2| vec![255 * (at.x % 2) as u8];
+    let format = bevy::render::render_resource::TextureFormat::R8Unorm;
+    let slide = image(UVec2::splat(2048), format, stripes);
+    let decals = [0, 1, 2, 3, 4, 5, 6, 7, 8].map(|index| {
+        let paint = Projector {
+            cell: Some(URect::new(0, 0, 8, 8)),
+            ..Projector::paint(stage.add(slide.clone()), 2.0)
+        };
+        stage.spawn((paint, Transform::from_xyz(50.0 * index as f32, 0.0, 0.0)))
+    });
+    let bright = |stage: &mut Stage| count(&stage.shot(), |color| color.x > 0.8);
+    assert_eq!(bright(&mut stage), 0);
+    for &decal in &decals[1..] {
+        stage.world_mut().despawn(decal);
+    }
+    assert!(bright(&mut stage) > 400);
+}
+
+#[test]
+fn materials_have_the_code_for_projectors_only_while_there_is_one() {
+    let mut stage = Stage::new(SIZE);
+    wall(&mut stage, matte());
+    let has_projectors = |stage: &mut Stage| {
+        stage.settle().unwrap();
         let world = stage.render_world();
         let views = world
-            .try_query::<&ShadowView>()
-            .unwrap()
-            .iter(world)
-            .count();
-        (
-            views,
-            [-1.0, 0.0, 1.0].map(|x| color_at(&stage, Vec3::X * x).x),
-        )
+            .resource::<SpecializedMaterialPipelineCache>()
+            .values();
+        views.flat_map(|view| view.values()).any(|&id| {
+            let pipeline = world
+                .resource::<PipelineCache>()
+                .get_render_pipeline_descriptor(id);
+            pipeline.vertex.shader_defs.contains(&"PROJECTORS".into())
+        })
     };
-    assert_eq!(after(&|_| {}), (0, [0.0, 1.0, 1.0]));
-    assert_eq!(
-        after(&|stage| stage.insert(blocker, over(3.0, 2.0))),
-        (1, [1.0; 3])
-    );
-    assert_eq!(
-        after(&|stage| stage.insert(blocker, over(4.0, 2.0))),
-        (0, [1.0; 3])
-    );
-    assert_eq!(
-        after(&|stage| stage.insert(blocker, over(1.0, 2.0))),
-        (1, [1.0, 1.0, 0.0])
-    );
-    assert_eq!(
-        after(&|stage| _ = stage.world_mut().despawn(blocker)),
-        (1, [1.0; 3])
-    );
-    assert_eq!(after(&|_| {}), (0, [1.0; 3]));
-}
-
-#[test]
-fn hundreds_of_marks_as_they_come_stop_at_the_first_wall() {
-    let mut stage = Stage::new(SIZE);
-    wall(&mut stage, unlit(Color::BLACK));
-    stage.object(
-        Rectangle::from_length(8.0),
-        unlit(Color::BLACK),
-        in_front(5.0),
-    );
-    for index in 0..300 {
-        let at = (vec2((index % 20) as f32, (index / 20) as f32) - 8.0) * 0.15;
-        stage.spawn((
-            Projector::paint(default(), 2.0),
-            Transform::from_translation(at.extend(5.1)),
-        ));
+    for _ in 0..2 {
+        assert!(!has_projectors(&mut stage));
+        let decal = stage.spawn(Projector::paint(default(), 1.0));
+        assert!(has_projectors(&mut stage));
+        stage.world_mut().despawn(decal);
     }
-    stage.shot();
-    stage.frames(20);
-    assert_eq!(count(&stage.picture(), |color| color != Vec3::ZERO), 0);
-    stage.look(vec3(0.0, 0.0, 9.0), Vec3::ZERO);
-    assert!(count(&stage.shot(), |color| color.x > 0.9) > 5000);
-}
-
-#[test]
-fn hundreds_that_come_and_move_at_once_are_blocked_in_every_frame() {
-    let mut stage = Stage::new(uvec2(200, 200));
-    stage.look(vec3(0.0, 0.0, 8.0), Vec3::ZERO);
-    let wall = wall(&mut stage, unlit(Color::BLACK));
-    stage.insert(wall, Transform::from_rotation(Quat::from_rotation_y(0.3)));
-    // The camera sees only its back, which is culled.
-    let hidden = Transform::from_xyz(0.0, 0.0, -2.0).with_rotation(Quat::from_rotation_y(3.1));
-    let screen = stage.object(Rectangle::from_length(9.0), unlit(Color::BLACK), hidden);
-    let paint = Projector {
-        max_angle: 180.0,
-        ..Projector::paint(default(), 0.3)
-    };
-    let place = |index: u32, frame: u32| {
-        let at = uvec2(index % 15, index / 15).as_vec2() * 0.35 - 2.5 + 0.01 * frame as f32;
-        Transform::from_translation(at.extend(-4.0)).looking_to(Vec3::Z, Vec3::Y)
-    };
-    let first = stage.spawn((paint.clone(), place(0, 0)));
-    stage.shot();
-    let mut decals = vec![first];
-    decals.extend((1..225).map(|index| stage.spawn((paint.clone(), place(index, 0)))));
-    let painted = |stage: &Stage| count(&stage.picture(), |color| color.x > 0.9);
-    for frame in 0..12 {
-        for (index, &decal) in (0..).zip(&decals) {
-            stage.insert(decal, place(index, frame));
-        }
-        stage.frames(1);
-        assert_eq!(painted(&stage), 0, "in frame {frame}");
-    }
-    stage.world_mut().despawn(screen);
-    stage.frames(30);
-    assert!(painted(&stage) > 225 * 20, "{}", painted(&stage));
-}
-
-#[test]
-fn paint_that_has_grown_and_moved_has_the_shadow_of_new_paint() {
-    let mut stage = Stage::new(SIZE);
-    wall(&mut stage, unlit(Color::BLACK));
-    // A range of visibility makes its depth maps stale in every frame.
-    let blocker = (
-        Transform::from_xyz(0.0, 0.0, 1.0),
-        VisibilityRange::abrupt(0.0, 99.0),
-    );
-    stage.object(Sphere::new(0.2), unlit(Color::BLACK), blocker);
-    let paint = |size: f32| {
-        let place = Transform::from_xyz(0.0, 0.01 * size, 0.0)
-            * Transform::from_xyz(2.0, 0.0, 3.0).looking_at(Vec3::ZERO, Vec3::Y);
-        (Projector::paint(default(), size), place)
-    };
-    let grown = stage.spawn(paint(0.3));
-    stage.shot();
-    for step in (0..30).rev() {
-        stage.insert(grown, paint(6.0 * 0.9_f32.powi(step)));
-        stage.frames(1);
-    }
-    stage.frames(12);
-    let picture = stage.shot();
-    stage.world_mut().despawn(grown);
-    stage.spawn(paint(6.0));
-    assert!(count(&picture, |color| color.x > 0.9) > 2000);
-    assert_eq!(differing(&picture, &stage.shot(), 0.01), 0);
 }

@@ -237,7 +237,7 @@ fn assert_like_a_standard_material<M: Material<Data: Eq + Hash + Copy>>(
             ),
         );
         stage.spawn((
-            Projector::paint(default(), 0.6),
+            deep_paint(default(), 0.6),
             Transform::from_xyz(0.3, 0.0, 2.0),
         ));
         stage.spawn((Projector::default(), Transform::from_xyz(-0.4, 0.0, 3.0)));

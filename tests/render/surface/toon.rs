@@ -306,7 +306,7 @@ fn the_threshold_and_the_painted_maps_work_within_webgpus_limits_too() {
             ..default()
         });
         stage.spawn((
-            Projector::paint(default(), 0.1),
+            deep_paint(default(), 0.1),
             Transform::from_xyz(5.0, 0.0, 0.0),
         ));
         let expected = |normal: Vec3| {

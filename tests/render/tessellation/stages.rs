@@ -318,10 +318,7 @@ fn a_16_bit_grey_png_works_as_a_texture_and_as_a_slide() {
         );
 
         stage.object(Rectangle::from_length(9.0), unlit(Color::BLACK), ());
-        stage.spawn((
-            Projector::paint(texture, 2.0),
-            Transform::from_xyz(0.0, 0.0, 1.0),
-        ));
+        stage.spawn((deep_paint(texture, 2.0), Transform::from_xyz(0.0, 0.0, 1.0)));
         let expected = Srgba::gamma_function(40000.0 / 65535.0);
         assert!(
             stage

@@ -78,7 +78,7 @@ fn with_four_bind_groups_light_probes_stay_and_a_lack_of_textures_is_survived() 
     let white = center(&mut stage);
     let red = Projector {
         tint: LinearRgba::RED.into(),
-        ..Projector::paint(default(), 1.0)
+        ..deep_paint(default(), 1.0)
     };
     let projector = stage.spawn((red, Transform::from_xyz(0.0, 0.0, 2.0)));
     assert!(white.x > 0.5 && center(&mut stage).abs_diff_eq(white * Vec3::X, 0.01));

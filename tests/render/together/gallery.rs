@@ -206,7 +206,7 @@ impl Gallery {
         let projector = Projector {
             tint: color(RED + GREEN),
             range: 2.0,
-            ..Projector::paint(default(), 0.8)
+            ..deep_paint(default(), 0.8)
         };
         stage.spawn((
             projector,
@@ -314,7 +314,7 @@ impl Gallery {
             tint: color(RED),
             finish: PaintFinish::Unlit,
             range: 1.0,
-            ..Projector::paint(default(), 0.4)
+            ..deep_paint(default(), 0.4)
         };
         let place = Transform::from_translation(screen.translation + Vec3::Z * 0.5);
         stage.spawn((paint, place, parent));

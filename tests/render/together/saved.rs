@@ -27,8 +27,11 @@ pub fn our_components(world: &World) -> Vec<ReflectComponent> {
             .type_path()
             .starts_with("bevy_shadecraft::")
     });
-    // A resource is a component too.
-    let components = ours.filter(|kind| kind.data::<ReflectResource>().is_none());
+    // A resource is a component too. A relationship holds only entities, and `projectors::bound` saves ours.
+    let components = ours.filter(|kind| {
+        let name = kind.type_info().type_path_table().short_path();
+        kind.data::<ReflectResource>().is_none() && !["PaintOn", "BoundPaint"].contains(&name)
+    });
     components
         .filter_map(|kind| kind.data::<ReflectComponent>().cloned())
         .collect()
@@ -50,6 +53,7 @@ fn spawn_unreleased(stage: &mut Stage) -> Vec<Entity> {
         weakens_both: true,
         ..DisplacementMask::new(image.clone())
     };
+    let ring = Projector::marker(image.clone(), 0.5);
     let relief = Displacement {
         encoding: HeightEncoding::Terrarium,
         ..Displacement::triplanar(image, 1e-6, 2.0)
@@ -72,6 +76,7 @@ fn spawn_unreleased(stage: &mut Stage) -> Vec<Entity> {
     vec![
         stage.object(Cuboid::from_length(0.4), matte(), components),
         stage.spawn(moon),
+        stage.spawn((ring, Transform::from_xyz(-1.2, 1.2, 0.0))),
     ]
 }
 
@@ -283,7 +288,7 @@ fn spawn_new_in_0_2(stage: &mut Stage) -> Vec<Entity> {
         normal_map: Some(image.clone()),
         roughness: Some(0.25),
         overrides_no_paint: true,
-        ..Projector::paint(image, 1.0)
+        ..deep_paint(image, 1.0)
     };
     let embers = FogRegion {
         emissive: orange,
