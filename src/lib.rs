@@ -123,8 +123,8 @@ pub mod prelude {
     pub use crate::inspector::{Inspector, InspectorPlugin};
     #[cfg(feature = "lines")]
     pub use crate::lines::{
-        EdgeSmoothing, ImageEdges, InkColor, InkLine, InkLines, Inked, NoInk, OutlineScaling,
-        OutlineSide, Outlined,
+        EdgeSmoothing, HiddenEdges, ImageEdges, InkColor, InkLine, InkLines, Inked, NoInk,
+        OutlineScaling, OutlineSide, Outlined,
     };
     #[cfg(feature = "surface")]
     pub use crate::surface::{

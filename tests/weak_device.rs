@@ -124,7 +124,32 @@ impl Scene {
         let shaders = composed::composed_shaders(&self.app, &WEBGL2_DEFS);
         assert!(!shaders.is_empty());
         for shader in shaders {
-            shader.write_glsl(version).expect(&shader.name);
+            let text = shader.write_glsl(version).expect(&shader.name);
+            if let Ok(dir) = std::env::var("DUMP") {
+                std::fs::write(
+                    format!(
+                        "{dir}/{}-{}.{}",
+                        shader
+                            .name
+                            .rsplit("shadecraft/")
+                            .next()
+                            .unwrap()
+                            .replace('/', "_"),
+                        text.len(),
+                        if shader.name.starts_with("Vert") {
+                            "vert"
+                        } else {
+                            "frag"
+                        }
+                    ),
+                    &text,
+                )
+                .unwrap();
+            } // DUMP
+            // naga writes these whatever the version.
+            for newer in ["findLSB", "findMSB", "bitCount", "bitfieldExtract"] {
+                assert!(!text.contains(newer), "{} has {newer}", shader.name);
+            }
         }
         assert_eq!(headless::logged("ERROR"), [""; 0]);
     }
@@ -165,13 +190,68 @@ fn tessellation_is_drawn_from_the_cpu() {
 fn what_needs_compute_shaders_warns_once_and_leaves_the_camera_alone() {
     let mut scene = scene();
     let plain = scene.shot();
-    scene.on_ball().insert(Outlined::default());
     scene.app.world_mut().spawn(PatchShader::default());
-    scene.on_camera().insert(InkLines::default());
     scene.app.world_mut().spawn(Projector::default());
     assert_eq!(scene.shot().differing(&plain, 0.0), 0);
-    let warnings = ["no patch stages", "no outlines or ink", "get no projectors"];
-    assert_eq!(warnings.map(|text| headless::logged(text).len()), [1; 3]);
+    let warnings = ["no patch stages", "get no projectors"];
+    assert_eq!(warnings.map(|text| headless::logged(text).len()), [1; 2]);
+}
+
+#[test]
+fn lines_are_drawn_with_msaa_and_walls_hide_them() {
+    let mut scene = scene();
+    scene.on_camera().insert(Tonemapping::None);
+    let world = scene.app.world_mut();
+    let [square, wall] = [Rectangle::from_length(1.6), Rectangle::new(9.0, 1.0)]
+        .map(|shape| Mesh3d(world.add_asset(shape)));
+    let black = StandardMaterial {
+        unlit: true,
+        ..Color::BLACK.into()
+    };
+    let black = MeshMaterial3d(world.add_asset::<StandardMaterial>(black));
+    world.spawn((wall, black.clone(), Transform::from_xyz(0.0, -0.7, -2.0)));
+    world.insert_resource(ClearColor(Color::BLACK));
+    scene.on_ball().insert((square, black));
+    // The red in the right half of a row above the wall, and of one across it, in pixels.
+    let widths = |scene: &mut Scene| {
+        let picture = scene.shot();
+        Vec2::from([28, 44].map(|y| (32..64).map(|x| picture.at(x, y).x).sum()))
+    };
+    let assert_near = |found: Vec2, expected: Vec2| {
+        assert!(found.abs_diff_eq(expected, 0.5), "{found} for {expected}")
+    };
+
+    let (red, scaling) = (Color::from(LinearRgba::RED), OutlineScaling::Fixed);
+    for (width, hidden_color, expected) in [
+        (4.0, None, vec2(4.0, 0.0)),
+        (12.0, Some(red), Vec2::splat(12.0)),
+        (40.0, None, vec2(15.0, 0.0)),
+    ] {
+        scene.on_ball().insert(Outlined {
+            scaling,
+            hidden_color,
+            ..Outlined::new(red, width)
+        });
+        assert_near(widths(&mut scene), expected);
+    }
+    let inked = Inked {
+        color: InkColor::Fixed(red),
+        width: Some(3.0),
+        ..default()
+    };
+    scene.on_ball().remove::<Outlined>().insert(inked);
+    assert_near(widths(&mut scene), vec2(3.0, 0.0));
+    scene.on_ball().remove::<Inked>();
+    let silhouettes = InkLine {
+        width: 2.0,
+        color: red,
+    };
+    scene.on_camera().insert(InkLines {
+        silhouettes,
+        ..default()
+    });
+    assert_near(widths(&mut scene), vec2(2.0, 0.0));
+    scene.assert_fit_for_webgl2();
 
     // WebGL2 cannot make a texture with several samples that shaders may read.
     let render_world = scene.app.sub_app_mut(RenderApp).world_mut();

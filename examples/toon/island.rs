@@ -212,6 +212,7 @@ impl Builder<'_, '_, '_> {
             color: InkColor::Fixed(Color::srgb(0.08, 0.25, 0.1)),
             width: Some(1.25),
             silhouettes_only: true,
+            ..default()
         };
         for (x, z) in [
             (-3.2, 1.6),

@@ -14,8 +14,10 @@ use bevy::{
     ecs::schedule::{InternedSystemSet, NodeId, ScheduleGraph, graph::Direction},
     pbr::{deferred::deferred_lighting, main_transmissive_pass_3d, screen_space_reflections},
     prelude::*,
-    render::RenderApp,
+    render::{RenderApp, renderer::ViewQuery, view::ViewTarget},
 };
+
+use crate::common::fullscreen::{PassPipelines, Passes};
 
 /// Our passes that make what opaque surfaces are lit with.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,10 +30,14 @@ pub(crate) struct DeferredLighting;
 /// Our passes between the sky and transmissive materials, in their order.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BeforeGlass {
-    /// What the air does to the picture so far.
+    /// Prepares what the air does to the picture so far.
     Air,
-    /// What is drawn onto that picture.
+    /// Prepares what is drawn onto that picture.
     Marks,
+    /// Draws both in one pass.
+    Draw,
+    /// Gives the marks their depth.
+    Depth,
     Background,
 }
 
@@ -71,6 +77,8 @@ pub(super) fn plugin(app: &mut App) {
         (
             BeforeGlass::Air,
             BeforeGlass::Marks,
+            BeforeGlass::Draw,
+            BeforeGlass::Depth,
             BeforeGlass::Background,
         )
             .chain()
@@ -81,7 +89,12 @@ pub(super) fn plugin(app: &mut App) {
             .after(main_transparent_pass_3d)
             .after(oit_resolve),
     );
+    let draw = |view: ViewQuery<&ViewTarget>, mut passes: Passes| {
+        passes.finish_scene_draws(view.into_inner())
+    };
+    let draw = draw.run_if(|passes: Res<PassPipelines>| passes.has_scene_draws());
     app.sub_app_mut(RenderApp)
+        .add_systems(Core3d, draw.in_set(BeforeGlass::Draw))
         .configure_sets(Core3d, in_main_pass.in_set(Core3dSystems::MainPass))
         .configure_sets(Core3d, sets().in_set(Core3dSystems::PostProcess))
         .configure_sets(Core2d, sets().in_set(Core2dSystems::PostProcess));

@@ -10,6 +10,7 @@ use bevy::{
         diagnostic::RecordDiagnostics,
         render_resource::*,
         renderer::{RenderContext, RenderDevice},
+        view::ViewTarget,
     },
     shader::ShaderDefVal,
 };
@@ -51,6 +52,16 @@ pub(crate) struct PassPipelines {
     samplers: Option<(Sampler, Sampler)>,
     /// During a rehearsal: whether all pipelines so far were ready.
     rehearsal: Option<bool>,
+    scene_draws: Vec<SceneDraw>,
+}
+
+/// A draw that waits for the pass which it shares with others.
+struct SceneDraw {
+    label: &'static str,
+    pipeline: RenderPipeline,
+    bindings: Vec<(BindGroup, Vec<u32>)>,
+    area: URect,
+    triangles: u32,
 }
 
 /// Records full-screen and compute passes. Outside a rehearsal, it blocks until their pipelines are ready.
@@ -68,6 +79,12 @@ pub(crate) struct Passes<'w, 's> {
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<PassPipelines>();
+}
+
+impl PassPipelines {
+    pub fn has_scene_draws(&self) -> bool {
+        !self.scene_draws.is_empty()
+    }
 }
 
 impl Passes<'_, '_> {
@@ -305,6 +322,61 @@ impl Passes<'_, '_> {
         Some(())
     }
 
+    /// Keeps a draw onto the view's target until [`Self::finish_scene_draws`]. With MSAA, each pass of its own
+    /// would load, store and resolve all samples of the target.
+    pub fn draw_in_scene(
+        &mut self,
+        shader: &PassShader,
+        bindings: &[Binding],
+        (target, blend): (&ViewTarget, BlendState),
+        area: URect,
+    ) -> Option<()> {
+        let state = ColorTargetState {
+            blend: Some(blend),
+            ..target.main_texture_format().into()
+        };
+        let samples = target
+            .sampled_main_texture()
+            .map_or(1, |all| all.sample_count());
+        let draw = SceneDraw {
+            label: shader.label,
+            pipeline: self.render_pipeline(shader, vec![state], samples)?,
+            bindings: Vec::from_iter(
+                bindings
+                    .iter()
+                    .map(|&(group, at)| (group.clone(), at.into())),
+            ),
+            area,
+            triangles: shader.triangles.unwrap_or(1),
+        };
+        self.pipelines.scene_draws.push(draw);
+        Some(())
+    }
+
+    /// Records the draws that [`Self::draw_in_scene`] has kept, in one pass.
+    pub fn finish_scene_draws(&mut self, target: &ViewTarget) {
+        let draws = std::mem::take(&mut self.pipelines.scene_draws);
+        let Some(first) = draws.first() else { return };
+        let recorder = self.context.diagnostic_recorder();
+        let recorder = recorder.as_deref();
+        let mut pass = (self.context.command_encoder()).begin_render_pass(&RenderPassDescriptor {
+            label: Some(first.label),
+            color_attachments: &[Some(target.get_color_attachment())],
+            ..default()
+        });
+        let span = recorder.pass_span(&mut pass, first.label);
+        for draw in &draws {
+            let area = draw.area;
+            pass.set_scissor_rect(area.min.x, area.min.y, area.width(), area.height());
+            pass.set_pipeline(&draw.pipeline);
+            for (index, (group, offsets)) in (0..).zip(&draw.bindings) {
+                pass.set_bind_group(index, group, offsets);
+            }
+            pass.draw(0..3 * draw.triangles, 0..1);
+        }
+        span.end(&mut pass);
+    }
+
     /// A pass that draws nothing, for the sake of its attachment's operations.
     pub fn load_and_store(&mut self, attachment: RenderPassColorAttachment) {
         let descriptor = RenderPassDescriptor {
@@ -436,5 +508,14 @@ pub(crate) fn depth_binding(msaa: Msaa) -> (BindGroupLayoutEntryBuilder, Vec<Sha
             binding_types::texture_depth_2d_multisampled(),
             vec!["MULTISAMPLED".into()],
         ),
+    }
+}
+
+/// Returns the layout entry of a texture that shaders load floats from, such as a depth.
+pub(crate) fn sampled_floats(samples: u32) -> BindGroupLayoutEntryBuilder {
+    let floats = TextureSampleType::Float { filterable: false };
+    match samples {
+        1 => binding_types::texture_2d(floats),
+        _ => binding_types::texture_2d_multisampled(floats),
     }
 }

@@ -36,12 +36,6 @@ pub(crate) fn tiles_of(pixels: Rect, size: UVec2) -> Option<URect> {
         .then(|| URect::from_corners(pixels.min.as_uvec2() / TILE, pixels.max.as_uvec2() / TILE))
 }
 
-/// Does what [`tiles_of`] does for a rectangle in normalised device coordinates. Its rows count upward.
-pub(crate) fn tiles_of_ndc(ndc: Rect, size: UVec2) -> Option<URect> {
-    let [min, max] = [ndc.min, ndc.max].map(|ndc| (0.5 * ndc + 0.5) * size.as_vec2());
-    tiles_of(Rect { min, max }, size)
-}
-
 impl Tiles {
     /// The numbers of the lines that are the columns and the rows of `area`.
     fn lines(self, area: URect) -> [RangeInclusive<u32>; 2] {
@@ -83,45 +77,5 @@ impl TileMasks {
             }
         }
         grid
-    }
-
-    /// Whether any item of the grid has a tile in `area`.
-    pub fn any_in(&self, grid: Tiles, area: URect) -> bool {
-        (1..grid.words_per_line as usize).any(|word| {
-            let [in_columns, in_rows] = grid
-                .lines(area)
-                .map(|lines| lines.fold(0, |items, line| items | self.0[grid.offset(line) + word]));
-            in_columns & in_rows != 0
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_area_has_an_item_just_where_their_tiles_overlap() {
-        let (mut random, size) = (fastrand::Rng::with_seed(3), uvec2(1000, 700));
-        let mut rectangle = || {
-            let corner = vec2(random.f32(), random.f32()) * size.as_vec2();
-            tiles_of(
-                Rect::from_center_size(corner, Vec2::splat(60.0 * random.f32())),
-                size,
-            )
-            .unwrap()
-        };
-        let items = Vec::from_iter((0..70).map(|_| rectangle()));
-        let mut masks = TileMasks(vec![u32::MAX; 5]);
-        let grid = masks.add(size, items.iter().copied().map(Some));
-        let mut counts = [0, 0];
-        for area in (0..500).map(|_| rectangle()) {
-            let overlaps =
-                |item: &URect| item.min.max(area.min).cmple(item.max.min(area.max)).all();
-            let expected = items.iter().any(overlaps);
-            assert_eq!(masks.any_in(grid, area), expected, "{area:?}");
-            counts[usize::from(expected)] += 1;
-        }
-        assert!(counts[0] > 50 && counts[1] > 50, "{counts:?}");
     }
 }

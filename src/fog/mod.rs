@@ -41,7 +41,7 @@ use crate::{
 pub struct FogLightingPlugin;
 
 /// The node that draws the fog: in `Core3d`, after the opaque pass and the sky, and before
-/// transmissive and blended materials.
+/// transmissive and blended materials. It shares its last pass with ink and outlines.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FogNode;
 

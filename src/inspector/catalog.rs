@@ -174,6 +174,7 @@ pub(super) fn starting_variants() -> Vec<Box<dyn PartialReflect>> {
             width: 0.02,
             min_pixels: 1.0
         },
+        Some(OutlineScaling::Readable),
         InkColor::Fixed(Color::BLACK),
         InkColor::Shade(0.7),
     );

@@ -20,7 +20,7 @@ use super::{
 use crate::common::{inherit::Inherited, screen::box_on_screen};
 
 #[derive(QueryData)]
-pub(super) struct MeshBounds {
+struct MeshBounds {
     visibility: &'static ViewVisibility,
     transform: &'static GlobalTransform,
     aabb: Option<&'static Aabb>,
@@ -121,10 +121,5 @@ impl MeshBoundsItem<'_, '_> {
         let holds = !(self.is_unbounded || self.is_morphed) && self.follows_skin == self.is_skinned;
         let placed = |&aabb| (aabb, self.transform.affine());
         (self.visibility.get()).then(|| PlacedBox(self.aabb.filter(|_| holds).map(placed)))
-    }
-
-    /// Returns its rectangle in normalised device coordinates. `None` if it is out of sight.
-    pub fn on_screen(&self, clip_from_world: &Mat4) -> Option<Rect> {
-        self.if_visible()?.on_screen(clip_from_world)
     }
 }

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::MAX_WOBBLE;
+use super::{MAX_WOBBLE, OutlineScaling};
 use crate::common::checked::{Check, Repairs};
 
 /// Inks the silhouettes and creases of everything opaque that a 3D camera sees.
@@ -12,9 +12,9 @@ use crate::common::checked::{Check, Repairs};
 #[reflect(Component, Default)]
 #[type_path = "bevy_shadecraft"]
 pub struct InkLines {
-    /// Where one surface ends in front of another. Default 2 pixels, nearly black.
+    /// Where one surface ends in front of another. Default 2 pixels, black.
     pub silhouettes: InkLine,
-    /// Where a surface folds. Default 1.25 pixels, nearly black.
+    /// Where a surface folds. Default 1.25 pixels, black.
     pub creases: InkLine,
     /// The least fold that is inked, in degrees. Default 35.
     pub crease_angle: f32,
@@ -25,8 +25,8 @@ pub struct InkLines {
     /// Beyond this many metres lines thin, to half their width at four times it. An orthographic
     /// camera ignores it. Default 15.
     pub thinning_distance: f32,
-    /// Whether objects that touch are parted by a line like a crease. Turn it off for floors and
-    /// walls made of tiles. Default on.
+    /// Whether objects that meet at 15 degrees or more are parted by a crease. Tiles that lie flush never are.
+    /// Default on.
     pub contacts: bool,
     /// How far lines stray as if drawn by hand, in logical pixels up to 3. Default 0.
     pub wobble: f32,
@@ -69,6 +69,24 @@ pub struct Inked {
     pub width: Option<f32>,
     /// Leaves out creases and colour edges. Default off.
     pub silhouettes_only: bool,
+    /// The least fold that is inked, in degrees. A face is clean at about 80. Default the camera's.
+    pub crease_angle: Option<f32>,
+    /// How the widths follow the model's size on the screen. Default the camera's `thinning_distance`.
+    pub scaling: Option<OutlineScaling>,
+    /// How its edges show where it or another object hides them. Default not at all.
+    pub hidden_edges: HiddenEdges,
+}
+
+/// How an [`Inked`] object's hidden edges are drawn, as in a technical drawing. They are as wide as its creases.
+#[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HiddenEdges {
+    /// They stay hidden.
+    #[default]
+    None,
+    /// They have a third of the ink's opacity.
+    Faint,
+    /// They have dashes and gaps of 5 logical pixels.
+    Dashed,
 }
 
 /// The colour of all lines of an [`Inked`] object.
@@ -94,7 +112,8 @@ impl Default for InkLines {
     fn default() -> Self {
         let line = |width| InkLine {
             width,
-            color: Color::srgb(0.06, 0.05, 0.08),
+            // Any other colour would be lighter than a surface in the dark.
+            color: Color::BLACK.with_alpha(0.99),
         };
         Self {
             silhouettes: line(2.0),
@@ -129,6 +148,12 @@ impl Check for Inked {
         if let Some(width) = &mut self.width {
             repairs.number("width", width, 0.0..=32.0, 2.0);
         }
+        if let Some(angle) = &mut self.crease_angle {
+            repairs.number("crease_angle", angle, 1.0..=180.0, 35.0);
+        }
+        self.scaling
+            .iter_mut()
+            .for_each(|scaling| scaling.check(repairs));
     }
 }
 

@@ -3,6 +3,8 @@
 //! Outlines and ink work alike. One pass marks the pixels on an edge as *seeds*, and another gives
 //! every pixel its distance to the nearest seeds. So the cost follows the pixels near a line, and
 //! not the number of objects or styles.
+//!
+//! On WebGL2 the same shaders run as fragment passes, on ids with one sample. The code calls that *plain*.
 
 mod area;
 mod boxes;
@@ -25,7 +27,7 @@ use bevy::{
 
 use self::view_lines::ViewLines;
 pub use self::{
-    ink_style::{InkColor, InkLine, InkLines, Inked, NoInk},
+    ink_style::{HiddenEdges, InkColor, InkLine, InkLines, Inked, NoInk},
     outline_style::{OutlineScaling, OutlineSide, Outlined},
     picture::{EdgeSmoothing, ImageEdges},
 };
@@ -34,7 +36,7 @@ use crate::{
     common::{
         camera, checked, has_renderer,
         inherit::{self, OptOut},
-        limits, usage,
+        usage,
     },
     engine,
 };
@@ -53,8 +55,8 @@ pub struct LinesPlugin;
 /// The nodes that draw lines, in the `Core3d` schedule.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LinesNode {
-    /// Ink and outlines in the scene: after the opaque pass, the sky and the fog, and before
-    /// transmissive and blended materials.
+    /// Ink and outlines in the scene: after the opaque pass and the sky, and before transmissive and blended
+    /// materials. They are drawn over the fog, in the same pass.
     Scene,
     /// Outlines with [`Outlined::exact_color`]: after tonemapping, and before FXAA, SMAA and sharpening.
     Overlay,
@@ -93,15 +95,12 @@ impl Plugin for LinesPlugin {
             passes::plugin,
             picture::plugin,
         ));
-        limits::warn_without_compute::<Or<(With<Outlined>, With<InkLines>, With<Inked>)>>(
-            app,
-            "outlines or ink",
-        );
         app.sub_app_mut(RenderApp)
             .configure_sets(
                 Core3d,
                 (
-                    LinesNode::Scene.in_set(BeforeGlass::Marks),
+                    (BeforeGlass::Marks, BeforeGlass::Draw, BeforeGlass::Depth)
+                        .in_set(LinesNode::Scene),
                     (LinesNode::Overlay, LinesNode::Picture)
                         .chain()
                         .in_set(AfterTonemapping::Marks),
@@ -111,9 +110,10 @@ impl Plugin for LinesPlugin {
             .add_systems(
                 Core3d,
                 (
-                    (ids::draw, passes::draw_in_scene)
+                    (ids::crop_depth, ids::draw, passes::draw_in_scene)
                         .chain()
-                        .in_set(LinesNode::Scene),
+                        .in_set(BeforeGlass::Marks),
+                    passes::write_depths.in_set(BeforeGlass::Depth),
                     passes::fill_blended.in_set(AfterTransparency::Marks),
                     passes::draw_overlay.in_set(LinesNode::Overlay),
                 )

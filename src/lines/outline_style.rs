@@ -43,15 +43,14 @@ pub struct Outlined {
     pub glow: f32,
     /// Covers the model itself. Default transparent.
     pub fill: Color,
-    /// X-ray: the colour of the line round parts that are hidden. `None`, the default, draws none.
+    /// X-ray: the colour of the line round parts that are hidden, unless by another model with X-ray. `None`, the default, draws none.
     pub hidden_color: Option<Color>,
     /// Draws after tonemapping and without fog, as for a selection. By default the line is part of
     /// the scene: it fades in fog and can bloom.
     pub exact_color: bool,
 }
 
-/// How an [`Outlined`] line narrows. It is never wider than [`Outlined::width`], and its glow
-/// narrows with it.
+/// How an outline or an object's ink narrows. It is never wider than its `width`, and a glow narrows with it.
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
 pub enum OutlineScaling {
     /// Narrows with a model that is less than 40 logical pixels across, down to one pixel, so that
@@ -77,6 +76,15 @@ pub enum OutlineSide {
     Outside,
     /// The line lies on the model, keeping its size.
     Inside,
+}
+
+impl OutlineScaling {
+    pub(super) fn check(&mut self, repairs: &mut Repairs) {
+        if let Self::Metres { width, min_pixels } = self {
+            repairs.number("width", width, 0.0..=1e4, 0.02);
+            repairs.number("min_pixels", min_pixels, 0.0..=64.0, 1.0);
+        }
+    }
 }
 
 impl Outlined {
@@ -141,10 +149,7 @@ impl Check for Outlined {
     fn check(&mut self, repairs: &mut Repairs) {
         repairs.color("color", &mut self.color);
         repairs.number("width", &mut self.width, 0.0..=64.0, Self::default().width);
-        if let OutlineScaling::Metres { width, min_pixels } = &mut self.scaling {
-            repairs.number("width", width, 0.0..=1e4, 0.02);
-            repairs.number("min_pixels", min_pixels, 0.0..=64.0, 1.0);
-        }
+        self.scaling.check(repairs);
         let far = f32::INFINITY;
         repairs.number("fade_distance", &mut self.fade_distance, 1e-3..=far, far);
         repairs.number("wobble", &mut self.wobble, 0.0..=MAX_WOBBLE, 0.0);

@@ -68,12 +68,12 @@ impl Lines<'_, '_> {
     fn field_view<'a, 's>(&mut self, view: &LinedViewItem<'a, 's>) -> FieldView<'a, 's> {
         let device = self.passes.context.render_device();
         let offset = view.distance_fog.filter(|_| view.has_distance_fog);
-        let motion = view.prepass.and_then(|all| all.motion_vectors_view());
+        let prepass = view.prepass.filter(|_| !view.lines.kinds.is_plain);
         FieldView {
             main_pass: view.main_pass,
             target: view.target,
             depth: view.depth.view(),
-            motion,
+            motion: prepass.and_then(|all| all.motion_vectors_view()),
             ids: view.ids,
             lines: view.lines,
             table: self.labels.table(device).clone(),
@@ -91,8 +91,6 @@ pub(super) fn draw_in_scene(
     view: ViewQuery<LinedView>,
     mut lines: Lines,
     mut textures: ResMut<TextureCache>,
-    blended: Res<ViewSortedRenderPhases<Transparent3d>>,
-    transmissive: Res<ViewSortedRenderPhases<Transmissive3d>>,
 ) {
     let item = view.into_inner();
     let view = lines.field_view(&item);
@@ -106,10 +104,14 @@ pub(super) fn draw_in_scene(
         fields.ink.is_seeded() && item.ids.is_complete
     });
     let has_outlines = passes.has_started(OUTLINES, |passes| {
+        if !item.lines.kinds.is_plain {
+            item.ids.copy_depth(passes, item.main_pass, view.depth);
+        }
         outline::seed(&mut fields.outlines, passes, &view, labels);
-        draw_outlines(&fields.outlines, passes, &view, labels, Stage::Scene);
+        for stage in [Stage::Scene, Stage::BlendedFill] {
+            outline::draw(&fields.outlines, passes, &view, labels, stage);
+        }
         write_depth(&fields.outlines, passes, &view, &item, true);
-        draw_outlines(&fields.outlines, passes, &view, labels, Stage::BlendedFill);
         fields.overlay(passes, &view, labels, item.is_jittered, &mut textures);
         fields.outlines.is_seeded() && item.ids.is_complete
     });
@@ -121,16 +123,34 @@ pub(super) fn draw_in_scene(
         true => outline::seed(&mut fields.outlines, passes, &view, labels),
         false => fields.outlines.clear(),
     }
-    draw_outlines(&fields.outlines, passes, &view, labels, Stage::Scene);
+    outline::draw(&fields.outlines, passes, &view, labels, Stage::Scene);
+}
 
-    // Lines join the depth only now, as their seeds and colours are found from it.
+/// Lines join the depth last, as their seeds and colours are found from it.
+pub(super) fn write_depths(
+    view: ViewQuery<LinedView>,
+    mut lines: Lines,
+    blended: Res<ViewSortedRenderPhases<Transparent3d>>,
+    transmissive: Res<ViewSortedRenderPhases<Transmissive3d>>,
+) {
+    let item = view.into_inner();
+    let view = lines.field_view(&item);
+    let Ok(fields) = lines.fields.get(item.entity) else {
+        return;
+    };
     let name = &item.main_pass.view.retained_view_entity;
     let is_depth_used = item.lines.is_depth_read
         || (blended.get(name)).is_some_and(|phase| !phase.items.is_empty())
         || (transmissive.get(name)).is_some_and(|phase| !phase.items.is_empty());
-    write_depth(&fields.ink, passes, &view, &item, is_depth_used);
-    if (labels.outline_kinds.iter()).any(|style| !style.exact_color) {
-        write_depth(&fields.outlines, passes, &view, &item, is_depth_used);
+    write_depth(&fields.ink, &mut lines.passes, &view, &item, is_depth_used);
+    if (lines.labels.outline_kinds.iter()).any(|style| !style.exact_color) {
+        write_depth(
+            &fields.outlines,
+            &mut lines.passes,
+            &view,
+            &item,
+            is_depth_used,
+        );
     }
 }
 
@@ -155,31 +175,20 @@ fn write_depth(
     }
 }
 
-fn draw_outlines(
-    field: &Field,
-    passes: &mut Passes,
-    view: &FieldView,
-    labels: &Labels,
-    stage: Stage,
-) {
-    outline::draw(field, passes, view, labels, stage, || match stage {
-        Stage::Scene | Stage::BlendedFill => view.target.get_color_attachment(),
-        Stage::Overlay => view.target.get_unsampled_color_attachment(),
-    });
-}
-
 /// A blended model would cover a fill that was drawn before it.
 pub(super) fn fill_blended(view: ViewQuery<LinedView>, mut lines: Lines) {
     let item = view.into_inner();
     let view = lines.field_view(&item);
     if let Ok(fields) = lines.fields.get(item.entity) {
-        draw_outlines(
+        let passes = &mut lines.passes;
+        outline::draw(
             &fields.outlines,
-            &mut lines.passes,
+            passes,
             &view,
             &lines.labels,
             Stage::BlendedFill,
         );
+        passes.finish_scene_draws(view.target);
     }
 }
 
@@ -222,7 +231,8 @@ impl LineFields {
             );
         } else {
             self.history = None;
-            draw_outlines(&self.outlines, passes, view, labels, Stage::Overlay);
+            let stage = Stage::Overlay(view.target.main_texture_view());
+            outline::draw(&self.outlines, passes, view, labels, stage);
         }
     }
 }

@@ -17,6 +17,8 @@ pub(super) fn has_lines(usage: Usage) -> bool {
 /// Which lines a camera draws.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct CameraLines {
+    /// Whether the device has no compute shaders and cannot read samples, as on WebGL2.
+    pub is_plain: bool,
     pub has_outlines: bool,
     pub has_ink: bool,
     pub inks_everything: bool,

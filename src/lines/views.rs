@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderSystems, render_resource::TextureUsages,
-        sync_world::RenderEntity,
+        renderer::RenderDevice, sync_world::RenderEntity,
     },
 };
 
@@ -21,11 +21,11 @@ use crate::{
         redraw::id_phase::IdInputs,
         view_depth::{ExposeDepth, expose_depth},
     },
-    common::{checked::Checked, inherit::OptOut, limits::can_compute},
+    common::{checked::Checked, inherit::OptOut, limits::has_compute},
 };
 
 pub(super) fn plugin(app: &mut App) {
-    let extract = extract.run_if(has_lines.and_then(can_compute));
+    let extract = extract.run_if(has_lines);
     let note = note_depth_readers.in_set(RenderSystems::PrepareResources);
     let systems = (note.before(ExposeDepth), expose_depth::<ViewLines>());
     app.sub_app_mut(RenderApp)
@@ -44,7 +44,7 @@ fn extract(
     mut commands: Commands,
     (labels, mut requests): (Res<Labels>, ResMut<Requests>),
     cameras: Extract<Query<LinedCamera, With<Camera3d>>>,
-    lined: Query<(), With<ViewLines>>,
+    (lined, device): (Query<(), With<ViewLines>>, Res<RenderDevice>),
 ) {
     let any_outline = |test: fn(&Outlined) -> bool| labels.outline_kinds.iter().any(test);
     let mut chosen = Vec::new();
@@ -63,6 +63,7 @@ fn extract(
             continue;
         }
         let kinds = CameraLines {
+            is_plain: !has_compute(&device),
             has_outlines,
             has_ink: ink.is_some(),
             inks_everything: ink.is_some_and(|ink| !ink.only_inked),

@@ -8,6 +8,8 @@ mod no_waiting;
 #[allow(dead_code)]
 mod stage;
 
+use std::sync::{LockResult, Mutex, MutexGuard};
+
 use bevy::{prelude::*, tasks::ComputeTaskPool};
 use bevy_shadecraft::prelude::*;
 use headless::{Picture, blinks};
@@ -15,7 +17,16 @@ use stage::*;
 
 const SIZE: UVec2 = uvec2(32, 32);
 
+/// Makes this thread wait for the other tests, and keep its turn until it ends. Apps share Bevy's threads, so the frame
+/// of one could take up a system of another that waits for a pipeline.
+fn take_turn() {
+    static TURNS: Mutex<()> = Mutex::new(());
+    thread_local!(static TURN: LockResult<MutexGuard<'static, ()>> = TURNS.lock());
+    TURN.with(|_| {});
+}
+
 fn game() -> Stage {
+    take_turn();
     let mut stage = Stage::with(SIZE, headless::game_plugins(), |_| {}).with_8_bit_target(SIZE);
     assert!(ComputeTaskPool::get().thread_num() >= 6);
     stage.wait_while(|world| !world.resource::<ShaderStatus>().is_ready());

@@ -1,9 +1,6 @@
 //! No frame waits for a pipeline that it does not need, and no effect waits for a frame.
 
-use std::{
-    sync::{Mutex, mpsc},
-    time::Duration,
-};
+use std::{sync::mpsc, time::Duration};
 
 use bevy::{prelude::*, tasks::AsyncComputeTaskPool};
 use bevy_shadecraft::prelude::*;
@@ -12,9 +9,6 @@ use crate::{SIZE, assert_middle_never_blinks, game, glowing_red, painted_ball, s
 
 /// Runs `play` while the game's own tasks take every thread that Bevy compiles on. It must not wait for them.
 fn while_nothing_can_compile(play: impl FnOnce()) {
-    // Two tests that each held some of the threads would wait for each other.
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_AT_A_TIME.lock();
     let (pool, (start, started)) = (AsyncComputeTaskPool::get(), mpsc::channel());
     let (gates, tasks): (Vec<_>, Vec<_>) = (0..pool.thread_num())
         .map(|_| {

@@ -51,6 +51,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("fog_regions", fog::with_regions),
         ("fog_1080p", fog::at_its_largest),
         ("outline", outlines::hundred),
+        ("outline_town", outlines::town),
+        ("lines_passes", outlines::passes),
         ("outline_one", outlines::one),
         ("outline_many", outlines::thousands),
         ("outline_x_ray", outlines::x_ray),

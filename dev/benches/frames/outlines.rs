@@ -1,7 +1,7 @@
 //! The time that outlines add to a frame, against bevy_mod_outline.
 
-use bevy::prelude::*;
-use bevy_mod_outline::{OutlinePlugin, OutlineVolume};
+use bevy::{prelude::*, render::diagnostic::RenderDiagnosticsPlugin};
+use bevy_mod_outline::{AsyncWorldInheritOutline, OutlinePlugin, OutlineVolume};
 use bevy_shadecraft::prelude::*;
 use headless::bench::{Report, SIZE, Scene};
 
@@ -22,6 +22,8 @@ enum Selection {
     Hundred,
     /// All of 5,000 spheres of 80 triangles.
     Thousands,
+    /// All of 100 real models.
+    Town,
 }
 
 /// There is no sun, as shadows would add more noise to a frame than outlines add time.
@@ -36,6 +38,7 @@ fn scene(method: Method, selection: Selection, width: f32, msaa: Msaa) -> Scene 
     let outlined = match selection {
         Selection::One => vec![scene.add_spheres(100)[55]],
         Selection::Hundred => scene.add_spheres(100),
+        Selection::Town => scene.add_town().expect("there are sample files"),
         Selection::Thousands => scene.add_objects(
             5000,
             Sphere::new(1.0)
@@ -58,11 +61,14 @@ fn scene(method: Method, selection: Selection, width: f32, msaa: Msaa) -> Scene 
                 });
             }
             _ => {
-                _ = sphere.insert(OutlineVolume {
+                sphere.insert(OutlineVolume {
                     visible: true,
                     width,
                     colour,
-                })
+                });
+                if selection == Selection::Town {
+                    sphere.insert(AsyncWorldInheritOutline::default());
+                }
             }
         }
     }
@@ -111,6 +117,49 @@ fn compare(report: &mut Report, name: &str, selection: Selection, width: f32) {
 pub fn hundred(report: &mut Report) {
     compare(report, "outline_thin", Selection::Hundred, 4.0);
     compare(report, "outline_wide", Selection::Hundred, 32.0);
+}
+
+pub fn town(report: &mut Report) {
+    if std::env::var_os("SHADECRAFT_MODELS").is_some() {
+        compare(report, "outline_town", Selection::Town, 4.0);
+    }
+}
+
+/// Prints the time of each pass of the lines, which includes that of measuring it.
+pub fn passes(report: &mut Report) {
+    for (name, width) in [
+        ("lines_ink", None),
+        ("lines_thin", Some(4.0)),
+        ("lines_wide", Some(32.0)),
+    ] {
+        report.with_each_msaa(|report, msaa| {
+            let [mut plain, mut ours] = [(); 2].map(|()| {
+                let mut scene = Scene::new(SIZE, |app| {
+                    _ = app.add_plugins((ShadecraftPlugins, RenderDiagnosticsPlugin))
+                });
+                scene.on_camera(msaa);
+                (scene.add_spheres(100), scene)
+            });
+            match width {
+                None => ours.1.on_camera(InkLines::default()),
+                Some(width) => {
+                    let outline = Outlined {
+                        scaling: OutlineScaling::Fixed,
+                        ..Outlined::new(Color::WHITE, width)
+                    };
+                    (ours.1.world_mut())
+                        .insert_batch(ours.0.iter().map(|&sphere| (sphere, outline)));
+                }
+            }
+            (plain.1, ours.1) = (plain.1.ready("lines_plain"), ours.1.ready(name));
+            ours.1.assert_unlike(&plain.1, 0.005..=0.9);
+            ours.1.take_pass_times();
+            let [with, without] = report.interleave(15, [&mut ours.1, &mut plain.1]);
+            let times = ours.1.take_pass_times();
+            let times = Vec::from_iter(times.iter().map(|(name, time)| (&**name, *time)));
+            report.add(name, &with, &without, &times);
+        });
+    }
 }
 
 pub fn one(report: &mut Report) {

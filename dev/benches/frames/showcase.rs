@@ -3,7 +3,7 @@
 #[path = "../../../examples/showcase/scene/mod.rs"]
 mod scene;
 
-use bevy::{diagnostic::DiagnosticsStore, prelude::*, render::diagnostic::RenderDiagnosticsPlugin};
+use bevy::{prelude::*, render::diagnostic::RenderDiagnosticsPlugin};
 use bevy_shadecraft::prelude::*;
 use headless::bench::{Report, SIZE, Scene};
 
@@ -46,24 +46,9 @@ fn compare(report: &mut Report, msaa: Msaa) {
         showcase("showcase_plain", false, msaa),
     );
     ours.assert_unlike(&plain, 0.3..=1.0);
-    ours.world_mut()
-        .resource_mut::<DiagnosticsStore>()
-        .iter_mut()
-        .for_each(|node| node.clear_history());
+    ours.take_pass_times();
     let [times, plain] = report.interleave(3, [&mut ours, &mut plain]);
-    let nodes = ours
-        .world()
-        .resource::<DiagnosticsStore>()
-        .iter()
-        .filter_map(|node| {
-            let name = node
-                .path()
-                .as_str()
-                .strip_prefix("render/")?
-                .strip_suffix("/elapsed_gpu")?;
-            Some((name, node.average()?))
-        });
-    let mut nodes: Vec<_> = nodes.collect();
-    nodes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let passes = ours.take_pass_times();
+    let nodes = Vec::from_iter(passes.iter().map(|(name, time)| (&**name, *time)));
     report.add("showcase", &times, &plain, &nodes);
 }

@@ -12,7 +12,7 @@ use bevy_edge_detection_outline::{EdgeDetection, EdgeDetectionPlugin};
 use bevy_shadecraft::prelude::*;
 use headless::{
     Picture,
-    bench::{Report, SIZE, Scene},
+    bench::{Cost, Report, SIZE, Scene},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -22,8 +22,14 @@ enum Method {
     Peer,
 }
 
-/// Spheres and cubes. Both methods look at depth and normals, with their default settings.
-fn scene(method: Method, msaa: Msaa, has_prepasses: bool) -> Scene {
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Models {
+    SpheresAndCubes,
+    Town,
+}
+
+/// Both methods look at depth and normals, with their default settings.
+fn scene(method: Method, models: Models, msaa: Msaa, has_prepasses: bool) -> Scene {
     let mut scene = Scene::new(SIZE, |app| match method {
         Method::None => {}
         Method::Ours => _ = app.add_plugins(ShadecraftPlugins),
@@ -34,7 +40,13 @@ fn scene(method: Method, msaa: Msaa, has_prepasses: bool) -> Scene {
         brightness: 1000.0,
         ..default()
     });
-    let objects = scene.add_spheres(100);
+    let objects = match models {
+        Models::SpheresAndCubes => scene.add_spheres(100),
+        Models::Town => {
+            scene.add_town().expect("there are sample files");
+            Vec::new()
+        }
+    };
     let cube = scene.world_mut().add_asset(Cuboid::from_length(1.4));
     objects.iter().step_by(3).for_each(|&object| {
         _ = scene
@@ -51,7 +63,7 @@ fn scene(method: Method, msaa: Msaa, has_prepasses: bool) -> Scene {
         Method::Ours => scene.on_camera(InkLines::default()),
         Method::Peer => scene.on_camera(EdgeDetection::default()),
     }
-    scene.ready(&format!("ink_{method:?}_{msaa:?}_{has_prepasses}"))
+    scene.ready(&format!("ink_{method:?}_{models:?}_{msaa:?}_{has_prepasses}"))
 }
 
 /// A picture without light, in which `paint` gives each mesh its colours.
@@ -131,16 +143,26 @@ fn strays(these: &[bool], those: &[bool]) -> f64 {
 pub fn compare(report: &mut Report, msaa: Msaa) {
     compare_in(report, "ink", msaa, false);
     compare_in(report, "ink_with_prepasses", msaa, true);
+    if std::env::var_os("SHADECRAFT_MODELS").is_some() {
+        let (_, [plain, ours, peer]) = time(report, Models::Town, msaa, false);
+        report.add("ink_town", &ours.added_to(&plain), &peer.added_to(&plain), &[]);
+    }
+}
+
+fn time(report: &mut Report, models: Models, msaa: Msaa, has_prepasses: bool) -> ([Scene; 3], [Cost; 3]) {
+    let methods = [Method::None, Method::Ours, Method::Peer];
+    let mut scenes = methods.map(|method| scene(method, models, msaa, has_prepasses));
+    for inked in &scenes[1..] {
+        inked.assert_unlike(&scenes[0], 0.005..=0.2);
+    }
+    let rounds = if models == Models::Town { 15 } else { 41 };
+    let costs = report.interleave(rounds, scenes.each_mut());
+    (scenes, costs)
 }
 
 /// The peer needs two prepasses, which a game may or may not have already.
 fn compare_in(report: &mut Report, name: &str, msaa: Msaa, has_prepasses: bool) {
-    let mut scenes =
-        [Method::None, Method::Ours, Method::Peer].map(|method| scene(method, msaa, has_prepasses));
-    for inked in &scenes[1..] {
-        inked.assert_unlike(&scenes[0], 0.005..=0.2);
-    }
-    let [plain, ours, peer] = report.interleave(41, scenes.each_mut());
+    let (mut scenes, [plain, ours, peer]) = time(report, Models::SpheresAndCubes, msaa, has_prepasses);
 
     scenes[0].on_camera(Msaa::Off);
     let faces = unlit(&mut scenes[0], face_colors);

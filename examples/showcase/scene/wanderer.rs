@@ -86,6 +86,7 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>) {
         color: InkColor::Fixed(IRIS),
         width: Some(3.0),
         silhouettes_only: true,
+        ..default()
     };
     let root = (
         Name::new("Wanderer"),

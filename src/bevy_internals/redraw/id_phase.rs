@@ -23,7 +23,7 @@ use bevy::{
 };
 
 /// How many sets of textures the id pass can draw a mesh into.
-pub(crate) const LAYERS: usize = 4;
+pub(crate) const LAYERS: usize = 5;
 
 pub(super) type LayerPipelines = [Option<CachedRenderPipelineId>; LAYERS];
 

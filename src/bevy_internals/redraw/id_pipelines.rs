@@ -9,7 +9,10 @@ use bevy::{
     mesh::MeshVertexBufferLayoutRef,
     pbr::*,
     prelude::*,
-    render::{render_resource::*, sync_world::MainEntity, view::RetainedViewEntity},
+    render::{
+        erased_render_asset::ErasedRenderAssets, render_resource::*, sync_world::MainEntity,
+        view::RetainedViewEntity,
+    },
 };
 
 use crate::bevy_internals::standard_material::{has_standard_base, is_standard_fragment};
@@ -55,6 +58,21 @@ pub(super) fn is_translucent(material: &MaterialProperties) -> bool {
         material.render_phase_type,
         RenderPhaseType::Transparent | RenderPhaseType::Transmissive
     )
+}
+
+/// Finds the meshes whose material is blended or transmissive.
+#[derive(SystemParam)]
+pub(crate) struct Translucency<'w> {
+    ids: Res<'w, RenderMaterialInstances>,
+    materials: Res<'w, ErasedRenderAssets<PreparedMaterial>>,
+}
+
+impl Translucency<'_> {
+    pub fn of(&self, mesh: MainEntity) -> bool {
+        let id = self.ids.instances.get(&mesh);
+        let material = id.and_then(|id| self.materials.get(id.asset_id));
+        material.is_some_and(|material| is_translucent(&material.properties))
+    }
 }
 
 pub(super) fn moves_vertices(material: &MaterialProperties) -> bool {

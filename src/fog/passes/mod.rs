@@ -17,8 +17,8 @@ use bevy::{
 };
 
 use self::setup::{
-    FILTERED, FogPasses, FoggedView, FoggedViewItem, Inputs, Reads, UNFILTERED, Variant,
-    masks_input, shader, surroundings_input, written_volume,
+    FILTERED, FogPasses, FoggedView, FoggedViewItem, Inputs, Reads, UNFILTERED, masks_input,
+    shader, surroundings_input, written_volume,
 };
 use super::{
     FogDebugView, FogNode,
@@ -59,12 +59,12 @@ const TINT_BLEND: BlendState = BlendState {
 
 pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
-        .configure_sets(Core3d, FogNode.in_set(BeforeGlass::Air))
+        .configure_sets(Core3d, BeforeGlass::Draw.in_set(FogNode))
         .add_systems(
             Core3d,
             (
                 draw_shade.in_set(BeforeLighting),
-                draw_fog.in_set(FogNode),
+                draw_fog.in_set(FogNode).in_set(BeforeGlass::Air),
                 draw_debug_view.in_set(AfterTonemapping::DebugViews),
             )
                 .run_if(resource_exists::<Shared>),
@@ -157,37 +157,19 @@ fn composite(
     pass.shader.triangles = (*view.msaa != Msaa::Off).then_some(2);
     (pass.shader.defs).extend(is_layer.then(|| "LAYER".into()));
     (pass.shader.defs).extend(is_over_fog.then(|| "OVER_FOG".into()));
-    let blended = |blend| {
-        vec![ColorTargetState {
-            blend: Some(blend),
-            ..view.target.main_texture_format().into()
-        }]
-    };
     let is_colored = view.buffers.frame.uniform.medium.is_colored();
     let blend = if is_layer {
         BlendState::PREMULTIPLIED_ALPHA_BLENDING
     } else {
         FOG_BLEND
     };
-    let draws = [
-        Variant {
-            defs: &["TINT"],
-            targets: blended(TINT_BLEND),
-            is_drawn: is_colored,
-        },
-        Variant {
-            defs: &[],
-            targets: blended(blend),
-            is_drawn: true,
-        },
-    ];
-    let area = Some(view.main_pass.viewport());
-    pass.draw_variants(
-        &mut fog.passes,
-        &draws,
-        &[view.target.get_color_attachment()],
-        area,
-    )
+    let mut tint = pass.shader.clone();
+    tint.defs.push("TINT".into());
+    let (bindings, area) = (pass.bindings(), view.main_pass.viewport());
+    fog.rehearse_unless(is_colored, |fog| {
+        (fog.passes).draw_in_scene(&tint, &bindings, (view.target, TINT_BLEND), area);
+    });
+    (fog.passes).draw_in_scene(&pass.shader, &bindings, (view.target, blend), area)
 }
 
 fn draw_debug_view(view: ViewQuery<(FoggedView, &Extracted<FogDebugView>)>, mut fog: FogPasses) {

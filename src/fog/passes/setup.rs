@@ -266,7 +266,7 @@ impl FogPass {
         passes.draw_all(&draws, &self.bindings(), attachments, None, area)
     }
 
-    fn bindings(&self) -> Vec<Binding<'_>> {
+    pub fn bindings(&self) -> Vec<Binding<'_>> {
         (self
             .groups
             .iter()

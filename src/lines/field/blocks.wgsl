@@ -3,11 +3,11 @@
 // Covers the field's area with squares, and leaves out those that no line touches.
 
 #import bevy_shadecraft::lines::field::{
-    seeds::{TILE, bits, tile_word},
-    view::field,
+    seeds::{TILE, tile_at},
+    view::{field, in_viewport},
 }
 
-const BLOCK: i32 = 16;
+const BLOCK: i32 = 2 * TILE;
 
 // The target's pixels for each of the field's. An overlay is drawn after any upscaler.
 fn target_scale() -> vec2<f32> {
@@ -24,12 +24,9 @@ fn block_vertex(index: u32, draws_all: bool) -> vec4<f32> {
     let columns = (field.area.z + BLOCK - 1) / BLOCK - first.x;
     let block = first + vec2(i32(index / 6u) % columns, i32(index / 6u) / columns);
 
-    // Only thin lines mark their tiles.
-    var is_touched = draws_all || field.wide_reach > 0;
-    let side = BLOCK / TILE;
-    for (var tile = 0; tile < side * side; tile++) {
-        let at = min(block * side + vec2(tile % side, tile / side), (field.viewport.zw - 1) / TILE);
-        is_touched |= bits[tile_word(at)] != 0u;
+    var is_touched = draws_all;
+    for (var tile = 0; tile < 4; tile++) {
+        is_touched |= any(tile_at(in_viewport(block * BLOCK + vec2(tile & 1, tile >> 1u) * TILE)) != vec2(0u));
     }
 
     let corner = index % 6u / 3u + index % 3u;

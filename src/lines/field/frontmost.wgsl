@@ -4,6 +4,7 @@
 // Seeds with one id are one line, and an offset counts outward from the model.
 
 #import bevy_shadecraft::lines::field::{
+    bits::select_each,
     seeds::{NOWHERE, pack_pixel, seed_at},
     view::SKY,
 }
@@ -53,10 +54,10 @@ fn consider(found: ptr<function, Found>, pixel: vec2<i32>, source: vec2<i32>, ma
     );
     let takes = improves & vec4(distance < seed.reach + 1.0 + margin);
 
-    (*found).ids = select((*found).ids, vec4(seed.id), takes);
+    (*found).ids = select_each((*found).ids, vec4(seed.id), takes);
     (*found).distances = select((*found).distances, vec4(distance), takes);
     (*found).depths = select(depths, vec4(depth), takes);
-    (*found).pixels = select((*found).pixels, vec4(pack_pixel(source)), takes);
+    (*found).pixels = select_each((*found).pixels, vec4(pack_pixel(source)), takes);
 }
 
 // The place of the frontmost line that is left, or 4.

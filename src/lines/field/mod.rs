@@ -1,28 +1,27 @@
 //! A field of seeds: the pixels on edges, stored so that any pixel finds its nearest ones quickly.
 
 mod air;
-mod buffers;
+mod bindings;
+mod storage;
 mod view;
 
-use bevy::{
-    pbr::GpuFog,
-    prelude::*,
-    render::render_resource::{binding_types::*, *},
-    shader::ShaderDefVal,
-};
+use bevy::{prelude::*, render::render_resource::*, shader::ShaderDefVal};
 
-use self::buffers::{Buffers, LATTICE_STEP};
+use self::storage::{LATTICE_STEP, Storage};
 pub(super) use self::{air::Air, view::FieldView};
 use super::THIN_REACH;
 use crate::common::{
-    fullscreen::{PassShader, PassTarget, Passes, loaded},
+    fullscreen::{PassTarget, Passes, cleared, loaded},
     packer::Packed,
-    view_fog::ViewFog,
 };
 
-/// Lines are drawn in squares of this many pixels, and only in those that have any.
-const BLOCK: u32 = 16;
 const GROUP_SIDE: u32 = 8;
+/// A group of threads works through the candidates for seeds of so many pixels.
+const PIXELS_PER_GROUP: u32 = 1024;
+/// Plain lines reach no further than this many pixels. `seeds.wgsl` has the same.
+const PLAIN_REACH: f32 = 16.0;
+
+pub(super) type Input<'a> = (BindGroupLayoutEntryBuilder, BindingResource<'a>);
 
 /// How far the lines of a field reach from their seeds, in physical pixels.
 #[derive(Clone, Copy, Default)]
@@ -49,13 +48,28 @@ impl Reach {
     }
 }
 
-/// The shader of a seeding or drawing pass, with the bindings that are its own.
-#[derive(Default)]
+/// The shader of a pass, with the bindings that are its own.
+#[derive(Clone, Default)]
 pub(super) struct FieldShader<'a> {
     pub label: &'static str,
     pub path: &'static str,
     pub defs: Vec<ShaderDefVal>,
-    pub bindings: Vec<(BindGroupLayoutEntryBuilder, BindingResource<'a>)>,
+    pub bindings: Vec<Input<'a>>,
+}
+
+impl FieldShader<'_> {
+    pub fn new(label: &'static str, path: &'static str) -> Self {
+        Self {
+            label,
+            path,
+            ..default()
+        }
+    }
+
+    pub fn with_def(mut self, def: Option<&str>) -> Self {
+        self.defs.extend(def.map(Into::into));
+        self
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +81,8 @@ pub(super) enum Kind {
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Seed,
-    Lattice,
+    /// Makes what a search needs beside the seeds: the lattice, or the bits of plain lines.
+    Index,
     Color,
     /// The colour of lines that take no fog.
     Overlay,
@@ -75,14 +90,14 @@ enum Access {
 }
 
 impl Access {
-    fn is_compute(self) -> bool {
-        matches!(self, Self::Seed | Self::Lattice)
+    fn is_seeding(self) -> bool {
+        matches!(self, Self::Seed | Self::Index)
     }
 }
 
 #[derive(Default)]
 pub(super) struct Field {
-    buffers: Option<Buffers>,
+    storage: Option<Storage>,
     /// `None` if nothing was seeded in this frame.
     seeded: Option<Seeded>,
 }
@@ -103,87 +118,141 @@ impl Field {
         self.seeded = None;
     }
 
-    /// Finds the seeds in `area`, which is relative to the viewport and holds their lines too. The
-    /// seeds of a later shader replace those of an earlier one.
+    /// Finds the seeds in `area`, which is relative to the viewport and holds their lines too. Each layer
+    /// has its own bindings, and its seeds replace those of the layers before it.
     pub fn seed(
         &mut self,
         passes: &mut Passes,
         view: &FieldView,
         kind: Kind,
         area: Option<URect>,
-        reach: Reach,
-        shaders: Vec<FieldShader>,
+        mut reach: Reach,
+        layers: Vec<Vec<Input>>,
     ) {
         self.seeded = None;
         let Some(mut area) = area else { return };
         // A lattice that moved with the area would make wide lines shimmer.
         area.min -= area.min % LATTICE_STEP;
-        let record_words = 2 + u64::from(kind == Kind::Ink) + u64::from(view.motion.is_some());
-        self.buffers = Buffers::fit(
-            self.buffers.take(),
-            (view.main_pass.size(), area.size()),
-            (record_words, reach.wide > 0.0),
+        let (kept, size, device) = (
+            self.storage.take(),
+            view.main_pass.size(),
             passes.context.render_device(),
         );
-        let Some(buffers) = &self.buffers else { return };
+        self.storage = if view.lines.kinds.is_plain {
+            (reach.thin, reach.wide) = (reach.furthest().min(PLAIN_REACH), 0.0);
+            Some(Storage::plain(kept, size, device))
+        } else {
+            let record_words = 2 + u64::from(kind == Kind::Ink) + u64::from(view.motion.is_some());
+            Storage::buffers(kept, (size, area.size()), record_words, device)
+        };
+        let Some(storage) = &self.storage else { return };
         let seeded = Seeded {
             kind,
             uniform: passes.uniform(&view.uniform(area, reach)),
             area,
         };
-        (passes.context.command_encoder()).clear_buffer(&buffers.bits, 0, None);
-
-        // A rehearsal compiles the lattice too, so that an edit of a width needs no new pipeline.
-        let lattice = (reach.wide > 0.0 || passes.is_rehearsing()).then(|| FieldShader {
-            label: "line_lattice",
-            path: "embedded://bevy_shadecraft/lines/field/lattice.wgsl",
-            ..default()
+        let layers = layers.into_iter().map(|bindings| FieldShader {
+            bindings,
+            ..FieldShader::new(
+                "line_seeds",
+                "embedded://bevy_shadecraft/lines/field/seeding.wgsl",
+            )
         });
-        let steps = (shaders.into_iter())
-            .map(|shader| (shader, Access::Seed, area.size()))
-            .chain(lattice.map(|shader| (shader, Access::Lattice, area.size() / LATTICE_STEP + 2)));
+
         let mut is_done = true;
-        for (shader, access, threads) in steps {
-            let (shader, groups) = seeded.bind(buffers, passes, view, shader, access);
-            let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
-            let count = (threads + GROUP_SIDE - 1) / GROUP_SIDE;
-            is_done &= passes.dispatch(&shader, &bindings, count).is_some();
+        let mut run = |passes: &mut Passes, shader, access, threads: UVec2| {
+            let (shader, groups) = seeded.bind(storage, passes, view, shader, access);
+            let bindings = Vec::from_iter(groups.iter().map(|group| (group, &[][..])));
+            let done = match storage {
+                Storage::Buffers { .. } => {
+                    passes.dispatch(&shader, &bindings, (threads + GROUP_SIDE - 1) / GROUP_SIDE)
+                }
+                Storage::Plain { bits, records } => {
+                    let (target, area) = if access == Access::Seed {
+                        (records, Some(area))
+                    } else {
+                        (bits, None)
+                    };
+                    passes.draw(&shader, &bindings, &[overwriting(target)], area)
+                }
+            };
+            is_done &= done.is_some();
+        };
+        match storage {
+            Storage::Plain { records, .. } => {
+                passes.load_and_store(cleared(records));
+                layers.for_each(|layer| run(passes, layer, Access::Seed, size));
+                let rows = FieldShader::new(
+                    "line_rows",
+                    "embedded://bevy_shadecraft/lines/field/rows.wgsl",
+                );
+                run(passes, rows, Access::Index, size);
+            }
+            Storage::Buffers { bits, scratch, .. } => {
+                (passes.context.command_encoder()).clear_buffer(bits, 0, None);
+                let groups = area.size().element_product().div_ceil(PIXELS_PER_GROUP);
+                for layer in layers {
+                    (passes.context.command_encoder()).clear_buffer(scratch, 0, Some(4));
+                    let classify = FieldShader {
+                        label: "line_classes",
+                        ..layer.clone()
+                    };
+                    run(
+                        passes,
+                        classify.with_def(Some("CLASSIFY")),
+                        Access::Seed,
+                        area.size(),
+                    );
+                    run(passes, layer, Access::Seed, uvec2(GROUP_SIDE * groups, 1));
+                }
+                // A rehearsal compiles the lattice too, so that an edit of a width needs no new pipeline.
+                let lattice = FieldShader::new(
+                    "line_lattice",
+                    "embedded://bevy_shadecraft/lines/field/lattice.wgsl",
+                );
+                if reach.wide > 0.0 || passes.is_rehearsing() {
+                    let nodes = area.size() / LATTICE_STEP + 2;
+                    let bands = FieldShader {
+                        label: "line_bands",
+                        ..lattice.clone()
+                    };
+                    run(passes, bands.with_def(Some("BANDS")), Access::Index, nodes);
+                    run(passes, lattice, Access::Index, nodes);
+                }
+            }
         }
         self.seeded = (is_done || passes.is_rehearsing()).then_some(seeded);
     }
 
-    /// Blends premultiplied colour over the seeded area. An overlay is drawn after any upscaler.
-    pub fn draw<'a>(
+    /// Blends premultiplied colour over the seeded area: in the scene's shared pass, or else onto an
+    /// `overlay`, which comes after any upscaler.
+    pub fn draw(
         &self,
         passes: &mut Passes,
         view: &FieldView,
-        mut shader: FieldShader,
-        is_overlay: bool,
-        target: impl FnOnce() -> RenderPassColorAttachment<'a>,
+        shader: FieldShader,
+        overlay: Option<&TextureView>,
     ) {
-        let (Some(buffers), Some(seeded)) = (&self.buffers, &self.seeded) else {
+        let (Some(storage), Some(seeded)) = (&self.storage, &self.seeded) else {
             return;
         };
-        let attachment = target();
-        let texture = attachment.view.texture();
-        (shader.defs).extend((texture.sample_count() > 1).then(|| "SAMPLED_TARGET".into()));
-        let state = ColorTargetState {
-            blend: Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
-            ..texture.format().into()
+        let access = overlay.map_or(Access::Color, |_| Access::Overlay);
+        let (shader, groups) = seeded.bind(storage, passes, view, shader, access);
+        let bindings = Vec::from_iter(groups.iter().map(|group| (group, &[][..])));
+        let blend = BlendState::PREMULTIPLIED_ALPHA_BLENDING;
+        let Some(overlay) = overlay else {
+            passes.draw_in_scene(
+                &shader,
+                &bindings,
+                (view.target, blend),
+                seeded.on_target(view, Vec2::ONE),
+            );
+            return;
         };
-        let (access, scale) = match is_overlay {
-            true => (Access::Overlay, view.main_pass.upscale()),
-            false => (Access::Color, Vec2::ONE),
-        };
-        let (shader, groups) = seeded.bind(buffers, passes, view, shader, access);
-        let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
-        let targets = [PassTarget { attachment, state }];
-        passes.draw(
-            &shader,
-            &bindings,
-            &targets,
-            Some(seeded.on_target(view, scale)),
-        );
+        let mut target = overwriting(overlay);
+        target.state.blend = Some(blend);
+        let area = seeded.on_target(view, view.main_pass.upscale());
+        passes.draw(&shader, &bindings, &[target], Some(area));
     }
 
     /// Gives the solid parts of lines the depth of their models, and their `motion`.
@@ -194,147 +263,31 @@ impl Field {
         depth: &TextureView,
         motion: Option<&TextureView>,
     ) {
-        let (Some(buffers), Some(seeded)) = (&self.buffers, &self.seeded) else {
+        let (Some(storage), Some(seeded)) = (&self.storage, &self.seeded) else {
             return;
         };
-        let shader = FieldShader {
-            label: "line_depth",
-            path: match seeded.kind {
-                Kind::Ink => "embedded://bevy_shadecraft/lines/ink/depth.wgsl",
-                Kind::Outlines => "embedded://bevy_shadecraft/lines/outline/depth.wgsl",
-            },
-            defs: Vec::from_iter(motion.map(|_| "WRITES_MOTION".into())),
-            ..default()
+        let path = match seeded.kind {
+            Kind::Ink => "embedded://bevy_shadecraft/lines/ink/depth.wgsl",
+            Kind::Outlines => "embedded://bevy_shadecraft/lines/outline/depth.wgsl",
         };
-        let (shader, groups) = seeded.bind(buffers, passes, view, shader, Access::Depth);
-        let bindings: Vec<_> = groups.iter().map(|group| (group, &[][..])).collect();
-        let targets = Vec::from_iter(motion.map(|motion| PassTarget {
-            attachment: loaded(motion),
-            state: motion.texture().format().into(),
-        }));
-        let area = seeded.on_target(view, Vec2::ONE);
-        passes.draw_with_depth(&shader, &bindings, &targets, Some(depth), Some(area));
+        let shader =
+            FieldShader::new("line_depth", path).with_def(motion.and(Some("WRITES_MOTION")));
+        let (shader, groups) = seeded.bind(storage, passes, view, shader, Access::Depth);
+        let bindings = Vec::from_iter(groups.iter().map(|group| (group, &[][..])));
+        let (targets, area) = (motion.map(overwriting), seeded.on_target(view, Vec2::ONE));
+        passes.draw_with_depth(
+            &shader,
+            &bindings,
+            targets.as_slice(),
+            Some(depth),
+            Some(area),
+        );
     }
 }
 
-impl Seeded {
-    fn on_target(&self, view: &FieldView, scale: Vec2) -> URect {
-        let [min, max] = [self.area.min, self.area.max].map(|pixel| {
-            view.main_pass.viewport().min + (pixel.as_vec2() * scale).round().as_uvec2()
-        });
-        URect { min, max }
-    }
-
-    /// The first group, in the order of `view.wgsl`, `seeds.wgsl`, `table.wgsl` and `layers.wgsl`.
-    fn shared_bindings<'a>(
-        &'a self,
-        buffers: &'a Buffers,
-        view: &'a FieldView,
-        access: Access,
-    ) -> Vec<(BindGroupLayoutEntryBuilder, BindingResource<'a>)> {
-        let storage = |buffer: &'a Buffer, is_written: bool| match is_written {
-            true => (
-                storage_buffer_sized(false, None),
-                buffer.as_entire_binding(),
-            ),
-            false => (
-                storage_buffer_read_only_sized(false, None),
-                buffer.as_entire_binding(),
-            ),
-        };
-        let (translucent, x_ray) = (view.ids.translucent.as_ref(), view.ids.x_ray.as_ref());
-        let mut bindings = vec![
-            self.uniform.binding(),
-            storage(&buffers.bits, access == Access::Seed),
-            storage(&buffers.records, access == Access::Seed),
-            storage(&buffers.lattice, access == Access::Lattice),
-            storage(&view.table.styles, false),
-            view.texture(Some(&view.ids.scene.labels)),
-            view.texture(translucent.map(|layer| &layer.labels)),
-            view.texture(translucent.and_then(|layer| layer.depth.as_ref())),
-            view.texture(translucent.and_then(|layer| layer.surfaces.as_ref())),
-            view.texture(x_ray.map(|layer| &layer.labels)),
-            view.texture(Some(view.depth).filter(|_| access != Access::Depth)),
-        ];
-        // The vertex stage reads the first two, to leave out the blocks that have no line.
-        if !access.is_compute() {
-            for (kind, _) in &mut bindings[..2] {
-                *kind = kind.visibility(ShaderStages::VERTEX_FRAGMENT);
-            }
-        }
-        match (access, &view.distance_fog) {
-            (Access::Seed, _) => bindings.extend([
-                view.texture(view.ids.scene.surfaces.as_ref()),
-                view.texture(x_ray.and_then(|layer| layer.depth.as_ref())),
-                view.texture(view.motion),
-            ]),
-            (Access::Color, Some((buffer, offset))) => bindings.push((
-                uniform_buffer::<GpuFog>(false),
-                BindingResource::Buffer(BufferBinding {
-                    buffer,
-                    offset: u64::from(*offset),
-                    size: Some(GpuFog::min_size()),
-                }),
-            )),
-            _ => {}
-        }
-        bindings
-    }
-
-    fn bind(
-        &self,
-        buffers: &Buffers,
-        passes: &mut Passes,
-        view: &FieldView,
-        own: FieldShader,
-        access: Access,
-    ) -> (PassShader, Vec<BindGroup>) {
-        let is_compute = access.is_compute();
-        let stage = match is_compute {
-            true => ShaderStages::COMPUTE,
-            false => ShaderStages::FRAGMENT,
-        };
-        let (layouts, mut groups): (_, Vec<_>) =
-            [self.shared_bindings(buffers, view, access), own.bindings]
-                .into_iter()
-                .map(|bindings| passes.group(own.label, stage, bindings))
-                .unzip();
-        let blocks = (self.area.max + BLOCK - 1) / BLOCK - self.area.min / BLOCK;
-        let mut shader = PassShader {
-            label: own.label,
-            path: own.path,
-            defs: own.defs,
-            layouts,
-            triangles: (!is_compute).then(|| 2 * blocks.element_product()),
-            depth_test: (access == Access::Depth).then_some(CompareFunction::Greater),
-        };
-        let defs = [
-            ("MULTISAMPLED", view.is_multisampled()),
-            ("INK", self.kind == Kind::Ink),
-            ("WRITES_SEEDS", access == Access::Seed),
-            ("WRITES_LATTICE", access == Access::Lattice),
-            ("OVERLAY", access == Access::Overlay),
-            (
-                "HAS_DISTANCE_FOG",
-                access == Access::Color && view.distance_fog.is_some(),
-            ),
-        ];
-        (shader.defs).extend(defs.iter().filter(|def| def.1).map(|def| def.0.into()));
-        let samples = view.depth.texture().sample_count();
-        shader
-            .defs
-            .push(ShaderDefVal::UInt("SAMPLES".into(), samples));
-        if let (Some(fog), Access::Color) = (view.fog, access) {
-            shader.defs.extend(ViewFog::defs(2));
-            shader.layouts.push(fog.layout.clone());
-            groups.push(fog.bind_group.clone());
-        }
-        if let (Some(air), Access::Color) = (&view.air, access) {
-            let (layout, group) = air.bind(passes, view.main_pass.view);
-            (shader.defs).push(ShaderDefVal::UInt("AIR_GROUP".into(), groups.len() as u32));
-            shader.layouts.push(layout);
-            groups.push(group);
-        }
-        (shader, groups)
+fn overwriting(view: &TextureView) -> PassTarget<'_> {
+    PassTarget {
+        attachment: loaded(view),
+        state: view.texture().format().into(),
     }
 }

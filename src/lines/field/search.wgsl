@@ -3,7 +3,8 @@
 // Finds the seeds whose lines may cover a pixel.
 
 #import bevy_shadecraft::lines::field::{
-    seeds::{LATTICE_STEP, NOWHERE, TILE, bits, lattice, lattice_index, row_start, seed_at, tile_word, unpack_pixel},
+    bits::lowest_bit,
+    seeds::{LATTICE_STEP, NOWHERE, lattice, lattice_index, row_bits, seed_at, tile_at, unpack_pixel},
     view::field,
 }
 
@@ -19,26 +20,19 @@ const EXACT_REACH: i32 = 5;
 // From here on, its error is under a quarter of a pixel.
 const SMALL_REACH: f32 = 18.0;
 
-// The seeds of a row from `x` on, with the first in the lowest bit. `width` is at most 32.
-fn row_bits(is_wide: bool, x: i32, y: i32, width: i32) -> u32 {
-    let word = row_start(is_wide, y) + (x >> 5u);
-    let shift = u32(x & 31);
-    var row = bits[word] >> shift;
-    if shift + u32(width) > 32u {
-        row |= bits[word + 1] << (32u - shift);
-    }
-    return row & (~0u >> u32(32 - width));
-}
-
 // The bits of a word from `first` on, which may lie outside it.
 fn bits_from(first: i32) -> u32 {
     return select(~0u << u32(max(first, 0)), 0u, first > 31);
 }
 
-// Considers the seeds within `reach` of `center`.
-fn search(found: ptr<function, Found>, pixel: vec2<i32>, center: vec2<i32>, is_wide: bool, reach: i32, margin: f32) {
-    let first = max(center - reach, field.area.xy);
-    let last = min(center + reach, field.area.zw - 1);
+fn square_round(center: vec2<i32>, reach: i32) -> vec4<i32> {
+    return vec4(center - reach, center + reach);
+}
+
+// Considers the seeds in a rectangle, which is given by its first and its last pixel.
+fn search(found: ptr<function, Found>, pixel: vec2<i32>, rectangle: vec4<i32>, is_wide: bool, margin: f32) {
+    let first = max(rectangle.xy, field.area.xy);
+    let last = min(rectangle.zw, field.area.zw - 1);
     for (var x = first.x; x <= last.x; x += 32) {
         let right = bits_from(pixel.x - x);
         for (var y = first.y; y <= last.y; y++) {
@@ -49,7 +43,7 @@ fn search(found: ptr<function, Found>, pixel: vec2<i32>, center: vec2<i32>, is_w
                 let before = row & ~right;
                 var nearest = (after & ~((after << 1u) & (after << 2u))) | (before & ~((before >> 1u) & (before >> 2u)));
                 loop {
-                    consider(found, pixel, vec2(x + i32(firstTrailingBit(nearest)), y), margin);
+                    consider(found, pixel, vec2(x + i32(lowest_bit(nearest)), y), margin);
                     nearest &= nearest - 1u;
                     if nearest == 0u {
                         break;
@@ -60,6 +54,7 @@ fn search(found: ptr<function, Found>, pixel: vec2<i32>, center: vec2<i32>, is_w
     }
 }
 
+#ifndef PLAIN
 // Considers only the nearest thin seed, which the bits alone tell. That is enough for one outline
 // whose seeds all have the same offset.
 fn search_one(found: ptr<function, Found>, pixel: vec2<i32>) {
@@ -80,8 +75,10 @@ fn search_one(found: ptr<function, Found>, pixel: vec2<i32>) {
     }
 }
 
-fn may_have_lines(pixel: vec2<i32>) -> bool {
-    return field.wide_reach > 0 || bits[tile_word(pixel / TILE)] != 0u;
+fn consider_node(found: ptr<function, Found>, pixel: vec2<i32>, all_sources: vec4<u32>, margin: f32) {
+    for (var sources = all_sources; sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
+        consider(found, pixel, unpack_pixel(sources.x), margin);
+    }
 }
 
 // The lattice may have found a seed that is some pixels along the edge from the nearest. That shows
@@ -92,31 +89,32 @@ fn refine(found: ptr<function, Found>, pixel: vec2<i32>) {
         let source = unpack_pixel(nearest_source(*found));
         let is_near = distance < f32(EXACT_REACH);
         if distance > seed_at(source).reach - 1.0 || (is_near && field.has_glow != 0u) {
-            search(found, pixel, select(source, pixel, is_near), true, select(LATTICE_STEP - 1, EXACT_REACH, is_near), 0.0);
+            search(found, pixel, square_round(select(source, pixel, is_near), select(LATTICE_STEP - 1, EXACT_REACH, is_near)), true, 0.0);
         }
     }
 }
+#endif
 
 fn find_lines(found: ptr<function, Found>, pixel: vec2<i32>) {
-    let tile = bits[tile_word(pixel / TILE)];
-#ifdef INK
-    let has_one_line = false;
-#else
-    let has_one_line = tile != 0u && (tile & (tile >> 16u)) == 0u;
-#endif
-    if has_one_line {
+    var tile = tile_at(pixel);
+#ifndef PLAIN
+#ifndef INK
+    if tile.x != 0u && (tile.x & (tile.x >> 16u)) == 0u {
         search_one(found, pixel);
-    } else if tile != 0u {
-        search(found, pixel, pixel, false, field.thin_reach, 0.0);
+        tile.x = 0u;
     }
-    if field.wide_reach > 0 {
+#endif
+#endif
+    if tile.x != 0u {
+        search(found, pixel, square_round(pixel, field.thin_reach), false, 0.0);
+    }
+#ifndef PLAIN
+    if tile.y != 0u {
         let node = (pixel - field.area.xy) / LATTICE_STEP;
         for (var corner = 0; corner < 4; corner++) {
-            for (var sources = lattice[lattice_index(node + vec2(corner & 1, corner >> 1u))];
-                 sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
-                consider(found, pixel, unpack_pixel(sources.x), 1.0);
-            }
+            consider_node(found, pixel, lattice[lattice_index(node + vec2(corner & 1, corner >> 1u))], 1.0);
         }
         refine(found, pixel);
     }
+#endif
 }

@@ -5,6 +5,8 @@
 #import bevy_shadecraft::lines::field::view::field
 
 const THIN_REACH: f32 = 8.0;
+// Plain lines have no lattice, and reach no further than this.
+const PLAIN_REACH: f32 = 16.0;
 const LATTICE_STEP: i32 = 4;
 const TILE: i32 = 8;
 // This stands for no pixel, in place of a packed pixel.
@@ -33,25 +35,32 @@ struct Seed {
 }
 
 // `bits` has a bit for each pixel with a thin seed, then the same for wide seeds, then a word for
-// each tile that a thin line may touch, and then one for the crowding at each corner of a tile.
+// each tile that a thin line may touch, one for the crowding at each corner of a tile, and one for each
+// tile that a wide line may touch.
 // A tile's word joins the ids of those lines and their complements, so its halves overlap if ids differ.
 // They also do if a seed's edge is not on its pixel's border.
 // `records` has a record for each pixel of the area. Only those whose bit is set mean anything. Its words
 // are the seed, its depth with the opacities in the lowest bits, for ink a second seed, and the motion if there is any.
-#ifdef WRITES_SEEDS
+// For plain lines both are textures, and `bits` has only the first part.
+// `lattice` has the pixels of up to four wide seeds for each node, and then the same for its band.
+#ifdef PLAIN
+@group(0) @binding(1) var bits: texture_2d<u32>;
+@group(0) @binding(2) var records: texture_2d<u32>;
+#else ifdef WRITES_SEEDS
 @group(0) @binding(1) var<storage, read_write> bits: array<atomic<u32>>;
 @group(0) @binding(2) var<storage, read_write> records: array<u32>;
+#else ifdef WRITES_LATTICE
+@group(0) @binding(1) var<storage, read_write> bits: array<u32>;
+@group(0) @binding(2) var<storage> records: array<u32>;
+@group(0) @binding(3) var<storage, read_write> lattice: array<vec4<u32>>;
 #else
 @group(0) @binding(1) var<storage> bits: array<u32>;
 @group(0) @binding(2) var<storage> records: array<u32>;
-#endif
-
-// The pixels of up to four wide seeds for each node.
-#ifdef WRITES_LATTICE
-@group(0) @binding(3) var<storage, read_write> lattice: array<vec4<u32>>;
-#else
 @group(0) @binding(3) var<storage> lattice: array<vec4<u32>>;
 #endif
+
+// The record that a plain seeding pass puts out.
+var<private> planted: vec4<u32>;
 
 fn pack_pixel(pixel: vec2<i32>) -> u32 {
     return u32(pixel.x | (pixel.y << 16u));
@@ -73,8 +82,16 @@ fn crowding_word(corner: vec2<i32>) -> i32 {
     return tile_word(corner + vec2(0, field.viewport.w / TILE + 2));
 }
 
+fn wide_tile_word(tile: vec2<i32>) -> i32 {
+    return tile_word(tile + vec2(0, 2 * (field.viewport.w / TILE + 2)));
+}
+
+fn lattice_size() -> vec2<i32> {
+    return (field.area.zw - field.area.xy) / LATTICE_STEP + 2;
+}
+
 fn lattice_index(node: vec2<i32>) -> i32 {
-    return node.y * ((field.area.z - field.area.x) / LATTICE_STEP + 2) + node.x;
+    return node.y * lattice_size().x + node.x;
 }
 
 fn record_start(pixel: vec2<i32>) -> i32 {
@@ -82,57 +99,91 @@ fn record_start(pixel: vec2<i32>) -> i32 {
     return (at.y * (field.area.z - field.area.x) + at.x) * i32(1u + SEEDS_IN_PIXEL + field.has_motion);
 }
 
+fn record_word(pixel: vec2<i32>, place: i32) -> u32 {
+#ifdef PLAIN
+    return textureLoad(records, pixel, 0)[place];
+#else
+    return records[record_start(pixel) + place];
+#endif
+}
+
+#ifndef WRITES_SEEDS
+fn bits_word(is_wide: bool, word: i32, y: i32) -> u32 {
+#ifdef PLAIN
+    return textureLoad(bits, vec2(word, y), 0).x;
+#else
+    return bits[row_start(is_wide, y) + word];
+#endif
+}
+
+// The seeds of a row from `x` on, with the first in the lowest bit. `width` is at most 32.
+fn row_bits(is_wide: bool, x: i32, y: i32, width: i32) -> u32 {
+    let shift = u32(x & 31);
+    var row = bits_word(is_wide, x >> 5u, y) >> shift;
+    if shift + u32(width) > 32u {
+        row |= bits_word(is_wide, (x >> 5u) + 1, y) << (32u - shift);
+    }
+    return row & (~0u >> u32(32 - width));
+}
+
+// Returns the words of a pixel's tile for thin and for wide lines.
+fn tile_at(pixel: vec2<i32>) -> vec2<u32> {
+#ifdef PLAIN
+    return vec2(~0u, 0u);
+#else
+    return vec2(bits[tile_word(pixel / TILE)], bits[wide_tile_word(pixel / TILE)]);
+#endif
+}
+#endif
+
 fn unpack_seed(word: u32, depth: f32, opacity: u32) -> Seed {
     let reach = exp2(f32((word >> 16u) & 511u) / REACH_STEPS - 2.0);
     return Seed(word & 0xffffu, reach, (f32(word >> 25u) - 63.0) / 10.0, depth, f32(opacity & 15u) / 15.0);
 }
 
 fn seed_at(pixel: vec2<i32>) -> Seed {
-    let start = record_start(pixel);
-    return unpack_seed(records[start], bitcast<f32>(records[start + 1] & ~OPACITY_BITS), records[start + 1]);
+    let rest = record_word(pixel, 1);
+    return unpack_seed(record_word(pixel, 0), bitcast<f32>(rest & ~OPACITY_BITS), rest);
 }
 
 fn has_second_seed(pixel: vec2<i32>) -> bool {
-    return (records[record_start(pixel) + 1] & OPACITY_BITS) > 15u;
+    return (record_word(pixel, 1) & OPACITY_BITS) > 15u;
 }
 
 fn second_seed_at(pixel: vec2<i32>) -> Seed {
-    let start = record_start(pixel);
-    return unpack_seed(records[start + 2], seed_at(pixel).depth, records[start + 1] >> 4u);
+    return unpack_seed(record_word(pixel, 2), seed_at(pixel).depth, record_word(pixel, 1) >> 4u);
 }
 
 fn motion_at(pixel: vec2<i32>) -> vec2<f32> {
-    return unpack2x16float(records[record_start(pixel) + 1 + i32(SEEDS_IN_PIXEL)]);
+    return unpack2x16float(record_word(pixel, 1 + i32(SEEDS_IN_PIXEL)));
 }
 
 #ifdef WRITES_SEEDS
 fn pack_seed(seed: Seed) -> u32 {
+    var exact = seed.reach;
+#ifdef PLAIN
+    exact = min(exact, PLAIN_REACH - 1.0);
+#endif
     // Rounding up keeps a line at its full width. The small term allows for the logarithm's error.
-    let reach = u32(clamp(ceil(REACH_STEPS * (log2(seed.reach) + 2.0) - 1e-3), 0.0, 511.0));
+    let reach = u32(clamp(ceil(REACH_STEPS * (log2(exact) + 2.0) - 1e-3), 0.0, 511.0));
     let offset = u32(clamp(seed.offset * 10.0 + 63.5, 0.0, 126.0));
     return seed.id | (reach << 16u) | (offset << 25u);
 }
 
-// `full_reach` is the most that its style can draw from a pixel. It decides how the seed is found.
-fn plant(pixel: vec2<i32>, seed: Seed, full_reach: f32, motion: vec2<f32>) {
+// `full_reach` is the most that their style can draw from a pixel. It decides how the seeds are found. A `second` with no opacity is none.
+fn plant(pixel: vec2<i32>, seed: Seed, second: Seed, full_reach: f32, motion: vec2<f32>) {
+    let opacities = vec2<u32>(vec2(seed.opacity, second.opacity) * 15.0 + 0.5);
+    planted = vec4(pack_seed(seed), (bitcast<u32>(seed.depth) & ~OPACITY_BITS) | opacities.x | (opacities.y << 4u), pack_seed(second), 0u);
+#ifndef PLAIN
     let start = record_start(pixel);
-    records[start] = pack_seed(seed);
-    records[start + 1] = (bitcast<u32>(seed.depth) & ~OPACITY_BITS) | u32(seed.opacity * 15.0 + 0.5);
+    records[start] = planted.x;
+    records[start + 1] = planted.y;
+    if opacities.y > 0u {
+        records[start + 2] = planted.z;
+    }
     if field.has_motion != 0u {
         records[start + 1 + i32(SEEDS_IN_PIXEL)] = pack2x16float(motion);
     }
-    mark(pixel, seed, full_reach);
-}
-
-// Call it after `plant` for the same pixel.
-fn plant_second(pixel: vec2<i32>, seed: Seed, full_reach: f32) {
-    let start = record_start(pixel);
-    records[start + 1] |= u32(seed.opacity * 15.0 + 0.5) << 4u;
-    records[start + 2] = pack_seed(seed);
-    mark(pixel, seed, full_reach);
-}
-
-fn mark(pixel: vec2<i32>, seed: Seed, full_reach: f32) {
     let is_wide = full_reach > THIN_REACH;
     atomicOr(&bits[row_start(is_wide, pixel.y) + (pixel.x >> 5u)], 1u << u32(pixel.x & 31));
     if !is_wide {
@@ -144,5 +195,6 @@ fn mark(pixel: vec2<i32>, seed: Seed, full_reach: f32) {
             }
         }
     }
+#endif
 }
 #endif

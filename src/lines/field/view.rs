@@ -8,9 +8,9 @@ use bevy::{
     },
 };
 
-use super::{Reach, air::AirItem};
+use super::{Input, Reach, air::AirItem};
 use crate::{
-    common::{screen::MainPassItem, view_fog::ViewFog},
+    common::{fullscreen::sampled_floats, screen::MainPassItem, view_fog::ViewFog},
     lines::{
         ids::{Table, ViewIds},
         view_lines::ViewLines,
@@ -43,6 +43,8 @@ pub(super) struct FieldUniform {
     upscale: Vec2,
     pixel_size: Vec2,
     x_ray_origin: IVec2,
+    scene_origin: IVec2,
+    scene_size: IVec2,
     thin_reach: i32,
     wide_reach: i32,
     scale_factor: f32,
@@ -61,24 +63,31 @@ impl FieldView<'_, '_> {
         self.lines.scale_factor / self.main_pass.upscale().y
     }
 
-    pub(super) fn is_multisampled(&self) -> bool {
-        self.depth.texture().sample_count() > 1
+    /// Returns how many samples the ids have.
+    pub(super) fn samples(&self) -> u32 {
+        self.ids.scene.labels.texture().sample_count()
     }
 
-    /// Binds a texture that has the view's samples, or a stand-in for one that shaders do not read.
-    pub fn texture<'a>(
-        &'a self,
-        texture: Option<&'a TextureView>,
-    ) -> (BindGroupLayoutEntryBuilder, BindingResource<'a>) {
-        let floats = TextureSampleType::Float { filterable: false };
-        let layout = match self.is_multisampled() {
-            true => texture_2d_multisampled(floats),
-            false => texture_2d(floats),
+    /// Returns the scene's depth, as shaders can read it.
+    pub fn readable_depth(&self) -> &TextureView {
+        let own = self.ids.scene.depth.as_ref();
+        own.filter(|_| self.lines.kinds.is_plain)
+            .unwrap_or(self.depth)
+    }
+
+    /// Binds a texture that has the samples of the ids, or a stand-in for one that shaders do not read.
+    pub fn texture<'a>(&'a self, texture: Option<&'a TextureView>) -> Input<'a> {
+        let texture = texture.unwrap_or(&self.ids.scene.labels);
+        (sampled_floats(self.samples()), texture.into_binding())
+    }
+
+    /// Binds a buffer of the [`Table`].
+    pub fn table_input<'a>(&self, buffer: &'a Buffer) -> Input<'a> {
+        let kind = match self.lines.kinds.is_plain {
+            true => uniform_buffer_sized(false, None),
+            false => storage_buffer_read_only_sized(false, None),
         };
-        (
-            layout,
-            texture.unwrap_or(&self.ids.scene.labels).into_binding(),
-        )
+        (kind, buffer.as_entire_binding())
     }
 
     pub(super) fn uniform(&self, area: URect, reach: Reach) -> FieldUniform {
@@ -86,6 +95,7 @@ impl FieldView<'_, '_> {
         let clip_from_view = camera.clip_from_view;
         let pixel = 2.0 / (clip_from_view.row(1).xy().length() * size.y as f32);
         let (target, x_ray) = (self.depth.texture(), self.ids.x_ray.as_ref());
+        let (labels, kinds) = (self.ids.scene.labels.texture(), self.lines.kinds);
         FieldUniform {
             view_from_clip: clip_from_view.inverse(),
             world_from_view: camera.world_from_view.to_matrix(),
@@ -95,6 +105,8 @@ impl FieldView<'_, '_> {
             upscale: self.main_pass.upscale(),
             pixel_size: pixel * vec2(clip_from_view.w_axis.w, -clip_from_view.z_axis.w),
             x_ray_origin: x_ray.map_or(IVec2::ZERO, |layer| layer.origin),
+            scene_origin: self.ids.scene.origin,
+            scene_size: uvec2(labels.width(), labels.height()).as_ivec2(),
             thin_reach: reach.thin.ceil() as i32,
             wide_reach: reach.wide.ceil() as i32,
             scale_factor: self.scale_factor(),
@@ -104,7 +116,8 @@ impl FieldView<'_, '_> {
             has_translucent: self.ids.translucent.is_some().into(),
             has_x_ray: x_ray.is_some().into(),
             has_late_meshes: self.has_late_meshes.into(),
-            has_only_outlines: (self.table.are_all_outlines && !self.lines.kinds.has_ink).into(),
+            has_only_outlines: (self.table.are_all_outlines && !kinds.has_ink && !kinds.is_plain)
+                .into(),
         }
     }
 }

@@ -16,8 +16,10 @@ struct Field {
     upscale: vec2<f32>,
     // A pixel's width in metres is x + y * depth.
     pixel_size: vec2<f32>,
-    // Where the viewport's corner is in the X-ray layer.
+    // Where the viewport's corner is in the X-ray layer and in the scene's, and the size of that.
     x_ray_origin: vec2<i32>,
+    scene_origin: vec2<i32>,
+    scene_size: vec2<i32>,
     thin_reach: i32,
     wide_reach: i32,
     // Pixels for each logical one.

@@ -12,12 +12,12 @@ use bevy::{
 use super::{
     groups::{Group, LineSources},
     requests::{MeshLines, Requests},
-    table::Table,
+    table::{PLAIN_STYLES, Table},
 };
 use crate::{
     bevy_internals::mesh_swap::{Label, MeshSwaps},
-    common::{bounds::in_world, inherit::Inherited},
-    lines::{Inked, NoInk, Outlined},
+    common::{bounds::in_world, inherit::Inherited, limits::has_compute},
+    lines::{HiddenEdges, Inked, NoInk, Outlined},
 };
 
 /// A model is measured again when a part of it has grown or shrunk by this factor.
@@ -31,7 +31,7 @@ pub(in crate::lines) struct Labels {
     /// The group with the label `n` is at `n - 1`.
     groups: Vec<Option<Group>>,
     free: Vec<u16>,
-    /// How far across each outlined model is, in metres.
+    /// How far across each model is, in metres.
     model_sizes: EntityHashMap<f32>,
     /// The radius of each of their meshes in metres, when it was last measured.
     mesh_sizes: EntityHashMap<f32>,
@@ -108,7 +108,7 @@ type IsRestyled = Or<(
 
 pub(super) fn extract(
     (labels, mut requests): (ResMut<Labels>, ResMut<Requests>),
-    mut swaps: MeshSwaps,
+    (mut swaps, device): (MeshSwaps, Res<RenderDevice>),
     meshes: Extract<Query<(Entity, Styles), IsLabelled>>,
     restyled: Extract<Query<Entity, IsRestyled>>,
     mut unoutlined: Extract<RemovedComponents<Inherited<Outlined>>>,
@@ -125,7 +125,11 @@ pub(super) fn extract(
     if due.is_empty() {
         return;
     }
-    let most = swaps.max_label();
+    let most = if has_compute(&device) {
+        swaps.max_label()
+    } else {
+        PLAIN_STYLES - 1
+    };
     for entity in due {
         let lines = meshes.get(entity).ok().and_then(|(_, styles)| {
             let group = Group::of_one(styles);
@@ -133,6 +137,8 @@ pub(super) fn extract(
                 is_outlined: group.outline.is_some(),
                 has_x_ray: (group.outline).is_some_and(|outline| outline.hidden_color.is_some()),
                 is_inked: group.ink.is_some(),
+                has_hidden_edges: (group.ink)
+                    .is_some_and(|ink| ink.hidden_edges != HiddenEdges::None),
                 // Joining before leaving keeps the label of a group whose style has changed.
                 label: labels.join(group, most)?,
             })
@@ -168,8 +174,16 @@ fn is_alike(size: f32, other: f32) -> bool {
 /// A model that only moves or turns keeps its size, so that its line holds still.
 pub(super) fn measure(
     labels: ResMut<Labels>,
-    meshes: Extract<Query<(Bounds, &Inherited<Outlined>)>>,
-    moved: Extract<Query<Bounds, (With<Inherited<Outlined>>, HasMoved)>>,
+    meshes: Extract<Query<(Bounds, AnyOf<(&Inherited<Outlined>, &Inherited<Inked>)>)>>,
+    moved: Extract<
+        Query<
+            Bounds,
+            (
+                Or<(With<Inherited<Outlined>>, With<Inherited<Inked>>)>,
+                HasMoved,
+            ),
+        >,
+    >,
 ) {
     let labels = labels.into_inner();
     let size_of = |transform: &GlobalTransform, aabb: Option<&Aabb>| {
@@ -184,12 +198,17 @@ pub(super) fn measure(
     }
 
     let mut boxes = EntityHashMap::<Aabb3d>::default();
-    for ((entity, transform, aabb), outline) in &meshes {
+    for ((entity, transform, aabb), (outline, ink)) in &meshes {
         labels.mesh_sizes.insert(entity, size_of(transform, aabb));
         let unbounded = Aabb3d::new(Vec3A::ZERO, Vec3A::splat(1e12));
         let own = aabb.map_or(unbounded, |aabb| in_world(aabb, &transform.affine()));
-        let whole = boxes.entry(outline.source).or_insert(own);
-        *whole = whole.merge(&own);
+        for model in [outline.map(|own| own.source), ink.map(|own| own.source)]
+            .into_iter()
+            .flatten()
+        {
+            let whole = boxes.entry(model).or_insert(own);
+            *whole = whole.merge(&own);
+        }
     }
     let sizes = boxes.into_iter().map(|(model, Aabb3d { min, max })| {
         let size = (max - min).max_element();

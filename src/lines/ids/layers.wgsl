@@ -1,9 +1,9 @@
 #define_import_path bevy_shadecraft::lines::ids::layers
 
-// Reads what the id pass has drawn. `Layer` in `mod.rs` explains the three layers.
+// Reads what the id pass has drawn. `Layer` in `mod.rs` explains the layers.
 
 #import bevy_shadecraft::lines::{
-    field::view::{field, in_viewport, on_target},
+    field::{bits::count_bits, view::{field, in_viewport, on_target}},
     ids::encoding::{decode_label, decode_x_ray_depth},
 }
 
@@ -35,7 +35,9 @@ fn sample_count() -> u32 {
 }
 
 fn scene_label(pixel: vec2<i32>, sample: u32) -> u32 {
-    return decode_label(textureLoad(scene_labels, on_target(pixel), i32(sample)));
+    // The border of a cropped layer is empty, so it can stand for all beyond it.
+    let at = clamp(in_viewport(pixel) + field.scene_origin, vec2(0), field.scene_size - 1);
+    return decode_label(textureLoad(scene_labels, at, i32(sample)));
 }
 
 // A device depth, as the other two.
@@ -74,7 +76,7 @@ fn x_ray_label(pixel: vec2<i32>, sample: u32) -> u32 {
     if field.has_x_ray == 0u || any(at >= textureDimensions(x_ray_labels)) {
         return 0u;
     }
-    return decode_label(textureLoad(x_ray_labels, at, i32(sample)));
+    return decode_label(textureLoad(x_ray_labels, vec2<i32>(at), i32(sample)));
 }
 
 fn x_ray_depth(pixel: vec2<i32>, sample: u32) -> f32 {
@@ -86,7 +88,7 @@ fn all_samples() -> u32 {
 }
 
 fn share(mask: u32) -> f32 {
-    return f32(countOneBits(mask)) / f32(sample_count());
+    return f32(count_bits(mask)) / f32(sample_count());
 }
 
 // The fewest samples that hold this share of a pixel. The fringe of a line is drawn into those alone,

@@ -3,10 +3,10 @@
 //! Meshes are drawn once more, with their own vertex shaders. So the result follows skinning,
 //! morphs, tessellation and alpha masks, and it changes nothing that a material sees.
 
-mod behind_dither;
 mod fades;
 mod groups;
 mod labels;
+mod loose;
 mod requests;
 mod table;
 
@@ -19,14 +19,14 @@ use bevy::{
         diagnostic::RecordDiagnostics,
         render_resource::*,
         renderer::{RenderContext, RenderDevice, ViewQuery},
-        texture::TextureCache,
+        texture::{FallbackImage, TextureCache},
         view::{ExtractedView, ViewDepthTexture},
     },
 };
 
 pub(super) use self::{labels::Labels, requests::Requests, table::Table};
 use super::{
-    area::Areas,
+    area::{Area, Areas},
     boxes::FindAreas,
     view_lines::{ExtractViews, INK, OUTLINES, ViewLines, has_lines},
 };
@@ -41,11 +41,12 @@ use crate::{
         },
     },
     common::{
-        fullscreen::{cleared, depth_attachment, screen_texture},
-        limits::can_compute,
+        fullscreen::{
+            PassShader, Passes, cleared, depth_attachment, sampled_floats, screen_texture,
+        },
         per_device,
         pipeline_wait::{StartedEffects, wait_for},
-        screen::MainPass,
+        screen::{MainPass, MainPassItem},
     },
 };
 
@@ -58,8 +59,10 @@ const X_RAY_DEPTH_FORMAT: TextureFormat = TextureFormat::Depth16Unorm;
 /// Bevy's shaders declare the lower numbers of that group.
 const SCENE_DEPTH_BINDING: u32 = 100;
 
-/// The X-ray layer's size is a multiple of this, so that moving models reuse a few textures.
+/// A cropped layer's size is a multiple of this, so that moving models reuse a few textures.
 const SIZE_STEP: u32 = 128;
+/// The scene's layer is cropped if that leaves at most this share of it.
+const CROPPED_SHARE: f32 = 0.125;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Layer {
@@ -70,8 +73,9 @@ enum Layer {
     Translucent,
     /// The hindmost of the meshes with X-ray, so that one of them cannot hide another.
     XRay,
-    /// The solid meshes whose ink may show through a dithered one.
-    BehindDither,
+    /// The frontmost faces of the meshes whose hidden edges are inked, and the frontmost of their back faces.
+    Hidden,
+    HiddenBack,
 }
 
 impl Layer {
@@ -79,7 +83,8 @@ impl Layer {
         Self::Scene,
         Self::Translucent,
         Self::XRay,
-        Self::BehindDither,
+        Self::Hidden,
+        Self::HiddenBack,
     ];
 }
 
@@ -98,11 +103,13 @@ pub(super) struct ViewIds {
     pub scene: LayerTextures,
     pub translucent: Option<LayerTextures>,
     pub x_ray: Option<LayerTextures>,
-    pub behind_dither: Option<LayerTextures>,
+    pub hidden: [Option<LayerTextures>; 2],
     /// Whether every mesh on screen that has lines has its pipelines for these layers.
     pub is_complete: bool,
     /// Whether the id pass has the scene's depth bound, as a texture.
     reads_depth: bool,
+    /// Whether the scene's layer has a copy of a part of the scene's depth.
+    is_cropped: bool,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -111,9 +118,7 @@ pub(super) fn plugin(app: &mut App) {
         (labels::extract.in_set(SwapSystems), labels::measure)
             .chain()
             .before(ExtractViews),
-        (fades::extract, behind_dither::extract)
-            .chain()
-            .after(ExtractViews),
+        (fades::extract, loose::extract).chain().after(ExtractViews),
     );
     let render = (
         requests::queue.in_set(RenderSystems::QueueMeshes),
@@ -128,10 +133,7 @@ pub(super) fn plugin(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<Requests>()
-        .add_systems(
-            ExtractSchedule,
-            extract.run_if(has_lines.and_then(can_compute)),
-        )
+        .add_systems(ExtractSchedule, extract.run_if(has_lines))
         .add_systems(Render, render.run_if(has_lines));
 }
 
@@ -159,7 +161,7 @@ fn wait_for_pipelines(
 fn prepare(
     mut commands: Commands,
     mut views: Query<(Entity, &mut ViewLines, MainPass, &ExtractedCamera, &Msaa)>,
-    (phases, device): (Res<IdViews>, Res<RenderDevice>),
+    (phases, device, started): (Res<IdViews>, Res<RenderDevice>, Res<StartedEffects>),
     mut cache: ResMut<TextureCache>,
 ) {
     for (entity, mut lines, main_pass, camera, msaa) in &mut views {
@@ -171,73 +173,112 @@ fn prepare(
         if !phase.unbounded.is_empty() {
             lines.areas = Areas::ALL;
         }
+        let kinds = lines.kinds;
         let mut texture = |size, format| {
             let descriptor = TextureDescriptor {
-                sample_count: msaa.samples(),
+                sample_count: if kinds.is_plain { 1 } else { msaa.samples() },
                 ..screen_texture("line_ids", size, format, TextureUsages::RENDER_ATTACHMENT)
             };
             cache.get(&device, descriptor).default_view
         };
-        let is_used = |layer: Layer| !phase.layers[layer as usize].is_empty();
-        let origin = main_pass.viewport().min.as_ivec2();
-        let scene = LayerTextures {
-            labels: texture(target_size, LABEL_FORMAT),
-            surfaces: (lines.kinds.has_surfaces()).then(|| texture(target_size, SURFACE_FORMAT)),
-            depth: None,
-            origin,
-        };
-        let [translucent, behind_dither] = [Layer::Translucent, Layer::BehindDither].map(|layer| {
-            is_used(layer).then(|| LayerTextures {
-                labels: texture(target_size, LABEL_FORMAT),
-                surfaces: Some(texture(target_size, SURFACE_FORMAT)),
-                depth: Some(texture(target_size, CORE_3D_DEPTH_FORMAT)),
-                origin,
-            })
-        });
-        let area = lines.areas.x_rayed.pixels(0.0, main_pass);
-        let x_ray = area.filter(|_| is_used(Layer::XRay)).map(|area| {
-            let size = ((area.size() + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP).min(target_size);
-            LayerTextures {
+        let mut layer =
+            |(size, origin), has_surfaces: bool, depth: Option<TextureFormat>| LayerTextures {
                 labels: texture(size, LABEL_FORMAT),
-                surfaces: None,
-                depth: Some(texture(size, X_RAY_DEPTH_FORMAT)),
-                origin: -area.min.as_ivec2(),
-            }
-        });
+                surfaces: has_surfaces.then(|| texture(size, SURFACE_FORMAT)),
+                depth: depth.map(|format| texture(size, format)),
+                origin,
+            };
+        let whole = (target_size, main_pass.viewport().min.as_ivec2());
+        let crop = |area: Area| {
+            let area = area.pixels(0.0, main_pass)?;
+            let size = (area.size() + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
+            Some((size.min(target_size), -area.min.as_ivec2()))
+        };
+        let is_used = |layer: Layer| !phase.layers[layer as usize].is_empty();
+        let reads_depth = !phase.with_inputs.is_empty();
+        let can_crop =
+            started.contains(OUTLINES) && !(kinds.has_surfaces() || kinds.is_plain || reads_depth);
+        let pixels = |size: UVec2| size.as_vec2().element_product();
+        let cropped = crop(lines.areas.outlined)
+            .filter(|&(size, _)| can_crop && pixels(size) <= CROPPED_SHARE * pixels(target_size));
+        let scene_depth = (kinds.is_plain || cropped.is_some()).then_some(CORE_3D_DEPTH_FORMAT);
+        let [translucent, hidden @ ..] = [Layer::Translucent, Layer::Hidden, Layer::HiddenBack]
+            .map(|own| is_used(own).then(|| layer(whole, true, Some(CORE_3D_DEPTH_FORMAT))));
+        let x_ray = crop(lines.areas.x_rayed).filter(|_| is_used(Layer::XRay));
         commands.entity(entity).insert(ViewIds {
-            scene,
+            scene: layer(cropped.unwrap_or(whole), kinds.has_surfaces(), scene_depth),
             translucent,
-            x_ray,
-            behind_dither,
+            x_ray: x_ray.map(|part| layer(part, false, Some(X_RAY_DEPTH_FORMAT))),
+            hidden,
             is_complete: false,
-            reads_depth: !phase.with_inputs.is_empty(),
+            reads_depth,
+            is_cropped: cropped.is_some(),
         });
+    }
+}
+
+pub(super) fn crop_depth(
+    view: ViewQuery<(&ViewIds, MainPass, &ViewDepthTexture)>,
+    mut passes: Passes,
+) {
+    let (ids, main_pass, depth) = view.into_inner();
+    if ids.is_cropped {
+        ids.copy_depth(&mut passes, main_pass, depth.view());
+    }
+}
+
+impl ViewIds {
+    /// Fills the depth of a cropped layer. For any other, it may only be rehearsed.
+    pub fn copy_depth(
+        &self,
+        passes: &mut Passes,
+        main_pass: MainPassItem,
+        scene_depth: &TextureView,
+    ) {
+        let corner = main_pass.viewport().min.as_ivec2() - self.scene.origin;
+        let corner = passes.uniform(&IVec4::from((corner, IVec2::ZERO)));
+        let samples = scene_depth.texture().sample_count();
+        let inputs = vec![
+            (sampled_floats(samples), scene_depth.into_binding()),
+            corner.binding(),
+        ];
+        let (layout, group) = passes.group("line_crop", ShaderStages::FRAGMENT, inputs);
+        let shader = PassShader {
+            label: "line_crop",
+            path: "embedded://bevy_shadecraft/lines/ids/crop.wgsl",
+            defs: Vec::from_iter((samples > 1).then(|| "MULTISAMPLED".into())),
+            layouts: vec![layout],
+            depth_test: Some(CompareFunction::Always),
+            ..default()
+        };
+        let target = self.scene.depth.as_ref().unwrap_or(scene_depth);
+        passes.draw_with_depth(&shader, &[(&group, &[])], &[], Some(target), None);
     }
 }
 
 /// Returns the layout as `scene_depth.wgsl` has it.
 fn scene_depth_layout(samples: u32) -> BindGroupLayoutDescriptor {
-    let kind = match samples {
-        1 => binding_types::texture_2d,
-        _ => binding_types::texture_2d_multisampled,
-    };
-    let entry = kind(TextureSampleType::Float { filterable: false });
     BindGroupLayoutDescriptor::new(
         "scene_depth",
-        &[entry.build(SCENE_DEPTH_BINDING, ShaderStages::FRAGMENT)],
+        &[sampled_floats(samples).build(SCENE_DEPTH_BINDING, ShaderStages::FRAGMENT)],
     )
 }
 
 fn bind_scene_depth(
     mut commands: Commands,
-    views: Query<(Entity, &ViewIds, &ViewDepthTexture)>,
-    (device, cache): (Res<RenderDevice>, Res<PipelineCache>),
+    views: Query<(Entity, &ViewIds, &ViewLines, &ViewDepthTexture)>,
+    (device, cache, fallback): (Res<RenderDevice>, Res<PipelineCache>, Res<FallbackImage>),
 ) {
-    for (view, ids, depth) in &views {
+    for (view, ids, lines, depth) in &views {
         let inputs = ids.reads_depth.then(|| {
+            let depth = if lines.kinds.is_plain {
+                &fallback.d2.texture_view
+            } else {
+                depth.view()
+            };
             let layout =
-                cache.get_bind_group_layout(&scene_depth_layout(depth.texture.sample_count()));
-            let entries = BindGroupEntries::with_indices(((SCENE_DEPTH_BINDING, depth.view()),));
+                cache.get_bind_group_layout(&scene_depth_layout(depth.texture().sample_count()));
+            let entries = BindGroupEntries::with_indices(((SCENE_DEPTH_BINDING, depth),));
             IdInputs(device.create_bind_group("scene_depth", &layout, &entries))
         });
         match inputs {
@@ -259,7 +300,8 @@ pub(super) fn draw(
         Some(&ids.scene),
         ids.translucent.as_ref(),
         ids.x_ray.as_ref(),
-        ids.behind_dither.as_ref(),
+        ids.hidden[0].as_ref(),
+        ids.hidden[1].as_ref(),
     ];
     for (layer, textures) in Layer::ALL.into_iter().zip(all) {
         let Some(textures) = textures else { continue };
@@ -268,16 +310,16 @@ pub(super) fn draw(
             .map(|view| Some(cleared(view)))
             .collect();
         let load = match layer {
-            Layer::Scene => LoadOp::Load,
-            Layer::Translucent | Layer::BehindDither => LoadOp::Clear(0.0),
+            Layer::Scene if textures.depth.is_none() || ids.is_cropped => LoadOp::Load,
             Layer::XRay => LoadOp::Clear(1.0),
+            _ => LoadOp::Clear(0.0),
         };
         let mut depth =
             depth_attachment(textures.depth.as_ref().unwrap_or(scene_depth.view()), load);
         // An attachment that is bound too must be read-only.
         depth
             .depth_ops
-            .take_if(|_| layer == Layer::Scene && ids.reads_depth);
+            .take_if(|_| textures.depth.is_none() && ids.reads_depth);
 
         let recorder = context.diagnostic_recorder();
         let recorder = recorder.as_deref();

@@ -34,6 +34,7 @@ pub(super) struct MeshLines {
     pub is_outlined: bool,
     pub has_x_ray: bool,
     pub is_inked: bool,
+    pub has_hidden_edges: bool,
 }
 
 #[derive(Default)]
@@ -41,15 +42,15 @@ pub(super) struct CameraRequests {
     pub lines: CameraLines,
     /// The opacity of the meshes that are dithered.
     pub fades: MainEntityHashMap<u8>,
-    /// The solid meshes that overlap one of those on the screen.
-    pub behind_dither: MainEntityHashSet,
-    /// `None` if all meshes have.
+    /// The meshes whose requests have changed. It is `None` if all have.
     pub changed: Option<Vec<MainEntity>>,
 }
 
 #[derive(Resource, Default)]
 pub(in crate::lines) struct Requests {
     pub(super) meshes: MainEntityHashMap<MeshLines>,
+    /// The meshes that take no part in their outline.
+    pub(super) loose: MainEntityHashSet,
     pub(super) cameras: EntityHashMap<CameraRequests>,
 }
 
@@ -75,6 +76,8 @@ pub(in crate::lines) struct Variant {
     /// Whether it is drawn only where the depth buffer has its own depth. That finds what a game's
     /// own fragment shader discards.
     matches_depth: bool,
+    writes_depth: bool,
+    is_plain: bool,
 }
 
 pub(super) fn queue(
@@ -89,8 +92,8 @@ pub(super) fn queue(
         };
         let may_draw = |mesh| {
             camera.lines.inks_everything
+                || camera.lines.is_plain
                 || requests.meshes.contains_key(&mesh)
-                || camera.behind_dither.contains(&mesh)
         };
         let request = |mesh, kind| requests.request(camera, mesh, kind);
         queue.fill(view, camera.changed.as_deref(), may_draw, request);
@@ -104,46 +107,39 @@ impl Requests {
         mesh: MainEntity,
         kind: MeshKind,
     ) -> IdRequest<Variant> {
-        let CameraRequests {
-            lines,
-            fades,
-            behind_dither,
-            ..
-        } = camera;
+        let CameraRequests { lines, fades, .. } = camera;
         let own = self.meshes.get(&mesh).copied().unwrap_or_default();
-        let is_outlined = own.is_outlined && lines.has_outlines;
+        let is_outlined = own.is_outlined && lines.has_outlines && !self.loose.contains(&mesh);
         let is_inked =
             (own.is_inked && lines.has_ink) || (lines.inks_everything && !kind.is_translucent);
-        let looks_solid =
-            !kind.is_translucent && fades.get(&mesh).is_none_or(|&fade| fade == FULL_OPACITY);
+        // Plain ids cannot use the scene's depth, so all that may hide a line is drawn into one of their own.
+        let is_in_scene = is_outlined || ((is_inked || lines.is_plain) && !kind.is_translucent);
         let layers = |is_translucent: bool, has_wobble: bool| {
-            let lines = CameraLines {
-                has_wobble,
-                ..*lines
-            };
             let is_drawn = |layer: &Layer| match layer {
-                Layer::Scene => is_outlined || (is_inked && !kind.is_translucent),
+                Layer::Scene => is_in_scene,
                 Layer::Translucent => is_translucent && (is_outlined || is_inked),
                 Layer::XRay => is_outlined && own.has_x_ray,
-                Layer::BehindDither => looks_solid && behind_dither.contains(&mesh),
+                Layer::Hidden | Layer::HiddenBack => own.has_hidden_edges && lines.has_ink,
             };
             Layer::ALL.map(|layer| {
                 Some(layer).filter(is_drawn).map(|layer| Variant {
                     // These two layers are drawn alike, and so share their pipelines.
-                    layer: if layer == Layer::BehindDither {
+                    layer: if layer == Layer::Hidden {
                         Layer::Translucent
                     } else {
                         layer
                     },
                     interface: kind.interface,
                     has_surfaces: match layer {
-                        Layer::Scene => lines.has_surfaces(),
+                        Layer::Scene => lines.has_ink || has_wobble,
                         _ => layer != Layer::XRay,
                     },
-                    has_wobble: lines.has_wobble && layer != Layer::XRay,
+                    has_wobble: has_wobble && layer != Layer::XRay,
                     matches_depth: layer == Layer::Scene
                         && matches!(kind.interface, Interface::OwnFragment | Interface::Unknown)
-                        && !is_translucent,
+                        && !(is_translucent || lines.is_plain),
+                    writes_depth: layer != Layer::Scene || (lines.is_plain && !is_translucent),
+                    is_plain: lines.is_plain,
                 })
             })
         };
@@ -185,8 +181,12 @@ impl Requests {
             blend: Some(BlendState { color, alpha }),
             ..format.into()
         };
-        let labels = target(LABEL_FORMAT, times_constant, BlendComponent::REPLACE);
         let surfaces = target(SURFACE_FORMAT, BlendComponent::REPLACE, times_constant);
+        // WebGL2 blends all targets alike.
+        let labels = match variant.is_plain && variant.has_surfaces {
+            true => target(LABEL_FORMAT, BlendComponent::REPLACE, times_constant),
+            false => target(LABEL_FORMAT, times_constant, BlendComponent::REPLACE),
+        };
 
         let wrote_depth = (pipeline.depth_stencil.as_ref())
             .is_some_and(|depth| depth.depth_write_enabled == Some(true));
@@ -223,6 +223,12 @@ impl Requests {
         });
         pipeline.label = Some("line_ids".into());
         pipeline.multisample.alpha_to_coverage_enabled = false;
+        if variant.is_plain {
+            pipeline.multisample.count = 1;
+        }
+        if variant.layer == Layer::HiddenBack {
+            pipeline.primitive.cull_mode = Some(Face::Front);
+        }
         // Only lighting reads the second group of a main pass, or a fifth.
         if variant.interface != Interface::Prepass {
             pipeline.layout.truncate(4);
@@ -233,19 +239,19 @@ impl Requests {
         let Some(depth) = &mut pipeline.depth_stencil else {
             return;
         };
-        depth.depth_write_enabled = Some(variant.layer != Layer::Scene);
+        depth.depth_write_enabled = Some(variant.writes_depth);
         match variant.layer {
             // Two compilations of one vertex shader may differ in the last bits of the depth, and so in
             // where on the grid of a 256th of a pixel a vertex lands.
-            Layer::Scene if is_triangles => {
+            Layer::Scene if is_triangles && !variant.writes_depth => {
                 depth.bias.constant += 8;
                 depth.bias.slope_scale += 1.0 / 64.0;
             }
-            Layer::Scene | Layer::Translucent | Layer::BehindDither => {}
             Layer::XRay => {
                 depth.format = X_RAY_DEPTH_FORMAT;
                 depth.depth_compare = Some(CompareFunction::LessEqual);
             }
+            _ => {}
         }
     }
 }

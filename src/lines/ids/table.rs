@@ -12,11 +12,17 @@ use bevy::{
 use bytemuck::{Pod, Zeroable};
 
 use super::groups::{Group, InkSource};
-use crate::lines::{InkColor, OutlineScaling, OutlineSide, Outlined, premultiplied};
+use crate::{
+    common::limits::has_compute,
+    lines::{HiddenEdges, InkColor, OutlineScaling, OutlineSide, Outlined, premultiplied},
+};
 
 /// A seed has ten bits for its colour of ink. The first three are the camera's.
 const INK_COLORS: usize = 1024;
 const CAMERA_COLORS: usize = 3;
+
+/// So many styles fill the largest uniform buffer of WebGL2, and so do all colours of ink.
+pub(super) const PLAIN_STYLES: u16 = 128;
 
 /// A model's size on screen, in logical pixels. [`OutlineScaling::Readable`] narrows the lines of smaller models.
 const READABLE_SIZE: f32 = 40.0;
@@ -29,17 +35,18 @@ struct GpuStyle {
     hidden_color: Vec4,
     fill: Vec4,
     hidden_fill: Vec4,
+    scaling: Vec3,
     width: f32,
+    ink_scaling: Vec3,
+    ink_width: f32,
     glow: f32,
     wobble: f32,
     fade_distance: f32,
-    full_pixel_size: f32,
-    least_scale: f32,
     flags: u32,
     outline: u32,
     ink_color: u32,
-    ink_width: f32,
-    padding: [u32; 2],
+    crease_angle: f32,
+    padding: u32,
 }
 
 #[derive(Clone)]
@@ -56,27 +63,38 @@ impl Table {
         sizes: &EntityHashMap<f32>,
         device: &RenderDevice,
     ) -> Self {
-        let mut styles = vec![GpuStyle::default(); groups.len() + 1];
+        let mut styles = vec![GpuStyle::default(); (groups.len() + 1).max(PLAIN_STYLES.into())];
         styles[0].ink_width = -1.0;
+        let size_of = |model| sizes.get(&model).map_or(1e12, |&size| size);
         let (mut first_labels, mut colors) = (EntityHashMap::default(), InkColors::default());
         let mut are_all_outlines = true;
         for (label, (style, group)) in (1..).zip(styles[1..].iter_mut().zip(groups)) {
             let Some(group) = group else { continue };
             if let (Some(outline), Some(model)) = (&group.outline, group.sources.outline) {
-                *style = GpuStyle::outline(outline, sizes.get(&model).map_or(1e12, |&size| size));
+                *style = GpuStyle::outline(outline, size_of(model));
                 style.outline = *first_labels.entry(model).or_insert(label);
             }
             style.add_ink(group, &mut colors);
+            if let (Some(own), InkSource::Own(model)) =
+                (group.ink.and_then(|ink| ink.scaling), group.sources.ink)
+            {
+                style.ink_scaling = scaling(own, size_of(model));
+            }
             are_all_outlines &= style.outline == label;
         }
         let buffer = |contents| {
             device.create_buffer_with_data(&BufferInitDescriptor {
                 label: Some("line_styles"),
                 contents,
-                usage: BufferUsages::STORAGE,
+                usage: if has_compute(device) {
+                    BufferUsages::STORAGE
+                } else {
+                    BufferUsages::UNIFORM
+                },
             })
         };
-        let colors = [&[Vec4::ZERO; CAMERA_COLORS], &colors.list[..]].concat();
+        let mut colors = [&[Vec4::ZERO; CAMERA_COLORS], &colors.list[..]].concat();
+        colors.resize(INK_COLORS, Vec4::ZERO);
         Self {
             styles: buffer(bytemuck::cast_slice(&styles)),
             ink_colors: buffer(bytemuck::cast_slice(&colors)),
@@ -107,17 +125,17 @@ impl InkColors {
     }
 }
 
+/// Returns what `narrowing` in `table.wgsl` takes.
+fn scaling(scaling: OutlineScaling, model_size: f32) -> Vec3 {
+    match scaling {
+        OutlineScaling::Readable => vec3(model_size / READABLE_SIZE, 0.0, 1.0),
+        OutlineScaling::Fixed => vec3(0.0, 0.0, f32::MAX),
+        OutlineScaling::Metres { width, min_pixels } => vec3(0.0, width, min_pixels.max(1e-6)),
+    }
+}
+
 impl GpuStyle {
     fn outline(outline: &Outlined, model_size: f32) -> Self {
-        let width = outline.width.max(1e-3);
-        let (full_pixel_size, least_width) = match outline.scaling {
-            OutlineScaling::Readable => (model_size / READABLE_SIZE, 1.0),
-            OutlineScaling::Fixed => (0.0, width),
-            OutlineScaling::Metres {
-                width: metres,
-                min_pixels,
-            } => (metres / width, min_pixels),
-        };
         // Half a pixel of line would remain at no width.
         let strength = (2.0 * (outline.width + outline.glow)).min(1.0);
         let hidden = premultiplied(outline.hidden_color.unwrap_or(Color::NONE));
@@ -130,9 +148,12 @@ impl GpuStyle {
             glow: outline.glow,
             wobble: outline.wobble,
             fade_distance: outline.fade_distance.min(1e30),
-            full_pixel_size,
-            least_scale: (least_width / width).min(1.0),
-            flags: bits([outline.side == OutlineSide::Inside, outline.exact_color]),
+            scaling: scaling(outline.scaling, model_size),
+            flags: bits([
+                outline.side == OutlineSide::Inside,
+                outline.exact_color,
+                outline.hidden_color.is_some(),
+            ]),
             ..default()
         }
     }
@@ -150,7 +171,9 @@ impl GpuStyle {
             group.ink.is_some(),
             ink.silhouettes_only,
             ink.is_shade(),
-        ]) << 2;
+            ink.hidden_edges == HiddenEdges::Dashed,
+        ]) << 3;
+        self.crease_angle = ink.crease_angle.map_or(0.0, f32::to_radians);
     }
 }
 

@@ -2,10 +2,7 @@
 
 // Measures how the normal turns between two pixels.
 
-#import bevy_shadecraft::lines::ink::{
-    ink::ink,
-    layer::{depth_gradient, normal_at},
-}
+#import bevy_shadecraft::lines::ink::layer::{depth_gradient, normal_at}
 
 // A crease starts to show at this share of `crease_angle`, and takes `RISE` more to show fully.
 const ONSET: f32 = 0.9;
@@ -33,10 +30,10 @@ fn bevel(angle: f32, rest: f32, outer: vec2<f32>) -> f32 {
 }
 
 // A quick turn raises `clutter` also if it is no crease, so that the scraps of line in fine relief fade.
-fn crease_strength(pixel: vec2<i32>, toward: vec2<i32>, clutter: ptr<function, f32>) -> f32 {
+fn crease_strength(pixel: vec2<i32>, toward: vec2<i32>, crease_angle: f32, clutter: ptr<function, f32>) -> f32 {
     let here = normal_at(pixel);
     let there = normal_at(pixel + toward);
-    let angle = acos(clamp(dot(here, there), -1.0, 1.0)) / ink.crease_angle;
+    let angle = acos(clamp(dot(here, there), -1.0, 1.0)) / crease_angle;
     if angle <= 0.5 * ONSET || runs_along(pixel, toward) {
         return 0.0;
     }

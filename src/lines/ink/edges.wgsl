@@ -6,7 +6,7 @@
     field::view::{field, neighbour},
     ids::{
         encoding::{BLENDED, OPAQUE, cover_byte},
-        table::{NO_INK, OWN_INK, SILHOUETTES_ONLY, has_flag},
+        table::{NO_INK, OWN_INK, SILHOUETTES_ONLY, has_flag, style_index, styles},
     },
     ink::{
         creases::crease_strength,
@@ -28,6 +28,9 @@ const DEEP_STEP: f32 = 40.0;
 const SNAPPING: f32 = 0.4;
 // Ground that would reach infinity within this many pixels ends in the horizon, which is no outline.
 const HORIZON: f32 = 3.0;
+
+// Where two objects meet, a fold of so many radians is a crease.
+const CONTACT_ANGLE: f32 = 0.24;
 
 // A pixel and its four neighbours.
 struct Cross {
@@ -60,6 +63,17 @@ fn is_kinked(at: Cross) -> vec2<bool> {
     return abs(at.depths.xz + at.depths.yw - 2.0 * at.depth) > vec2(LEAST_KINK * at.unit);
 }
 
+// An edge waits in one word for its turn to be placed.
+fn pack_edge(edge: Edge) -> u32 {
+    let shares = vec2<u32>(vec2(edge.strength, edge.boldness) * 4095.0 + 0.5);
+    return shares.x | (shares.y << 12u) | (edge.kind << 24u) | (edge.measure << 26u) | (u32(edge.is_detail) << 29u);
+}
+
+fn unpack_edge(word: u32) -> Edge {
+    let shares = vec2<f32>(vec2(word, word >> 12u) & vec2(4095u)) / 4095.0;
+    return Edge((word >> 24u) & 3u, (word >> 26u) & 7u, shares.x, shares.y, word >> 29u != 0u);
+}
+
 fn takes_ink(label: u32) -> bool {
     let is_exempt = has_flag(label, NO_INK) || (label == 0u && ink.inks_foreign == 0u);
     return !is_exempt && (ink.only_inked == 0u || has_flag(label, OWN_INK));
@@ -81,7 +95,7 @@ fn is_color_edge(pixel: vec2<i32>, step: vec2<i32>) -> bool {
         && jump >= distance(there, color_at(pixel + 2 * step));
 }
 
-// Where two objects touch. The one with the lower label has the line, so that `Inked` decides its look.
+// Where an object with ink of its own touches another. The one with the lower label has the line, so that `Inked` decides its look.
 fn contact(at: Cross, side: i32, boldness: f32) -> Edge {
     let other = at.labels[side];
     if other < at.label && takes_ink(other) {
@@ -148,7 +162,7 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
     let boldness = saturate(2.0 * height - 1.0);
     if cover != OPAQUE || at.label == 0u || (at.labels[side] == 0u && ink.only_inked == 0u) {
         return edge;
-    } else if is_other && (ink.has_contacts != 0u || has_flag(at.label, OWN_INK) || has_flag(at.labels[side], OWN_INK)) {
+    } else if is_other && (has_flag(at.label, OWN_INK) || has_flag(at.labels[side], OWN_INK)) {
         return contact(at, side, boldness);
     } else if has_flag(at.label, SILHOUETTES_ONLY) {
         return edge;
@@ -158,7 +172,10 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
         edge = stronger(edge, Edge(CREASE, by_depth, f32(step.is_own) * ledge, boldness, true));
         let is_own = select(is_nearer(depths, side) || !takes_ink(at.labels[side]), step.is_own, ledge + boldness > 0.0);
         if is_own && !step.is_spread {
-            let strength = crease_strength(at.pixel, toward, clutter);
+            let own_angle = styles[style_index(at.label)].crease_angle;
+            let angle = select(own_angle, ink.crease_angle, own_angle == 0.0);
+            let is_contact = is_other && ink.has_contacts != 0u;
+            let strength = crease_strength(at.pixel, toward, select(angle, min(angle, CONTACT_ANGLE), is_contact), clutter);
             edge = stronger(edge, Edge(CREASE, select(CREASE, BY_LABEL, is_other), strength, boldness, true));
         }
     }

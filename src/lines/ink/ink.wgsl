@@ -12,9 +12,11 @@ const BY_LABEL: u32 = 4u;
 // A step as deep as so many pixels are wide is a silhouette.
 const LEAST_STEP: f32 = 3.0;
 
-const SCENE_LAYER: u32 = 0u;
-const BEHIND_DITHER_LAYER: u32 = 1u;
-const TRANSLUCENT_LAYER: u32 = 2u;
+// The layers are seeded in this order, so that what is seen replaces what is hidden.
+const HIDDEN_BACK_LAYER: u32 = 0u;
+const HIDDEN_LAYER: u32 = 1u;
+const SCENE_LAYER: u32 = 2u;
+const TRANSLUCENT_LAYER: u32 = 3u;
 
 // Sizes are physical pixels.
 struct Ink {
@@ -32,6 +34,8 @@ struct Ink {
     only_inked: u32,
     // Whether what the id pass did not draw takes ink.
     inks_foreign: u32,
+    // Whether any object has ink of its own.
+    has_inked: u32,
     // Which layer of ids is being seeded.
     layer: u32,
 }

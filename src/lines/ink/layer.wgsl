@@ -4,9 +4,8 @@
 
 #import bevy_render::color_operations::linear_to_srgb
 #import bevy_shadecraft::lines::{
-    field::view::{depth_unit, field, on_target, view_point},
-    ids::{encoding::{decode_label, normal_of}, layers::sample_count},
-    ink::ink::LEAST_STEP,
+    field::view::{field, on_target, view_point},
+    ids::encoding::{decode_label, normal_of},
 }
 
 #ifdef MULTISAMPLED
@@ -20,26 +19,6 @@
 #endif
 @group(1) @binding(4) var picture: texture_2d<f32>;
 
-// The sample of each pixel in which edges are looked for.
-var<private> reference_index: u32;
-
-fn reference_sample() -> u32 {
-    return reference_index;
-}
-
-// A thin wire may slip between the first samples, of which `nearest` is the nearest here. If another
-// sample has hit one, that becomes the reference sample, which stands for the pixel.
-fn find_wire_sample(pixel: vec2<i32>, nearest: f32) -> bool {
-    for (var sample = 1u; sample < sample_count(); sample++) {
-        let depth = sample_depth(pixel, sample);
-        if depth > nearest && depth > nearest + LEAST_STEP * depth_unit(pixel, depth) {
-            reference_index = sample;
-            return true;
-        }
-    }
-    return false;
-}
-
 fn sample_depth(pixel: vec2<i32>, sample: u32) -> f32 {
     return textureLoad(depths, on_target(pixel), i32(sample)).x;
 }
@@ -52,20 +31,21 @@ fn sample_normal(pixel: vec2<i32>, sample: u32) -> vec3<f32> {
     return normal_of(textureLoad(surfaces, on_target(pixel), i32(sample)));
 }
 
+// Edges are looked for in the first sample of each pixel.
 fn device_depth(pixel: vec2<i32>) -> f32 {
-    return sample_depth(pixel, reference_index);
+    return sample_depth(pixel, 0u);
 }
 
 fn label_at(pixel: vec2<i32>) -> u32 {
-    return sample_label(pixel, reference_index);
+    return sample_label(pixel, 0u);
 }
 
 fn surface_at(pixel: vec2<i32>) -> vec4<f32> {
-    return textureLoad(surfaces, on_target(pixel), i32(reference_index));
+    return textureLoad(surfaces, on_target(pixel), 0);
 }
 
 fn normal_at(pixel: vec2<i32>) -> vec3<f32> {
-    return sample_normal(pixel, reference_index);
+    return sample_normal(pixel, 0u);
 }
 
 // How the device depth of the plane that touches a pixel's surface changes from pixel to pixel.

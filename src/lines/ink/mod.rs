@@ -1,17 +1,17 @@
 //! Seeds and draws the ink on silhouettes and creases.
 
-use bevy::{
-    prelude::*,
-    render::render_resource::{binding_types::*, *},
-};
+use bevy::{prelude::*, render::render_resource::*};
 
 use super::{
     InkLines,
-    field::{Field, FieldShader, FieldView, Kind, Reach},
-    ids::{Labels, LayerTextures},
+    field::{Field, FieldShader, FieldView, Input, Kind, Reach},
+    ids::{Labels, LayerTextures, ViewIds},
     premultiplied,
 };
-use crate::common::{fullscreen::Passes, packer::Packed};
+use crate::common::{
+    fullscreen::{Passes, sampled_floats},
+    packer::Packed,
+};
 
 /// `Ink` in `ink.wgsl`.
 #[derive(ShaderType)]
@@ -26,6 +26,7 @@ struct InkUniform {
     has_contacts: u32,
     only_inked: u32,
     inks_foreign: u32,
+    has_inked: u32,
     layer: u32,
 }
 
@@ -34,57 +35,55 @@ pub(super) fn draw(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
         *field = default();
         return;
     };
-    // The flags are in the order of the constants in `ink.wgsl`.
-    let ids = view.ids;
+    // The layers are in the order of the constants in `ink.wgsl`.
+    let ViewIds {
+        hidden,
+        scene,
+        translucent,
+        ..
+    } = view.ids;
     let layers = [
-        Some(&ids.scene),
-        ids.behind_dither.as_ref(),
-        ids.translucent.as_ref(),
+        hidden[1].as_ref(),
+        hidden[0].as_ref(),
+        Some(scene),
+        translucent.as_ref(),
     ];
-    let layers: Vec<_> = ((0..).zip(layers))
-        .filter_map(|(number, layer)| {
-            let uniform = InkUniform::new(ink, view.scale_factor(), number);
-            Some((layer?, passes.uniform(&uniform)))
-        })
-        .collect();
-    let seeding = layers.iter().map(|(layer, ink)| seeding(view, layer, ink));
+    let layers = Vec::from_iter((0..).zip(layers).filter_map(|(number, layer)| {
+        let uniform = InkUniform::new(ink, labels, view.scale_factor(), number);
+        Some((layer?, passes.uniform(&uniform)))
+    }));
+    let inputs = layers
+        .iter()
+        .map(|(layer, ink)| layer_inputs(view, layer, ink));
     let reach = reach(ink, labels, view.scale_factor());
     let area = (view.lines.areas.inked).pixels(reach.furthest(), view.main_pass);
-    field.seed(passes, view, Kind::Ink, area, reach, seeding.collect());
+    field.seed(passes, view, Kind::Ink, area, reach, inputs.collect());
 
     let shader = FieldShader {
-        label: "ink",
-        path: "embedded://bevy_shadecraft/lines/ink/draw.wgsl",
-        defs: Vec::new(),
         bindings: vec![
             layers[0].1.binding(),
-            (
-                storage_buffer_read_only_sized(false, None),
-                view.table.ink_colors.as_entire_binding(),
-            ),
+            view.table_input(&view.table.ink_colors),
         ],
+        ..FieldShader::new("ink", "embedded://bevy_shadecraft/lines/ink/draw.wgsl")
     };
-    field.draw(passes, view, shader, false, || {
-        view.target.get_color_attachment()
-    });
+    field.draw(passes, view, shader, None);
 }
 
-fn seeding<'a>(view: &'a FieldView, layer: &'a LayerTextures, ink: &'a Packed) -> FieldShader<'a> {
-    FieldShader {
-        label: "ink_seeds",
-        path: "embedded://bevy_shadecraft/lines/ink/seed.wgsl",
-        defs: Vec::new(),
-        bindings: vec![
-            ink.binding(),
-            view.texture(Some(layer.depth.as_ref().unwrap_or(view.depth))),
-            view.texture(Some(&layer.labels)),
-            view.texture(layer.surfaces.as_ref()),
-            (
-                texture_2d(TextureSampleType::Float { filterable: false }),
-                view.target.main_texture_view().into_binding(),
-            ),
-        ],
-    }
+fn layer_inputs<'a>(
+    view: &'a FieldView,
+    layer: &'a LayerTextures,
+    ink: &'a Packed,
+) -> Vec<Input<'a>> {
+    vec![
+        ink.binding(),
+        view.texture(Some(layer.depth.as_ref().unwrap_or(view.depth))),
+        view.texture(Some(&layer.labels)),
+        view.texture(layer.surfaces.as_ref()),
+        (
+            sampled_floats(1),
+            view.target.main_texture_view().into_binding(),
+        ),
+    ]
 }
 
 /// Returns what `full_reach` in `seed.wgsl` gives at most, over every style and kind of line.
@@ -115,7 +114,7 @@ impl InkLines {
 }
 
 impl InkUniform {
-    fn new(ink: &InkLines, scale_factor: f32, layer: u32) -> Self {
+    fn new(ink: &InkLines, labels: &Labels, scale_factor: f32, layer: u32) -> Self {
         let lines = [ink.silhouettes, ink.creases, ink.color_edges];
         Self {
             colors: lines.map(|line| premultiplied(line.color)),
@@ -128,6 +127,7 @@ impl InkUniform {
             has_contacts: ink.contacts.into(),
             only_inked: ink.only_inked.into(),
             inks_foreign: ink.foreign_surfaces.into(),
+            has_inked: (!labels.ink_kinds.is_empty()).into(),
             layer,
         }
     }

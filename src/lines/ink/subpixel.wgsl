@@ -6,7 +6,7 @@
     ids::layers::sample_count,
     ink::{
         ink::{BY_LABEL, COLOR_EDGE, SILHOUETTE},
-        layer::{color_at, depth_gradient, reference_sample, sample_depth, sample_label, sample_normal},
+        layer::{color_at, depth_gradient, sample_depth, sample_label, sample_normal},
     },
 }
 
@@ -72,8 +72,8 @@ fn probe_between(pixel: vec2<i32>, step: vec2<i32>, measure: u32, label: u32) ->
         let near = depth_gradient(pixel - step);
         probe.tilt = clamp(depth_gradient(pixel + 2 * step), min(near, vec2(0.0)), max(near, vec2(0.0)));
     }
-    probe.origin = measured(probe, pixel + step, reference_sample());
-    let difference = measured(probe, pixel, reference_sample()) - probe.origin;
+    probe.origin = measured(probe, pixel + step, 0u);
+    let difference = measured(probe, pixel, 0u) - probe.origin;
     probe.gradient = difference / max(dot(difference, difference), 1e-20);
     return probe;
 }
@@ -98,10 +98,10 @@ fn trace(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, along: vec2<i32>) -> T
     var height = 0;
     for (var count = 1; count <= LONGEST_RUN && (count <= 3 || found.turn == 0.0); count++) {
         let at = pixel + along * count + step * height;
-        let pair = vec2(side_at(probe, at, reference_sample()), side_at(probe, at + step, reference_sample()));
+        let pair = vec2(side_at(probe, at, 0u), side_at(probe, at + step, 0u));
         if pair.x - pair.y < 0.7 {
             // The edge follows the greatest jump: inward, straight on or outward.
-            let jumps = vec3(side_at(probe, at - step, reference_sample()), pair) - vec3(pair, side_at(probe, at + 2 * step, reference_sample()));
+            let jumps = vec3(side_at(probe, at - step, 0u), pair) - vec3(pair, side_at(probe, at + 2 * step, 0u));
             let greatest = max(jumps.y, max(jumps.x, jumps.z));
             let is_lost = greatest < 0.4;
             let turn = select(select(-1, 1, jumps.z == greatest), 0, is_lost || jumps.y == greatest);
@@ -140,13 +140,12 @@ fn cross_stairs(probe: Probe, pixel: vec2<i32>, step: vec2<i32>) -> Crossing {
 // Counts how many samples of both pixels are on this side of the edge. That is true to a step of one
 // sample, while a line fitted to short stairs is smooth but may be off as a whole.
 fn sampled_offset(probe: Probe, pixel: vec2<i32>, step: vec2<i32>, stairs: Crossing) -> f32 {
-    // The stairs are those of the reference sample, so the edge is between the reference samples of the two pixels.
+    // The stairs are those of the first sample, so the edge is between the first samples of the two pixels.
     // What lies outside these may be beyond another edge.
     let across = vec2<f32>(step) - stairs.slope * vec2<f32>(abs(step.yx));
-    let first = dot(sample_place(reference_sample()), across);
+    let first = dot(sample_place(0u), across);
     var count = 1u;
-    for (var index = 1u; index < sample_count(); index++) {
-        let sample = index ^ reference_sample();
+    for (var sample = 1u; sample < sample_count(); sample++) {
         let is_behind = dot(sample_place(sample), across) < first;
         count += u32(is_behind) + u32(side_at(probe, pixel + step * i32(is_behind), sample) > 0.5);
     }

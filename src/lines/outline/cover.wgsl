@@ -7,7 +7,7 @@
     field::{frontmost::HIDDEN, view::{field, in_metres}},
     ids::{
         layers::{all_samples, sample_count, samples_for, scene_depth, scene_label, translucent_depth, translucent_label, x_ray_label},
-        table::{INSIDE, has_flag, style_index, styles},
+        table::{INSIDE, X_RAY, has_flag, style_index, styles},
     },
 }
 
@@ -20,6 +20,11 @@ fn outline_of(label: u32) -> u32 {
 
 fn model_at(pixel: vec2<i32>, sample: u32) -> u32 {
     return outline_of(scene_label(pixel, sample));
+}
+
+// Returns the model that X-ray shows, or 0. The units of a squad do not hide each other from the player.
+fn hidden_model_at(pixel: vec2<i32>, sample: u32) -> u32 {
+    return select(outline_of(x_ray_label(pixel, sample)), 0u, has_flag(model_at(pixel, sample), X_RAY));
 }
 
 // A bit for each sample that belongs to a line's model.

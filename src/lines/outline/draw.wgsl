@@ -3,6 +3,7 @@
 
 #import bevy_shadecraft::lines::{
     field::{
+        bits::lowest_bit,
         blocks::{block_vertex, target_scale},
         frontmost::{HIDDEN, forget, frontmost, nothing_found},
         haze::hazed,
@@ -12,10 +13,10 @@
     },
     ids::{
         encoding::{BLENDED, cover_byte, opacity_of},
-        layers::{all_samples, sample_count, share, translucent_surface, x_ray_label},
+        layers::{all_samples, sample_count, share, translucent_surface},
         table::{EXACT_COLOR, INSIDE, has_flag, styles},
     },
-    outline::cover::{depth_at, distance_fade, is_translucent_in_front, line_opacity, line_samples, line_side, model_at, outline_of},
+    outline::cover::{depth_at, distance_fade, hidden_model_at, is_translucent_in_front, line_opacity, line_samples, line_side, model_at},
 }
 
 // A line lies on a surface that comes toward the camera at most this steeply, and behind any other.
@@ -50,7 +51,7 @@ fn draws_fill(is_blended: bool) -> bool {
 }
 
 fn is_behind(pixel: vec2<i32>, free_samples: u32, depth: f32, distance: f32) -> bool {
-    let sample = firstTrailingBit(free_samples);
+    let sample = lowest_bit(free_samples);
     let slope = select(MODEL_SLOPE, GROUND_SLOPE, model_at(pixel, sample) == 0u);
     return depth_at(pixel, sample) < depth - slope * (max(distance, 0.0) + 2.0) * pixel_size(depth);
 }
@@ -66,8 +67,8 @@ fn sample_fill(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
         let opacity = opacity_of(surface) * distance_fade(model, depth_at(pixel, sample));
         fill = styles[model].fill * opacity * f32(draws_fill(cover_byte(surface) >= BLENDED));
     }
-    let hidden = outline_of(x_ray_label(pixel, sample));
-    if is_ours(hidden) && hidden != model && draws_fill(false) {
+    let hidden = hidden_model_at(pixel, sample);
+    if is_ours(hidden) && draws_fill(false) {
         let over = styles[hidden].hidden_fill * distance_fade(hidden, depth_at(pixel, sample));
         fill += over * (1.0 - fill.a);
     }

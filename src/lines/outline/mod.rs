@@ -14,17 +14,17 @@ use super::{
     ids::Labels,
 };
 use crate::common::{
-    fullscreen::{PassShader, PassTarget, Passes, cleared, loaded, screen_texture},
+    fullscreen::{PassShader, PassTarget, Passes, cleared, screen_texture},
     screen::viewport,
 };
 
 const OVERLAY_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stage {
+#[derive(Clone, Copy)]
+pub(super) enum Stage<'a> {
     Scene,
     BlendedFill,
-    Overlay,
+    Overlay(&'a TextureView),
 }
 
 pub(super) fn seed(field: &mut Field, passes: &mut Passes, view: &FieldView, labels: &Labels) {
@@ -40,38 +40,33 @@ pub(super) fn seed(field: &mut Field, passes: &mut Passes, view: &FieldView, lab
         reach.has_fill |= style.has_fill();
     }
     let area = (view.lines.areas.outlined).pixels(reach.furthest(), view.main_pass);
-    let shader = FieldShader {
-        label: "outline_seeds",
-        path: "embedded://bevy_shadecraft/lines/outline/seed.wgsl",
-        ..default()
-    };
     let area = area.filter(|_| view.lines.kinds.has_outlines);
-    field.seed(passes, view, Kind::Outlines, area, reach, vec![shader]);
+    field.seed(passes, view, Kind::Outlines, area, reach, vec![Vec::new()]);
 }
 
-/// `target` is asked for only if something is drawn.
-pub(super) fn draw<'a>(
+pub(super) fn draw(
     field: &Field,
     passes: &mut Passes,
     view: &FieldView,
     labels: &Labels,
     stage: Stage,
-    target: impl FnOnce() -> RenderPassColorAttachment<'a>,
 ) {
-    let is_overlay = stage == Stage::Overlay;
-    let mut styles = (labels.outline_kinds.iter()).filter(|style| style.exact_color == is_overlay);
-    let is_blended_fill = stage == Stage::BlendedFill;
+    let (overlay, is_blended_fill) = match stage {
+        Stage::Overlay(target) => (Some(target), false),
+        _ => (None, matches!(stage, Stage::BlendedFill)),
+    };
+    let mut styles =
+        (labels.outline_kinds.iter()).filter(|style| style.exact_color == overlay.is_some());
     let has_fill = styles.clone().any(Outlined::has_fill);
     if styles.next().is_none() || (is_blended_fill && view.ids.translucent.is_none()) {
         return;
     }
-    let shader = FieldShader {
-        label: "outlines",
-        path: "embedded://bevy_shadecraft/lines/outline/draw.wgsl",
-        defs: Vec::from_iter(is_blended_fill.then(|| "BLENDED_FILL".into())),
-        ..default()
-    };
-    let draw = |passes: &mut Passes| field.draw(passes, view, shader, is_overlay, target);
+    let shader = FieldShader::new(
+        "outlines",
+        "embedded://bevy_shadecraft/lines/outline/draw.wgsl",
+    )
+    .with_def(is_blended_fill.then_some("BLENDED_FILL"));
+    let draw = |passes: &mut Passes| field.draw(passes, view, shader, overlay);
     match is_blended_fill && !has_fill {
         // An edit of the fill's colour is not to wait for a pipeline.
         true => _ = passes.rehearse(draw),
@@ -102,9 +97,7 @@ pub(super) fn draw_steadied(
     });
     let layer = textures.get(&device, descriptor).default_view;
     passes.load_and_store(cleared(&layer));
-    draw(field, passes, view, labels, Stage::Overlay, || {
-        loaded(&layer)
-    });
+    draw(field, passes, view, labels, Stage::Overlay(&layer));
 
     let texture = texture_2d(TextureSampleType::Float { filterable: false });
     let inputs = [&layer, &last].map(|input| (texture, input.into_binding()));

@@ -1,7 +1,10 @@
+#define_import_path bevy_shadecraft::lines::outline::seed
+
 // Seeds the silhouettes of outlined models: of their visible parts, or else of their hidden ones.
 
 #import bevy_shadecraft::lines::{
     field::{
+        bits::lowest_bit,
         frontmost::HIDDEN,
         seeds::{Seed, plant},
         view::{SKY, field, in_metres, neighbour, pixel_size},
@@ -9,9 +12,9 @@
     ids::{
         encoding::{opacity_of, wobble_of},
         layers::{all_samples, sample_count, share, scene_depth, scene_label, scene_motion, scene_surface, translucent_surface, x_ray_depth, x_ray_label},
-        table::{INSIDE, has_flag, styles},
+        table::{INSIDE, has_flag, narrowing, styles},
     },
-    outline::cover::{cover, depth_at, distance_fade, is_translucent_in_front, model_at, outline_of},
+    outline::cover::{cover, depth_at, distance_fade, hidden_model_at, is_translucent_in_front, model_at},
 }
 
 // What is this many pixels' worth nearer than a model is in front of it, and not under its feet.
@@ -32,14 +35,13 @@ fn open_sides(id: u32, pixel: vec2<i32>) -> vec4<bool> {
 // `depth` is the model's, and `seen_at` that of what the line lies on.
 fn plant_edge(pixel: vec2<i32>, id: u32, mask: u32, is_open: vec4<bool>, depth: f32, seen_at: f32) {
     let model = id % HIDDEN;
-    let sample = firstTrailingBit(mask);
+    let sample = lowest_bit(mask);
     var offset = share(mask) - 0.5;
     if has_flag(model, INSIDE) {
         offset = select(-offset, -STAIR_DEPTH, mask == all_samples() && any(is_open.xy) && any(is_open.zw));
     }
     let full = vec2(styles[model].width + styles[model].glow, styles[model].wobble) * field.scale_factor;
-    let scale = styles[model].full_pixel_size / (pixel_size(depth) * field.scale_factor);
-    let size = full * clamp(scale, styles[model].least_scale, 1.0);
+    let size = full * narrowing(styles[model].scaling, styles[model].width, pixel_size(depth) * field.scale_factor);
     var opacity = distance_fade(model, depth);
     if id < HIDDEN && size.y > 0.0 {
         offset += min(size.y, 0.75 * size.x) * wobble_of(scene_surface(pixel, sample));
@@ -49,11 +51,11 @@ fn plant_edge(pixel: vec2<i32>, id: u32, mask: u32, is_open: vec4<bool>, depth: 
     }
     // The narrowest line that a seed can stand for is half a pixel wide, so a narrower one is fainter.
     opacity *= min(2.0 * size.x / min(2.0 * full.x, 1.0), 1.0);
-    plant(pixel, Seed(id, size.x, offset, seen_at, opacity), full.x + full.y, scene_motion(pixel, sample));
+    plant(pixel, Seed(id, size.x, offset, seen_at, opacity), Seed(), full.x + full.y, scene_motion(pixel, sample));
 }
 
 // Most pixels are wholly outside all models, or wholly inside one.
-fn is_plain(pixel: vec2<i32>) -> bool {
+fn is_uniform(pixel: vec2<i32>) -> bool {
     let first = scene_label(pixel, 0u);
     var is_same = true;
     for (var sample = 1u; sample < sample_count(); sample++) {
@@ -99,7 +101,7 @@ fn seed_visible(pixel: vec2<i32>) -> bool {
         }
     }
     for (var rest = mask ^ all_samples(); rest != 0u; rest &= rest - 1u) {
-        outside = max(outside, depth_at(pixel, firstTrailingBit(rest)));
+        outside = max(outside, depth_at(pixel, lowest_bit(rest)));
     }
     let is_edge = outside > depth - IN_FRONT * pixel_size(depth);
     if is_edge {
@@ -110,8 +112,8 @@ fn seed_visible(pixel: vec2<i32>) -> bool {
 
 fn seed_hidden(pixel: vec2<i32>) {
     for (var sample = 0u; sample < sample_count(); sample++) {
-        let model = outline_of(x_ray_label(pixel, sample));
-        if model != 0u && model != model_at(pixel, sample) {
+        let model = hidden_model_at(pixel, sample);
+        if model != 0u {
             let mask = cover(HIDDEN | model, pixel);
             let is_open = open_sides(HIDDEN | model, pixel);
             if mask != all_samples() || any(is_open) {
@@ -124,13 +126,16 @@ fn seed_hidden(pixel: vec2<i32>) {
     }
 }
 
-@compute @workgroup_size(8, 8)
-fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let pixel = field.area.xy + vec2<i32>(id.xy);
-    if any(pixel >= field.area.zw) {
-        return;
+fn may_have_seed(pixel: vec2<i32>) -> bool {
+    var hidden = 0u;
+    for (var sample = 0u; sample < sample_count() * field.has_x_ray; sample++) {
+        hidden |= x_ray_label(pixel, sample);
     }
-    if (is_plain(pixel) || !seed_visible(pixel)) && field.has_x_ray != 0u {
+    return hidden != 0u || !is_uniform(pixel);
+}
+
+fn plant_seeds(pixel: vec2<i32>) {
+    if !seed_visible(pixel) && field.has_x_ray != 0u {
         seed_hidden(pixel);
     }
 }

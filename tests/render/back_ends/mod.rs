@@ -132,6 +132,8 @@ fn shipped_shaders(folder: &Path) -> Vec<String> {
 
 fn assert_every_shader_can_be_written(device: WgpuSettings) {
     let mut unseen = BTreeSet::from_iter(shipped_shaders(Path::new("src")));
+    // Only WebGL2 runs this one, and `weak_device` writes it for that.
+    unseen.retain(|file| !file.ends_with("rows.wgsl"));
     let mut faults = BTreeSet::new();
     for renderer in [Renderer::Forward, Renderer::Deferred] {
         let stage = draw_everything(renderer, device.clone());

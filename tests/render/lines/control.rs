@@ -27,6 +27,7 @@ fn an_object_has_ink_of_its_own_with_or_without_the_cameras() {
         color: InkColor::Fixed(LinearRgba::GREEN.into()),
         width: Some(6.0),
         silhouettes_only: true,
+        ..default()
     };
     stage.insert(own, green);
     let alone = stage.shot();
@@ -55,18 +56,21 @@ fn an_object_has_ink_of_its_own_with_or_without_the_cameras() {
 }
 
 #[test]
-fn touching_objects_are_parted_unless_they_are_one() {
+fn touching_objects_are_parted_unless_they_are_one_or_lie_flush() {
     let mut stage = pixel_stage(uvec2(128, 64));
     let root = stage.spawn((Transform::IDENTITY, Visibility::default()));
-    for x in [-20.0, 20.0] {
+    let [_, right] = [-20.0, 20.0].map(|x| {
         let place = (Transform::from_xyz(x, 0.0, 0.0), ChildOf(root));
-        stage.object(Cuboid::from_length(40.0), unlit(Color::BLACK), place);
-    }
+        stage.object(Rectangle::from_length(40.0), unlit(Color::BLACK), place)
+    });
     let between = |stage: &mut Stage| {
         let picture = stage.shot();
         (56..72).map(|x| picture.at(x, 32).x).sum::<f32>()
     };
     Lines::Ink.add(&mut stage, root);
+    assert_eq!(between(&mut stage), 0.0);
+    let turn = Transform::from_rotation(Quat::from_rotation_y(20_f32.to_radians()));
+    stage.insert(right, turn * Transform::from_xyz(20.0, 0.0, 0.0));
     assert!((between(&mut stage) - 2.0).abs() < 0.1);
     stage.insert(root, Inked::default());
     assert_eq!(between(&mut stage), 0.0);
@@ -183,5 +187,125 @@ fn x_ray_tells_hundreds_of_touching_models_apart() {
             pixel(1).abs_diff_eq(color(cell), 0.002) && pixel(8) == Vec3::ZERO,
             "{cell}"
         );
+    }
+}
+
+#[test]
+fn an_object_has_its_own_crease_angle() {
+    let mut stage = pixel_stage(uvec2(192, 96));
+    stage.on_camera(red_ink());
+    let prism = Mesh::from(Cylinder::new(30.0, 60.0).mesh().resolution(8));
+    let prism = prism
+        .with_duplicated_vertices()
+        .with_computed_flat_normals();
+    let [_, face] = [-48.0, 48.0].map(|x| {
+        stage.object(
+            prism.clone(),
+            unlit(Color::BLACK),
+            Transform::from_xyz(x, 0.0, 0.0),
+        )
+    });
+    // Its sides meet at 45 degrees.
+    for (angle, expected) in [(None, 2.0), (Some(50.0), 0.0), (Some(40.0), 2.0)] {
+        stage.insert(
+            face,
+            Inked {
+                crease_angle: angle,
+                ..default()
+            },
+        );
+        let picture = stage.shot();
+        let creases = [48, 144].map(|x| (x - 8..x + 8).map(|x| picture.at(x, 48).x).sum());
+        assert!(
+            Vec2::from(creases).abs_diff_eq(vec2(2.0, expected), 0.1),
+            "{creases:?} at {angle:?}"
+        );
+    }
+}
+
+#[test]
+fn ink_scales_as_an_outline_does() {
+    let mut stage = Stage::new(uvec2(128, 128));
+    let square = stage.object(Rectangle::from_length(1.0), unlit(Color::BLACK), ());
+    // At 1 m, a metre is this many pixels.
+    let pixels = 64.0 / std::f32::consts::FRAC_PI_8.tan();
+    let metres = OutlineScaling::Metres {
+        width: 0.1,
+        min_pixels: 2.0,
+    };
+    for (scaling, distance, expected) in [
+        (OutlineScaling::Readable, 3.0, 6.0),
+        (OutlineScaling::Readable, 8.0, 6.0 * pixels / 8.0 / 40.0),
+        (OutlineScaling::Fixed, 12.0, 6.0),
+        (metres, 2.0, 6.0),
+        (metres, 4.0, 0.1 * pixels / 4.0),
+        (metres, 12.0, 2.0),
+    ] {
+        let ink = Inked {
+            color: InkColor::Fixed(LinearRgba::RED.into()),
+            width: Some(6.0),
+            scaling: Some(scaling),
+            ..default()
+        };
+        stage.insert(square, ink);
+        stage.look(distance * Vec3::Z, Vec3::ZERO);
+        let width = width_in(&stage.shot(), 64, 0);
+        assert!(
+            (width - expected).abs() < 0.35,
+            "{width} for {expected} at {distance} m"
+        );
+    }
+}
+
+#[test]
+fn hidden_edges_are_faint_or_dashed_behind_their_own_object_and_behind_a_wall() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = pixel_stage(uvec2(192, 192));
+        stage.on_camera((red_ink(), msaa));
+        let turn = Quat::from_rotation_x(0.4) * Quat::from_rotation_y(0.5);
+        let cube = stage.object(
+            Cuboid::from_length(100.0),
+            unlit(Color::BLACK),
+            Transform::from_rotation(turn),
+        );
+        let wall = stage.object(
+            Rectangle::from_length(900.0),
+            unlit(Color::BLACK),
+            Transform::from_xyz(0.0, 0.0, 200.0),
+        );
+        // The ink across the middles of the rearmost and the foremost upright edge, in pixels.
+        let widths = |stage: &mut Stage, hidden_edges| {
+            stage.insert(
+                cube,
+                Inked {
+                    hidden_edges,
+                    ..default()
+                },
+            );
+            let picture = stage.shot();
+            [vec3(50.0, 20.0, -50.0), vec3(-50.0, -20.0, 50.0)].map(|at| {
+                let middle = stage.pixel_of(turn * at.with_y(-at.y)).as_uvec2();
+                let row = |y| {
+                    (middle.x - 5..middle.x + 5)
+                        .map(|x| picture.at(x, y).x)
+                        .sum::<f32>()
+                };
+                (middle.y - 5..middle.y + 5).map(row).sum::<f32>() / 10.0
+            })
+        };
+        for (visibility, shown) in [(Visibility::Visible, None), (Visibility::Hidden, Some(2.0))] {
+            stage.insert(wall, visibility);
+            for (style, width) in [
+                (HiddenEdges::None, 0.0),
+                (HiddenEdges::Faint, 0.67),
+                (HiddenEdges::Dashed, 1.1),
+            ] {
+                let found = Vec2::from(widths(&mut stage, style));
+                assert!(
+                    found.abs_diff_eq(vec2(width, shown.unwrap_or(width)), 0.15),
+                    "{found}: {style:?}, {msaa:?}"
+                );
+            }
+        }
     }
 }

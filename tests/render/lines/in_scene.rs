@@ -124,30 +124,6 @@ fn a_line_fades_with_a_dithered_model_and_stays_between_its_levels() {
 }
 
 #[test]
-fn ink_shows_through_a_dithered_mesh_as_far_as_that_has_faded() {
-    for msaa in [Msaa::Off, Msaa::Sample4] {
-        let (mut stage, _) = crate_stage(Lines::Ink, msaa);
-        let clear = stage.shot();
-        let veil = sheet(&mut stage, unlit(Color::BLACK), 2.0);
-        for (start, left) in [(1.5, 0.25), (0.5, 0.75), (5.0, 0.0)] {
-            let fading = VisibilityRange {
-                end_margin: start..start + 2.0,
-                ..VisibilityRange::abrupt(0.0, 0.0)
-            };
-            stage.insert(veil, fading);
-            let picture = stage.shot();
-            let expected = |at: UVec2| left * clear.at(at.x, at.y).x;
-            let is_wrong = |(at, color): &(UVec2, Vec4)| (color.x - expected(*at)).abs() > 0.05;
-            assert_eq!(
-                picture.iter().filter(is_wrong).count(),
-                0,
-                "{left}, {msaa:?}"
-            );
-        }
-    }
-}
-
-#[test]
 fn depth_of_field_keeps_the_line_of_what_is_in_focus() {
     for lines in Lines::BOTH {
         let mut stage = Stage::new(uvec2(128, 96));

@@ -204,3 +204,19 @@ fn a_tessellated_saddle_has_no_specks_of_ink() {
         assert_eq!(picture.iter().filter(is_speck).count(), 0, "{step}");
     }
 }
+
+#[test]
+fn default_ink_never_lightens() {
+    let mut stage = Stage::new(SIZE);
+    stage.look(vec3(1.0, 2.0, 3.0), Vec3::ZERO);
+    stage.object(Cuboid::default(), unlit(LinearRgba::gray(0.001)), ());
+    let bare = stage.shot();
+    stage.on_camera(InkLines::default());
+    let inked = stage.shot();
+    assert!(
+        inked
+            .iter()
+            .all(|(at, color)| color.xyz().cmple(bare.at(at.x, at.y).xyz()).all())
+    );
+    assert!(differing(&inked, &bare, 0.0005) > 100);
+}

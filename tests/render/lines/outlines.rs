@@ -212,8 +212,12 @@ fn overlaps_follow_depth_and_hidden_parts_show_only_by_x_ray() {
         );
     }
     let x_ray = stage.shot();
-    assert_eq!(probes(&x_ray), [Vec3::X, Vec3::X / 2.0, Vec3::X / 2.0]);
-    assert_eq!(color_at(&x_ray, 27, 0), Vec3::Y / 2.0);
+    assert_eq!(probes(&x_ray), [Vec3::X, Vec3::X / 2.0, Vec3::ZERO]);
+    // Only the wall counts, and not the other squares.
+    let mut beside_wall = x_ray.iter().filter(|(at, _)| at.x > 54);
+    assert!(beside_wall.all(|(at, color)| color == visible.at(at.x, at.y)));
+    stage.insert(squares[1], line(1, 4.0));
+    assert_eq!(probes(&stage.shot())[2], Vec3::X / 2.0);
 }
 
 #[test]
@@ -416,4 +420,49 @@ fn a_games_own_material_gets_outlines_and_ink_also_when_culled_by_occlusion() {
     assert_eq!(lengths(stage.shot()), [true, true, false]);
     square(&mut stage, 10.0, Vec3::Z * 2.0, ());
     assert_eq!(lengths(stage.shot()), [false, false, true]);
+}
+
+#[test]
+fn a_car_is_outlined_with_its_windows_and_without_its_spray() {
+    let mut stage = pixel_stage(uvec2(160, 120));
+    let car = stage.spawn((Transform::IDENTITY, Visibility::default(), line(0, 4.0)));
+    let blended = || unlit(Color::BLACK.with_alpha(0.6));
+    let part = |x: f32| (Transform::from_xyz(x, 0.0, 0.0), ChildOf(car));
+    let solid = [-20.0, 20.0]
+        .map(|x| stage.object(Rectangle::from_length(20.0), unlit(Color::BLACK), part(x)));
+    stage.object(Rectangle::from_length(20.0), blended(), part(0.0));
+    let alone = stage.shot();
+    assert_eq!(
+        [0, 12].map(|y| color_at(&alone, 0, y)),
+        [Vec3::ZERO, Vec3::X]
+    );
+    stage.object(Rectangle::from_length(20.0), blended(), part(60.0));
+    assert_eq!(differing(&stage.shot(), &alone, 0.0), 0);
+
+    // A ghost has no solid part, and keeps all of its line.
+    for part in solid {
+        stage.world_mut().despawn(part);
+    }
+    assert_eq!(color_at(&stage.shot(), 60, 12), Vec3::X);
+}
+
+#[test]
+fn a_small_outline_is_the_same_alone_as_beside_a_distant_one() {
+    for msaa in [Msaa::Off, Msaa::Sample4] {
+        let mut stage = Stage::new(uvec2(640, 400));
+        stage.on_camera(msaa);
+        let ball = |x, y| (Transform::from_xyz(x, y, 0.0), line(0, 4.0));
+        stage.object(Sphere::new(0.2), unlit(Color::BLACK), ball(1.5, 0.7));
+        let post = Transform::from_xyz(1.5, 0.7, 0.1).with_rotation(Quat::from_rotation_z(0.4));
+        stage.object(Cuboid::new(0.1, 2.0, 0.3), unlit(Color::BLACK), post);
+        let (alone, memory) = (stage.shot(), stage.gpu_bytes());
+        stage.object(Sphere::new(0.2), unlit(Color::BLACK), ball(-2.0, -1.2));
+        let both = stage.shot();
+        let mut right = alone.iter().filter(|(at, _)| at.x > 320);
+        assert!(
+            right.all(|(at, color)| color == both.at(at.x, at.y)),
+            "{msaa:?}"
+        );
+        assert!(redness(&alone) > 300.0 && stage.gpu_bytes() > memory);
+    }
 }

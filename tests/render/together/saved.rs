@@ -62,7 +62,14 @@ fn spawn_unreleased(stage: &mut Stage) -> Vec<Entity> {
         curvature: Curvature::CatmullClark,
         ..Tessellated::edge_length(40.0, 0.5)
     };
+    let ink = Inked {
+        crease_angle: Some(70.0),
+        scaling: Some(OutlineScaling::Readable),
+        hidden_edges: HiddenEdges::Dashed,
+        ..default()
+    };
     let components = (
+        ink,
         mask,
         relief,
         settings,
@@ -78,6 +85,14 @@ fn spawn_unreleased(stage: &mut Stage) -> Vec<Entity> {
         stage.spawn(moon),
         stage.spawn((ring, Transform::from_xyz(-1.2, 1.2, 0.0))),
     ]
+}
+
+fn ink_as_in_0_2() -> InkLines {
+    let mut ink = InkLines::default();
+    for line in [&mut ink.silhouettes, &mut ink.creases, &mut ink.color_edges] {
+        line.color = Color::srgb(0.06, 0.05, 0.08);
+    }
+    ink
 }
 
 /// No component with fields has its default. Files are named from the asset folder.
@@ -207,12 +222,13 @@ fn spawn_as_in_0_1(stage: &mut Stage) -> Vec<Entity> {
             width: 1.0,
             color: orange,
         },
-        ..default()
+        ..ink_as_in_0_2()
     };
     stage.on_camera((
         FogLighting {
             color: Color::srgb(0.42, 0.49, 0.6),
             ceiling: 100.0,
+            shaft_samples: 24,
             ..FogLighting::THICK
         },
         FogDebugView::Normal,
@@ -254,6 +270,7 @@ fn spawn_new_in_0_2(stage: &mut Stage) -> Vec<Entity> {
                 color: InkColor::Fixed(orange),
                 width: Some(3.0),
                 silhouettes_only: true,
+                ..default()
             },
         ),
     );
@@ -300,13 +317,14 @@ fn spawn_new_in_0_2(stage: &mut Stage) -> Vec<Entity> {
         contacts: false,
         wobble: 1.0,
         only_inked: true,
-        ..default()
+        ..ink_as_in_0_2()
     };
     let fog = FogLighting {
         sky_tint: 0.5,
         noise: 0.5,
         noise_size: 3.0,
         wind: Vec3::Z,
+        shaft_samples: 24,
         ..default()
     };
     let target = stage.app.target(uvec2(8, 8), TextureFormat::Rgba16Float);

@@ -4,6 +4,7 @@ use std::{ops::RangeInclusive, path::PathBuf};
 
 use bevy::{
     camera::{RenderTarget, ShadowLodOrigin},
+    diagnostic::DiagnosticsStore,
     pbr::RenderMeshInstances,
     prelude::*,
     render::{
@@ -17,6 +18,13 @@ use bevy::{
 };
 
 use crate::{Headless, Picture};
+
+/// The models of the town, each with its scale.
+const TOWN: [(&str, f32); 3] = [
+    ("kenney_city/building-small-b.glb", 1.6),
+    ("kaykit/Knight.glb", 0.7),
+    ("kenney_platformer/character.glb", 1.4),
+];
 
 #[derive(Deref, DerefMut)]
 pub struct Scene {
@@ -107,6 +115,54 @@ impl Scene {
                     .id()
             })
             .collect()
+    }
+
+    /// Fills the usual 20 m with 100 houses and figures from `SHADECRAFT_MODELS`, if that is set.
+    pub fn add_town(&mut self) -> Option<Vec<Entity>> {
+        let folder = PathBuf::from(std::env::var_os("SHADECRAFT_MODELS")?)
+            .canonicalize()
+            .ok()?;
+        let assets = self.world().resource::<AssetServer>().clone();
+        let models = TOWN.map(|(file, scale)| {
+            (
+                assets.load(GltfAssetLabel::Scene(0).from_asset(folder.join(file))),
+                scale,
+            )
+        });
+        while !models
+            .iter()
+            .all(|(model, _)| assets.is_loaded_with_dependencies(model))
+        {
+            self.frame_without_drawing().expect("the models load");
+        }
+        let places = self.add_spheres(100);
+        for (index, (&place, (model, scale))) in
+            places.iter().zip(models.iter().cycle()).enumerate()
+        {
+            let mut entity = self.world_mut().entity_mut(place);
+            let at = entity.get::<Transform>()?.translation.with_y(0.0);
+            let turned =
+                Transform::from_translation(at).with_rotation(Quat::from_rotation_y(index as f32));
+            entity.remove::<Mesh3d>().insert((
+                WorldAssetRoot(model.clone()),
+                turned.with_scale(Vec3::splat(*scale)),
+            ));
+        }
+        Some(places)
+    }
+
+    /// Returns the mean time of each pass in milliseconds since the last call, the longest first. It needs
+    /// Bevy's `RenderDiagnosticsPlugin`.
+    pub fn take_pass_times(&mut self) -> Vec<(String, f64)> {
+        let mut store = self.world_mut().resource_mut::<DiagnosticsStore>();
+        let mut times = Vec::from_iter(store.iter_mut().filter_map(|pass| {
+            let average = pass.average();
+            pass.clear_history();
+            let name = pass.path().as_str().strip_prefix("render/")?;
+            Some((name.strip_suffix("/elapsed_gpu")?.to_owned(), average?))
+        }));
+        times.sort_by(|a, b| b.1.total_cmp(&a.1));
+        times
     }
 
     /// Spheres of 320 triangles.
