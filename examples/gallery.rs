@@ -51,11 +51,11 @@ fn place(index: u32) -> Transform {
 fn exhibit<'a>(
     commands: &'a mut Commands,
     assets: &AssetServer,
-    index: u32,
+    (index, name): (u32, &'static str),
     mesh: impl Into<Mesh>,
 ) -> EntityCommands<'a> {
     let mut entity = commands.spawn(object(assets, mesh, 47.0 * index as f32 % 360.0, 0.0));
-    entity.insert(place(index));
+    entity.insert((place(index), Name::new(name)));
     entity
 }
 
@@ -82,13 +82,18 @@ fn room(mut commands: Commands, assets: Res<AssetServer>) {
         range: 5.0,
         ..default()
     };
-    commands.spawn((lamp, Transform::from_xyz(-4.6, 0.8, -9.5)));
+    commands.spawn((
+        Name::new("Lamp"),
+        lamp,
+        Transform::from_xyz(-4.6, 0.8, -9.5),
+    ));
     let smoke = FogRegion {
         visibility: 3.0,
         tint: Color::srgb(0.7, 1.0, 0.8),
         ..default()
     };
     commands.spawn((
+        Name::new("Smoke"),
         smoke,
         Transform::from_xyz(-1.9, 0.4, -8.0).with_scale(Vec3::splat(3.0)),
     ));
@@ -96,19 +101,16 @@ fn room(mut commands: Commands, assets: Res<AssetServer>) {
 
 fn surfaces(mut commands: Commands, assets: Res<AssetServer>) {
     let commands = &mut commands;
-    exhibit(commands, &assets, 0, ball(1)).insert((
-        FlatShaded,
-        Selected,
-        Name::new("Faceted ball"),
-    ));
+    exhibit(commands, &assets, (0, "Faceted ball"), ball(1)).insert((FlatShaded, Selected));
 
     let ripples = textures::heights(64, |uv| 0.5 + 0.25 * (uv * TAU).map(f32::cos).element_sum());
     let bump = Bump {
         mapping: BumpMapping::Triplanar { tile_size: 0.5 },
         ..Bump::new(assets.add(ripples), 0.08)
     };
-    exhibit(commands, &assets, 1, ball(8)).insert((bump, SpecularSmoothing::default()));
-    exhibit(commands, &assets, 2, ball(3)).insert(ClassicShading::GOURAUD);
+    exhibit(commands, &assets, (1, "Bumpy ball"), ball(8))
+        .insert((bump, SpecularSmoothing::default()));
+    exhibit(commands, &assets, (2, "Gouraud ball"), ball(3)).insert(ClassicShading::GOURAUD);
 
     let sky = textures::cube_strip(64, |toward| {
         let far = if toward.y > 0.0 {
@@ -118,13 +120,13 @@ fn surfaces(mut commands: Commands, assets: Res<AssetServer>) {
         };
         far.mix(&Srgba::rgb(1.0, 0.85, 0.65), (-5.0 * toward.y.abs()).exp())
     });
-    exhibit(commands, &assets, 3, ball(8)).insert(CubeMapped {
+    exhibit(commands, &assets, (3, "Mirror ball"), ball(8)).insert(CubeMapped {
         map: Some(assets.add(sky)),
         ..CubeMapped::MIRROR
     });
 
     let tube = Cylinder::new(0.8, 1.4).mesh().without_caps().build();
-    exhibit(commands, &assets, 4, tube).insert(BackFace {
+    exhibit(commands, &assets, (4, "Tube"), tube).insert(BackFace {
         color: Some(Color::srgb(1.0, 0.8, 0.3)),
     });
 
@@ -133,21 +135,27 @@ fn surfaces(mut commands: Commands, assets: Res<AssetServer>) {
         MeshMaterial3d(assets.add(StandardMaterial::from(rosette.clone()))),
         TextureEdges(Edges::alone(EdgeMode::default())),
     );
-    exhibit(commands, &assets, 9, Cuboid::from_length(1.6)).insert(edged);
+    exhibit(
+        commands,
+        &assets,
+        (9, "Cube with edges"),
+        Cuboid::from_length(1.6),
+    )
+    .insert(edged);
     let above = place(13).with_rotation(Quat::from_rotation_x(-TAU / 4.0));
-    commands.spawn((Projector::paint(rosette, 2.4), above));
+    commands.spawn((Projector::paint(rosette, 2.4), above, Name::new("Decal")));
 }
 
 fn shapes(mut commands: Commands, assets: Res<AssetServer>) {
     let commands = &mut commands;
-    exhibit(commands, &assets, 5, ball(0)).insert(Tessellated::default());
+    exhibit(commands, &assets, (5, "Rounded ball"), ball(0)).insert(Tessellated::default());
 
     let ribs = textures::heights(128, |uv| 0.5 + 0.5 * (uv.x * 7.0 * TAU).sin());
     let ribs = Displacement {
         mid_level: 0.5,
         ..Displacement::new(assets.add(ribs), 0.25)
     };
-    exhibit(commands, &assets, 6, Torus::new(0.4, 1.0)).insert(ribs);
+    exhibit(commands, &assets, (6, "Ribbed ring"), Torus::new(0.4, 1.0)).insert(ribs);
 
     let net = std::array::from_fn(|at| {
         let (x, z) = ((at % 4) as f32 / 1.5 - 1.0, 1.0 - (at / 4) as f32 / 1.5);
@@ -160,7 +168,12 @@ fn shapes(mut commands: Commands, assets: Res<AssetServer>) {
         ..Color::srgb(0.85, 0.5, 0.6).into()
     };
     let material = MeshMaterial3d(assets.add(two_sided));
-    commands.spawn((PatchSurface(assets.add(saddle)), material, place(7)));
+    commands.spawn((
+        PatchSurface(assets.add(saddle)),
+        material,
+        place(7),
+        Name::new("Saddle"),
+    ));
 
     let corners = [
         vec3(-1.0, -0.9, 0.5),
@@ -180,7 +193,7 @@ fn shapes(mut commands: Commands, assets: Res<AssetServer>) {
     commands.spawn((
         PatchSurface(assets.add(triangle.expect("it is one whole patch"))),
         MeshMaterial3d(assets.add(StandardMaterial::default())),
-        (stages, place(8)),
+        (stages, place(8), Name::new("Triangle patch")),
     ));
 }
 
@@ -190,12 +203,20 @@ fn outlines(mut commands: Commands, assets: Res<AssetServer>) {
         pattern: LinePattern::Contours { spacing: 0.3 },
         ..default()
     };
-    exhibit(commands, &assets, 10, ball(8)).insert((Outlined::default(), NoInk, contours));
+    exhibit(commands, &assets, (10, "Ball with contours"), ball(8)).insert((
+        Outlined::default(),
+        NoInk,
+        contours,
+    ));
     let glowing = Outlined {
         glow: 10.0,
         ..Outlined::new(Color::srgb(0.4, 0.9, 1.0), 3.0)
     };
-    exhibit(commands, &assets, 11, ball(8)).insert((glowing, NoInk, ToonShading::default()));
+    exhibit(commands, &assets, (11, "Toon ball"), ball(8)).insert((
+        glowing,
+        NoInk,
+        ToonShading::default(),
+    ));
 
     let x_ray = Outlined {
         hidden_color: Some(Color::srgb(1.0, 0.25, 0.2)),
@@ -206,12 +227,19 @@ fn outlines(mut commands: Commands, assets: Res<AssetServer>) {
         color: InkColor::Shade(0.7),
         ..default()
     };
-    exhibit(commands, &assets, 12, Capsule3d::new(0.55, 0.9)).insert((x_ray, shade, NoPaint));
+    exhibit(
+        commands,
+        &assets,
+        (12, "Hidden capsule"),
+        Capsule3d::new(0.55, 0.9),
+    )
+    .insert((x_ray, shade, NoPaint));
     let wall = Mesh::from(Cuboid::new(1.8, 1.8, 0.2)).translated_by(vec3(0.0, -0.1, 1.3));
-    exhibit(commands, &assets, 12, wall);
+    exhibit(commands, &assets, (12, "Wall"), wall);
 
     let glass = assets.add(StandardMaterial::from(Color::srgba(0.5, 0.8, 1.0, 0.5)));
-    exhibit(commands, &assets, 14, ball(8)).insert((MeshMaterial3d(glass), NotShadowCaster));
+    exhibit(commands, &assets, (14, "Glass ball"), ball(8))
+        .insert((MeshMaterial3d(glass), NotShadowCaster));
 }
 
 fn insets(mut commands: Commands) {

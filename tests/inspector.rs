@@ -101,7 +101,19 @@ impl User {
             Some(ball)
         );
 
+        // A click on the empty scene only closes the menu.
         self.click("Add", 0);
+        self.point_at(vec2(700.0, 700.0));
+        self.act("click 1");
+        assert_eq!(
+            self.ask(|world| world.resource::<Inspector>().selected),
+            Some(ball)
+        );
+
+        self.click("Add", 0);
+        self.point_at(self.find("FlatShaded", 0));
+        self.act("click --repeat 9 5");
+        (0..30).for_each(|_| self.ask(|_| ()));
         self.click("Outlined", 0);
         let outline = || self.ask(move |world| world.get::<Outlined>(ball).copied());
         assert_eq!(outline(), Some(Outlined::default()));

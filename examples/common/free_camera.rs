@@ -1,9 +1,10 @@
 //! A camera that moves with W, A, S and D, faster with Shift, and turns as the pointer drags.
 
 use bevy::prelude::*;
-use bevy_egui::input::EguiWantsInput;
 
-const RADIANS_PER_PIXEL: f32 = 0.003;
+use super::pointer::{Gestures, turn};
+
+const RADIANS_PER_POINT: f32 = 0.003;
 
 #[derive(Component)]
 pub struct FreeCamera {
@@ -13,25 +14,13 @@ pub struct FreeCamera {
 
 pub fn steer(
     camera: Single<(&mut Transform, &FreeCamera)>,
-    (keys, buttons, panel): (
-        Res<ButtonInput<KeyCode>>,
-        Res<ButtonInput<MouseButton>>,
-        Res<EguiWantsInput>,
-    ),
-    mut moves: MessageReader<CursorMoved>,
+    keys: Res<ButtonInput<KeyCode>>,
+    mut gestures: Gestures,
     time: Res<Time>,
 ) {
     let (mut camera, free) = camera.into_inner();
-    let moved: Vec2 = moves.read().filter_map(|moved| moved.delta).sum();
-    if buttons.pressed(MouseButton::Left) && !panel.wants_any_pointer_input() {
-        let (yaw, pitch, _) = camera.rotation.to_euler(EulerRot::YXZ);
-        let turn = moved * RADIANS_PER_PIXEL;
-        camera.rotation = Quat::from_euler(
-            EulerRot::YXZ,
-            yaw - turn.x,
-            (pitch - turn.y).clamp(-1.55, 1.55),
-            0.0,
-        );
+    if let Some((drag, _)) = gestures.drag_and_zoom() {
+        turn(&mut camera, drag * RADIANS_PER_POINT);
     }
     let axis = |less, more| f32::from(keys.pressed(more)) - f32::from(keys.pressed(less));
     let heading = camera.rotation

@@ -4,6 +4,7 @@
 
 mod free_camera;
 mod orbit;
+mod pointer;
 mod studio;
 mod window;
 
@@ -75,7 +76,12 @@ pub fn options<T: Parser>() -> T {
         let query = web_sys::window().and_then(|window| window.location().search().ok());
         let query = query.unwrap_or_default();
         let pairs = query.split(['?', '&']).filter(|pair| !pair.is_empty());
-        let options = pairs.map(|pair| format!("--{pair}"));
+        // Sites add parameters of their own to a link.
+        let command = T::command();
+        let is_known = |pair: &&str| {
+            (command.get_arguments()).any(|own| own.get_long() == pair.split('=').next())
+        };
+        let options = pairs.filter(is_known).map(|pair| format!("--{pair}"));
         std::iter::once("example".into())
             .chain(options)
             .collect::<Vec<String>>()

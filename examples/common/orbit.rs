@@ -1,20 +1,28 @@
-//! Drag to turn the camera, scroll to come closer.
+//! Drag to turn the camera, scroll or pinch to come closer.
 
-use bevy::{
-    input::mouse::{AccumulatedMouseScroll, MouseScrollUnit},
-    prelude::*,
-};
-use bevy_egui::input::EguiWantsInput;
+use bevy::prelude::*;
 
-/// The point that a camera turns round.
+use super::pointer::{Gestures, turn};
+
+const RADIANS_PER_POINT: f32 = 0.005;
+
 #[derive(Component)]
-pub struct Orbit(Vec3);
+pub struct Orbit {
+    /// The point that the camera turns round.
+    center: Vec3,
+    /// The camera stays between a tenth of this and four times it, so that the scene is never lost.
+    first_distance: f32,
+}
 
 impl Orbit {
     pub fn camera(from: Vec3, center: Vec3) -> impl Bundle {
+        let first_distance = from.distance(center);
         (
             Camera3d::default(),
-            Self(center),
+            Self {
+                center,
+                first_distance,
+            },
             Transform::from_translation(from).looking_at(center, Vec3::Y),
         )
     }
@@ -24,37 +32,13 @@ pub fn plugin(app: &mut App) {
     app.add_systems(Update, orbit);
 }
 
-fn orbit(
-    camera: Single<(&mut Transform, &Orbit)>,
-    mut moves: MessageReader<CursorMoved>,
-    buttons: Res<ButtonInput<MouseButton>>,
-    scroll: Res<AccumulatedMouseScroll>,
-    panel: Res<EguiWantsInput>,
-) {
-    const RADIANS_PER_PIXEL: f32 = 0.005;
-    let moved: Vec2 = moves.read().filter_map(|moved| moved.delta).sum();
-    let turn = if buttons.pressed(MouseButton::Left) {
-        moved * RADIANS_PER_PIXEL
-    } else {
-        Vec2::ZERO
-    };
-    if panel.wants_any_pointer_input() || (turn == Vec2::ZERO && scroll.delta.y == 0.0) {
+fn orbit(camera: Single<(&mut Transform, &Orbit)>, mut gestures: Gestures) {
+    let Some((drag, zoom)) = gestures.drag_and_zoom() else {
         return;
-    }
-    let (mut transform, &Orbit(center)) = camera.into_inner();
-    let lines = scroll.delta.y
-        / if scroll.unit == MouseScrollUnit::Line {
-            1.0
-        } else {
-            50.0
-        };
-    let distance = transform.translation.distance(center) * 0.9_f32.powf(lines);
-    let (yaw, pitch, _) = transform.rotation.to_euler(EulerRot::YXZ);
-    transform.rotation = Quat::from_euler(
-        EulerRot::YXZ,
-        yaw - turn.x,
-        (pitch - turn.y).clamp(-1.55, 1.55),
-        0.0,
-    );
-    transform.translation = center + transform.back() * distance;
+    };
+    let (mut transform, orbit) = camera.into_inner();
+    let distance = (transform.translation.distance(orbit.center) / zoom)
+        .clamp(0.1 * orbit.first_distance, 4.0 * orbit.first_distance);
+    turn(&mut transform, drag * RADIANS_PER_POINT);
+    transform.translation = orbit.center + transform.back() * distance;
 }

@@ -19,6 +19,7 @@ pub fn studio(commands: &mut Commands, assets: &AssetServer, sun_lux: f32) -> [E
         ..default()
     };
     commands.spawn((
+        Name::new("Sun"),
         sun,
         Transform::default().looking_to(vec3(0.7, -0.8, -0.6), Vec3::Y),
     ));
@@ -28,6 +29,7 @@ pub fn studio(commands: &mut Commands, assets: &AssetServer, sun_lux: f32) -> [E
         ..Color::srgb(0.36, 0.38, 0.42).into()
     };
     let floor = (
+        Name::new("Floor"),
         Mesh3d(assets.add(Plane3d::default().mesh().size(600.0, 600.0).build())),
         MeshMaterial3d(assets.add(material)),
     );

@@ -105,7 +105,19 @@ fn choose_variant(ui: &mut Ui, value: &mut dyn Enum) -> bool {
         .into_iter()
         .find(|sample| is_wanted(&**sample));
     let variant = sample.unwrap_or_else(|| Box::new(DynamicEnum::new(names[index], ())));
-    value.try_apply(&*variant).is_ok()
+    switch_variant(value, &*variant)
+}
+
+/// Fields of one name keep their value.
+fn switch_variant(value: &mut dyn Enum, variant: &dyn PartialReflect) -> bool {
+    let before = value.to_dynamic_enum();
+    let is_switched = value.try_apply(variant).is_ok();
+    for old in before.iter_fields() {
+        if let Some(new) = old.name().and_then(|name| value.field_mut(name)) {
+            _ = new.try_apply(old.value());
+        }
+    }
+    is_switched
 }
 
 /// The picker holds colours up to white, so the brightness is a number beside it.
@@ -144,13 +156,16 @@ fn choose_asset<A: Asset>(ui: &mut Ui, handle: &mut Handle<A>, world: &World) ->
         .show_ui(ui, |ui| {
             let ids = world.resource::<Assets<A>>().ids();
             let files = ids.filter_map(|id| server.get_id_handle(id));
-            for file in files {
-                if let Some(path) = file
-                    .path()
-                    .filter(|path| path.source().as_str() != Some("embedded"))
-                {
-                    ui.selectable_value(handle, file.clone(), path.to_string());
-                }
+            let named = files.filter_map(|file| {
+                let path = (file.path()).filter(|path| path.source().as_str() != Some("embedded"));
+                Some((path?.to_string(), file))
+            });
+            let named = Vec::from_iter(named);
+            if named.is_empty() {
+                ui.label("The game has loaded no such file");
+            }
+            for (name, file) in named {
+                ui.selectable_value(handle, file, name);
             }
         });
     handle.id() != before
@@ -184,6 +199,17 @@ mod tests {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    #[test]
+    fn a_new_variant_keeps_the_fields_of_the_same_name() {
+        use crate::prelude::FogShape;
+        let mut shape = FogShape::Exponential { visibility: 37.0 };
+        assert!(switch_variant(
+            &mut shape,
+            &FogShape::ExponentialSquared { visibility: 200.0 }
+        ));
+        assert_eq!(shape, FogShape::ExponentialSquared { visibility: 37.0 });
     }
 
     #[test]

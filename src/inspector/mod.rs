@@ -2,6 +2,7 @@
 
 mod catalog;
 mod editor;
+mod marker;
 mod panel;
 mod picking;
 mod plots;
@@ -61,7 +62,8 @@ impl Plugin for InspectorPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<Inspector>().add_systems(
             EguiPrimaryContextPass,
-            (panel::show, picking::select_clicked)
+            // A click that closes a popup must still find it open.
+            (picking::select_clicked, marker::draw, panel::show)
                 .chain()
                 .in_set(InspectorSystems)
                 .run_if(|inspector: Res<Inspector>| inspector.is_open),

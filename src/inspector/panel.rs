@@ -9,33 +9,40 @@ use bevy_egui::{
 use super::{
     Inspector,
     catalog::{Effect, Host, effects},
-    editor, picking, plots, rust_source,
+    editor,
+    picking::Cameras,
+    plots, rust_source,
 };
 
 pub(super) fn show(world: &mut World) -> Result {
     let mut contexts = world.query_filtered::<&mut EguiContext, With<PrimaryEguiContext>>();
     let context = contexts.single_mut(world)?.get_mut().clone();
-    let camera = world.run_system_cached(picking::main_camera)?;
+    let camera = world.run_system_cached(|cameras: Cameras| cameras.main().map(|main| main.0))?;
+    let height = 0.85 * context.content_rect().height();
     egui::Window::new("Shadecraft")
-        .default_size([300.0, 0.9 * context.content_rect().height()])
+        .default_width(300.0)
+        .resizable([true, false])
         .show(&context, |ui| {
-            ScrollArea::vertical().show(ui, |ui| {
-                CollapsingHeader::new("Selection")
-                    .default_open(true)
-                    .show(ui, |ui| {
-                        if let Some(selected) = choose_entity(ui, world) {
-                            edit_entity(ui, world, selected);
-                        }
-                    });
-                if let Some(camera) = camera {
-                    CollapsingHeader::new("Camera")
+            ScrollArea::vertical()
+                .min_scrolled_height(height)
+                .max_height(height)
+                .show(ui, |ui| {
+                    CollapsingHeader::new("Selection")
                         .default_open(true)
                         .show(ui, |ui| {
-                            edit_entity(ui, world, camera);
+                            if let Some(selected) = choose_entity(ui, world) {
+                                edit_entity(ui, world, selected);
+                            }
                         });
-                }
-                ui.collapsing("Cost", |ui| plots::show(ui, world));
-            });
+                    if let Some(camera) = camera {
+                        CollapsingHeader::new("Camera")
+                            .default_open(true)
+                            .show(ui, |ui| {
+                                edit_entity(ui, world, camera);
+                            });
+                    }
+                    ui.collapsing("Cost", |ui| plots::show(ui, world));
+                });
         });
     Ok(())
 }
@@ -84,6 +91,7 @@ fn name(world: &World, entity: Entity) -> String {
     let kind = match host(world.entity(entity)) {
         Host::Camera => "Camera",
         Host::Light => "Light",
+        Host::Any if world.entity(entity).contains::<Mesh3d>() => "Mesh",
         Host::Any => "Entity",
     };
     (world.get::<Name>(entity)).map_or(format!("{kind} {entity}"), ToString::to_string)
@@ -108,10 +116,6 @@ fn edit_entity(ui: &mut Ui, world: &mut World, entity: Entity) {
     for effect in &present {
         ui.push_id(&effect.name, |ui| edit_effect(ui, world, entity, effect));
     }
-    #[cfg(feature = "surface")]
-    if let Some(view) = world.get::<crate::prelude::DerivativeView>(entity) {
-        legend(ui, view.legend());
-    }
 
     let host = host(world.entity(entity));
     ui.horizontal(|ui| {
@@ -121,7 +125,9 @@ fn edit_entity(ui: &mut Ui, world: &mut World, entity: Entity) {
         for (title, effects) in [("Add", offered), ("Opt out", opt_outs)] {
             if !effects.is_empty() {
                 ui.menu_button(title, |ui| {
-                    add_effect(ui, world.entity_mut(entity), &effects)
+                    let height = 0.45 * ui.ctx().content_rect().height();
+                    (ScrollArea::vertical().max_height(height))
+                        .show(ui, |ui| add_effect(ui, world.entity_mut(entity), &effects))
                 });
             }
         }
@@ -157,7 +163,13 @@ fn edit_effect(ui: &mut Ui, world: &mut World, entity: Entity, effect: &Effect) 
             ui.strong(&effect.name);
             is_removed = ui.small_button("Remove").clicked();
         })
-        .body(|ui| is_changed = editor::edit(ui, &mut *value, world));
+        .body(|ui| {
+            is_changed = editor::edit(ui, &mut *value, world);
+            #[cfg(feature = "surface")]
+            if let Some(view) = value.try_downcast_ref::<crate::prelude::DerivativeView>() {
+                legend(ui, view.legend());
+            }
+        });
     if is_removed || is_changed {
         (effect.set)(world.entity_mut(entity), (!is_removed).then_some(&*value));
     }

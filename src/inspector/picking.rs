@@ -2,39 +2,59 @@
 
 use bevy::{
     camera::{RenderTarget, primitives::Aabb, visibility::VisibleEntities},
+    ecs::system::SystemParam,
     math::bounding::{Aabb3d, RayCast3d},
     prelude::*,
-    window::PrimaryWindow,
 };
-use bevy_egui::EguiContexts;
+use bevy_egui::{EguiContexts, egui::Popup};
 
 use super::Inspector;
 
-/// The first 3D camera that draws to a window.
-pub(super) fn main_camera(
-    cameras: Query<(Entity, &Camera, &RenderTarget), With<Camera3d>>,
-) -> Option<Entity> {
-    (cameras.iter())
-        .filter(|(_, camera, target)| camera.is_active && matches!(target, RenderTarget::Window(_)))
-        .min_by_key(|(_, camera, _)| camera.order)
-        .map(|(entity, ..)| entity)
+#[derive(SystemParam)]
+pub(super) struct Cameras<'w, 's>(
+    Query<
+        'w,
+        's,
+        (
+            Entity,
+            &'static Camera,
+            &'static RenderTarget,
+            &'static GlobalTransform,
+        ),
+        With<Camera3d>,
+    >,
+);
+
+impl Cameras<'_, '_> {
+    /// Returns the first 3D camera that draws to a window.
+    pub fn main(&self) -> Option<(Entity, &Camera, &GlobalTransform)> {
+        (self.0.iter())
+            .filter(|(_, camera, target, _)| {
+                camera.is_active && matches!(target, RenderTarget::Window(_))
+            })
+            .min_by_key(|(_, camera, ..)| camera.order)
+            .map(|(entity, camera, _, eye)| (entity, camera, eye))
+    }
 }
 
 pub(super) fn select_clicked(
     mut inspector: ResMut<Inspector>,
     mut contexts: EguiContexts,
-    window: Single<&Window, With<PrimaryWindow>>,
     cameras: Query<(&Camera, &RenderTarget, &GlobalTransform, &VisibleEntities), With<Camera3d>>,
     meshes: Query<(Entity, &Mesh3d, &GlobalTransform, &Aabb)>,
     assets: Res<Assets<Mesh>>,
     #[cfg(feature = "tessellation")] ground: Option<crate::tessellation::Ground>,
 ) -> Result {
     let context = contexts.ctx_mut()?;
-    let is_click =
-        context.input(|input| input.pointer.primary_clicked()) && !context.is_pointer_over_egui();
-    let Some(cursor) = window.cursor_position().filter(|_| is_click) else {
+    // egui's pointer is the mouse or a finger.
+    let click = context
+        .input(|input| (input.pointer.interact_pos()).filter(|_| input.pointer.primary_clicked()));
+    let Some(click) =
+        click.filter(|_| !context.is_pointer_over_egui() && !Popup::is_any_open(context))
+    else {
         return Ok(());
     };
+    let cursor = vec2(click.x, click.y) * context.zoom_factor();
     let under_cursor = cameras.iter().filter(|(camera, target, ..)| {
         let is_inside = camera
             .logical_viewport_rect()
