@@ -58,7 +58,7 @@
 //! | Terrain is coarser than asked for | The [`TriangleBudget`] is spent; [`TessellationStatus`] tells |
 //! | Physics does not match the terrain | The triangles exist only on the GPU. Use [`Ground`] or [`BakeTessellation`] |
 //! | A light glows, but throws no shafts | It has no shadow maps |
-//! | A projector passes through an object | The object casts no shadow, or shares no `RenderLayers` with it |
+//! | A projector passes through an object | The projector has no `shadows`, as decals have none; or the object casts no shadow, or shares no `RenderLayers` with it |
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
 //! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |
 #![warn(missing_docs)]

@@ -200,7 +200,13 @@ fn what_needs_compute_shaders_warns_once_and_leaves_the_camera_alone() {
 #[test]
 fn lines_are_drawn_with_msaa_and_walls_hide_them() {
     let mut scene = scene();
-    scene.on_camera().insert(Tonemapping::None);
+    let lens = OrthographicProjection {
+        scale: 0.05,
+        ..OrthographicProjection::default_3d()
+    };
+    scene
+        .on_camera()
+        .insert((Tonemapping::None, Projection::from(lens)));
     let world = scene.app.world_mut();
     let [square, wall] = [Rectangle::from_length(1.6), Rectangle::new(9.0, 1.0)]
         .map(|shape| Mesh3d(world.add_asset(shape)));
@@ -209,9 +215,11 @@ fn lines_are_drawn_with_msaa_and_walls_hide_them() {
         ..Color::BLACK.into()
     };
     let black = MeshMaterial3d(world.add_asset::<StandardMaterial>(black));
-    world.spawn((wall, black.clone(), Transform::from_xyz(0.0, -0.7, -2.0)));
+    world.spawn((wall, black.clone(), Transform::from_xyz(0.0, -0.9, -2.0)));
     world.insert_resource(ClearColor(Color::BLACK));
-    scene.on_ball().insert((square, black));
+    scene
+        .on_ball()
+        .insert((square, black, Transform::from_xyz(0.0, 0.0, -40.0)));
     // The red in the right half of a row above the wall, and of one across it, in pixels.
     let widths = |scene: &mut Scene| {
         let picture = scene.shot();

@@ -9,7 +9,7 @@ use bevy::{
 };
 
 use super::{
-    FogGlow, FogLighting, FogShape,
+    FogDebugView, FogGlow, FogLighting, FogShape,
     anchor::Anchors,
     medium::{AMBIENT_GAIN, Medium, extinction},
 };
@@ -17,7 +17,7 @@ use crate::common::{
     ShadecraftSystems,
     camera::{AutoInserted, hand_over},
     checked::Checked,
-    limits::can_compute,
+    limits::{can_compute, warn_without_compute},
     sky::Surroundings,
     usage::is_in_use,
 };
@@ -45,6 +45,7 @@ pub(super) fn plugin(app: &mut App) {
             .after(TransformSystems::Propagate),
     )
     .add_observer(hand_over::<DistanceFog>);
+    warn_without_compute::<With<FogDebugView>>(app, "debug view of the fog");
 }
 
 fn follow_fog(
@@ -103,7 +104,7 @@ fn follow_fog(
         } else {
             warn_once!(
                 "FogLighting needs compute shaders, which this device lacks, so {name} and any \
-                 others get a DistanceFog like it. On the web, use WebGPU"
+                 others get a DistanceFog like it, with no lamps, regions or start_distance. On the web, use WebGPU"
             );
             commands
                 .entity(name.entity)

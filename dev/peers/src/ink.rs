@@ -63,7 +63,9 @@ fn scene(method: Method, models: Models, msaa: Msaa, has_prepasses: bool) -> Sce
         Method::Ours => scene.on_camera(InkLines::default()),
         Method::Peer => scene.on_camera(EdgeDetection::default()),
     }
-    scene.ready(&format!("ink_{method:?}_{models:?}_{msaa:?}_{has_prepasses}"))
+    scene.ready(&format!(
+        "ink_{method:?}_{models:?}_{msaa:?}_{has_prepasses}"
+    ))
 }
 
 /// A picture without light, in which `paint` gives each mesh its colours.
@@ -145,11 +147,21 @@ pub fn compare(report: &mut Report, msaa: Msaa) {
     compare_in(report, "ink_with_prepasses", msaa, true);
     if std::env::var_os("SHADECRAFT_MODELS").is_some() {
         let (_, [plain, ours, peer]) = time(report, Models::Town, msaa, false);
-        report.add("ink_town", &ours.added_to(&plain), &peer.added_to(&plain), &[]);
+        report.add(
+            "ink_town",
+            &ours.added_to(&plain),
+            &peer.added_to(&plain),
+            &[],
+        );
     }
 }
 
-fn time(report: &mut Report, models: Models, msaa: Msaa, has_prepasses: bool) -> ([Scene; 3], [Cost; 3]) {
+fn time(
+    report: &mut Report,
+    models: Models,
+    msaa: Msaa,
+    has_prepasses: bool,
+) -> ([Scene; 3], [Cost; 3]) {
     let methods = [Method::None, Method::Ours, Method::Peer];
     let mut scenes = methods.map(|method| scene(method, models, msaa, has_prepasses));
     for inked in &scenes[1..] {
@@ -162,7 +174,8 @@ fn time(report: &mut Report, models: Models, msaa: Msaa, has_prepasses: bool) ->
 
 /// The peer needs two prepasses, which a game may or may not have already.
 fn compare_in(report: &mut Report, name: &str, msaa: Msaa, has_prepasses: bool) {
-    let (mut scenes, [plain, ours, peer]) = time(report, Models::SpheresAndCubes, msaa, has_prepasses);
+    let (mut scenes, [plain, ours, peer]) =
+        time(report, Models::SpheresAndCubes, msaa, has_prepasses);
 
     scenes[0].on_camera(Msaa::Off);
     let faces = unlit(&mut scenes[0], face_colors);

@@ -68,10 +68,12 @@ pub(crate) struct Translucency<'w> {
 }
 
 impl Translucency<'_> {
-    pub fn of(&self, mesh: MainEntity) -> bool {
-        let id = self.ids.instances.get(&mesh);
-        let material = id.and_then(|id| self.materials.get(id.asset_id));
-        material.is_some_and(|material| is_translucent(&material.properties))
+    /// Returns `None` until the mesh's material is prepared.
+    pub fn of(&self, mesh: MainEntity) -> Option<bool> {
+        let material = self
+            .materials
+            .get(self.ids.instances.get(&mesh)?.asset_id)?;
+        Some(is_translucent(&material.properties))
     }
 }
 

@@ -10,7 +10,10 @@ use bevy::{
     prelude::*,
     render::{
         GpuResourceAppExt, RenderApp,
-        batching::gpu_preprocessing::{GpuPreprocessingMode, GpuPreprocessingSupport},
+        batching::{
+            GetFullBatchData,
+            gpu_preprocessing::{GpuPreprocessingMode, GpuPreprocessingSupport},
+        },
         camera::DirtySpecializations,
         erased_render_asset::ErasedRenderAssets,
         mesh::{RenderMesh, allocator::MeshAllocator},
@@ -216,6 +219,15 @@ struct Binner<'w, V: Send + Sync + 'static> {
     assets: Res<'w, AssetServer>,
     known: ResMut<'w, KnownPipelines<V>>,
     templates: Templates<'w>,
+    /// These are what Bevy makes a mesh's uniform from.
+    batch_data: (
+        Res<'w, RenderMeshInstances>,
+        Res<'w, RenderLightmaps>,
+        Res<'w, RenderAssets<RenderMesh>>,
+        Res<'w, MeshAllocator>,
+        Res<'w, SkinUniforms>,
+        Res<'w, MorphIndices>,
+    ),
 }
 
 impl<V: Copy + Eq + Hash + Send + Sync> Binner<'_, V> {
@@ -243,11 +255,21 @@ impl<V: Copy + Eq + Hash + Send + Sync> Binner<'_, V> {
             return Some(());
         }
 
+        // Where Bevy builds instances on the CPU, each names the first slab of lightmaps. Only its uniform
+        // tells if it has a lightmap, and nothing tells which.
+        let is_slab_known = matches!(*self.instances, RenderMeshInstances::GpuBuilding(_));
+        let has_lightmap = match is_slab_known {
+            true => instance.lightmap_slab_index().is_some(),
+            false => {
+                let uniform = MeshPipeline::get_binned_batch_data(&self.batch_data, entity)?;
+                uniform.material_and_lightmap_bind_group_slot >> 16 != u32::from(u16::MAX)
+            }
+        };
+
         let functions = self.functions.read();
         let (template, draw_function) = if kind.interface == Interface::Prepass {
             let mut key = MeshPipelineKey::from_bits_retain(mesh.key_bits.bits());
             // The mesh's bind group depends on lightmaps.
-            let has_lightmap = instance.lightmap_slab_index().is_some();
             key.set(MeshPipelineKey::LIGHTMAPPED, has_lightmap);
             key.set(
                 MeshPipelineKey::NORMAL_PREPASS,
@@ -299,7 +321,10 @@ impl<V: Copy + Eq + Hash + Send + Sync> Binner<'_, V> {
             },
             (Entity::PLACEHOLDER, entity),
             instance.current_uniform_index,
-            BinnedRenderPhaseType::mesh(instance.should_batch(), &self.support),
+            BinnedRenderPhaseType::mesh(
+                instance.should_batch() && (is_slab_known || !has_lightmap),
+                &self.support,
+            ),
         );
         Some(())
     }

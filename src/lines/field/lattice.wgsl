@@ -7,7 +7,7 @@
 
 #import bevy_shadecraft::lines::field::{
     search::{consider_node, search},
-    seeds::{LATTICE_STEP, NOWHERE, TILE, bits, lattice, lattice_index, lattice_size, wide_tile_word},
+    seeds::{LATTICE_STEP, NOWHERE, TILE, bits, lattice, lattice_index, lattice_size, unpack_pixel, wide_tile_word},
     view::{field, in_viewport},
 }
 
@@ -19,6 +19,10 @@
 
 // Some node is always this near to a pixel.
 const MARGIN: i32 = 3;
+
+// A band keeps the seed that is nearest to its own node. On a shallow edge, the one that is nearest to a node
+// further up lies within so many pixels of it.
+const ALONG_EDGE: vec2<i32> = vec2(15, 3);
 
 fn search_band(found: ptr<function, Found>, pixel: vec2<i32>, row: i32) {
     let reach = field.wide_reach + MARGIN;
@@ -45,8 +49,12 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         if sources.w != NOWHERE {
             search_band(&found, pixel, row);
         } else {
-            consider_node(&found, pixel, sources, f32(MARGIN));
+            consider_node(&found, pixel, sources, f32(MARGIN + 1));
         }
+    }
+    for (var sources = found_pixels(found); sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
+        let source = unpack_pixel(sources.x);
+        search(&found, pixel, vec4(source - ALONG_EDGE, source + ALONG_EDGE), true, f32(MARGIN));
     }
     lattice[lattice_index(node)] = found_pixels(found);
     for (var corner = 0; corner < 4 && found_pixels(found).x != NOWHERE; corner++) {

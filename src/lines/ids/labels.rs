@@ -153,10 +153,11 @@ pub(super) fn extract(
         }
         if before != lines {
             labels.mesh_sizes.clear();
+            swaps.refresh(mesh);
         }
         let label = lines.map(|lines| Label {
             number: lines.label,
-            ignores_occlusion: lines.has_x_ray,
+            ignores_occlusion: lines.has_x_ray || lines.has_hidden_edges,
         });
         swaps.set_label(mesh, label);
     }

@@ -2,7 +2,7 @@
 
 use bevy::{
     camera::primitives::Aabb,
-    ecs::entity::EntityHashMap,
+    ecs::entity::{EntityHashMap, EntityHashSet},
     math::bounding::{Aabb3d, BoundingVolume},
     prelude::*,
     render::{Extract, sync_world::MainEntityHashSet},
@@ -15,40 +15,45 @@ use crate::{
     lines::Outlined,
 };
 
-/// A blended mesh is loose if its middle is outside the box round the model's solid meshes.
+/// The meshes of the outlined models that may have blended parts, each with its model and its box in the world.
+#[derive(Resource, Default)]
+pub(super) struct Parts(Vec<(Entity, Entity, Aabb3d)>);
+
 pub(super) fn extract(
-    requests: ResMut<Requests>,
-    parts: Extract<Query<(Entity, &Inherited<Outlined>, &Aabb, &GlobalTransform), With<ChildOf>>>,
-    whole: Extract<Query<(&Aabb, &GlobalTransform), With<Inherited<Outlined>>>>,
-    translucency: Translucency,
+    (mut parts, translucency): (ResMut<Parts>, Translucency),
+    meshes: Extract<Query<(Entity, &Inherited<Outlined>, &Aabb, &GlobalTransform)>>,
 ) {
-    let is_blended = |mesh: Entity| translucency.of(mesh.into());
-    let blended = Vec::from_iter(parts.iter().filter(|part| is_blended(part.0)));
-    let mut solid = EntityHashMap::<Option<Aabb3d>>::default();
-    for (_, outline, ..) in &blended {
-        let own = whole
-            .get(outline.source)
-            .ok()
-            .filter(|_| !is_blended(outline.source));
-        solid.insert(
-            outline.source,
-            own.map(|(aabb, place)| in_world(aabb, &place.affine())),
-        );
-    }
-    for (mesh, outline, aabb, place) in parts.iter().take_while(|_| !blended.is_empty()) {
-        if let Some(all) = solid.get_mut(&outline.source).filter(|_| !is_blended(mesh)) {
-            let own = in_world(aabb, &place.affine());
-            *all = Some(all.map_or(own, |all| all.merge(&own)));
+    let doubtful = meshes.iter().filter(|&(mesh, outline, ..)| {
+        mesh != outline.source && translucency.of(mesh.into()) != Some(false)
+    });
+    let models = EntityHashSet::from_iter(doubtful.map(|(_, outline, ..)| outline.source));
+    parts.0.clear();
+    for (mesh, outline, aabb, place) in meshes.iter().take_while(|_| !models.is_empty()) {
+        if models.contains(&outline.source) {
+            parts
+                .0
+                .push((mesh, outline.source, in_world(aabb, &place.affine())));
         }
     }
-    let loose = blended.into_iter().filter(|&(mesh, outline, aabb, place)| {
-        let middle = place.affine().transform_point3a(aabb.center);
-        let is_outside = |all: Aabb3d| {
-            all.closest_point(middle).distance(middle) > 0.1 * all.half_size().length()
+}
+
+/// A blended mesh is loose if its middle is outside the box round the model's solid meshes.
+pub(super) fn find(requests: ResMut<Requests>, parts: Res<Parts>, translucency: Translucency) {
+    let (blended, solid): (Vec<_>, Vec<_>) =
+        (parts.0.iter()).partition(|part| translucency.of(part.0.into()) == Some(true));
+    let mut bodies = EntityHashMap::<Aabb3d>::default();
+    for &(_, model, own) in solid {
+        let body = bodies.entry(model).or_insert(own);
+        *body = body.merge(&own);
+    }
+    let loose = blended.into_iter().filter(|&&(mesh, model, own)| {
+        let is_outside = |body: &Aabb3d| {
+            body.closest_point(own.center()).distance(own.center())
+                > 0.1 * body.half_size().length()
         };
-        mesh != outline.source && solid[&outline.source].is_some_and(is_outside)
+        mesh != model && bodies.get(&model).is_some_and(is_outside)
     });
-    let loose = MainEntityHashSet::from_iter(loose.map(|(mesh, ..)| mesh.into()));
+    let loose = MainEntityHashSet::from_iter(loose.map(|part| part.0.into()));
 
     let requests = requests.into_inner();
     for changed in requests

@@ -118,10 +118,12 @@ pub(super) fn plugin(app: &mut App) {
         (labels::extract.in_set(SwapSystems), labels::measure)
             .chain()
             .before(ExtractViews),
-        (fades::extract, loose::extract).chain().after(ExtractViews),
+        (fades::extract, loose::extract).after(ExtractViews),
     );
     let render = (
-        requests::queue.in_set(RenderSystems::QueueMeshes),
+        (loose::find, requests::queue)
+            .chain()
+            .in_set(RenderSystems::QueueMeshes),
         prepare
             .in_set(RenderSystems::PrepareResources)
             .after(FindAreas),
@@ -131,6 +133,7 @@ pub(super) fn plugin(app: &mut App) {
             .before(RenderSystems::Render),
     );
     app.sub_app_mut(RenderApp)
+        .init_resource::<loose::Parts>()
         .init_gpu_resource::<Labels>()
         .init_gpu_resource::<Requests>()
         .add_systems(ExtractSchedule, extract.run_if(has_lines))

@@ -152,7 +152,9 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
     }
     let noise = SNAPPING * steepness(at);
     let height = abs(step.drop) / (LEAST_STEP * at.unit + noise);
-    let ledge = saturate(((step.ledge - noise) / at.unit - LEDGE.x) / (LEDGE.y - LEDGE.x));
+    // Within one object only a clean step counts, as its relief may be rough. Two objects must lie flush to have no line.
+    let is_contact = is_other && ink.has_contacts != 0u;
+    let ledge = saturate(((select(step.ledge, abs(step.drop), is_contact) - noise) / at.unit - LEDGE.x) / (LEDGE.y - LEDGE.x));
     var edge = Edge(SILHOUETTE, by_depth, f32(step.is_own) * saturate(2.0 * height - 1.5), 1.0, abs(step.drop) < DEEP_STEP * at.unit);
     if height > 1.0 {
         edge.strength = max(edge.strength, f32(step.is_own) * max(ledge, f32(is_other)));
@@ -174,7 +176,6 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
         if is_own && !step.is_spread {
             let own_angle = styles[style_index(at.label)].crease_angle;
             let angle = select(own_angle, ink.crease_angle, own_angle == 0.0);
-            let is_contact = is_other && ink.has_contacts != 0u;
             let strength = crease_strength(at.pixel, toward, select(angle, min(angle, CONTACT_ANGLE), is_contact), clutter);
             edge = stronger(edge, Edge(CREASE, select(CREASE, BY_LABEL, is_other), strength, boldness, true));
         }

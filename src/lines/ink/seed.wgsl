@@ -78,7 +78,8 @@ fn seed_of(at: Cross, piece: Piece, share: f32) -> Seed {
         // A hidden edge lies on what hides it. Near a diagonal its pieces lie along either axis, and both count along x.
         depth = in_metres(at.pixel, max(at.depth, scene_depth(at.pixel, 0u)));
         let along = select(at.pixel.x, at.pixel.y, piece.toward.y == 0 && abs(slope) < 0.7);
-        let is_dash = fract(f32(along) / (2.0 * DASH * field.scale_factor)) < 0.4;
+        // The round ends make up the rest of a dash.
+        let is_dash = fract((f32(along) + 0.5) / (2.0 * DASH * field.scale_factor)) < 0.3;
         opacity *= select(FAINT, f32(is_dash), has_flag(at.label, DASHED));
     }
 

@@ -205,8 +205,8 @@ fn an_object_has_its_own_crease_angle() {
             Transform::from_xyz(x, 0.0, 0.0),
         )
     });
-    // Its sides meet at 45 degrees.
-    for (angle, expected) in [(None, 2.0), (Some(50.0), 0.0), (Some(40.0), 2.0)] {
+    // Its sides meet at 45 degrees, and a crease fades within a tenth of the angle that is asked for.
+    for (angle, expected) in [(None, 2.0), (Some(55.0), 0.0), (Some(40.0), 2.0)] {
         stage.insert(
             face,
             Inked {

@@ -426,7 +426,10 @@ fn a_games_own_material_gets_outlines_and_ink_also_when_culled_by_occlusion() {
 fn a_car_is_outlined_with_its_windows_and_without_its_spray() {
     let mut stage = pixel_stage(uvec2(160, 120));
     let car = stage.spawn((Transform::IDENTITY, Visibility::default(), line(0, 4.0)));
-    let blended = || unlit(Color::BLACK.with_alpha(0.6));
+    let blended = || StandardMaterial {
+        alpha_mode: AlphaMode::Blend,
+        ..unlit(Color::BLACK.with_alpha(0.6))
+    };
     let part = |x: f32| (Transform::from_xyz(x, 0.0, 0.0), ChildOf(car));
     let solid = [-20.0, 20.0]
         .map(|x| stage.object(Rectangle::from_length(20.0), unlit(Color::BLACK), part(x)));

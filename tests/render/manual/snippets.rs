@@ -69,8 +69,9 @@ fn ink(mut commands: Commands) {
 }
 
 #[rustfmt::skip]
-fn own_ink(mut commands: Commands, [hero, sky]: [Entity; 2]) {
+fn own_ink(mut commands: Commands, [hero, face, sky]: [Entity; 3]) {
     commands.entity(hero).insert(Inked { color: InkColor::Shade(0.7), ..default() });
+    commands.entity(face).insert(Inked { crease_angle: Some(80.0), ..default() });
     commands.entity(sky).insert(NoInk);
 }
 

@@ -296,6 +296,8 @@ fn paint_shows_on_glass_as_on_a_wall_but_not_where_a_sprite_is_empty() {
     };
     let transmissive = StandardMaterial {
         specular_transmission: 1.0,
+        // Bevy divides zero by zero where rough glass shows a pure colour.
+        perceptual_roughness: 0.0,
         ..matte()
     };
     let mut shown = |material: StandardMaterial, alpha: f32| {
