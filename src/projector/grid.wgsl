@@ -28,42 +28,51 @@ struct BeamWalk {
     class_bit: u32,
     // The number of the nearest entity above the mesh that paint is bound to.
     own_target: u32,
-    // For each level: the bits that an entry must have, the last node that was read, and the beam in it.
+    // For each level: the bits that an entry must have, the next node or 0, and the next beam.
     wanted: vec4<u32>,
     nodes: vec4<u32>,
     beams: vec4<u32>,
-    // A bit for each level whose beam has been handed out.
+    // A bit for each level that has more nodes, and whose beam has been handed out.
     spent: u32,
 }
 
+// Loops here test at their end, inside an `if`. A software driver runs a loop's whole body once more otherwise.
 fn beams_at(surface: PbrInput, kind: u32, own_target: u32) -> BeamWalk {
     let position = surface.world_position.xyz;
-    let x = vec4<i32>(floor(position.x * PARTS_PER_METRE));
-    let y = vec4<i32>(floor(position.y * PARTS_PER_METRE));
-    let z = vec4<i32>(floor(position.z * PARTS_PER_METRE));
-    let two = vec4(2u);
-    let hashes = vec4<u32>(x >> two) * HASH.x + vec4<u32>(y >> two) * HASH.y + vec4<u32>(z >> two) * HASH.z + (LEVELS + kind) * HASH.w;
-    let parts = (vec4(1u) << vec4<u32>(x & vec4(3))) | (vec4(16u) << vec4<u32>(y & vec4(3))) | (vec4(256u) << vec4<u32>(z & vec4(3)));
+    var walk = BeamWalk(position, 1u << mesh_class(surface.flags), own_target, vec4(0u), vec4(0u), vec4(NO_BEAM), 0u);
     // These are a bit for each layer in use, the shift from a hash to its bucket, and the first bucket's address.
     let settings = rows[0];
-    return BeamWalk(
-        position, 1u << mesh_class(surface.flags), own_target,
-        parts | ((LEVELS + kind) << vec4(LAYER_SHIFT)), settings.z + (hashes >> vec4(settings.y)), vec4(NO_BEAM),
-        (settings.x >> kind) & 15u,
-    );
+    var levels = (settings.x >> kind) & 15u;
+    if levels != 0u {
+        loop {
+            let level = firstTrailingBit(levels);
+            let part = vec3<i32>(floor(position * PARTS_PER_METRE[level]));
+            let hash = dot(vec4(vec3<u32>(part >> vec3(2u)), level + kind), HASH);
+            let wanted = dot(vec3(1u, 16u, 256u) << vec3<u32>(part & vec3(3)), vec3(1u)) | ((level + kind) << LAYER_SHIFT);
+            let node = word_at(settings.z + (hash >> settings.y));
+            // FXC cannot store to a vector at an index that varies.
+            walk.wanted = select(walk.wanted, vec4(wanted), LEVELS == vec4(level));
+            walk.nodes = select(walk.nodes, vec4(node), LEVELS == vec4(level));
+            walk.spent |= u32(node != 0u) << level;
+            levels &= levels - 1u;
+            continuing { break if levels == 0u; }
+        }
+    }
+    return walk;
 }
 
 fn reaches(index: u32, walk: BeamWalk) -> bool {
     let beam = beam_at(index);
     let clip = beam_clip(beam, vec4(walk.position, 1.0));
-    if any(abs(clip.xyz) > OVERLAP * clip.www) || clip.z <= 0.0 || (beam.classes & walk.class_bit) == 0u || beam.depth_map == DARK {
-        return false;
+    let is_inside = all(abs(clip.xyz) <= OVERLAP * clip.www) & (clip.z > 0.0);
+    var above = 0u;
+    if beam.bound_to != 0u {
+        above = walk.own_target;
+        while above != 0u && above != beam.bound_to {
+            above = parent_target(above);
+        }
     }
-    var above = select(walk.own_target, 0u, beam.bound_to == 0u);
-    while above != 0u && above != beam.bound_to {
-        above = parent_target(above);
-    }
-    return above == beam.bound_to;
+    return is_inside & (above == beam.bound_to) & ((beam.classes & walk.class_bit) != 0u) & (beam.depth_map != DARK);
 }
 
 // Moves one level on to its next beam that reaches the surface.
@@ -74,21 +83,18 @@ fn advance(walk: ptr<function, BeamWalk>, level: u32) {
     loop {
         // The cheap test has a loop of its own, so that the pixels of a wave take the dear one together.
         var entry = 0u;
+        var is_near = false;
         loop {
-            node = word_at(node);
             entry = word_at(node + 1u);
-            if node == 0u || (entry & (wanted | (7u << LAYER_SHIFT))) == wanted {
-                break;
-            }
+            node = word_at(node);
+            is_near = (entry & (wanted | (7u << LAYER_SHIFT))) == wanted;
+            continuing { break if is_near | (node == 0u); }
         }
-        if node == 0u {
-            break;
-        } else if reaches(entry >> INDEX_SHIFT, *walk) {
-            found = entry >> INDEX_SHIFT;
-            break;
+        if is_near {
+            found = select(NO_BEAM, entry >> INDEX_SHIFT, reaches(entry >> INDEX_SHIFT, *walk));
         }
+        continuing { break if (node == 0u) | (found != NO_BEAM); }
     }
-    // FXC cannot store to a vector at an index that varies.
     (*walk).nodes = select((*walk).nodes, vec4(node), LEVELS == vec4(level));
     (*walk).beams = select((*walk).beams, vec4(found), LEVELS == vec4(level));
 }
@@ -99,22 +105,30 @@ fn lies_under(index: u32, other_index: u32) -> bool {
     return beam.order < other.order || (beam.order == other.order && beam.age < other.age);
 }
 
-// Returns NO_BEAM after the last.
+fn is_over(walk: BeamWalk) -> bool {
+    return (walk.spent == 0u) & all(walk.beams == vec4(NO_BEAM));
+}
+
+// It may return NO_BEAM at the end.
 fn next_beam(walk: ptr<function, BeamWalk>) -> u32 {
-    for (var spent = (*walk).spent; spent != 0u; spent &= spent - 1u) {
-        advance(walk, firstTrailingBit(spent));
-    }
-    var found = NO_BEAM;
-    for (var left = dot(select(vec4(1u, 2u, 4u, 8u), vec4(0u), (*walk).beams == vec4(NO_BEAM)), vec4(1u)); left != 0u; left &= left - 1u) {
-        let level = firstTrailingBit(left);
-        var is_lowest = found == NO_BEAM;
-        if !is_lowest {
-            is_lowest = lies_under((*walk).beams[level], found);
-        }
-        if is_lowest {
-            found = (*walk).beams[level];
-            (*walk).spent = 1u << level;
+    if (*walk).spent != 0u {
+        loop {
+            advance(walk, firstTrailingBit((*walk).spent));
+            (*walk).spent &= (*walk).spent - 1u;
+            continuing { break if (*walk).spent == 0u; }
         }
     }
+    let beams = (*walk).beams;
+    var found = min(min(beams.x, beams.y), min(beams.z, beams.w));
+    if any((beams != vec4(found)) & (beams != vec4(NO_BEAM))) {
+        for (var level = 0; level < 4; level++) {
+            if beams[level] != NO_BEAM && lies_under(beams[level], found) {
+                found = beams[level];
+            }
+        }
+    }
+    let is_taken = beams == vec4(found);
+    (*walk).beams = select(beams, vec4(NO_BEAM), is_taken);
+    (*walk).spent = dot(select(vec4(0u), vec4(1u) << LEVELS, is_taken & ((*walk).nodes != vec4(0u))), vec4(1u));
     return found;
 }

@@ -9,7 +9,7 @@
     projector::{
         beams::{ProjectorSample, sample_beam},
         bindings::{Beam, beam_at, rotate},
-        grid::{NO_BEAM, PAINT, beams_at, next_beam},
+        grid::{NO_BEAM, PAINT, beams_at, is_over, next_beam},
         textures::filtered_color,
     },
 }
@@ -91,12 +91,14 @@ fn paint_with(surface: ptr<function, PbrInput>, beam: Beam) {
 // `own_target` is from `receiver_number`. With 0, no bound paint lands.
 fn apply_paint(surface: ptr<function, PbrInput>, own_target: u32) {
     var walk = beams_at(*surface, PAINT, own_target);
-    loop {
-        let index = next_beam(&walk);
-        if index == NO_BEAM {
-            break;
+    if !is_over(walk) {
+        loop {
+            let index = next_beam(&walk);
+            if index != NO_BEAM {
+                paint_with(surface, beam_at(index));
+            }
+            continuing { break if is_over(walk); }
         }
-        paint_with(surface, beam_at(index));
     }
 }
 

@@ -27,7 +27,7 @@
 #ifdef PROJECTORS
 #import bevy_shadecraft::projector::{
     beams::{beam_length, projector_light},
-    grid::{LIGHTS, NO_BEAM, beams_at, next_beam},
+    grid::{LIGHTS, NO_BEAM, beams_at, is_over, next_beam},
 }
 #endif
 #ifdef FOG_DIMS_LIGHTS
@@ -104,17 +104,19 @@ fn light_surface(surface: PbrInput, slot: u32) -> vec4<f32> {
 
 #ifdef PROJECTORS
     var walk = beams_at(surface, LIGHTS, 0u);
-    loop {
-        let index = next_beam(&walk);
-        if index == NO_BEAM {
-            break;
-        }
-        var beam = projector_light(index, surface);
-        if any(beam.illuminance > vec3(0.0)) {
+    if !is_over(walk) {
+        loop {
+            let index = next_beam(&walk);
+            if index != NO_BEAM {
+                var beam = projector_light(index, surface);
 #ifdef FOG_DIMS_LIGHTS
-            beam.transmittance = lamp_transmittance(fog, position + beam.direction * beam_length(index, position, beam.direction));
+                beam.transmittance = lamp_transmittance(fog, position + beam.direction * beam_length(index, position, beam.direction));
 #endif
-            model::add_light(&sum, surface, beam);
+                if any(beam.illuminance > vec3(0.0)) {
+                    model::add_light(&sum, surface, beam);
+                }
+            }
+            continuing { break if is_over(walk); }
         }
     }
 #endif
