@@ -34,7 +34,7 @@
 //! | Know how much the fog hides | [`FogQuery`] | A system |
 //! | Round a coarse model | [`Tessellated`] | A mesh |
 //! | Make terrain from a height map | [`Displacement`] | A mesh |
-//! | Stand on it, click it, dig it | [`Ground`], [`EditHeights`] | A system |
+//! | Stand on it, click it, dig it | [`Ground`], [`EditGround`] | A system |
 //! | Draw Bézier patches, or write tessellation stages | [`PatchSurface`], [`PatchShader`] | An entity with a material |
 //! | Show facets, bumps, a grid or a mesh's inside | [`FlatShaded`](struct@FlatShaded), [`Bump`], [`SurfaceLines`], [`BackFace`] | A mesh |
 //! | Shade as a cartoon | [`ToonShading`] | A mesh |
@@ -60,7 +60,7 @@
 //! | A light glows, but throws no shafts | It has no shadow maps |
 //! | A projector passes through an object | The projector has no `shadows`, as decals have none; or the object casts no shadow, or shares no `RenderLayers` with it |
 //! | `CubeMapped` reflects nothing | It has no `map`, and the camera no `Skybox` |
-//! | Effects are missing in a browser | WebGL2 has no compute shaders, and gets only the surface components, tessellation and plain fog. Build for WebGPU |
+//! | Effects are missing in a browser | WebGL2 has no compute shaders, so it draws no projectors or `PatchShader`, and plainer fog and lines. Build for WebGPU |
 #![warn(missing_docs)]
 // With no effect, nothing asks for the services.
 #![cfg_attr(

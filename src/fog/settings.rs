@@ -22,7 +22,8 @@ use crate::common::checked::{Check, Repairs};
 pub struct FogLighting {
     /// How the fog thickens with distance and thins with height.
     pub falloff: FogShape,
-    /// The world height above which there is no fog, in metres. Default infinite.
+    /// The height above which there is no fog, in metres from the world's origin or the
+    /// [`FogAnchor`](crate::prelude::FogAnchor). Default infinite.
     pub ceiling: f32,
     /// Metres of clear air round the camera. Default 0.
     pub start_distance: f32,
@@ -42,7 +43,8 @@ pub struct FogLighting {
     /// Whether the fog between a light and a surface dims the light. Default true.
     pub dims_lights: bool,
     /// Shadow lookups for a sun's shafts in each block of 2 by 2 pixels, from 0 (no shafts) to 256.
-    /// Lamps and projectors take a quarter as many. At 0, roofs keep no light out either. Default 48.
+    /// Lamps and projectors take a quarter as many, and a lamp with a texture half. At 0, roofs keep no
+    /// light out either. Default 48.
     pub shaft_samples: u32,
     /// How patchy the fog is, from 0 to 1. Default 0.
     pub noise: f32,
@@ -60,7 +62,7 @@ pub enum FogShape {
     Height {
         /// The visibility in metres, at `base` and below.
         visibility: f32,
-        /// The world height at which thinning starts, in metres.
+        /// The height at which thinning starts, in metres, measured as the `ceiling` is.
         base: f32,
         /// The metres of height over which the density falls to 37%.
         thickness: f32,

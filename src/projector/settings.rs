@@ -169,7 +169,8 @@ impl Projector {
 
     /// Makes a decal that is `height` metres high. Place it on a surface or a little above, facing it.
     ///
-    /// It is whole for half its height ahead, and reaches back no further than an ankle is high. Nothing blocks it.
+    /// It paints at full strength up to half its height in front of its entity, and at most 10 cm
+    /// behind it. Nothing blocks it.
     pub fn paint(slide: Handle<Image>, height: f32) -> Self {
         Self {
             lens: Lens::Orthographic { height },

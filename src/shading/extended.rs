@@ -30,8 +30,8 @@ use crate::{
 
 /// Lets surface components and lighting models reach meshes with a game's own material `M`.
 ///
-/// If `M` keeps Bevy's fragment shader, that is all. Otherwise its shader calls the two functions of
-/// `bevy_shadecraft::material`. `M` must leave the binding numbers from 200 on free.
+/// If `M` keeps Bevy's fragment shader, that is all. Otherwise its shader calls `apply_lighting` and
+/// `deferred_output` from `bevy_shadecraft::material`. `M` must leave the binding numbers from 200 on free.
 ///
 /// ```no_run
 /// # use bevy::{prelude::*, render::render_resource::AsBindGroup};

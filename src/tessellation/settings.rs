@@ -161,7 +161,8 @@ impl Check for Tessellated {
 
 /// Moves a surface along its normals by a height map.
 ///
-/// Put it on a mesh with UVs or on an ancestor. Without a [`Tessellated`] it has the default detail, and facets stay facets.
+/// Put it on a mesh or on an ancestor. The mesh needs UVs unless the map is `triplanar`.
+/// Without a [`Tessellated`] it has the default detail, and facets stay facets.
 /// [`Ground`](super::Ground) tells how high the result is.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default)]

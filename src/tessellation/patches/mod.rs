@@ -103,7 +103,7 @@ impl Patches {
 /// By itself it draws bicubic Bézier patches, adaptively; [`Tessellated`](super::Tessellated) sets
 /// their detail and [`Displacement`](super::Displacement) applies to each. With a [`PatchShader`],
 /// the game's own stages decide what a patch is. For Bézier patches the plugin keeps a coarse
-/// `Mesh3d` on the entity, for picking and for devices without compute shaders.
+/// `Mesh3d` on the entity, which Bevy needs to cull and draw it.
 ///
 /// ```
 /// # use bevy::prelude::*;
