@@ -12,6 +12,7 @@ use bevy::{
     camera::{Hdr, RenderTarget},
     core_pipeline::{prepass::NormalPrepass, tonemapping::Tonemapping},
     light::cluster::GlobalClusterSettings,
+    pbr::Lightmap,
     prelude::*,
     render::{
         RenderApp, RenderPlugin,
@@ -40,6 +41,10 @@ struct Scene {
 }
 
 fn scene() -> Scene {
+    scene_with(|_: &mut App| {})
+}
+
+fn scene_with(plugin: impl Plugin) -> Scene {
     let limits = WgpuLimits {
         max_storage_buffers_per_shader_stage: 0,
         max_storage_textures_per_shader_stage: 0,
@@ -59,7 +64,7 @@ fn scene() -> Scene {
         ..default()
     };
     let mut app = App::new();
-    app.add_plugins((headless::plugins().set(renderer), ShadecraftPlugins));
+    app.add_plugins((headless::plugins().set(renderer), ShadecraftPlugins, plugin));
     let mut app = Headless::new(app);
     let target = app.target(uvec2(64, 64), TextureFormat::Rgba8UnormSrgb);
 
@@ -125,27 +130,6 @@ impl Scene {
         assert!(!shaders.is_empty());
         for shader in shaders {
             let text = shader.write_glsl(version).expect(&shader.name);
-            if let Ok(dir) = std::env::var("DUMP") {
-                std::fs::write(
-                    format!(
-                        "{dir}/{}-{}.{}",
-                        shader
-                            .name
-                            .rsplit("shadecraft/")
-                            .next()
-                            .unwrap()
-                            .replace('/', "_"),
-                        text.len(),
-                        if shader.name.starts_with("Vert") {
-                            "vert"
-                        } else {
-                            "frag"
-                        }
-                    ),
-                    &text,
-                )
-                .unwrap();
-            } // DUMP
             // naga writes these whatever the version.
             for newer in ["findLSB", "findMSB", "bitCount", "bitfieldExtract"] {
                 assert!(!text.contains(newer), "{} has {newer}", shader.name);
@@ -198,6 +182,13 @@ fn what_needs_compute_shaders_warns_once_and_leaves_the_camera_alone() {
 }
 
 #[test]
+fn deferred_rendering_stays_forward() {
+    let mut deferred = scene_with(DeferredRenderingPlugin);
+    assert_eq!(deferred.shot().differing(&scene().shot(), 0.0), 0);
+    assert_eq!(deferred.on_camera().get(), Some(&Msaa::Sample4));
+}
+
+#[test]
 fn lines_are_drawn_with_msaa_and_walls_hide_them() {
     let mut scene = scene();
     let lens = OrthographicProjection {
@@ -208,8 +199,11 @@ fn lines_are_drawn_with_msaa_and_walls_hide_them() {
         .on_camera()
         .insert((Tonemapping::None, Projection::from(lens)));
     let world = scene.app.world_mut();
-    let [square, wall] = [Rectangle::from_length(1.6), Rectangle::new(9.0, 1.0)]
-        .map(|shape| Mesh3d(world.add_asset(shape)));
+    let [square, wall] = [Rectangle::from_length(1.6), Rectangle::new(9.0, 1.0)].map(|shape| {
+        let mesh =
+            Mesh::from(shape).with_inserted_attribute(Mesh::ATTRIBUTE_UV_1, vec![Vec2::ZERO; 4]);
+        Mesh3d(world.add_asset(mesh))
+    });
     let black = StandardMaterial {
         unlit: true,
         ..Color::BLACK.into()
@@ -228,6 +222,10 @@ fn lines_are_drawn_with_msaa_and_walls_hide_them() {
     let assert_near = |found: Vec2, expected: Vec2| {
         assert!(found.abs_diff_eq(expected, 0.5), "{found} for {expected}")
     };
+
+    // A lightmap's rectangle lies where other devices get the rest of a label.
+    let image = scene.app.world_mut().add_asset(Image::default());
+    scene.on_ball().insert(Lightmap { image, ..default() });
 
     let (red, scaling) = (Color::from(LinearRgba::RED), OutlineScaling::Fixed);
     for (width, hidden_color, expected) in [

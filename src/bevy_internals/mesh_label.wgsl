@@ -6,8 +6,8 @@
 fn mesh_label(instance_index: u32) -> u32 {
     let rectangle = mesh[instance_index].lightmap_uv_rect;
     let halves = (rectangle & vec2(3u)) | ((rectangle >> vec2(14u)) & vec2(12u));
-    let stored = ((mesh[instance_index].flags >> 16u) & 255u) | (halves.x << 8u) | (halves.y << 12u);
-    return (stored >> 1u) * (stored & 1u);
+    let low = (mesh[instance_index].flags >> 16u) & 255u;
+    return (low & 127u) | select(0u, (halves.x << 7u) | (halves.y << 11u), low > 127u);
 }
 
 // The number of an entity's `Receiver`.

@@ -271,10 +271,11 @@ fn spare_flags(label: u8, class: u8) -> MeshFlags {
 }
 
 impl Label {
-    /// Only the first byte survives where Bevy builds instances on the CPU. Its lowest bit says that
-    /// there is a label, as a mesh without one has its own bits in place of the second.
+    /// Only the first byte survives where Bevy builds instances on the CPU. Its highest bit says whether
+    /// the second is needed, as a mesh's own bits may lie in the place of that.
     fn bytes(self) -> [u8; 2] {
-        (self.number << 1 | 1).to_le_bytes()
+        let high = (self.number >> 7) as u8;
+        [self.number as u8 & 0x7f | u8::from(high > 0) << 7, high]
     }
 
     /// Puts the second byte in the two lowest bits of each 16-bit coordinate of a lightmap's

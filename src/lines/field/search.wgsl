@@ -76,8 +76,13 @@ fn search_one(found: ptr<function, Found>, pixel: vec2<i32>) {
 }
 
 fn consider_node(found: ptr<function, Found>, pixel: vec2<i32>, all_sources: vec4<u32>, margin: f32) {
-    for (var sources = all_sources; sources.x != NOWHERE; sources = vec4(sources.yzw, NOWHERE)) {
-        consider(found, pixel, unpack_pixel(sources.x), margin);
+    var sources = all_sources;
+    if sources.x != NOWHERE {
+        loop {
+            consider(found, pixel, unpack_pixel(sources.x), margin);
+            sources = vec4(sources.yzw, NOWHERE);
+            continuing { break if sources.x == NOWHERE; }
+        }
     }
 }
 

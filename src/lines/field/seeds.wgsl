@@ -187,8 +187,9 @@ fn plant(pixel: vec2<i32>, seed: Seed, second: Seed, full_reach: f32, motion: ve
     let is_wide = full_reach > THIN_REACH;
     atomicOr(&bits[row_start(is_wide, pixel.y) + (pixel.x >> 5u)], 1u << u32(pixel.x & 31));
     if !is_wide {
-        let first = max(pixel - i32(ceil(full_reach)), vec2(0)) / TILE;
-        let last = min(pixel + i32(ceil(full_reach)), field.viewport.zw - 1) / TILE;
+        // A tile must know of every seed that a search from it can find, also of one that does not reach it.
+        let first = max(pixel - field.thin_reach, vec2(0)) / TILE;
+        let last = min(pixel + field.thin_reach, field.viewport.zw - 1) / TILE;
         for (var y = first.y; y <= last.y; y++) {
             for (var x = first.x; x <= last.x; x++) {
                 atomicOr(&bits[tile_word(vec2(x, y))], select(~0u, seed.id | (~seed.id << 16u), seed.offset == 0.5));

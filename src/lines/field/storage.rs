@@ -24,6 +24,7 @@ pub(super) enum Storage {
     Plain {
         bits: TextureView,
         records: TextureView,
+        nearest: Sampler,
     },
 }
 
@@ -39,6 +40,7 @@ impl Storage {
         kept.filter(fits).unwrap_or_else(|| Self::Plain {
             bits: texture(size.with_x(size.x.div_ceil(32)), TextureFormat::R32Uint),
             records: texture(size, TextureFormat::Rgba32Uint),
+            nearest: device.create_sampler(&default()),
         })
     }
 
@@ -99,7 +101,7 @@ impl Storage {
         })
     }
 
-    /// Returns the three bindings of `seeds.wgsl`. A texture that is being drawn to has the other in its place.
+    /// Returns the three bindings after the uniform. A texture that is being drawn to has the other in its place.
     pub fn inputs(&self, access: Access) -> [Input<'_>; 3] {
         match self {
             Self::Buffers {
@@ -119,12 +121,20 @@ impl Storage {
                 };
                 (kind(false, None), buffer.as_entire_binding())
             }),
-            Self::Plain { bits, records } => match access {
-                Access::Seed => [bits; 3],
-                Access::Index => [records; 3],
-                _ => [bits, records, records],
+            Self::Plain {
+                bits,
+                records,
+                nearest,
+            } => {
+                let [first, second] = match access {
+                    Access::Seed => [bits; 2],
+                    Access::Index => [records; 2],
+                    _ => [bits, records],
+                }
+                .map(|view| (texture_2d(TextureSampleType::Uint), view.into_binding()));
+                let kind = sampler(SamplerBindingType::NonFiltering);
+                [first, second, (kind, nearest.into_binding())]
             }
-            .map(|view| (texture_2d(TextureSampleType::Uint), view.into_binding())),
         }
     }
 }

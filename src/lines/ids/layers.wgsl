@@ -30,6 +30,24 @@
 @group(0) @binding(13) var motions: texture_2d<f32>;
 #endif
 
+#ifdef PLAIN
+@group(0) @binding(3) var nearest_sampler: sampler;
+
+// WebGL2 reads zero from a depth texture that has no nearest sampler: OpenGL ES 3.0, section 3.8.13.
+fn load_depth(layer: texture_2d<f32>, texel: vec2<i32>, sample: u32) -> f32 {
+    let uv = (vec2<f32>(texel) + 0.5) / vec2<f32>(textureDimensions(layer));
+    return textureSampleLevel(layer, nearest_sampler, uv, 0.0).x;
+}
+#else ifdef MULTISAMPLED
+fn load_depth(layer: texture_multisampled_2d<f32>, texel: vec2<i32>, sample: u32) -> f32 {
+    return textureLoad(layer, texel, i32(sample)).x;
+}
+#else
+fn load_depth(layer: texture_2d<f32>, texel: vec2<i32>, sample: u32) -> f32 {
+    return textureLoad(layer, texel, 0).x;
+}
+#endif
+
 fn sample_count() -> u32 {
     return #{SAMPLES}u;
 }
@@ -42,7 +60,7 @@ fn scene_label(pixel: vec2<i32>, sample: u32) -> u32 {
 
 // A device depth, as the other two.
 fn scene_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    return textureLoad(scene_depths, on_target(pixel), i32(sample)).x;
+    return load_depth(scene_depths, on_target(pixel), sample);
 }
 
 fn scene_surface(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
@@ -64,7 +82,7 @@ fn translucent_label(pixel: vec2<i32>, sample: u32) -> u32 {
 }
 
 fn translucent_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    return textureLoad(translucent_depths, on_target(pixel), i32(sample)).x;
+    return load_depth(translucent_depths, on_target(pixel), sample);
 }
 
 fn translucent_surface(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
@@ -80,7 +98,7 @@ fn x_ray_label(pixel: vec2<i32>, sample: u32) -> u32 {
 }
 
 fn x_ray_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    return decode_x_ray_depth(textureLoad(x_ray_depths, pixel + field.x_ray_origin, i32(sample)).x);
+    return decode_x_ray_depth(load_depth(x_ray_depths, pixel + field.x_ray_origin, sample));
 }
 
 fn all_samples() -> u32 {

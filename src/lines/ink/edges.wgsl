@@ -127,14 +127,16 @@ fn stronger(edge: Edge, other: Edge) -> Edge {
     return edge;
 }
 
+fn may_have_edge(at: Cross, side: i32) -> bool {
+    // The viewport's border repeats its last pixel, which would look like a fold.
+    let ends = vec4(at.pixel - neighbour(side), at.pixel + 2 * neighbour(side));
+    let has_cause = is_kinked(at)[side / 2] | (at.labels[side] != at.label) | (ink.widths[COLOR_EDGE] > 0.0);
+    return has_cause & all(ends >= vec4(0)) & all(ends < field.viewport.zwzw) & (cover_of(at.pixel, at.label) >= BLENDED);
+}
+
 fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
     let toward = neighbour(side);
     let cover = min(cover_of(at.pixel, at.label), cover_of(at.pixel + toward, at.labels[side]));
-    // The viewport's border repeats its last pixel, which would look like a fold.
-    let ends = vec4(at.pixel - toward, at.pixel + 2 * toward);
-    if any(ends < vec4(0)) || any(ends >= field.viewport.zwzw) || cover_of(at.pixel, at.label) < BLENDED {
-        return no_edge();
-    }
 
     let is_other = at.labels[side] != at.label;
     let is_bent = is_kinked(at)[side / 2];
@@ -147,7 +149,7 @@ fn edge_toward(at: Cross, side: i32, clutter: ptr<function, f32>) -> Edge {
     var step = Step();
     var depths = vec4(0.0);
     if is_bent {
-        depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(ends.zw));
+        depths = vec4(at.depths[side ^ 1], at.depth, at.depths[side], device_depth(at.pixel + 2 * toward));
         step = step_between(at.pixel, toward, depths, LEAST_KINK * at.unit);
     }
     let noise = SNAPPING * steepness(at);

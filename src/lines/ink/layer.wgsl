@@ -5,7 +5,7 @@
 #import bevy_render::color_operations::linear_to_srgb
 #import bevy_shadecraft::lines::{
     field::view::{field, on_target, view_point},
-    ids::encoding::{decode_label, normal_of},
+    ids::{encoding::{decode_label, normal_of}, layers::load_depth},
 }
 
 #ifdef MULTISAMPLED
@@ -20,7 +20,7 @@
 @group(1) @binding(4) var picture: texture_2d<f32>;
 
 fn sample_depth(pixel: vec2<i32>, sample: u32) -> f32 {
-    return textureLoad(depths, on_target(pixel), i32(sample)).x;
+    return load_depth(depths, on_target(pixel), sample);
 }
 
 fn sample_label(pixel: vec2<i32>, sample: u32) -> u32 {

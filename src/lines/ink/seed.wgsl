@@ -16,7 +16,7 @@
     },
     ink::{
         crowding::count_seed,
-        edges::{Cross, edge_toward, is_kinked, pack_edge, takes_ink, unpack_edge},
+        edges::{Cross, edge_toward, is_kinked, may_have_edge, pack_edge, takes_ink, unpack_edge},
         ink::{COLOR_EDGE, CREASE, HIDDEN_LAYER, SCENE_LAYER, SILHOUETTE, TRANSLUCENT_LAYER, ink},
         layer::{color_at, device_depth, label_at, surface_at},
         pieces::{Piece, full_width, piece_toward, share_on_wire},
@@ -128,25 +128,33 @@ fn plant_seeds(pixel: vec2<i32>) {
     var edges = vec4(0u);
     var sides = 0u;
     var clutter = 0.0;
-    for (var side = select(4, 0, takes_ink(at.label) && is_in_layer(at)); side < 4; side++) {
-        let edge = edge_toward(at, side, &clutter);
-        edges = select_each(edges, vec4(pack_edge(edge)), vec4(side) == vec4(0, 1, 2, 3));
-        sides |= u32(edge.strength > 0.0 && full_width(at.label, edge.kind) > 0.0) << u32(side);
+    if takes_ink(at.label) && is_in_layer(at) {
+        for (var side = 0; side < 4; side++) {
+            if may_have_edge(at, side) {
+                let edge = edge_toward(at, side, &clutter);
+                edges = select_each(edges, vec4(pack_edge(edge)), vec4(side) == vec4(0, 1, 2, 3));
+                sides |= u32(edge.strength > 0.0 && full_width(at.label, edge.kind) > 0.0) << u32(side);
+            }
+        }
     }
 
     // Placing is dear, so the pixels of a wave take their first edges together, whichever side those are on.
     var best = Piece();
     var second = Piece();
     var last = Piece();
-    for (; sides != 0u; sides &= sides - 1u) {
-        let piece = piece_toward(at, i32(lowest_bit(sides)), unpack_edge(edges[lowest_bit(sides)]));
-        if piece.rank > best.rank {
-            best = piece;
-            second = last;
-        } else if all(piece.toward == -best.toward) {
-            second = piece;
+    if sides != 0u {
+        loop {
+            let piece = piece_toward(at, i32(lowest_bit(sides)), unpack_edge(edges[lowest_bit(sides)]));
+            if piece.rank > best.rank {
+                best = piece;
+                second = last;
+            } else if all(piece.toward == -best.toward) {
+                second = piece;
+            }
+            last = piece;
+            sides &= sides - 1u;
+            continuing { break if sides == 0u; }
         }
-        last = piece;
     }
     if best.rank + clutter > 0.0 && ink.layer >= SCENE_LAYER {
         count_seed(pixel, best.edge.is_detail || best.rank == 0.0, max(best.edge.strength, clutter));

@@ -56,6 +56,13 @@ fn is_behind(pixel: vec2<i32>, free_samples: u32, depth: f32, distance: f32) -> 
     return depth_at(pixel, sample) < depth - slope * (max(distance, 0.0) + 2.0) * pixel_size(depth);
 }
 
+// The samples of a pixel in which a line shows.
+fn shown_side(id: u32, pixel: vec2<i32>, depth: f32, distance: f32) -> u32 {
+    let side = line_side(id, pixel);
+    let is_hidden = side != 0u && id < HIDDEN && !has_flag(id, INSIDE) && is_behind(pixel, side, depth, distance);
+    return select(side, 0u, is_hidden);
+}
+
 fn sample_fill(pixel: vec2<i32>, sample: u32) -> vec4<f32> {
     var fill = vec4(0.0);
     let model = model_at(pixel, sample);
@@ -112,32 +119,38 @@ fn fragment(@builtin(position) position: vec4<f32>) -> Output {
     var samples = all_samples();
     // Fewer of them, while there is only one line.
     var fringe = ~0u;
-    for (var place = frontmost(found); place < 4u && color.a < 1.0; place = frontmost(found)) {
-        let id = found.ids[place];
-        let model = id % HIDDEN;
-        let distance = found.distances[place];
-        let seed = seed_at(unpack_pixel(found.pixels[place]));
-        forget(&found, place);
-        let opacity = line_opacity(model, seed.reach, distance);
-        let alpha = opacity * seed.opacity * f32(is_ours(model));
-        if alpha == 0.0 {
-            continue;
-        }
-        let side = line_side(id, pixel);
-        if side == 0u || (id < HIDDEN && !has_flag(model, INSIDE) && is_behind(pixel, side, seed.depth, distance)) {
-            continue;
-        }
-        var weight = share(side) * (2.0 - share(side));
+    var place = frontmost(found);
+    if place < 4u {
+        loop {
+            let id = found.ids[place];
+            let model = id % HIDDEN;
+            let distance = found.distances[place];
+            let seed = seed_at(unpack_pixel(found.pixels[place]));
+            let opacity = line_opacity(model, seed.reach, distance);
+            let alpha = opacity * seed.opacity * f32(is_ours(model));
+            let side = select(0u, shown_side(id, pixel, seed.depth, distance), alpha > 0.0);
+            if side != 0u {
+                var weight = share(side) * (2.0 - share(side));
 #ifdef SAMPLED_TARGET
-        fringe = ~0u;
-        if all(color == vec4(0.0)) && all(fill == vec4(0.0)) {
-            samples = side;
-            fringe = line_samples(model, side, opacity);
-            weight = 1.0;
-        }
+                fringe = ~0u;
+                if all(color == vec4(0.0)) && all(fill == vec4(0.0)) {
+                    samples = side;
+                    fringe = line_samples(model, side, opacity);
+                    weight = 1.0;
+                }
 #endif
-        let own = select(styles[model].color, styles[model].hidden_color, id >= HIDDEN);
-        color += hazed(own, pixel, seed.depth) * (alpha * weight * (1.0 - color.a));
+                var own = styles[model].color;
+                if id >= HIDDEN {
+                    own = styles[model].hidden_color;
+                }
+                color += hazed(own, pixel, seed.depth) * (alpha * weight * (1.0 - color.a));
+            }
+            continuing {
+                forget(&found, place);
+                place = frontmost(found);
+                break if (place == 4u) | (color.a >= 1.0);
+            }
+        }
     }
 
 #ifdef BLENDED_FILL

@@ -137,6 +137,27 @@ fn a_model_gets_one_line_and_touching_models_each_their_own() {
 }
 
 #[test]
+fn a_thin_line_nearby_takes_nothing_from_a_wider_one() {
+    let mut stage = pixel_stage(uvec2(128, 64));
+    stage.on_camera(Msaa::Off);
+    let squares =
+        [line(0, 7.0), line(1, 1.0)].map(|line| square(&mut stage, 30.0, Vec3::ZERO, line));
+    // The gap passes through every place in a tile.
+    for edge in 0..8 {
+        for (entity, x) in squares.into_iter().zip([edge - 15, edge + 26]) {
+            stage.insert(entity, Transform::from_xyz(x as f32, 0.0, 0.0));
+        }
+        let picture = stage.shot();
+        let across = [0, 5, 6, 8, 10].map(|x| color_at(&picture, edge + x, 0));
+        assert_eq!(
+            across,
+            [Vec3::X, Vec3::X, Vec3::X, Vec3::ZERO, Vec3::Y],
+            "{edge}"
+        );
+    }
+}
+
+#[test]
 fn five_thousand_touching_objects_keep_their_own_lines() {
     let mut stage = pixel_stage(uvec2(800, 400));
     let (mesh, material) = (
