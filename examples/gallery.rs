@@ -18,9 +18,12 @@ use headless::textures;
 const PITCH: f32 = 2.6;
 const COLUMNS: u32 = 5;
 
+/// In a window of fewer logical pixels, the small cameras would cover the inspector's panel.
+const MIN_WIDTH_FOR_INSETS: f32 = 700.0;
+
 #[derive(Parser)]
 struct Options {
-    /// Use deferred rendering, where the fog dims the lights
+    /// Use deferred rendering
     #[arg(long)]
     deferred: bool,
     #[command(flatten)]
@@ -261,6 +264,8 @@ fn insets(mut commands: Commands) {
 
 fn place_insets(insets: Query<(&mut Camera, &Inset)>) {
     for (mut camera, &Inset(index)) in insets {
+        let width = camera.logical_target_size().map(|size| size.x);
+        camera.is_active = width.is_none_or(|width| width >= MIN_WIDTH_FOR_INSETS);
         let target = camera.physical_target_size().unwrap_or_default();
         let (size, margin) = ((target / 5).max(UVec2::ONE), target.y / 50);
         let left = target.x.saturating_sub((index + 1) * (size.x + margin));
