@@ -6,6 +6,7 @@ use std::{
 };
 
 use bevy::{
+    ecs::entity_disabling::Disabled,
     math::Affine2,
     prelude::*,
     render::{
@@ -133,11 +134,15 @@ fn extract<C: Check>(
 
 fn check<C: Check>(
     mut commands: Commands,
-    mut changed: Query<(NameOrEntity, &C, Option<&mut Checked<C>>), Changed<C>>,
+    changed: Query<Entity, Changed<C>>,
+    mut enabled: RemovedComponents<Disabled>,
+    mut all: Query<(NameOrEntity, &C, Option<&mut Checked<C>>)>,
     abandoned: Query<Entity, (With<Checked<C>>, Without<C>)>,
     status: Res<ShaderStatus>,
 ) {
-    for (name, component, current) in &mut changed {
+    // No query sees what changes while an entity is disabled.
+    let mut due = all.iter_many_mut(changed.iter().chain(enabled.read()));
+    while let Some((name, component, current)) = due.fetch_next() {
         let value = Checked::new(component, &name, current.as_deref());
         match current {
             // A panel writes its component every frame; equal values must cause no work.

@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 
 use bevy::{
     ecs::{
-        archetype::Archetype, component::Components, entity::EntityHashSet, system::SystemParam,
+        archetype::Archetype, component::Components, entity::EntityHashSet,
+        entity_disabling::Disabled, system::SystemParam,
     },
     prelude::*,
 };
@@ -111,6 +112,7 @@ fn inherit<C: Check + Default>(
         RemovedComponents<OptOut<C>>,
         RemovedComponents<ChildOf>,
         RemovedComponents<Mesh3d>,
+        RemovedComponents<Disabled>,
     ),
     nearest: Nearest<C>,
     checked: Query<&Checked<C>>,
@@ -122,6 +124,7 @@ fn inherit<C: Check + Default>(
         .chain(removed.1.read())
         .chain(removed.2.read())
         .chain(removed.3.read())
+        .chain(removed.4.read())
         .collect();
 
     let mut stack = Vec::new();

@@ -10,6 +10,7 @@ use bevy::{
         query::QueryData,
     },
     prelude::*,
+    render::renderer::RenderDevice,
 };
 
 use super::{
@@ -24,7 +25,7 @@ use super::{
 };
 use crate::{
     assembly::{Assembler, check_texture},
-    common::checked::Checked,
+    common::{checked::Checked, limits::has_compute},
 };
 
 /// The buffer starts with room for so many beams.
@@ -101,10 +102,13 @@ pub(super) fn plugin(app: &mut App) {
         beams.all.entry(added.entity).or_default().age = beams.newest;
         beams.reported.push(added.entity);
     };
+    // Nothing would empty the lists on a device that draws no projectors. Before the app runs, there is no device yet.
+    let may_compute =
+        |device: Option<Res<RenderDevice>>| device.is_none_or(|device| has_compute(&device));
     let default_filter = DefaultFilter::of(app);
     app.init_resource::<Beams>()
         .insert_resource(default_filter)
-        .add_observer(add)
+        .add_observer(add.run_if(may_compute))
         .add_observer(note::<Add, Disabled>)
         .add_observer(note::<Remove, (Projector, Disabled, RenderLayers, PaintOn)>);
 }

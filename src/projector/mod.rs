@@ -1,7 +1,7 @@
 //! Pictures that are thrown onto the scene.
 //!
 //! All projectors of a level are in one buffer, with a grid over the world that lists those near each point.
-//! It is written only where something changes, so a decal that stands still costs the CPU nothing, and no
+//! It is written only where something changes, so a decal that stands still costs the CPU only the checks for a change, and no
 //! camera has work of its own. All slides are copied into one array texture and all depth maps are drawn into
 //! another, so a material needs no bindless textures to read them.
 

@@ -3,7 +3,10 @@
 //! A shader cannot see a mesh's render layers or its `NoPaint`. So the meshes that the same projectors reach form a
 //! *class*, and each projector lists the classes that it reaches.
 
-use bevy::{camera::visibility::RenderLayers, prelude::*, render::sync_world::MainEntityHashMap};
+use bevy::{
+    camera::visibility::RenderLayers, ecs::entity_disabling::Disabled, prelude::*,
+    render::sync_world::MainEntityHashMap,
+};
 
 use super::{NoPaint, Projector, beams::Beams, targets::Target};
 use crate::{
@@ -85,6 +88,7 @@ type Marks = (
 );
 type IsSpecial = (
     With<Mesh3d>,
+    Allow<Disabled>,
     Or<(
         With<RenderLayers>,
         With<Inherited<NoPaint>>,

@@ -115,15 +115,19 @@ impl Changes<'_, '_> {
 pub(super) fn mark_shaded(
     mut commands: Commands,
     materials: Res<ShadedMaterials>,
-    displaced: Query<(Entity, &Archetype, Has<HasShadedMaterial>), With<Inherited<Displacement>>>,
+    meshes: Query<
+        (
+            Entity,
+            &Archetype,
+            Has<Inherited<Displacement>>,
+            Has<HasShadedMaterial>,
+        ),
+        Or<(With<Inherited<Displacement>>, With<HasShadedMaterial>)>,
+    >,
 ) {
-    for (entity, archetype, is_marked) in &displaced {
-        match (
-            materials
-                .iter()
-                .any(|&material| archetype.contains(material)),
-            is_marked,
-        ) {
+    for (entity, archetype, is_displaced, is_marked) in &meshes {
+        let is_shaded = (materials.iter()).any(|&material| archetype.contains(material));
+        match (is_displaced && is_shaded, is_marked) {
             (true, false) => _ = commands.entity(entity).try_insert(HasShadedMaterial),
             (false, true) => _ = commands.entity(entity).try_remove::<HasShadedMaterial>(),
             _ => {}

@@ -95,9 +95,9 @@ fn projectors(mut commands: Commands, [film, scorch]: [Handle<Image>; 2], screen
 fn decals(mut commands: Commands, [cobbles, ring, unseen]: [Handle<Image>; 3], unit: Entity) {
     let down = Transform::IDENTITY.looking_to(Vec3::NEG_Y, Vec3::NEG_Z);
 
-    // A road, in pieces of 4 m. Thrown from a metre up, it follows ground that is a metre higher or lower.
+    // A road, in pieces of 4 m.
     for piece in 0..20 {
-        commands.spawn((Projector::paint(cobbles.clone(), 4.0), down.with_translation(vec3(0.0, 1.0, 4.0 * piece as f32))));
+        commands.spawn((Projector::paint(cobbles.clone(), 4.0), down.with_translation(vec3(0.0, 0.0, 4.0 * piece as f32))));
     }
 
     // A ring at a unit's feet, which keeps its colour at night.

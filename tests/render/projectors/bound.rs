@@ -1,7 +1,7 @@
 //! Paint that `PaintOn` binds to an entity.
 
 use bevy::{
-    ecs::entity::EntityHashMap,
+    ecs::{entity::EntityHashMap, entity_disabling::Disabled},
     pbr::Lightmap,
     prelude::*,
     world_serialization::{DynamicWorld, DynamicWorldBuilder},
@@ -135,4 +135,19 @@ fn it_stays_bound_in_a_saved_scene() {
     stage.shot();
     assert_ne!(color_at(&stage, Vec3::ZERO), Vec3::ZERO);
     assert_eq!(color_at(&stage, Vec3::X), Vec3::ZERO);
+}
+
+#[test]
+fn a_target_that_was_disabled_for_a_while_keeps_its_paint() {
+    let mut stage = Stage::new(SIZE);
+    let pooled = tile(&mut stage, 0.0, NoPaint);
+    stage.spawn((tinted(LinearRgba::RED, 3.0), PaintOn(pooled)));
+    stage.spawn(tinted(LinearRgba::GREEN, 3.0));
+    stage.shot();
+    stage.insert(pooled, Disabled);
+    tile(&mut stage, 2.0, NoPaint);
+    stage.shot();
+    stage.remove::<Disabled>(pooled);
+    let middle = stage.shot().at(SIZE.x / 2, SIZE.y / 2).xyz();
+    assert!(middle.abs_diff_eq(Vec3::X, 0.01), "{middle}");
 }

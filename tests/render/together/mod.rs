@@ -4,5 +4,6 @@ mod bad_input;
 pub mod devices;
 pub mod gallery;
 mod matrix;
+mod removal;
 pub mod saved;
 mod uniformity;
