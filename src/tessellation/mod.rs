@@ -111,11 +111,7 @@ impl Plugin for TessellationPlugin {
                 )
         };
         let adopt = move || {
-            (
-                planning::adopt,
-                instances::mark_shaded
-                    .run_if(any_with_component::<inherit::Inherited<Displacement>>),
-            )
+            (planning::adopt, instances::mark_shaded)
                 .run_if(in_use())
                 .after(ShadecraftSystems::Inherit)
                 .before(ShadecraftSystems::Surfaces)
