@@ -119,12 +119,15 @@ fn upload_changes(words: &Words, buffer: &Buffer, device: &RenderDevice, queue: 
     pages.sort_unstable();
     pages.dedup();
     let contents = Vec::from_iter(pages.iter().map(|page| &words.list[page * PAGE..][..PAGE]));
-    let staging = device.create_buffer_with_data(&BufferInitDescriptor {
-        label: Some("projector_changes"),
-        contents: bytemuck::cast_slice(&contents.concat()),
-        usage: BufferUsages::COPY_SRC,
-    });
     let bytes = |pages: usize| (4 * PAGE * pages) as u64;
+    // Extraction goes on after the device is lost, and mapping a buffer would then panic.
+    let staging = device.create_buffer(&BufferDescriptor {
+        label: Some("projector_changes"),
+        size: bytes(pages.len()),
+        usage: BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    });
+    queue.write_buffer(&staging, 0, bytemuck::cast_slice(&contents.concat()));
     let (mut encoder, mut done) = (device.create_command_encoder(&default()), 0);
     for run in pages.chunk_by(|page, next| page + 1 == *next) {
         encoder.copy_buffer_to_buffer(
