@@ -40,14 +40,17 @@ struct Uploaded {
     /// It is `None` while there are no projectors.
     buffer: Option<Buffer>,
     slides: Option<Handle<Image>>,
-    /// The [`Beams::frame`] that the buffer shows.
+    /// The [`Beams::frame`] that was last extracted.
     frame: u64,
+    /// The pages that the buffer still lacks, in order, and their words.
+    pages: Vec<usize>,
+    contents: Vec<u32>,
 }
 
 pub(super) fn plugin(app: &mut App) {
     let in_use = || is_in_use::<Projector>.and_then(can_compute);
     let systems = (
-        mark.in_set(RenderSystems::PrepareAssets),
+        (upload, mark).chain().in_set(RenderSystems::PrepareAssets),
         provide.in_set(ProvideSystems),
     );
     app.sub_app_mut(RenderApp)
@@ -75,11 +78,10 @@ pub(super) fn plugin(app: &mut App) {
 }
 
 fn extract(
-    (mut uploaded, mut swaps): (ResMut<Uploaded>, MeshSwaps),
+    (uploaded, mut swaps): (ResMut<Uploaded>, MeshSwaps),
     found: Extract<(Res<Beams>, Res<Receivers>)>,
-    (device, queue): (Res<RenderDevice>, Res<RenderQueue>),
 ) {
-    let (beams, receivers) = &*found;
+    let (uploaded, (beams, receivers)) = (uploaded.into_inner(), &*found);
     let is_behind = std::mem::replace(&mut uploaded.frame, beams.frame) + 1 != beams.frame;
     if is_behind || receivers.has_new_meshes {
         swaps.set_receivers(&receivers.meshes);
@@ -87,47 +89,46 @@ fn extract(
     uploaded.slides.clone_from(&beams.atlas.image);
 
     let Words { list, changed } = &beams.words;
-    let size = size_of_val(&list[..]) as u64;
-    uploaded
-        .buffer
-        .take_if(|kept| !beams.has_buffer() || kept.size() < size);
-    match &uploaded.buffer {
-        Some(buffer) if !is_behind && changed.len() * PAGE < list.len() => {
-            upload_changes(&beams.words, buffer, &device, &queue);
-        }
-        _ if !beams.has_buffer() => {}
-        _ => {
-            let buffer = uploaded.buffer.get_or_insert_with(|| {
-                device.create_buffer(&BufferDescriptor {
-                    label: Some("projectors"),
-                    size: (size + size / 4).next_multiple_of(16),
-                    usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
-                    mapped_at_creation: false,
-                })
-            });
-            queue.write_buffer(buffer, 0, bytemuck::cast_slice(list));
-        }
+    let count = list.len() / PAGE;
+    (uploaded.buffer).take_if(|kept| !beams.has_buffer() || kept.size() < bytes(count));
+    let pages = &mut uploaded.pages;
+    if !beams.has_buffer() {
+        pages.clear();
+    } else if is_behind || uploaded.buffer.is_none() {
+        *pages = Vec::from_iter(0..count);
+    } else {
+        pages.extend(changed);
+        pages.sort_unstable();
+        pages.dedup();
     }
+    let contents = pages.iter().map(|page| &list[page * PAGE..][..PAGE]);
+    uploaded.contents = Vec::from_iter(contents).concat();
 }
 
-/// The pages share one staging buffer, as each `write_buffer` would allocate its own.
-fn upload_changes(words: &Words, buffer: &Buffer, device: &RenderDevice, queue: &RenderQueue) {
-    if words.changed.is_empty() {
+fn bytes(pages: usize) -> u64 {
+    (4 * PAGE * pages) as u64
+}
+
+/// This is no part of extraction, which goes on while the device is lost. The pages share one staging
+/// buffer, as each `write_buffer` would allocate its own.
+fn upload(mut uploaded: ResMut<Uploaded>, device: Res<RenderDevice>, queue: Res<RenderQueue>) {
+    let pages = std::mem::take(&mut uploaded.pages);
+    if pages.is_empty() {
         return;
     }
-    let mut pages = words.changed.clone();
-    pages.sort_unstable();
-    pages.dedup();
-    let contents = Vec::from_iter(pages.iter().map(|page| &words.list[page * PAGE..][..PAGE]));
-    let bytes = |pages: usize| (4 * PAGE * pages) as u64;
-    // Extraction goes on after the device is lost, and mapping a buffer would then panic.
-    let staging = device.create_buffer(&BufferDescriptor {
+    let staging = device.create_buffer_with_data(&BufferInitDescriptor {
         label: Some("projector_changes"),
-        size: bytes(pages.len()),
-        usage: BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-        mapped_at_creation: false,
+        contents: bytemuck::cast_slice(&std::mem::take(&mut uploaded.contents)),
+        usage: BufferUsages::COPY_SRC,
     });
-    queue.write_buffer(&staging, 0, bytemuck::cast_slice(&contents.concat()));
+    let buffer = uploaded.buffer.get_or_insert_with(|| {
+        device.create_buffer(&BufferDescriptor {
+            label: Some("projectors"),
+            size: bytes(pages.len() + pages.len() / 4),
+            usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        })
+    });
     let (mut encoder, mut done) = (device.create_command_encoder(&default()), 0);
     for run in pages.chunk_by(|page, next| page + 1 == *next) {
         encoder.copy_buffer_to_buffer(
