@@ -23,6 +23,10 @@ pub(crate) const UNBOUND_DEFS: [&str; 3] = [
     "PCSS_SAMPLERS_AVAILABLE",
 ];
 
+/// The binding of a uniform that no shader reads. Mesa 22's software driver crashes if a shader branches on its fourth
+/// uniform buffer, which would otherwise be the caller's.
+const FILLER: u32 = 63;
+
 #[derive(QueryData)]
 pub(crate) struct LitView {
     view: &'static ViewUniformOffset,
@@ -61,8 +65,11 @@ impl LightResources<'_> {
             (6, &self.samplers.directional_light_comparison_sampler),
             (8, self.clustered.gpu_clustered_lights.binding()?),
             (11, self.globals.buffer.binding()?),
+            (FILLER, self.globals.buffer.binding()?),
         ));
         (layout.entries).retain(|kind| entries.iter().any(|entry| entry.binding == kind.binding));
+        let filler = binding_types::uniform_buffer_sized(false, None);
+        (layout.entries).push(filler.build(FILLER, ShaderStages::FRAGMENT));
         Some(entries.to_vec())
     }
 }
