@@ -30,10 +30,11 @@ impl Seeded {
         storage: &'a Storage,
         view: &'a FieldView,
         access: Access,
+        nearest: &'a Sampler,
     ) -> Vec<Input<'a>> {
         let (translucent, x_ray) = (view.ids.translucent.as_ref(), view.ids.x_ray.as_ref());
         let mut inputs = vec![self.uniform.binding()];
-        inputs.extend(storage.inputs(access));
+        inputs.extend(storage.inputs(access, nearest));
         inputs.extend([
             view.table_input(&view.table.styles),
             view.texture(Some(&view.ids.scene.labels)),
@@ -81,7 +82,11 @@ impl Seeded {
             true => ShaderStages::COMPUTE,
             false => ShaderStages::FRAGMENT,
         };
-        let inputs = [self.shared_inputs(storage, view, access), own.bindings];
+        let (_, nearest) = passes.samplers();
+        let inputs = [
+            self.shared_inputs(storage, view, access, &nearest),
+            own.bindings,
+        ];
         let (layouts, mut groups): (_, Vec<_>) = inputs
             .map(|inputs| passes.group(own.label, stage, inputs))
             .into_iter()

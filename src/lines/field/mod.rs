@@ -167,7 +167,7 @@ impl Field {
                 Storage::Buffers { .. } => {
                     passes.dispatch(&shader, &bindings, (threads + GROUP_SIDE - 1) / GROUP_SIDE)
                 }
-                Storage::Plain { bits, records, .. } => {
+                Storage::Plain { bits, records } => {
                     let (target, area) = if access == Access::Seed {
                         (records, Some(area))
                     } else {

@@ -24,7 +24,6 @@ pub(super) enum Storage {
     Plain {
         bits: TextureView,
         records: TextureView,
-        nearest: Sampler,
     },
 }
 
@@ -40,7 +39,6 @@ impl Storage {
         kept.filter(fits).unwrap_or_else(|| Self::Plain {
             bits: texture(size.with_x(size.x.div_ceil(32)), TextureFormat::R32Uint),
             records: texture(size, TextureFormat::Rgba32Uint),
-            nearest: device.create_sampler(&default()),
         })
     }
 
@@ -102,7 +100,7 @@ impl Storage {
     }
 
     /// Returns the three bindings after the uniform. A texture that is being drawn to has the other in its place.
-    pub fn inputs(&self, access: Access) -> [Input<'_>; 3] {
+    pub fn inputs<'a>(&'a self, access: Access, nearest: &'a Sampler) -> [Input<'a>; 3] {
         match self {
             Self::Buffers {
                 bits,
@@ -121,11 +119,7 @@ impl Storage {
                 };
                 (kind(false, None), buffer.as_entire_binding())
             }),
-            Self::Plain {
-                bits,
-                records,
-                nearest,
-            } => {
+            Self::Plain { bits, records } => {
                 let [first, second] = match access {
                     Access::Seed => [bits; 2],
                     Access::Index => [records; 2],
